@@ -1,0 +1,47 @@
+/* Turns an address in an ELF file into functions, files and lines. It never uses the network, and
+ * never blocks on, or crashes over, a file that is broken, replaced or not a regular file.
+ *
+ * An address is a virtual address as the file states it: the run-time address less the load bias.
+ * Returned strings live until their module is closed. Different modules may be used by different
+ * threads at once; one module serves one thread at a time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbol_module;
+
+enum symbol_status {
+    SYMBOL_OK,
+    SYMBOL_MISSING,  /* the file cannot be opened */
+    SYMBOL_BROKEN,   /* it is not a usable ELF file */
+    SYMBOL_REPLACED, /* its build-id is not the recorded one */
+};
+
+struct symbol_frame {
+    const char *function; /* demangled; NULL if unknown */
+    const char *file;     /* as complete a path as the debug data gives; NULL if unknown */
+    uint32_t line;        /* 0 if unknown */
+};
+
+/* Opens the file at once, so that it may be deleted afterwards, and reads the rest on demand.
+ * `build_id` is in lower-case hex, or empty. Never returns NULL: a module that is not SYMBOL_OK
+ * still answers from a separate debug file, if its build-id finds one. */
+struct symbol_module *symbol_module_open(const char *path, const char *build_id);
+enum symbol_status symbol_module_status(const struct symbol_module *module);
+void symbol_module_close(struct symbol_module *module);
+
+enum symbol_detail {
+    SYMBOL_NAMES, /* from symbol tables alone: one frame, and no DWARF is loaded */
+    SYMBOL_LINES, /* also files, lines and inlined functions */
+};
+
+/* Describes the instruction at `address`, innermost inlined function first and the physical
+ * function last. Returns the number of frames, from 1 to `capacity`. */
+size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum symbol_detail detail,
+                          struct symbol_frame *frames, size_t capacity);
+
+/* Returns the demangled name of the variable that holds `address`, and the offset into it, or
+ * NULL. */
+const char *symbol_lookup_data(struct symbol_module *module, uint64_t address, uint64_t *offset);

@@ -1,0 +1,56 @@
+/* Walks the calling thread's stack, inside the traced process.
+ *
+ * With the fast back end nothing here allocates, takes a lock, changes errno or calls a function
+ * that the library hooks, and all of it is async-signal-safe and safe across fork. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { UNWIND_MAX_DEPTH = 256 };
+
+/* Where a walk starts: the registers of a caller, as they will be once its callee has returned. */
+struct unwind_origin {
+    uintptr_t pc, sp, fp;
+};
+
+/* The origin for the caller of the function that this is written in. That function must not be
+ * inlined, and gets a frame pointer. */
+#define UNWIND_CALLER()                                             \
+    ((struct unwind_origin){(uintptr_t)__builtin_return_address(0), \
+                            (uintptr_t)__builtin_dwarf_cfa(),       \
+                            *(const uintptr_t *)__builtin_frame_address(0)})
+
+/* One walker's memory: its latest stack, and what it knows about the bounds of the stack. It
+ * serves one walk at a time. It starts as unwind_state_bytes() zeroed bytes, aligned to 64. */
+struct unwind_state;
+
+size_t unwind_state_bytes(unsigned max_depth);
+
+/* Prepares a new or used state for the calling thread. `stack_bytes` is the size that the thread's
+ * stack was created with, or 0 if that is unknown or this is the process's first thread. */
+void unwind_state_attach(struct unwind_state *state, unsigned max_depth, size_t stack_bytes);
+
+/* Walks outwards from `origin` for at most the state's depth, and returns a hash of the frames and
+ * of whether they were cut. It is never 0, and is strong enough in all 64 bits to stand for the
+ * stack until the next unwind_forget_code(). */
+uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *origin);
+
+/* Copies the latest walk's frames, innermost first, and returns their number. Each is a return
+ * address; for a frame that a signal interrupted it is the instruction's address plus one, so that
+ * `frame - 1` always lies in the right instruction. */
+unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated);
+
+/* Drops all that is cached by code address. Call it when a module has been unloaded. */
+void unwind_forget_code(void);
+
+/* From now on, make no system call: the process is installing a seccomp filter. */
+void unwind_forbid_system_calls(void);
+
+/* Whether the fast back end works with this processor and C library. */
+bool unwind_fast_available(void);
+
+/* Loads libunwind privately and uses it for all later walks. Calls dlopen, and so malloc.
+ * Returns false if the library is not installed. */
+bool unwind_use_libunwind(void);
