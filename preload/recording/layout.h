@@ -1,0 +1,320 @@
+/* The recording: one file that every traced process, and the watcher, maps and shares.
+ *
+ * It is a header and then a heap of records that are never moved or freed. A record is filled in
+ * before anything refers to it, so the file is complete at every instant. The program can scribble
+ * on it: whoever follows a ref checks it. Any change here needs a new RECORDING_VERSION. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "preload/recording/category.h"
+#include "preload/settings/settings.h"
+#include "unwind/stack_table.h"
+
+#define RECORDING_MAGIC "LIBTRACE"
+#define RECORDING_PREFIX "libtrace-"
+#define RECORDING_SUFFIX ".recording"
+
+/* A record's offset in the file, in units of REF_BYTES. 0 is none. */
+typedef uint32_t ref;
+
+enum {
+    RECORDING_VERSION = 1,
+    REF_BYTES = 16,
+    LINE_BYTES = 64,
+    SEGMENT_BYTES = 16 << 20, /* processes map the file in these steps; no record crosses one */
+    REF_OTHER = 1,            /* in place of a name or stack for which there was no room */
+
+    /* The limits, which docs/guarantees.md states. */
+    MAX_NAMES = 1 << 20,
+    MAX_OBJECT_ROWS = 1 << 20,
+    MAX_CALL_NAMES = 512,
+    MAX_HELD_LOCKS = 16,
+    MAX_PENDING_CALLS = 4,
+    EXACT_SMALL_ALLOCATIONS = 20000,
+};
+#define MAX_TABLE_BYTES ((uint64_t)2 << 30)
+#define MAX_RECORDING_BYTES ((uint64_t)16 << 30)
+
+/* ---- Names and code ---- */
+
+struct recorded_name {
+    _Atomic ref next; /* in its bucket */
+    uint32_t hash, length;
+    char text[]; /* terminated */
+};
+
+struct recorded_module {
+    ref path, build_id; /* names; the id is in hex */
+};
+
+enum { MAX_MODULES = 1 << 14, PLACE_MODULE_SHIFT = 48 };
+
+/* A place is an address that means the same in every process: a module's number, from 1, above an
+ * address in its file. With module 0 it is a run-time address. Stacks are made of places. */
+static inline uint64_t place_make(uint32_t module, uint64_t offset)
+{
+    return (uint64_t)module << PLACE_MODULE_SHIFT | (offset & ((1ull << PLACE_MODULE_SHIFT) - 1));
+}
+
+static inline uint32_t place_module(uint64_t place)
+{
+    return (uint32_t)(place >> PLACE_MODULE_SHIFT);
+}
+
+static inline uint64_t place_offset(uint64_t place)
+{
+    return place_make(0, place);
+}
+
+/* Hooks register their names, so adding a hook does not change the format. */
+struct recorded_call {
+    char name[30];
+    uint8_t category, action;
+};
+
+/* ---- The timeline ---- */
+
+/* How to read an event's `object`, `value` and `extra`. Times are in ticks. */
+enum event_kind {
+    EVENT_NONE,
+    EVENT_HEAP,  /* address, bytes; an instant whose `end` is the process's live bytes */
+    EVENT_MAP,   /* address, bytes, path */
+    EVENT_FILE,  /* path, with the number of captured bytes in the upper half; bytes moved, or the
+                    number of open files after an open or close; descriptor. Captured bytes fill
+                    the following records. */
+    EVENT_WAIT,  /* place, the tid being joined */
+    EVENT_LOCK,  /* place; the holder's tid, with the ticks from its release to `end` in the upper
+                    half; the holder's stack */
+    EVENT_CHILD, /* the child's record */
+    EVENT_EXEC,  /* path */
+    EVENT_THREAD_CREATE, /* a number that the new thread's start repeats */
+    EVENT_THREAD_START,  /* that number, or 0 */
+    EVENT_THREAD_END,    /* its name, across `object` and `value` */
+    EVENT_MAPPED_BYTES,  /* nothing, the counter's value */
+};
+
+enum { ERROR_ABANDONED = 255 }; /* the call was left by longjmp or cancellation */
+
+struct event {
+    uint64_t start, end;
+    uint64_t object, value;
+    ref stack;
+    uint32_t extra;
+    int32_t tid;
+    uint16_t call; /* its number in the header, from 1 */
+    uint8_t kind, error;
+};
+
+/* Enough for one event with the largest capture. */
+enum { CHUNK_EVENTS = 90 };
+
+struct chunk {
+    _Atomic uint64_t sequence; /* from 1; 0 while it changes hands */
+    _Atomic uint32_t count;
+    ref process;
+    uint8_t unused[16];
+    struct event events[CHUNK_EVENTS];
+};
+
+/* ---- Totals. A slot's rows are written by its thread alone; readers add the slots up. ---- */
+
+enum { ROW_HISTORY_POINTS = 16, COUNT_UNIT = 256, ROW_SIZE_CLASSES = 32 };
+
+struct heap_counts {
+    uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */
+};
+
+/* When a row was last touched. */
+union heap_stamp {
+    struct {
+        uint32_t epoch; /* how many peaks there had been */
+        uint32_t period; /* the history's scale, times ROW_HISTORY_POINTS, plus the points done */
+    };
+    uint64_t both;
+};
+
+struct heap_row {
+    ref next, stack, slot;
+    uint32_t sampled;
+    union heap_stamp stamp;
+    uint64_t temporary;
+    struct heap_counts now;
+    struct heap_counts at_peak; /* if `stamp.epoch` is the process's; else `now` is */
+    float history[ROW_HISTORY_POINTS];
+};
+
+enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
+
+struct call_row {
+    uint64_t count, errors, bytes, ticks, max_ticks, first, last;
+    ref next, stack;
+    uint64_t object;
+    ref holder_stack, holder_context, process;
+    uint16_t call;
+    uint8_t action, object_kind;
+    _Atomic int64_t live; /* any thread may close or unmap */
+    int64_t live_peak;
+};
+
+/* ---- Threads ---- */
+
+struct held_lock {
+    uint64_t address;
+    uint64_t caller; /* the run-time return address of the call that took it */
+    ref stack;       /* of that call, if the lock was known to be contended */
+    ref context;     /* the stack of the latest traced call made while holding it */
+};
+
+struct held_locks {
+    uint64_t count;
+    struct held_lock locks[MAX_HELD_LOCKS];
+};
+
+struct pending_call {
+    struct event event;
+    uint64_t lock_address;
+};
+
+/* Passes to a new thread once its own has ended; the counters and rows just go on. */
+struct slot {
+    uint64_t small_allocations, small_bytes; /* those that the sampler saw */
+    uint64_t allocations, allocated_bytes;   /* the others */
+    ref next;
+    _Atomic ref heap_rows, call_rows;
+    int32_t tid; /* 0 when it has no live thread */
+    char name[16];
+    struct held_locks held;
+    _Atomic uint32_t pending_count;
+    uint32_t in_handler; /* a second slot, for signal handlers that interrupt the tracer */
+    struct pending_call pending[MAX_PENDING_CALLS]; /* outermost first */
+    uint64_t size_classes[ROW_SIZE_CLASSES];
+    _Alignas(LINE_BYTES) struct heap_row other_heap; /* the first row, and the one for overflow */
+};
+
+/* ---- Processes ---- */
+
+enum origin {
+    ORIGIN_IMAGE, /* a program that started: the root, or after an exec */
+    ORIGIN_FORK,
+    ORIGIN_SPAWN, /* stands for a child of vfork or posix_spawn until its image joins */
+};
+
+enum recorded_end { RECORDED_ALIVE, RECORDED_EXIT, RECORDED_EXEC };
+
+enum process_flag {
+    UNSEEN_MALLOC = 1,   /* the executable has its own */
+    UNSEEN_NEW = 2,      /* the same for operator new */
+    UNSEEN_STDIO = 4,
+    UNSEEN_IO_URING = 8,
+    UNSEEN_SANDBOX = 16, /* recording stopped for a sandbox that forbids reading the clock */
+    UNSEEN_BLOCKS = 32,  /* no private memory was left to track blocks */
+    HEAP_SAMPLED = 64,
+    STATUS_KNOWN = 128,
+    LIBUNWIND_MISSING = 256,
+};
+
+struct sample {
+    uint64_t time, cpu_ns;
+    int64_t rss_bytes, anonymous_bytes, heap_bytes, mapped_bytes, open_files;
+};
+
+/* Written by the watcher, which halves the resolution when the largest size is full. */
+struct sample_series {
+    _Atomic uint32_t count;
+    uint32_t capacity;
+    struct sample samples[];
+};
+
+struct recorded_process {
+    ref next;   /* the one registered before */
+    ref parent; /* if it is known at the start */
+    _Atomic ref slots, samples;
+    ref command_line, exec_path;
+    _Atomic int32_t pid, outer_pid; /* its own view, and the root namespace's or 0 */
+    int32_t parent_pid;
+    uint32_t origin;
+    uint64_t pid_namespace;
+    uint64_t start, end;
+    char name[16];
+    _Atomic uint32_t flags, ending;
+    int32_t exit_code;
+    int32_t wait_status;    /* with STATUS_KNOWN: what a parent or the watcher learnt */
+    _Atomic uint64_t gone;  /* when they saw that it had ended */
+    uint64_t start_cpu_ns, end_cpu_ns, start_rss_bytes, peak_rss_bytes;
+    _Atomic uint64_t recording_bytes; /* about how much of this file it has touched */
+    _Atomic int64_t mapped_bytes;
+    _Atomic int64_t open_files;
+
+    _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
+    int64_t heap_peak_bytes;
+    uint64_t heap_peak_time;
+    _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
+};
+
+/* ---- The header ---- */
+
+struct clock_pair {
+    uint64_t ticks, boottime_ns;
+};
+
+enum {
+    NAME_BUCKETS = 1 << 15,
+    RECORDING_PATH_BYTES = 4096,
+    WATCHER_LOCK_BYTES = 64,
+};
+
+enum recording_trouble { TROUBLE_DISK_FULL = 1, TROUBLE_TABLES_FULL = 2, TROUBLE_NO_MEMORY = 4 };
+
+/* The conversation between the traced processes and the watcher. All but the lock are futexes. */
+struct mailbox {
+    _Atomic uint32_t bell;      /* rung for any news */
+    _Atomic uint32_t heartbeat; /* advances while the watcher makes progress */
+    _Atomic uint32_t root_exiting, root_reported;
+    _Atomic uint32_t root_closed_stderr;
+    _Atomic uint32_t watcher_started;
+    /* A robust mutex that the watcher holds: the kernel marks its first word if the watcher dies. */
+    _Alignas(8) _Atomic uint32_t watcher_lock[WATCHER_LOCK_BYTES / sizeof(uint32_t)];
+};
+
+struct recording_header {
+    char magic[8];
+    uint32_t version, ticks_are_cycles;
+    uint64_t file_bytes;
+    uint64_t min_wait_ticks;
+    int32_t root_pid;
+    ref root, ring; /* the ring is an array of `ring_chunks` refs, filled as chunks are needed */
+    _Atomic uint32_t ring_chunks;
+    uint64_t root_pid_namespace, proc_device;
+    _Atomic uint32_t paused, was_paused;
+    _Atomic uint32_t sandbox_inherited; /* a process under its own seccomp filter started a program */
+    struct clock_pair first_clock;
+    int64_t realtime_offset_ns, monotonic_offset_ns;
+
+    _Alignas(LINE_BYTES) _Atomic uint64_t used_bytes;
+    _Atomic uint64_t reserved_bytes; /* touching the file beyond this could raise SIGBUS */
+    _Atomic ref last_process;
+    _Atomic uint32_t trouble, call_count, module_count, name_count, object_row_count;
+    _Atomic int32_t exact_budget;
+    _Alignas(LINE_BYTES) _Atomic uint64_t ring_sequence;
+    _Atomic uint64_t lost_events, lost_stacks, lost_calls, lost_names, lost_threads, lost_processes;
+
+    _Alignas(LINE_BYTES) struct mailbox mailbox;
+    /* Two, so that one is whole whenever the writer is killed. */
+    _Atomic uint32_t latest_clock_index;
+    struct clock_pair latest_clocks[2];
+    char host[72];
+    struct settings settings;
+    char output_path[RECORDING_PATH_BYTES];
+    struct recorded_call calls[MAX_CALL_NAMES];
+    _Atomic uint64_t modules[MAX_MODULES]; /* each a struct recorded_module, or 0 */
+    _Atomic ref name_buckets[NAME_BUCKETS];
+    struct stack_table stacks;
+};
+
+_Static_assert(sizeof(struct event) == 48, "layout");
+_Static_assert(sizeof(struct chunk) == 68 * (size_t)LINE_BYTES, "layout");
+_Static_assert(sizeof(struct heap_row) == 160, "layout");
+_Static_assert(sizeof(struct call_row) == 104, "layout");
+_Static_assert((CHUNK_EVENTS - 1) * sizeof(struct event) >= MAX_CAPTURE_BYTES, "a capture must fit");
