@@ -1,0 +1,75 @@
+#include "unwind/object.h"
+
+#include <dlfcn.h>
+#include <stddef.h>
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+#pragma weak _dl_find_object
+#endif
+
+struct search {
+    uintptr_t address;
+    struct unwind_object *object;
+};
+
+/* The loader's lock is held, so its list stands still. */
+static struct link_map *link_map_with_dynamic_section(uintptr_t dynamic)
+{
+    struct link_map *map = _r_debug.r_map;
+    while (map && (uintptr_t)map->l_ld != dynamic)
+        map = map->l_next;
+    return map;
+}
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    struct unwind_object object = {.start = UINTPTR_MAX};
+    uintptr_t dynamic = 0;
+    for (unsigned i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME) {
+            object.eh_frame_hdr = (const void *)start;
+        } else if (segment->p_type == PT_DYNAMIC) {
+            dynamic = start;
+        } else if (segment->p_type == PT_LOAD) {
+            /* These come in ascending order. */
+            if (start < object.start)
+                object.start = start;
+            object.end = start + segment->p_memsz;
+        }
+    }
+    if (search->address < object.start || search->address >= object.end)
+        return 0;
+    object.link_map = link_map_with_dynamic_section(dynamic);
+    *search->object = object;
+    return object.link_map != NULL;
+}
+
+bool unwind_find_object_is_lock_free(void)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    return _dl_find_object != NULL;
+#else
+    return false;
+#endif
+}
+
+bool unwind_find_object(uintptr_t address, struct unwind_object *object)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    if (_dl_find_object) {
+        struct dl_find_object found;
+        if (_dl_find_object((void *)address, &found) != 0)
+            return false;
+        *object = (struct unwind_object){.start = (uintptr_t)found.dlfo_map_start,
+                                         .end = (uintptr_t)found.dlfo_map_end,
+                                         .link_map = found.dlfo_link_map,
+                                         .eh_frame_hdr = found.dlfo_eh_frame};
+        return true;
+    }
+#endif
+    return dl_iterate_phdr(match_module, &(struct search){address, object}) != 0;
+}

@@ -1,0 +1,19 @@
+/* Finds the loaded module that holds an address. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct unwind_object {
+    uintptr_t start, end; /* of its mapping, which may have holes */
+    struct link_map *link_map;
+    const void *eh_frame_hdr; /* NULL if it has none */
+};
+
+/* Returns false if no module holds `address`. Lock-free and async-signal-safe if
+ * unwind_find_object_is_lock_free(); otherwise it takes the loader's lock. */
+bool unwind_find_object(uintptr_t address, struct unwind_object *object);
+
+/* True from glibc 2.35 on. */
+bool unwind_find_object_is_lock_free(void);

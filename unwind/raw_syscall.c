@@ -1,0 +1,40 @@
+#include "unwind/raw_syscall.h"
+
+#include "unwind/unwind.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+static atomic_bool system_calls_forbidden;
+
+void unwind_forbid_system_calls(void)
+{
+    system_calls_forbidden = true;
+}
+
+bool unwind_page_readable(uintptr_t address)
+{
+    enum { NO_SUCH_OPERATION = -1, KERNEL_SIGSET_BYTES = _NSIG / 8 };
+    uintptr_t set = address & -(uintptr_t)KERNEL_SIGSET_BYTES;
+    if (!set || system_calls_forbidden)
+        return false;
+    /* The kernel copies the set in, or fails with EFAULT, before it looks at the operation. */
+    return raw_syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, (long)set, 0, KERNEL_SIGSET_BYTES, 0,
+                       0) == -EINVAL;
+}
+
+#if !defined(__x86_64__) && !defined(__aarch64__)
+long raw_syscall_through_libc(long number, long a, long b, long c, long d, long e, long f)
+{
+    static long (*_Atomic libc_syscall)(long, ...);
+    int saved_errno = errno;
+    if (!libc_syscall)
+        libc_syscall = dlsym(RTLD_NEXT, "syscall");
+    long result = libc_syscall(number, a, b, c, d, e, f);
+    if (result == -1)
+        result = -errno;
+    errno = saved_errno;
+    return result;
+}
+#endif
