@@ -147,6 +147,14 @@ struct model_event {
     uint8_t category;
 };
 
+/* UINT64_MAX for an unfinished slice, and the start for an instant. */
+static inline uint64_t model_event_end_ns(const struct model_event *event)
+{
+    if (event->duration_ns == DURATION_UNFINISHED)
+        return UINT64_MAX;
+    return event->start_ns + (event->duration_ns > 0 ? (uint64_t)event->duration_ns : 0);
+}
+
 enum counter_unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES };
 
 struct model_point {
@@ -245,7 +253,7 @@ void model_init(struct model *model);
 void model_free(struct model *model);
 
 /* These copy their input and return the id of an equal item if there is one. In a string, invalid
- * UTF-8 and NUL bytes become U+FFFD; the empty string, like NULL, is 0. */
+ * UTF-8 and NUL bytes become U+FFFD; the empty string, like NULL, is 0. So is an empty stack. */
 string_id model_add_text(struct model *model, const char *text, size_t length);
 string_id model_add_string(struct model *model, const char *text);
 string_id model_add_format(struct model *model, const char *format, ...)
@@ -255,7 +263,8 @@ frame_id model_add_frame(struct model *model, struct model_frame frame);
 stack_id model_add_stack(struct model *model, const frame_id *frames, size_t depth,
                          frame_id caller);
 
-/* Appends an event, in any order. Its `arg_mask` and `first_arg` are set from `args`. */
+/* Appends an event, in any order. Its `arg_mask` and `first_arg` are set from `args`, which may
+ * be NULL. */
 void model_add_event(struct model *model, struct model_event event, const struct args *args);
 
 /* Sorts the events by thread and start, with a parent before its children, and trims slices that

@@ -1,0 +1,222 @@
+/* The model's life, and its tables that hold each item once. */
+#include "export/model/model.h"
+
+#include <stdarg.h>
+
+#include "export/base/memory.h"
+#include "export/model/utf8.h"
+
+void model_init(struct model *model)
+{
+    *model = (struct model){0};
+    VEC_PUSH(&model->strings, NULL);
+    VEC_PUSH(&model->modules, (struct model_module){0});
+    VEC_PUSH(&model->frames, (struct model_frame){0});
+    VEC_PUSH(&model->stacks, (struct model_stack){0});
+    VEC_PUSH(&model->processes, (struct model_process){0});
+    VEC_PUSH(&model->threads, (struct model_thread){0});
+}
+
+void model_free(struct model *model)
+{
+    VEC_EACH (string, &model->strings)
+        free(*string);
+    VEC_EACH (counter, &model->counters)
+        VEC_FREE(&counter->points);
+    VEC_FREE(&model->strings);
+    VEC_FREE(&model->modules);
+    VEC_FREE(&model->frames);
+    VEC_FREE(&model->stacks);
+    VEC_FREE(&model->stack_frames);
+    VEC_FREE(&model->processes);
+    VEC_FREE(&model->threads);
+    VEC_FREE(&model->events);
+    VEC_FREE(&model->arg_values);
+    VEC_FREE(&model->counters);
+    VEC_FREE(&model->heap_sites);
+    VEC_FREE(&model->call_totals);
+    VEC_FREE(&model->blocked);
+    VEC_FREE(&model->notes);
+    index_free(&model->string_index);
+    index_free(&model->module_index);
+    index_free(&model->frame_index);
+    index_free(&model->stack_index);
+}
+
+/* What a look-up in one of the indexes is for. */
+struct key {
+    const struct model *model;
+    const void *item;
+    size_t length;   /* of a string or a stack */
+    frame_id caller; /* of a stack */
+};
+
+static bool string_matches(const void *context, uint32_t id)
+{
+    const struct key *key = context;
+    const char *stored = key->model->strings.items[id];
+    return !strncmp(stored, key->item, key->length) && !stored[key->length];
+}
+
+static string_id add_valid_text(struct model *model, const char *text, size_t length)
+{
+    struct key key = {.model = model, .item = text, .length = length};
+    uint64_t hash = hash_bytes(text, length);
+    string_id id = index_find(&model->string_index, hash, string_matches, &key);
+    if (id)
+        return id;
+    id = model->strings.count;
+    VEC_PUSH(&model->strings, xmemdup(text, length, length + 1));
+    index_add(&model->string_index, hash, id);
+    return id;
+}
+
+string_id model_add_text(struct model *model, const char *text, size_t length)
+{
+    if (!text || !length)
+        return 0;
+    if (utf8_valid_bytes(text, length) == length)
+        return add_valid_text(model, text, length);
+
+    const size_t replacement_bytes = sizeof UTF8_REPLACEMENT - 1;
+    char *clean = xmalloc(length * replacement_bytes), *end = clean;
+    for (size_t at = 0; at < length; at++) {
+        size_t valid = utf8_valid_bytes(text + at, length - at);
+        end = mempcpy(end, text + at, valid);
+        at += valid;
+        if (at < length)
+            end = mempcpy(end, UTF8_REPLACEMENT, replacement_bytes);
+    }
+    string_id id = add_valid_text(model, clean, end - clean);
+    free(clean);
+    return id;
+}
+
+string_id model_add_string(struct model *model, const char *text)
+{
+    return text ? model_add_text(model, text, strlen(text)) : 0;
+}
+
+string_id model_add_format(struct model *model, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    string_id id = model_add_string(model, text);
+    free(text);
+    return id;
+}
+
+static bool module_matches(const void *context, uint32_t id)
+{
+    const struct key *key = context;
+    const struct model_module *a = key->item, *b = &key->model->modules.items[id];
+    return a->path == b->path && a->build_id == b->build_id;
+}
+
+module_id model_add_module(struct model *model, struct model_module module)
+{
+    struct key key = {.model = model, .item = &module};
+    uint64_t hash = hash_mix(hash_mix(0, module.path), module.build_id);
+    module_id id = index_find(&model->module_index, hash, module_matches, &key);
+    if (id)
+        return id;
+    id = model->modules.count;
+    VEC_PUSH(&model->modules, module);
+    index_add(&model->module_index, hash, id);
+    return id;
+}
+
+static bool frame_matches(const void *context, uint32_t id)
+{
+    const struct key *key = context;
+    const struct model_frame *a = key->item, *b = &key->model->frames.items[id];
+    return a->offset == b->offset && a->module == b->module && a->function == b->function &&
+           a->file == b->file && a->line == b->line && a->inline_depth == b->inline_depth &&
+           a->flags == b->flags;
+}
+
+frame_id model_add_frame(struct model *model, struct model_frame frame)
+{
+    struct key key = {.model = model, .item = &frame};
+    uint64_t hash = hash_mix(0, frame.offset);
+    hash = hash_mix(hash, (uint64_t)frame.module << 32 | frame.function);
+    hash = hash_mix(hash, (uint64_t)frame.file << 32 | frame.line);
+    hash = hash_mix(hash, (uint32_t)frame.inline_depth << 16 | frame.flags);
+    frame_id id = index_find(&model->frame_index, hash, frame_matches, &key);
+    if (id)
+        return id;
+    id = model->frames.count;
+    VEC_PUSH(&model->frames, frame);
+    index_add(&model->frame_index, hash, id);
+    return id;
+}
+
+static bool has_frames(const struct key *key, const struct model_stack *stack)
+{
+    return stack->depth == key->length && !memcmp(&key->model->stack_frames.items[stack->first],
+                                                  key->item, key->length * sizeof(frame_id));
+}
+
+static bool first_stack_matches(const void *context, uint32_t id)
+{
+    const struct key *key = context;
+    const struct model_stack *stack = &key->model->stacks.items[id];
+    return stack->same_frames == id && has_frames(key, stack);
+}
+
+static bool stack_matches(const void *context, uint32_t id)
+{
+    const struct key *key = context;
+    const struct model_stack *stack = &key->model->stacks.items[id];
+    return stack->caller == key->caller && has_frames(key, stack);
+}
+
+/* The first stack with some frames is indexed by them alone, and later ones by their caller too: a
+ * stack pattern can leave thousands of callers with the same frames. */
+stack_id model_add_stack(struct model *model, const frame_id *frames, size_t depth, frame_id caller)
+{
+    if (!depth)
+        return 0;
+    struct key key = {.model = model, .item = frames, .length = depth, .caller = caller};
+    uint64_t hash = hash_bytes(frames, depth * sizeof *frames);
+    stack_id first = index_find(&model->stack_index, hash, first_stack_matches, &key);
+    stack_id id = model->stacks.count;
+    struct model_stack stack = {model->stack_frames.count, depth, caller, id};
+    if (first) {
+        stack = model->stacks.items[first];
+        if (stack.caller == caller)
+            return first;
+        hash = hash_mix(hash, caller);
+        stack_id known = index_find(&model->stack_index, hash, stack_matches, &key);
+        if (known)
+            return known;
+        stack.caller = caller;
+    } else {
+        VEC_RESERVE(&model->stack_frames, stack.first + depth);
+        memcpy(&model->stack_frames.items[stack.first], frames, depth * sizeof *frames);
+        model->stack_frames.count += depth;
+    }
+    VEC_PUSH(&model->stacks, stack);
+    index_add(&model->stack_index, hash, id);
+    return id;
+}
+
+void model_describe_frame(const struct model *model, frame_id frame, char *text, size_t capacity)
+{
+    if (!capacity)
+        return;
+    const struct model_frame *item = &model->frames.items[frame];
+    const char *function = model_string(model, item->function);
+    const char *file = lbasename(model_string(model, item->file));
+    int length;
+    if (!*file)
+        length = snprintf(text, capacity, "%s", function);
+    else if (!item->line)
+        length = snprintf(text, capacity, "%s (%s)", function, file);
+    else
+        length = snprintf(text, capacity, "%s (%s:%u)", function, file, item->line);
+    if ((size_t)length >= capacity)
+        text[utf8_valid_bytes(text, capacity - 1)] = '\0';
+}
