@@ -1,5 +1,5 @@
-/* Turns an address in an ELF file into functions, files and lines. It never uses the network, and
- * never blocks on, or crashes over, a file that is broken, replaced or not a regular file.
+/* Turns an address in an ELF file into functions, files and lines. It uses the network only on
+ * request, and never blocks on, or crashes over, a file that is broken, replaced or not regular.
  *
  * An address is a virtual address as the file states it: the run-time address less the load bias.
  * Returned strings live until their module is closed. Different modules may be used by different
@@ -16,14 +16,25 @@ enum symbol_status {
     SYMBOL_OK,
     SYMBOL_MISSING,  /* the file cannot be opened */
     SYMBOL_BROKEN,   /* it is not a usable ELF file */
-    SYMBOL_REPLACED, /* its build-id is not the recorded one */
+    SYMBOL_REPLACED, /* its build-id is not the recorded one, or it changed while open */
 };
 
 struct symbol_frame {
-    const char *function; /* demangled; NULL if unknown */
+    const char *function; /* qualified, without parameters or template arguments; or NULL */
     const char *file;     /* as complete a path as the debug data gives; NULL if unknown */
     uint32_t line;        /* 0 if unknown */
 };
+
+/* Where to look, besides a module's own path and /usr/lib/debug. */
+struct symbol_search {
+    const char *sysroot;           /* put before every module's path; or NULL */
+    const char *const *debug_dirs; /* folders of debug files or of unstripped copies */
+    size_t debug_dir_count;
+    bool debuginfod; /* as a last resort, ask the servers in DEBUGINFOD_URLS */
+};
+
+/* Copies `search`; NULL restores the defaults. Call it while no module is open. */
+void symbol_set_search(const struct symbol_search *search);
 
 /* Opens the file at once, so that it may be deleted afterwards, and reads the rest on demand.
  * `build_id` is in lower-case hex, or empty. Never returns NULL: a module that is not SYMBOL_OK
@@ -38,7 +49,8 @@ enum symbol_detail {
 };
 
 /* Describes the instruction at `address`, innermost inlined function first and the physical
- * function last. Returns the number of frames, from 1 to `capacity`. */
+ * function last. Returns the number of frames, from 1 to `capacity`. If they do not all fit, the
+ * outermost inlined ones are left out. */
 size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum symbol_detail detail,
                           struct symbol_frame *frames, size_t capacity);
 

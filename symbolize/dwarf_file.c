@@ -1,0 +1,149 @@
+#include "symbolize/dwarf_file.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "export/base/memory.h"
+#include "symbolize/search.h"
+
+#define ALT_LINK_SECTION ".gnu_debugaltlink"
+
+static bool is_needed(const char *name)
+{
+    static const char *const needed[] = {"info", "abbrev", "str",    "str_offsets", "line_str",
+                                         "line", "addr",   "ranges", "rnglists",    "types"};
+    const char *kind = strstr(name, "debug_");
+    if (!kind)
+        return strcmp(name, ALT_LINK_SECTION) != 0;
+    for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+        if (strcmp(kind + strlen("debug_"), needed[i]) == 0)
+            return true;
+    return false;
+}
+
+/* libdw reads and inflates every section that it knows, and would open an alt file unchecked. It
+ * skips those that our copy of the headers calls empty. */
+static void hide_unneeded_sections(Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!is_needed(elf_section_name(elf, section, &header))) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+/* libdw hands out pointers into these sections, and trusts them to end. */
+static void terminate_strings(Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *kind = strstr(elf_section_name(elf, section, &header), "debug_");
+        if (!kind || (strcmp(kind, "debug_str") != 0 && strcmp(kind, "debug_line_str") != 0))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size)
+            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+}
+
+static Dwarf *read_dwarf(struct elf_file *file, Elf *elf)
+{
+    hide_unneeded_sections(elf);
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        terminate_strings(elf);
+    if (elf_file_finish(file, elf))
+        return dwarf;
+    dwarf_end(dwarf);
+    return NULL;
+}
+
+static Elf_Data *read_alt_link(Elf *elf)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (strcmp(elf_section_name(elf, section, &header), ALT_LINK_SECTION) == 0)
+            return elf_getdata(section, NULL);
+    }
+    return NULL;
+}
+
+/* The link is a path, a zero byte and a build-id. */
+static void load_alt(struct dwarf_file *loaded, const struct elf_file *owner, const Elf_Data *link)
+{
+    const unsigned char *bytes = link->d_buf;
+    size_t id_at = strnlen(link->d_buf, link->d_size) + 1;
+    if (id_at >= link->d_size)
+        return;
+    char *build_id = elf_build_id_text(bytes + id_at, link->d_size - id_at);
+    struct elf_file file;
+    if (search_alt_file(&file, link->d_buf, build_id, owner)) {
+        loaded->alt_elf = elf_file_begin(&file);
+        loaded->alt = loaded->alt_elf ? read_dwarf(&file, loaded->alt_elf) : NULL;
+        if (loaded->alt)
+            dwarf_setalt(loaded->dwarf, loaded->alt);
+        elf_file_close(&file);
+    }
+    free(build_id);
+}
+
+bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file)
+{
+    *loaded = (struct dwarf_file){.elf = file->has_dwarf ? elf_file_begin(file) : NULL};
+    if (!loaded->elf)
+        return false;
+    const Elf_Data *link = read_alt_link(loaded->elf);
+    loaded->dwarf = read_dwarf(file, loaded->elf);
+    if (!loaded->dwarf) {
+        dwarf_file_close(loaded);
+        return false;
+    }
+    char descriptor[32];
+    (void)snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", file->fd);
+    loaded->folder = search_real_folder(descriptor); /* as libdw works it out */
+    if (link && link->d_buf)
+        load_alt(loaded, file, link);
+    return true;
+}
+
+void dwarf_file_close(struct dwarf_file *loaded)
+{
+    dwarf_end(loaded->dwarf);
+    dwarf_end(loaded->alt);
+    elf_end(loaded->elf);
+    elf_end(loaded->alt_elf);
+    free(loaded->folder);
+    *loaded = (struct dwarf_file){0};
+}
+
+/* Whether libdw would meet a FIFO or a device at `name`, taken from `dir`, taken from `base`. */
+static bool is_special(const char *base, const char *dir, const char *name)
+{
+    char *path = *name == '/'  ? xstrdup(name)
+                 : *dir == '/' ? xasprintf("%s/%s", dir, name)
+                               : xasprintf("%s/%s/%s", base, dir, name);
+    struct stat status;
+    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    free(path);
+    return special;
+}
+
+bool dwarf_file_enter_split(const struct dwarf_file *loaded, Dwarf_Die *root)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(root, DW_AT_dwo_name, &attribute));
+    if (!name)
+        name = dwarf_formstring(dwarf_attr(root, DW_AT_GNU_dwo_name, &attribute));
+    if (!name)
+        return false;
+    const char *dir = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
+    if (is_special(loaded->folder, ".", name) || (dir && is_special(loaded->folder, dir, name)))
+        return false;
+    Dwarf_Die split;
+    if (dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
+        return false;
+    *root = split;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Loads DWARF into memory, so that libdw neither reads nor opens files behind our back. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbolize/elf_file.h"
+
+/* A zeroed one is closed. */
+struct dwarf_file {
+    Elf *elf, *alt_elf;
+    Dwarf *dwarf, *alt;
+    char *folder;
+};
+
+/* Also loads the file that dwz split off, if it can be found. Leaves `loaded` closed on failure. */
+bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file);
+void dwarf_file_close(struct dwarf_file *loaded);
+
+/* If `root` is a skeleton whose .dwo file can be found, replaces it with the full unit's root and
+ * returns true. libdw maps that file, so read all that is needed from it at once. */
+bool dwarf_file_enter_split(const struct dwarf_file *loaded, Dwarf_Die *root);

@@ -1,0 +1,144 @@
+#include "symbolize/scopes.h"
+
+#include <dwarf.h>
+
+enum { MAX_DEPTH = 512 };
+
+bool scopes_add_die_ranges(range_list *ranges, Dwarf_Die *die, uint32_t value)
+{
+    size_t before = ranges->count;
+    Dwarf_Addr base;
+    Dwarf_Addr low;
+    Dwarf_Addr high;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
+        if (low > 1) /* linkers move discarded code to 0 or 1, where it would cover live code */
+            ranges_add(ranges, low, high, value);
+    return ranges->count > before;
+}
+
+/* Returns the new scope's id, or 0 if the entry has no code. */
+static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, uint32_t caller)
+{
+    uint32_t id = (uint32_t)scopes->all.count + 1;
+    if ((!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges)) ||
+        !scopes_add_die_ranges(&scopes->ranges, die, id))
+        return 0;
+    VEC_PUSH(&scopes->all, (struct scope){.die = die->addr, .caller = caller});
+    return id;
+}
+
+/* Records the entry if it is a scope. Returns whether there may be more below it, and sets `scope`
+ * to the one that they lie in. */
+static bool visit(struct scopes *scopes, Dwarf_Die *die, uint32_t *scope)
+{
+    switch (dwarf_tag(die)) {
+    case DW_TAG_subprogram:
+        *scope = add_scope(scopes, die, 0);
+        /* Even without code of its own, a function may hold a local class's methods. */
+        return *scope || !dwarf_hasattr(die, DW_AT_declaration);
+    case DW_TAG_inlined_subroutine:
+        *scope = *scope ? add_scope(scopes, die, *scope) : 0;
+        return *scope != 0;
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Returns the address of the zero byte that ends the children, or NULL if it is not known.
+ * Going on from there keeps the walk linear: without DW_AT_sibling, which Clang never writes,
+ * dwarf_siblingof would read a subtree again for each level above it. */
+static unsigned char *walk(struct scopes *scopes, Dwarf_Die *parent, uint32_t outer,
+                           const unsigned char *limit, int depth)
+{
+    Dwarf_Die die;
+    if (depth > MAX_DEPTH || dwarf_child(parent, &die) != 0)
+        return NULL;
+    for (;;) {
+        uint32_t scope = outer;
+        unsigned char *end = NULL;
+        if (visit(scopes, &die, &scope))
+            end = walk(scopes, &die, scope, limit, depth + 1);
+        Dwarf_Die next = {.cu = die.cu};
+        if (end && end + 1 < limit) {
+            next.addr = end + 1;
+            if (!end[1])
+                return next.addr;
+        } else if (end) {
+            return end;
+        } else {
+            int status = dwarf_siblingof(&die, &next);
+            /* After an error, claim the rest of the unit, so that no level reads it again. */
+            if (status != 0)
+                return status > 0 && next.addr ? next.addr : (unsigned char *)limit - 1;
+        }
+        die = next;
+    }
+}
+
+static const unsigned char *end_of_unit(Dwarf_Die *root)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(root->cu);
+    Dwarf_Off offset = dwarf_dieoffset(root);
+    Dwarf_Off next;
+    if (dwarf_nextcu(dwarf, offset - dwarf_cuoffset(root), &next, NULL, NULL, NULL, NULL) != 0)
+        return NULL;
+    /* The stated length may be a lie: libdw only hands out an entry inside the section. */
+    Dwarf_Die last;
+    if (next <= offset || !dwarf_offdie(dwarf, next - 1, &last) || last.cu != root->cu)
+        return NULL;
+    return (const unsigned char *)last.addr + 1;
+}
+
+void scopes_index(struct scopes *scopes, Dwarf_Die *root)
+{
+    scopes->unit = root->cu;
+    const unsigned char *limit = end_of_unit(root);
+    if (limit)
+        walk(scopes, root, 0, limit, 0);
+    ranges_sort(&scopes->ranges);
+}
+
+uint32_t scopes_find(const struct scopes *scopes, uint64_t address)
+{
+    uint32_t innermost = 0; /* a scope is numbered after those around it */
+    for (const struct range *range = ranges_first(&scopes->ranges, address); range;
+         range = ranges_next(&scopes->ranges, range, address))
+        if (range->value > innermost)
+            innermost = range->value;
+    return innermost;
+}
+
+static uint32_t number_of(Dwarf_Die *die, unsigned name, uint32_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? otherwise : (uint32_t)value;
+}
+
+const struct scope *scopes_get(struct scopes *scopes, uint32_t id, struct die_names *names)
+{
+    struct scope *scope = &scopes->all.items[id - 1];
+    if (!scope->described) {
+        Dwarf_Die die = {.addr = scope->die, .cu = scopes->unit};
+        scope->name = die_names_get(names, &die);
+        scope->call_file = number_of(&die, DW_AT_call_file, UINT32_MAX);
+        scope->call_line = number_of(&die, DW_AT_call_line, 0);
+        scope->described = true;
+    }
+    return scope;
+}
+
+void scopes_free(struct scopes *scopes)
+{
+    VEC_FREE(&scopes->all);
+    VEC_FREE(&scopes->ranges);
+}

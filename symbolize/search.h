@@ -1,0 +1,20 @@
+/* Finds files, by the rules that symbol_set_search sets. A file is only accepted if its build-id or
+ * its CRC proves that it belongs. */
+#pragma once
+
+#include "symbolize/elf_file.h"
+
+/* Returns where a path of the traced machine is on this one. The caller frees it. */
+char *search_local_path(const char *path);
+
+/* Opens the debug file of the module at `path`, a path of the traced machine. `module` is the
+ * module's own file, and may be closed. */
+bool search_debug_file(struct elf_file *found, const char *path, const char *build_id,
+                       const struct elf_file *module);
+
+/* Opens the file into which dwz moved what `owner` shares with others. */
+bool search_alt_file(struct elf_file *found, const char *link, const char *build_id,
+                     const struct elf_file *owner);
+
+/* Returns the folder that holds the file, with links resolved if it exists. The caller frees it. */
+char *search_real_folder(const char *path);

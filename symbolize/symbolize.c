@@ -1,0 +1,123 @@
+#include "symbolize/symbolize.h"
+
+#include <sys/resource.h>
+
+#include "export/base/memory.h"
+#include "symbolize/debug_info.h"
+#include "symbolize/search.h"
+#include "symbolize/symbols.h"
+
+/* Left for the rest of the command, and for debug files while they are read. */
+enum { SPARE_DESCRIPTORS = 32 };
+
+struct symbol_module {
+    char *path, *build_id;
+    enum symbol_status status;
+    struct elf_file file, debug_file;
+    bool searched, symbols_loaded, debug_info_loaded;
+    struct symbols symbols;
+    struct debug_info *debug_info;
+};
+
+static struct elf_file *debug_file_of(struct symbol_module *module)
+{
+    if (!module->searched)
+        search_debug_file(&module->debug_file, module->path, module->build_id, &module->file);
+    module->searched = true;
+    return &module->debug_file;
+}
+
+/* Descriptors are handed out lowest first, so a high one means that few are left. */
+static bool may_keep_descriptor(int fd)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur)
+        return true;
+    limit.rlim_cur = limit.rlim_max;
+    return (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static void release_descriptors(struct symbol_module *module)
+{
+    elf_file_park(&module->debug_file);
+    if (module->debug_info_loaded || module->file.fd < 0 || !module->file.has_dwarf ||
+        !may_keep_descriptor(module->file.fd))
+        elf_file_park(&module->file);
+}
+
+static struct symbols *symbols_of(struct symbol_module *module)
+{
+    if (module->symbols_loaded)
+        return &module->symbols;
+    module->symbols_loaded = true;
+    symbols_add_file(&module->symbols, &module->file);
+    if (!module->file.has_symtab || module->file.changed)
+        symbols_add_file(&module->symbols, debug_file_of(module));
+    symbols_sort(&module->symbols);
+    release_descriptors(module);
+    return &module->symbols;
+}
+
+static struct debug_info *debug_info_of(struct symbol_module *module)
+{
+    if (module->debug_info_loaded)
+        return module->debug_info;
+    module->debug_info_loaded = true;
+    module->debug_info = debug_info_load(&module->file);
+    if (!module->debug_info)
+        module->debug_info = debug_info_load(debug_file_of(module));
+    release_descriptors(module);
+    return module->debug_info;
+}
+
+struct symbol_module *symbol_module_open(const char *path, const char *build_id)
+{
+    struct symbol_module *module = xcalloc(1, sizeof *module);
+    char *local_path = search_local_path(path);
+    module->status = elf_file_open(&module->file, local_path);
+    free(local_path);
+    if (module->status == SYMBOL_OK && *build_id && strcmp(build_id, module->file.build_id) != 0) {
+        module->status = SYMBOL_REPLACED;
+        elf_file_close(&module->file);
+    }
+    module->path = xstrdup(path);
+    module->build_id = xstrdup(module->status == SYMBOL_OK ? module->file.build_id : build_id);
+    /* Without a descriptor to hold on to, only names that are read now survive a deletion. */
+    if (module->status == SYMBOL_OK && !may_keep_descriptor(module->file.fd))
+        symbols_of(module);
+    return module;
+}
+
+enum symbol_status symbol_module_status(const struct symbol_module *module)
+{
+    return module->file.changed ? SYMBOL_REPLACED : module->status;
+}
+
+void symbol_module_close(struct symbol_module *module)
+{
+    if (!module)
+        return;
+    debug_info_free(module->debug_info);
+    symbols_free(&module->symbols);
+    elf_file_close(&module->debug_file);
+    elf_file_close(&module->file);
+    free(module->build_id);
+    free(module->path);
+    free(module);
+}
+
+size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum symbol_detail detail,
+                          struct symbol_frame *frames, size_t capacity)
+{
+    uint64_t offset;
+    const char *symbol = symbols_find(symbols_of(module), SYMBOL_CODE, address, &offset);
+    if (detail == SYMBOL_LINES && debug_info_of(module))
+        return debug_info_lookup(module->debug_info, address, symbol, frames, capacity);
+    frames[0] = (struct symbol_frame){.function = symbol};
+    return 1;
+}
+
+const char *symbol_lookup_data(struct symbol_module *module, uint64_t address, uint64_t *offset)
+{
+    return symbols_find(symbols_of(module), SYMBOL_DATA, address, offset);
+}
