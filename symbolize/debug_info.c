@@ -91,16 +91,18 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, const char *
     }
     if (!unit->indexed)
         index_unit(info, unit);
-    lines_find(&unit->lines, address, &frame.file, &frame.line);
+    lines_find(&unit->lines, address, &frame);
 
     uint32_t id = scopes_find(&unit->scopes, address);
     while (id && unit->scopes.all.items[id - 1].caller) {
         const struct scope *inlined = scopes_get(&unit->scopes, id, &info->names);
+        id = inlined->caller;
+        if (inlined->is_part)
+            continue;
         if (count + 1 < capacity && inlined->name)
             frames[count++] = (struct symbol_frame){inlined->name, frame.file, frame.line};
-        frame.file = lines_file(&unit->lines, inlined->call_file);
+        frame.file = line_header_path(&unit->lines.header, inlined->call_file);
         frame.line = inlined->call_line;
-        id = inlined->caller;
     }
     if (id && !symbol)
         frame.function = scopes_get(&unit->scopes, id, &info->names)->name;

@@ -10,7 +10,7 @@
 
 enum {
     MAX_MANGLED_BYTES = 16384, /* the demangler recurses as deep as a name is long */
-    MAX_NAME_BYTES = 1024,
+    MAX_NAME_BYTES = 8192,
 };
 
 /* Back-references let a short name expand exponentially, and the printers cannot be told to stop,
@@ -18,6 +18,7 @@ enum {
 struct output {
     char text[MAX_NAME_BYTES];
     size_t length;
+    bool is_rust;
     jmp_buf full;
 };
 
@@ -154,6 +155,38 @@ static void put_component(struct output *out, struct demangle_component *node)
     }
 }
 
+/* Removes generic arguments, as in Vec<T> and drop::<T>. Any other bracket opens a type, as in
+ * <T as Drop>::drop. */
+static void drop_rust_generics(char *name)
+{
+    char *out = name;
+    size_t depth = 0;
+    char previous = '<';
+    for (const char *at = name; *at; at++) {
+        char c = *at;
+        if (c == '<' && (depth || !strchr("<[(& ", previous))) {
+            if (!depth++ && out - name > 2 && out[-1] == ':')
+                out -= strlen("::");
+        } else if (!depth) {
+            *out++ = c;
+        } else if (c == '>' && previous != '-') {
+            depth--;
+        }
+        previous = c;
+    }
+    *out = '\0';
+}
+
+/* Turns <Vec>::push into Vec::push, which is how the older mangling spells it. */
+static void unwrap_rust_type(char *name)
+{
+    size_t end = strcspn(name, " >");
+    if (name[0] == '<' && name[end] == '>') {
+        memmove(name, name + 1, end - 1);
+        memmove(name + end - 1, name + end + 1, strlen(name + end));
+    }
+}
+
 /* Rust's older names are also valid C++ names, so it goes first. `memory` receives what to free. */
 static bool put_demangled(struct output *out, const char *name, void **memory)
 {
@@ -161,8 +194,10 @@ static bool put_demangled(struct output *out, const char *name, void **memory)
         memset(out->text + out->length - 3, '.', 3);
         return true;
     }
+    out->is_rust = true;
     if (rust_demangle_callback(name, 0, put_bytes, out))
         return true;
+    out->is_rust = false;
     out->length = 0;
     if (starts_with(name, "_Z"))
         put_component(out, cplus_demangle_v3_components(name, DMGL_ANSI | DMGL_VERBOSE, memory));
@@ -190,6 +225,10 @@ char *demangle_symbol(const char *raw)
     if (put_demangled(&out, name, &memory)) {
         free(name);
         name = xmemdup(out.text, out.length, out.length + 1);
+        if (out.is_rust) {
+            drop_rust_generics(name);
+            unwrap_rust_type(name);
+        }
     }
     free(memory);
     return name;

@@ -10,7 +10,7 @@
 /* Whether the name is encoded in the way of C++ or Rust. */
 bool is_mangled(const char *name);
 
-/* Drops the version and the compiler's suffixes, and demangles. A C++ name keeps only its scopes
+/* Drops the version and the compiler's suffixes, and demangles. A name keeps only its scopes
  * and its identifier. A name that cannot be demangled stays as it is. The caller frees the result.
  */
 char *demangle_symbol(const char *raw);

@@ -34,26 +34,40 @@ static void hide_unneeded_sections(Elf *elf)
     }
 }
 
-/* libdw hands out pointers into these sections, and trusts them to end. */
-static void terminate_strings(Elf *elf)
+/* `kind` is the name without .debug_ or .zdebug_. libdw must have loaded and inflated it. */
+static struct cursor debug_section(Elf *elf, const char *kind)
 {
+    static const unsigned char nothing[1];
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *kind = strstr(elf_section_name(elf, section, &header), "debug_");
-        if (!kind || (strcmp(kind, "debug_str") != 0 && strcmp(kind, "debug_line_str") != 0))
+        const char *name = strstr(elf_section_name(elf, section, &header), "debug_");
+        if (!name || strcmp(name + strlen("debug_"), kind) != 0)
             continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        if (data && data->d_buf && data->d_size)
-            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf)
+            return (struct cursor){.at = data->d_buf,
+                                   .end = (const unsigned char *)data->d_buf + data->d_size,
+                                   .big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB};
     }
+    return (struct cursor){.at = nothing, .end = nothing};
+}
+
+/* libdw hands out pointers to strings in a section, and trusts them to end. In a sound file the
+ * last byte is zero already, and the memory is our own copy. */
+static void terminate(struct cursor section)
+{
+    if (section.at < section.end)
+        ((unsigned char *)section.end)[-1] = 0;
 }
 
 static Dwarf *read_dwarf(struct elf_file *file, Elf *elf)
 {
     hide_unneeded_sections(elf);
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (dwarf)
-        terminate_strings(elf);
+    if (dwarf) {
+        terminate(debug_section(elf, "str"));
+        terminate(debug_section(elf, "line_str"));
+    }
     if (elf_file_finish(file, elf))
         return dwarf;
     dwarf_end(dwarf);
@@ -100,6 +114,9 @@ bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file)
         dwarf_file_close(loaded);
         return false;
     }
+    loaded->lines = debug_section(loaded->elf, "line");
+    loaded->line_strings = debug_section(loaded->elf, "line_str");
+    loaded->strings = debug_section(loaded->elf, "str");
     char descriptor[32];
     (void)snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", file->fd);
     loaded->folder = search_real_folder(descriptor); /* as libdw works it out */

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "symbolize/cursor.h"
 #include "symbolize/elf_file.h"
 
 /* A zeroed one is closed. */
@@ -10,7 +11,14 @@ struct dwarf_file {
     Elf *elf, *alt_elf;
     Dwarf *dwarf, *alt;
     char *folder;
+    struct cursor lines, line_strings, strings; /* whole sections; they may be empty */
 };
+
+/* Linkers move the code that they discard to 0 or 1, where it would seem to cover live code. */
+static inline bool is_discarded_code(uint64_t start)
+{
+    return start <= 1;
+}
 
 /* Also loads the file that dwz split off, if it can be found. Leaves `loaded` closed on failure. */
 bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file);

@@ -1,21 +1,22 @@
-/* The line table of one compilation unit. */
+/* The line table of one compilation unit.
+ *
+ * libdw's own reader merges all of a unit's sequences by address. The rows of a function that the
+ * linker discarded start at 0, and so get mixed into those of live code, which gives wrong lines.
+ */
 #pragma once
 
-#include "export/base/index.h"
-#include "export/base/vec.h"
-#include "symbolize/dwarf_file.h"
+#include "symbolize/line_header.h"
+#include "symbolize/ranges.h"
 
 /* A zeroed one is empty. */
 struct lines {
-    Dwarf_Die root;
-    Dwarf_Files *files;
-    size_t count;
-    char **paths;
+    struct line_header header;
+    VEC(struct line_row) rows;
+    VEC(uint32_t) sequence_ends; /* indexes into `rows`; each sequence starts where the last ends */
+    range_list sequences;
 };
 
 void lines_index(struct lines *lines, const struct dwarf_file *file, Dwarf_Die *root);
-/* Leaves `file` and `line` alone if the table does not cover `address`. */
-void lines_find(struct lines *lines, uint64_t address, const char **file, uint32_t *line);
-/* Returns the path of the file with this number, or NULL. */
-const char *lines_file(struct lines *lines, uint32_t number);
+/* Sets the frame's file and line, if the table covers `address`. */
+void lines_find(struct lines *lines, uint64_t address, struct symbol_frame *frame);
 void lines_free(struct lines *lines);

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbolize/dwarf_file.h"
+
 enum { MAX_DEPTH = 512 };
 
 bool scopes_add_die_ranges(range_list *ranges, Dwarf_Die *die, uint32_t value)
@@ -11,7 +13,7 @@ bool scopes_add_die_ranges(range_list *ranges, Dwarf_Die *die, uint32_t value)
     Dwarf_Addr low;
     Dwarf_Addr high;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
-        if (low > 1) /* linkers move discarded code to 0 or 1, where it would cover live code */
+        if (!is_discarded_code(low))
             ranges_add(ranges, low, high, value);
     return ranges->count > before;
 }
@@ -121,7 +123,19 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name, uint32_t otherwise)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? otherwise : (uint32_t)value;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) != 0)
+        return otherwise;
+    return (uint32_t)value;
+}
+
+/* GCC may split a function in two and then inline the second part into the first. That looks like
+ * recursion, except that the call is at the very place of the declaration, or nowhere. */
+static bool is_part_of_caller(const struct scope *scope, const struct scope *caller, Dwarf_Die *die)
+{
+    return scope->name == caller->name &&
+           (!scope->call_line ||
+            (scope->call_line == number_of(die, DW_AT_decl_line, 0) &&
+             number_of(die, DW_AT_call_column, 0) == number_of(die, DW_AT_decl_column, 0)));
 }
 
 const struct scope *scopes_get(struct scopes *scopes, uint32_t id, struct die_names *names)
@@ -132,6 +146,8 @@ const struct scope *scopes_get(struct scopes *scopes, uint32_t id, struct die_na
         scope->name = die_names_get(names, &die);
         scope->call_file = number_of(&die, DW_AT_call_file, UINT32_MAX);
         scope->call_line = number_of(&die, DW_AT_call_line, 0);
+        scope->is_part = scope->caller &&
+                         is_part_of_caller(scope, scopes_get(scopes, scope->caller, names), &die);
         scope->described = true;
     }
     return scope;

@@ -12,7 +12,8 @@ struct scope {
     const char *name;
     uint32_t caller; /* 1 + the index of the scope that this was inlined into; 0 for a function */
     uint32_t call_file, call_line;
-    bool described; /* whether the name and the call's place have been read */
+    bool is_part;   /* of its caller, and so not a frame */
+    bool described; /* whether the name and the call have been read */
 };
 
 /* A zeroed one is empty. */
