@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 struct unwind_object {
-    uintptr_t start, end; /* of its mapping, which may have holes */
+    /* Its mapping, which may have holes. For a program whose segments lie apart, glibc gives only
+     * the segment that holds the address. */
+    uintptr_t start, end;
     struct link_map *link_map;
     const void *eh_frame_hdr; /* NULL if it has none */
 };

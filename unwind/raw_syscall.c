@@ -13,6 +13,11 @@ void unwind_forbid_system_calls(void)
     system_calls_forbidden = true;
 }
 
+bool unwind_system_calls_allowed(void)
+{
+    return !system_calls_forbidden;
+}
+
 bool unwind_page_readable(uintptr_t address)
 {
     enum { NO_SUCH_OPERATION = -1, KERNEL_SIGSET_BYTES = _NSIG / 8 };

@@ -44,3 +44,6 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 /* Whether the page that holds `address` can be read, by a system call without effect. Always false
  * after unwind_forbid_system_calls(). */
 bool unwind_page_readable(uintptr_t address);
+
+/* False after unwind_forbid_system_calls(). */
+bool unwind_system_calls_allowed(void);

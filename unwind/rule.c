@@ -1,0 +1,128 @@
+#include "unwind/rule.h"
+
+#include "unwind/raw_syscall.h"
+
+#include <dwarf.h>
+#include <sys/auxv.h>
+
+_Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is cached as one word");
+
+enum { WORD_BYTES = sizeof(uintptr_t), SIGRETURN_BYTES = sizeof ARCH_SIGRETURN_CODE - 1 };
+
+/* Large and odd, so that the epochs' bits do not cancel those of addresses. */
+#define EPOCH_STEP 0xd1342543de82ef95u
+
+_Alignas(64) struct rule_entry rule_cache[RULE_SETS][RULE_WAYS];
+_Alignas(64) _Atomic uint64_t rule_epoch = EPOCH_STEP;
+
+static const struct rule general = {.kind = RULE_GENERAL};
+
+void rule_forget_all(void)
+{
+    rule_epoch += EPOCH_STEP;
+}
+
+/* Matches the expression "fp + offset", or with `loads` the word at that address. */
+static bool is_fp_expression(struct cursor code, bool loads, int32_t *offset)
+{
+    if (cursor_unsigned(&code, 1) != DW_OP_breg0 + ARCH_FP)
+        return false;
+    int64_t value = (int64_t)cursor_sleb(&code);
+    *offset = (int32_t)value;
+    if (loads && cursor_unsigned(&code, 1) != DW_OP_deref)
+        return false;
+    return value == *offset && !code.failed && cursor_left(&code) == 0;
+}
+
+/* GCC's frame for a function that aligns its stack and also needs the old one (DRAP). */
+static struct rule realigned_rule(const struct cfi_machine *machine)
+{
+    struct cfi_location fp = machine->row.registers[ARCH_FP];
+    int32_t cfa_offset, fp_offset;
+    if (ARCH_CALL_PUSHES_RETURN_ADDRESS && fp.kind == CFI_AT_EXPRESSION &&
+        is_fp_expression(cfi_expression(machine, machine->row.cfa), true, &cfa_offset) &&
+        is_fp_expression(cfi_expression(machine, fp), false, &fp_offset) && fp_offset == 0)
+        return (struct rule){.kind = RULE_REALIGNED, .cfa_offset = cfa_offset};
+    return general;
+}
+
+static struct rule offset_rule(struct cfi_location cfa, struct cfi_location ra,
+                               struct cfi_location fp)
+{
+    struct rule rule = {.kind = cfa.base == ARCH_FP ? RULE_FROM_FP : RULE_FROM_SP,
+                        .cfa_offset = cfa.offset};
+    if (cfa.kind != CFI_IN_REGISTER || (cfa.base != ARCH_SP && cfa.base != ARCH_FP))
+        return general;
+    if (!ARCH_CALL_PUSHES_RETURN_ADDRESS) {
+        int64_t ra_offset = (int64_t)cfa.offset + ra.offset;
+        rule.ra_offset = (uint16_t)ra_offset;
+        if (rule.ra_offset != ra_offset)
+            return general;
+    }
+    if (fp.kind == CFI_SAME)
+        return rule;
+    int64_t distance = (int64_t)fp.offset - ra.offset;
+    rule.fp_words = (int8_t)(distance / WORD_BYTES);
+    bool fits = distance != 0 && (int64_t)rule.fp_words * WORD_BYTES == distance;
+    return fp.kind == CFI_AT_OFFSET && fits ? rule : general;
+}
+
+struct rule rule_from_row(const struct cfi_machine *machine)
+{
+    const struct cfi_row *row = &machine->row;
+    struct cfi_location ra = row->registers[machine->entry.return_register];
+    if (ra.kind == CFI_UNDEFINED || row->cfa.kind == CFI_UNDEFINED)
+        return (struct rule){.kind = RULE_END};
+    if (ra.kind != CFI_AT_OFFSET || (ARCH_CALL_PUSHES_RETURN_ADDRESS && ra.offset != -WORD_BYTES) ||
+        row->registers[ARCH_SP].kind != CFI_SAME || machine->entry.is_signal_frame)
+        return general;
+    if (row->cfa.kind == CFI_IS_EXPRESSION)
+        return realigned_rule(machine);
+    return offset_rule(row->cfa, ra, row->registers[ARCH_FP]);
+}
+
+static bool code_is_readable(uintptr_t address)
+{
+    /* The trampoline may be in the vDSO's first page, which needs no system call. */
+    uintptr_t vdso = ARCH_CALL_PUSHES_RETURN_ADDRESS ? 0 : getauxval(AT_SYSINFO_EHDR);
+    return (vdso && address - vdso < 4096) || unwind_page_readable(address);
+}
+
+/* Not every trampoline has unwind information, and aarch64's leaves out most registers. */
+static bool is_signal_trampoline(uintptr_t frame, bool is_code)
+{
+    return (is_code ||
+            (code_is_readable(frame) && code_is_readable(frame + SIGRETURN_BYTES - 1))) &&
+           memcmp((const void *)frame, ARCH_SIGRETURN_CODE, SIGRETURN_BYTES) == 0;
+}
+
+static struct rule compute_rule(uintptr_t frame, struct cfi_machine *machine)
+{
+    bool described = cfi_run_loaded(machine, frame - 1);
+    if ((!described || machine->entry.is_signal_frame) && is_signal_trampoline(frame, described))
+        return (struct rule){.kind = RULE_SIGNAL};
+    return described ? rule_from_row(machine) : (struct rule){.kind = RULE_END};
+}
+
+static void write_entry(struct rule_entry *entry, uint64_t check, uint64_t word)
+{
+    atomic_store_explicit(&entry->check, check, memory_order_relaxed);
+    atomic_store_explicit(&entry->rule, word, memory_order_relaxed);
+}
+
+struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine)
+{
+    struct rule_entry *set = rule_set(frame);
+    struct rule rule;
+    for (unsigned way = 1; way < RULE_WAYS; way++)
+        if (rule_entry_read(&set[way], frame, epoch, &rule))
+            return rule;
+
+    rule = compute_rule(frame, machine);
+    uint64_t word;
+    memcpy(&word, &rule, sizeof word);
+    for (unsigned way = RULE_WAYS - 1; way > 0; way--)
+        write_entry(&set[way], set[way - 1].check, set[way - 1].rule);
+    write_entry(set, rule_check(frame, epoch, word), word);
+    return rule;
+}

@@ -1,0 +1,204 @@
+#include "unwind/unwind.h"
+
+#include "unwind/chain.h"
+#include "unwind/libunwind_walk.h"
+#include "unwind/object.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), true)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), false)
+
+/* Followed by the steps, the chain's frames and its witnesses. */
+struct unwind_state {
+    uint64_t epoch; /* of the rules that the chain was made with */
+    struct chain chain;
+    struct stepper stepper;
+    struct step steps[]; /* of the current walk, innermost first */
+};
+
+/* What a walk has learnt about the chain. */
+struct search {
+    unsigned reusable;
+    uintptr_t changed_address; /* only frames above it can still be proved */
+    const struct step *last;   /* where to stop if the walk never joins the chain */
+};
+
+static atomic_bool uses_libunwind;
+
+static unsigned clamp_depth(unsigned max_depth)
+{
+    return max_depth < UNWIND_MAX_DEPTH ? max_depth : UNWIND_MAX_DEPTH;
+}
+
+static size_t step_capacity(unsigned max_depth)
+{
+    return max_depth + 1 + CHAIN_SLACK;
+}
+
+size_t unwind_state_bytes(unsigned max_depth)
+{
+    max_depth = clamp_depth(max_depth);
+    size_t frames = 1 + chain_capacity(max_depth);
+    return sizeof(struct unwind_state) + step_capacity(max_depth) * sizeof(struct step) +
+           frames * sizeof(struct chain_frame) +
+           (CHAIN_BATCH + frames * CHAIN_WITNESSES_PER_FRAME) * sizeof(struct witness);
+}
+
+void unwind_state_attach(struct unwind_state *state, unsigned max_depth, size_t stack_bytes)
+{
+    struct chain *chain = &state->chain;
+    max_depth = clamp_depth(max_depth);
+    chain->max_depth = max_depth;
+    chain->count = chain->reusable = 0;
+    chain->frames = (struct chain_frame *)(state->steps + step_capacity(max_depth));
+    chain->witnesses = (struct witness *)(chain->frames + 1 + chain_capacity(max_depth));
+    chain->frames[0] = (struct chain_frame){.witness_end = CHAIN_BATCH};
+    for (unsigned i = 0; i < CHAIN_BATCH; i++)
+        chain_witness(&chain->witnesses[i], (uintptr_t)&chain->frames[0].pc);
+    chain->depth_multiplier = 1;
+    for (unsigned i = 0; i < max_depth; i++)
+        chain->depth_multiplier *= CHAIN_HASH_MULTIPLIER;
+    bounds_attach(&state->stepper.bounds, stack_bytes);
+}
+
+/* Whether the walk may end with the chain's frames from `joined` outwards, after `walked` steps. */
+static inline bool can_join(const struct chain *chain, unsigned joined, unsigned walked,
+                            struct search *search)
+{
+    /* One frame past the limit shows that the stack was cut. */
+    unsigned depth = walked + joined, wanted = chain->max_depth + 1;
+    unsigned outermost = depth > wanted ? depth - wanted + 1 : 1;
+    if (UNLIKELY(outermost > joined))
+        outermost = joined;
+    const struct witness *changed =
+        chain_changed_witness(chain->witnesses + chain->frames[outermost].witness_end,
+                              chain->witnesses + chain->frames[joined].witness_end);
+    if (changed) {
+        search->changed_address = changed->address;
+        return false;
+    }
+    if (LIKELY((chain->complete || depth >= wanted) && depth <= chain_capacity(chain->max_depth)))
+        return true;
+    /* The stack has shrunk or grown beyond the part that is kept: start afresh around it. */
+    search->reusable = 0;
+    search->last += CHAIN_SLACK;
+    return false;
+}
+
+/* Returns the number of the chain's frame that has these registers, or 0. */
+static inline unsigned find_frame(const struct chain *chain, const struct step *at,
+                                  const struct search *search)
+{
+    unsigned number = chain->index[chain_index_slot(at->sp)];
+    const struct chain_frame *frame = &chain->frames[number];
+    if (((frame->sp ^ at->sp) | (frame->pc ^ at->pc)) || number > search->reusable ||
+        at->sp <= search->changed_address)
+        return 0;
+    return (frame->fp ^ at->fp) & -(uintptr_t)frame->needs_fp ? 0 : number;
+}
+
+/* The common step: a plain rule, on the thread's own stack. */
+static inline bool step_quickly(const struct stack_bounds *bounds, struct step *at)
+{
+    struct rule rule = at->rule;
+    uintptr_t base = rule.kind == RULE_FROM_SP ? at->sp : at->fp;
+    uintptr_t cfa = base + (uintptr_t)rule.cfa_offset;
+    uintptr_t slot = rule_return_slot(rule, base, cfa), fp_slot = rule_fp_slot(rule, slot);
+    if (UNLIKELY(rule.kind > RULE_FROM_FP || cfa <= at->sp || !bounds_hold(bounds, slot) ||
+                 !bounds_hold(bounds, fp_slot)))
+        return false;
+    uintptr_t saved_fp = stack_word(fp_slot);
+    at->fp = rule.fp_words ? saved_fp : at->fp;
+    at->pc = arch_code_address(stack_word(slot));
+    at->sp = cfa;
+    return true;
+}
+
+static inline void walk_fast(struct unwind_state *state, const struct unwind_origin *origin)
+{
+    struct chain *chain = &state->chain;
+    struct stepper *stepper = &state->stepper;
+    struct step *first = state->steps, *step = first;
+    struct step at = {.pc = arch_code_address(origin->pc), .sp = origin->sp, .fp = origin->fp};
+    uint64_t epoch = atomic_load_explicit(&rule_epoch, memory_order_acquire);
+    struct search search = {.reusable = epoch == state->epoch ? chain->reusable : 0,
+                            .last = first + chain->max_depth};
+    chain->reusable = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    state->epoch = epoch;
+    stepper->tracked = NULL;
+    stepper->bounds.page = 0;
+    if (UNLIKELY(!bounds_hold(&stepper->bounds, at.sp)))
+        bounds_enter(&stepper->bounds, at.sp);
+
+    unsigned joined;
+    for (;; step++) {
+        joined = find_frame(chain, &at, &search);
+        if (joined && can_join(chain, joined, (unsigned)(step - first), &search))
+            break;
+        at.rule = rule_for(at.pc, epoch, &stepper->machine);
+        *step = at;
+        bool has_caller = step < search.last;
+        if (LIKELY(has_caller) && !step_quickly(&stepper->bounds, &at)) {
+            has_caller = step_carefully(stepper, first, step);
+            at = step[1];
+        }
+        if (UNLIKELY(!has_caller || !at.pc)) {
+            chain->complete = step++->rule.kind == RULE_END;
+            joined = 0;
+            break;
+        }
+    }
+    chain_splice(chain, joined, first, step);
+}
+
+static __attribute__((noinline)) void walk_with_libunwind(struct unwind_state *state,
+                                                          const struct unwind_origin *origin)
+{
+    struct chain *chain = &state->chain;
+    /* This back end has no use for witnesses. */
+    void **buffer = (void **)(chain->witnesses + CHAIN_BATCH);
+    unsigned count = libunwind_walk(arch_code_address(origin->pc), buffer, &state->stepper.machine,
+                                    state->steps, chain->max_depth + 1);
+    chain_splice(chain, 0, state->steps, state->steps + count);
+}
+
+uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *origin)
+{
+    if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire))) {
+        walk_with_libunwind(state, origin);
+    } else if (ARCH_SUPPORTED) {
+        walk_fast(state, origin);
+    } else {
+        state->steps[0] = (struct step){.pc = origin->pc, .rule.kind = RULE_END};
+        chain_splice(&state->chain, 0, state->steps, state->steps + 1);
+    }
+    return chain_hash(&state->chain);
+}
+
+unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated)
+{
+    const struct chain *chain = &state->chain;
+    *truncated = chain->count > chain->max_depth;
+    unsigned depth = *truncated ? chain->max_depth : chain->count;
+    for (unsigned i = 0; i < depth; i++)
+        frames[i] = chain->frames[chain->count - i].pc;
+    return depth;
+}
+
+void unwind_forget_code(void)
+{
+    rule_forget_all();
+    libunwind_forget_code();
+}
+
+bool unwind_fast_available(void)
+{
+    return ARCH_SUPPORTED && unwind_find_object_is_lock_free();
+}
+
+bool unwind_use_libunwind(void)
+{
+    if (!uses_libunwind && libunwind_load())
+        uses_libunwind = true;
+    return uses_libunwind;
+}
