@@ -2,7 +2,7 @@
 
 SOURCE_FOLDERS := $(wildcard export preload symbolize tests unwind)
 C_FILES := $(sort $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp'))
-SCRIPTS := $(wildcard .ci/run scripts/* tests/workloads/*.sh)
+SCRIPTS := $(wildcard .ci/run scripts/* tests/workloads/*.sh tests/e2e/real/*.sh)
 scripts_for = $(shell awk 'FNR == 1 && /^..!?.*$1$$/ { print FILENAME }' $(SCRIPTS) </dev/null)
 PYTHON_TOOLS := $(wildcard tests/bench/*.py tests/workloads/*.py) $(call scripts_for,python3)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))

@@ -1,0 +1,47 @@
+"""The fixtures and options of the end-to-end tests."""
+import resource
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.lab import BUILD, Lab, public_folder  # noqa: E402
+from harness.perfetto import Perfetto  # noqa: E402
+
+OPTIONAL_MARKS = "full", "mystery"
+
+
+def pytest_addoption(parser):
+    for mark in OPTIONAL_MARKS:
+        parser.addoption(f"--{mark}", action="store_true", help=f"also run tests marked {mark}")
+
+
+def pytest_configure():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def pytest_collection_modifyitems(config, items):
+    unwanted = [mark for mark in OPTIONAL_MARKS if not config.getoption(mark)]
+    items[:] = [item for item in items if not any(map(item.get_closest_marker, unwanted))]
+
+
+@pytest.fixture(scope="session")
+def product():
+    """A copy of the library and the command that any user can run."""
+    with public_folder() as folder:
+        for name in "libtrace.so", "libtrace":
+            shutil.copy(BUILD / name, folder)
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def perfetto():
+    with Perfetto() as processor:
+        yield processor
+
+
+@pytest.fixture
+def lab(product, perfetto):
+    with public_folder() as folder, Lab(folder, product, perfetto) as lab:
+        yield lab

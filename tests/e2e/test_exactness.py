@@ -1,0 +1,103 @@
+"""Holds our totals against valgrind's and strace's."""
+import collections
+import re
+
+import pytest
+
+from harness.lab import PYTHON, WORKLOADS
+from harness.needs import need_commands
+
+SQLITE = ["sqlite3", "-batch", "-init", "/dev/null", "orders.db", ".parameter set @rows 3000",
+          f".read {WORKLOADS / 'orders.sql'}"]
+# Python copies its environment to the heap, and each tool adds variables of its own to it.
+PYTHON_SCRIPT = ["-S", "-B", WORKLOADS / "json_ast.py", "0.01"]
+PYTHON_ENVIRONMENT = ["PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
+VALGRIND = ["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--leak-check=no",
+            "--undef-value-errors=no", "--num-callers=1", "--read-inline-info=no"]
+Heap = collections.namedtuple("Heap", "allocations allocated_bytes leaked_bytes")
+
+
+def heap_by_valgrind(lab, environment, command):
+    need_commands("valgrind")
+    outcome = lab.must(["env", *environment, *VALGRIND, *command])
+    leaked, allocations, allocated = re.search(
+        r"in use at exit: (\d+) bytes.*usage: (\d+) allocs \d+ frees (\d+) bytes",
+        outcome.stderr.replace(",", ""), re.S).groups()
+    return outcome.stdout, Heap(int(allocations), int(allocated), int(leaked))
+
+
+def heap_by_libtrace(lab, environment, command):
+    outcome = lab.record(*environment, *command, min_heap_size=0, buffer_size="256K")
+    (process,) = lab.report()["processes"]
+    heap = process["heap"]
+    assert not heap["estimated"]
+    assert lab.sql("""select sum(max(count, 0)), sum(size) from heap_profile_allocation""") == [
+        [str(heap["allocations"]), str(heap["leaked_bytes"])]]
+    return outcome.stdout, Heap(*(heap[field] for field in Heap._fields))
+
+
+def test_sqlite_heap_equals_valgrinds(lab):
+    need_commands("sqlite3")
+    theirs = heap_by_valgrind(lab, [], SQLITE)
+    (lab.work / "orders.db").unlink()
+    assert heap_by_libtrace(lab, [], SQLITE) == theirs
+
+
+def test_python_heap_agrees_with_valgrinds(lab):
+    command = [PYTHON, *PYTHON_SCRIPT]
+    their_output, theirs = heap_by_valgrind(lab, PYTHON_ENVIRONMENT, command)
+    output, heap = heap_by_libtrace(lab, PYTHON_ENVIRONMENT, command)
+    assert output == their_output
+    assert heap.leaked_bytes == theirs.leaked_bytes
+    assert heap.allocations == pytest.approx(theirs.allocations, abs=20)
+    assert heap.allocated_bytes == pytest.approx(theirs.allocated_bytes, abs=20000)
+
+
+def test_default_mode_counts_every_allocation(lab):
+    need_commands("sqlite3")
+    _, exact = heap_by_libtrace(lab, [], SQLITE)
+    (lab.work / "orders.db").unlink()
+    lab.record(*SQLITE)
+    heap = lab.report()["processes"][0]["heap"]
+    assert (heap["allocations"], heap["allocated_bytes"]) == exact[:2]
+
+
+READS = "read", "pread64", "readv", "preadv", "preadv2"
+WRITES = "write", "pwrite64", "writev", "pwritev", "pwritev2"
+GIT = """git init -q --template= . && git add . &&
+    git -c user.name=t -c user.email=t@example.invalid commit -qm one && git gc -q && git status"""
+
+
+def bytes_by_strace(logs):
+    moved = collections.Counter()
+    for log in logs.iterdir():
+        calls = re.findall(r"^(\w+)\(\d+<(.*?)>.* = (\d+)$", log.read_text(), re.M)
+        for call, path, count in calls:
+            moved[path.removesuffix(" (deleted)"), call in WRITES] += int(count)
+    return moved
+
+
+@pytest.mark.parametrize("tool, command", [
+    ("sqlite3", SQLITE),
+    ("sed", ["sh", "-c", "sed s/1/one/ in0 in1 <in2 - >out && sed -i -n 's/7/x/w sevens' in3"]),
+    ("git", ["sh", "-c", GIT]),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_bytes_per_file_equal_straces(lab, tool, command):
+    """Both tools watch the same run, so even random file names must agree."""
+    need_commands("strace", tool)
+    for index in range(8):
+        (lab.work / f"in{index}").write_text("".join(f"{n}\n" for n in range(index, 9000)))
+    logs = lab.new_folder("strace")
+    lab.must(["strace", "-ff", "-y", "-qq", "-s0", "-o", logs / "log",
+              "-e", "trace=" + ",".join(READS + WRITES), *lab.preloaded(*command)])
+    lab.await_trace()
+
+    def in_work(moved):
+        return {key: count for key, count in moved.items()
+                if count and key[0].startswith(f"{lab.work}/")}
+
+    theirs = in_work(bytes_by_strace(logs))
+    assert {written for _, written in theirs} == {False, True}
+    assert in_work({(path, field == "written_bytes"): file[field]
+                    for path, file in lab.files().items()
+                    for field in ("read_bytes", "written_bytes")}) == theirs
