@@ -1,0 +1,46 @@
+"""The commands that the benchmark runs. Each gives a result that no tracer may change."""
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parents[1] / "workloads"
+
+
+@dataclass
+class Workload:
+    command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    result_file: str = ""  # Compared, besides the standard output.
+
+
+def compiler() -> Workload:
+    """Runs g++'s compiler proper, because heaptrack does not follow children."""
+    def ask(option: str) -> str:
+        return subprocess.check_output(["g++", option], text=True).strip()
+
+    return Workload([ask("-print-prog-name=cc1plus"), "-quiet", "-imultiarch",
+                     ask("-print-multiarch"), "-D_GNU_SOURCE", "-std=c++17", "-O0",
+                     str(SOURCES / "headers.cpp"), "-o", "headers.s"], result_file="headers.s")
+
+
+def workload(name: str, build: Path, scale: float) -> Workload:
+    def built(program: str, *arguments: str) -> Workload:
+        return Workload([str(build / "tests" / "workloads" / program), str(scale), *arguments])
+
+    if name == "g++":
+        return compiler()
+    return {
+        "churn": built("churn"),
+        "churn-threads": built("churn", "2"),
+        "python": Workload(["/usr/bin/python3", "-B", str(SOURCES / "json_ast.py"), str(scale)],
+                           {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}),
+        "sqlite3": Workload(["sqlite3", "-batch", "-init", "/dev/null", "orders.db",
+                             f".parameter set @rows {round(200000 * scale)}",
+                             f".read '{SOURCES / 'orders.sql'}'"]),
+        "smallio": built("smallio"),
+        "locks": built("locks", "uncontended"),
+        "locks-single": built("locks", "single"),
+        "locks-contended": built("locks", "contended"),
+        "spawn": Workload(["sh", str(SOURCES / "spawn.sh"), str(round(300 * scale))]),
+        "ls": Workload(["ls", str(SOURCES)]),
+    }[name]
