@@ -76,9 +76,8 @@ static void put_name(struct output *out, const char *name, size_t length)
 
 static void put_scoped(struct output *out, struct demangle_component *node)
 {
-    size_t before = out->length;
     put_component(out, node->u.s_binary.left);
-    if (out->length > before)
+    if (out->length && !strchr(": ", out->text[out->length - 1])) /* or the scope is anonymous */
         put(out, "::");
     put_component(out, node->u.s_binary.right);
 }

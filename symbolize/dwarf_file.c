@@ -1,6 +1,7 @@
 #include "symbolize/dwarf_file.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "export/base/memory.h"
@@ -103,6 +104,16 @@ static void load_alt(struct dwarf_file *loaded, const struct elf_file *owner, co
     free(build_id);
 }
 
+/* libdw starts from where the descriptor leads. */
+static void locate_split_files(struct dwarf_file *loaded, int fd)
+{
+    char link[32];
+    char real[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    loaded->folder = search_real_folder(link);
+    loaded->package = xasprintf("%s.dwp", realpath(link, real) ? real : link);
+}
+
 bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file)
 {
     *loaded = (struct dwarf_file){.elf = file->has_dwarf ? elf_file_begin(file) : NULL};
@@ -117,9 +128,7 @@ bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file)
     loaded->lines = debug_section(loaded->elf, "line");
     loaded->line_strings = debug_section(loaded->elf, "line_str");
     loaded->strings = debug_section(loaded->elf, "str");
-    char descriptor[32];
-    (void)snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", file->fd);
-    loaded->folder = search_real_folder(descriptor); /* as libdw works it out */
+    locate_split_files(loaded, file->fd);
     if (link && link->d_buf)
         load_alt(loaded, file, link);
     return true;
@@ -132,6 +141,7 @@ void dwarf_file_close(struct dwarf_file *loaded)
     elf_end(loaded->elf);
     elf_end(loaded->alt_elf);
     free(loaded->folder);
+    free(loaded->package);
     *loaded = (struct dwarf_file){0};
 }
 
@@ -156,7 +166,8 @@ bool dwarf_file_enter_split(const struct dwarf_file *loaded, Dwarf_Die *root)
     if (!name)
         return false;
     const char *dir = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
-    if (is_special(loaded->folder, ".", name) || (dir && is_special(loaded->folder, dir, name)))
+    if (is_special("", "", loaded->package) || is_special(loaded->folder, ".", name) ||
+        (dir && is_special(loaded->folder, dir, name)))
         return false;
     Dwarf_Die split;
     if (dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)

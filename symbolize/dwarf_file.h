@@ -10,7 +10,7 @@
 struct dwarf_file {
     Elf *elf, *alt_elf;
     Dwarf *dwarf, *alt;
-    char *folder;
+    char *folder, *package; /* where libdw would look for .dwo files and for a .dwp file */
     struct cursor lines, line_strings, strings; /* whole sections; they may be empty */
 };
 

@@ -29,64 +29,77 @@ static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, uint32_t caller
     return id;
 }
 
-/* Records the entry if it is a scope. Returns whether there may be more below it, and sets `scope`
- * to the one that they lie in. */
-static bool visit(struct scopes *scopes, Dwarf_Die *die, uint32_t *scope)
+struct walk {
+    struct scopes *scopes;
+    unsigned char *limit; /* the end of the unit */
+    bool is_cxx;
+};
+
+struct place {
+    uint32_t scope; /* the one whose code lies around this place, or 0 */
+    bool in_function;
+    int depth;
+};
+
+/* Records the entry if it is a scope. Returns whether there may be more below it, and moves `place`
+ * there. */
+static bool visit(const struct walk *walk, Dwarf_Die *die, struct place *place)
 {
+    place->depth++;
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
-        *scope = add_scope(scopes, die, 0);
-        /* Even without code of its own, a function may hold a local class's methods. */
-        return *scope || !dwarf_hasattr(die, DW_AT_declaration);
+        place->scope = add_scope(walk->scopes, die, 0);
+        place->in_function = true;
+        return true; /* even without code of its own, it may hold a local class's methods */
     case DW_TAG_inlined_subroutine:
-        *scope = *scope ? add_scope(scopes, die, *scope) : 0;
-        return *scope != 0;
+        place->scope = place->scope ? add_scope(walk->scopes, die, place->scope) : 0;
+        return place->scope != 0;
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        /* Most of a C++ unit is classes, and unless they are local, they only declare methods. */
+        return place->in_function || !walk->is_cxx;
     case DW_TAG_lexical_block:
     case DW_TAG_try_block:
     case DW_TAG_catch_block:
     case DW_TAG_namespace:
     case DW_TAG_module:
-    case DW_TAG_class_type:
-    case DW_TAG_structure_type:
-    case DW_TAG_union_type:
         return true;
     default:
         return false;
     }
 }
 
-/* Returns the address of the zero byte that ends the children, or NULL if it is not known.
+/* Returns the address of the zero byte that ends the children, or NULL if none were visited.
  * Going on from there keeps the walk linear: without DW_AT_sibling, which Clang never writes,
  * dwarf_siblingof would read a subtree again for each level above it. */
-static unsigned char *walk(struct scopes *scopes, Dwarf_Die *parent, uint32_t outer,
-                           const unsigned char *limit, int depth)
+static unsigned char *visit_children(const struct walk *walk, Dwarf_Die *parent, struct place place)
 {
+    unsigned char *last_byte = walk->limit - 1;
     Dwarf_Die die;
-    if (depth > MAX_DEPTH || dwarf_child(parent, &die) != 0)
+    if (place.depth > MAX_DEPTH || dwarf_child(parent, &die) != 0)
         return NULL;
     for (;;) {
-        uint32_t scope = outer;
-        unsigned char *end = NULL;
-        if (visit(scopes, &die, &scope))
-            end = walk(scopes, &die, scope, limit, depth + 1);
+        struct place below = place;
+        unsigned char *end = visit(walk, &die, &below) ? visit_children(walk, &die, below) : NULL;
         Dwarf_Die next = {.cu = die.cu};
-        if (end && end + 1 < limit) {
-            next.addr = end + 1;
+        if (end) {
+            if (end >= last_byte)
+                return last_byte;
             if (!end[1])
-                return next.addr;
-        } else if (end) {
-            return end;
+                return end + 1;
+            next.addr = end + 1;
         } else {
             int status = dwarf_siblingof(&die, &next);
             /* After an error, claim the rest of the unit, so that no level reads it again. */
             if (status != 0)
-                return status > 0 && next.addr ? next.addr : (unsigned char *)limit - 1;
+                return status > 0 && next.addr ? next.addr : last_byte;
         }
         die = next;
     }
 }
 
-static const unsigned char *end_of_unit(Dwarf_Die *root)
+static unsigned char *end_of_unit(Dwarf_Die *root)
 {
     Dwarf *dwarf = dwarf_cu_getdwarf(root->cu);
     Dwarf_Off offset = dwarf_dieoffset(root);
@@ -97,15 +110,20 @@ static const unsigned char *end_of_unit(Dwarf_Die *root)
     Dwarf_Die last;
     if (next <= offset || !dwarf_offdie(dwarf, next - 1, &last) || last.cu != root->cu)
         return NULL;
-    return (const unsigned char *)last.addr + 1;
+    return (unsigned char *)last.addr + 1;
 }
 
 void scopes_index(struct scopes *scopes, Dwarf_Die *root)
 {
     scopes->unit = root->cu;
-    const unsigned char *limit = end_of_unit(root);
-    if (limit)
-        walk(scopes, root, 0, limit, 0);
+    int language = dwarf_srclang(root);
+    struct walk walk = {.scopes = scopes,
+                        .limit = end_of_unit(root),
+                        .is_cxx = language == DW_LANG_C_plus_plus ||
+                                  language == DW_LANG_C_plus_plus_11 ||
+                                  language == DW_LANG_C_plus_plus_14};
+    if (walk.limit)
+        visit_children(&walk, root, (struct place){0});
     ranges_sort(&scopes->ranges);
 }
 

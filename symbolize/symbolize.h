@@ -38,7 +38,8 @@ void symbol_set_search(const struct symbol_search *search);
 
 /* Opens the file at once, so that it may be deleted afterwards, and reads the rest on demand.
  * `build_id` is in lower-case hex, or empty. Never returns NULL: a module that is not SYMBOL_OK
- * still answers from a separate debug file, if its build-id finds one. */
+ * still answers from a separate debug file, if its build-id finds one. It keeps a descriptor until
+ * the file has been read, and raises the soft RLIMIT_NOFILE if it must. */
 struct symbol_module *symbol_module_open(const char *path, const char *build_id);
 enum symbol_status symbol_module_status(const struct symbol_module *module);
 void symbol_module_close(struct symbol_module *module);

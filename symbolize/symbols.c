@@ -13,6 +13,11 @@ struct symbol {
     enum exposure exposure;
 };
 
+/* The raw names point into what this has loaded. */
+struct name_owner {
+    Elf *elf;
+};
+
 struct table {
     Elf_Data *entries, *names;
     Elf_Data *versions; /* may be NULL */
@@ -84,7 +89,7 @@ void symbols_add_file(struct symbols *symbols, struct elf_file *file)
     Elf *elf = elf_file_begin(file);
     if (!elf)
         return;
-    VEC_PUSH(&symbols->owners, elf);
+    VEC_PUSH(&symbols->owners, (struct name_owner){elf});
     struct table tables[] = {read_table(elf, SHT_DYNSYM), read_table(elf, SHT_SYMTAB)};
     if (!elf_file_finish(file, elf))
         return;
@@ -136,6 +141,6 @@ void symbols_free(struct symbols *symbols)
     for (int kind = 0; kind < SYMBOL_KINDS; kind++)
         VEC_FREE(&symbols->ranges[kind]);
     VEC_EACH (owner, &symbols->owners)
-        elf_end(*owner);
+        elf_end(owner->elf);
     VEC_FREE(&symbols->owners);
 }

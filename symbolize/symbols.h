@@ -10,7 +10,7 @@ enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA, SYMBOL_KINDS };
 struct symbols {
     VEC(struct symbol) all;
     range_list ranges[SYMBOL_KINDS];
-    VEC(Elf *) owners; /* of the names */
+    VEC(struct name_owner) owners;
 };
 
 /* Adds the file's .symtab and .dynsym, unless it has changed. */
