@@ -19,7 +19,7 @@ PEERS = {
     "strace": ["strace", "-f", "-qq", "-o", "trace"],
     "uftrace": ["uftrace", "record", "--force", "--data=trace"],
 }
-SETTINGS = {"default": [], "exact": ["LIBTRACE_MIN_HEAP_SIZE=0"]}
+SETTINGS: dict[str, list[str]] = {"default": [], "exact": ["LIBTRACE_MIN_HEAP_SIZE=0"]}
 HEAPTRACK_OUTPUT = re.compile(r"(?s).*starting application[^\n]*\n(.*)Heaptrack finished!.*")
 # Only the root waits for the trace, so a traced shell can time the running program by itself.
 STOPWATCH = ["bash", "-c",
@@ -63,7 +63,7 @@ def time_once(build: Path, workload: Workload, tool: str, to_trace: bool) -> tup
     """Returns the seconds, of the program alone or up to the finished trace, and the result.
 
     A peer is always timed to its end."""
-    command = ["env", *(f"{name}={value}" for name, value in workload.environment.items())]
+    command = ["env"] + [f"{name}={value}" for name, value in workload.environment.items()]
     command += preload(build / "libtrace.so", tool) if tool in SETTINGS else PEERS.get(tool, [])
     stopwatch = not to_trace and tool not in PEERS
     if stopwatch:

@@ -9,7 +9,6 @@ from harness.needs import need_commands
 
 SQLITE = ["sqlite3", "-batch", "-init", "/dev/null", "orders.db", ".parameter set @rows 3000",
           f".read {WORKLOADS / 'orders.sql'}"]
-# Python copies its environment to the heap, and each tool adds variables of its own to it.
 PYTHON_SCRIPT = ["-S", "-B", WORKLOADS / "json_ast.py", "0.01"]
 PYTHON_ENVIRONMENT = ["PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
 VALGRIND = ["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--leak-check=no",
@@ -49,8 +48,9 @@ def test_python_heap_agrees_with_valgrinds(lab):
     output, heap = heap_by_libtrace(lab, PYTHON_ENVIRONMENT, command)
     assert output == their_output
     assert heap.leaked_bytes == theirs.leaked_bytes
+    # Python copies its environment to the heap, and each tool adds variables of its own to it.
     assert heap.allocations == pytest.approx(theirs.allocations, abs=20)
-    assert heap.allocated_bytes == pytest.approx(theirs.allocated_bytes, abs=20000)
+    assert heap.allocated_bytes == pytest.approx(theirs.allocated_bytes, abs=4000)
 
 
 def test_default_mode_counts_every_allocation(lab):

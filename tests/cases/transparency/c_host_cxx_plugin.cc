@@ -12,36 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/noinline.h"
-
-
-#ifdef __clang__
-#else
-#endif
-#define CHECK(c)                                                                \
-    do {                                                                        \
-        if (!(c)) {                                                             \
-            dprintf(1, "FAILED line %d: %s (errno %d)\n", __LINE__, #c, errno); \
-            _exit(99);                                                          \
-        }                                                                       \
-    } while (0)
-#define SAY(text) CHECK(write(1, text "\n", sizeof(text)) == (ssize_t)sizeof(text))
-
-__attribute__((unused)) static void *volatile sink;
-
-__attribute__((unused)) static pthread_t start(void *(*body)(void *), void *arg)
-{
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, body, arg) == 0);
-    return thread;
-}
-
-__attribute__((unused)) static void *join(pthread_t thread)
-{
-    void *result;
-    CHECK(pthread_join(thread, &result) == 0);
-    return result;
-}
+#include "tests/cases/case.h"
 
 #ifdef PLUGIN
 extern "C" NOINLINE void leak_in_plugin_catch(void)

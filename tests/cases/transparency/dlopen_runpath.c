@@ -9,22 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/noinline.h"
-
-
-#ifdef __clang__
-#else
-#endif
-#define CHECK(c)                                                                \
-    do {                                                                        \
-        if (!(c)) {                                                             \
-            dprintf(1, "FAILED line %d: %s (errno %d)\n", __LINE__, #c, errno); \
-            _exit(99);                                                          \
-        }                                                                       \
-    } while (0)
-#define SAY(text) CHECK(write(1, text "\n", sizeof(text)) == (ssize_t)sizeof(text))
-
-__attribute__((unused)) static void *volatile sink;
+#include "tests/cases/case.h"
 
 #ifdef PLUGIN
 NOINLINE void leak_in_runpath_plugin(void)

@@ -7,21 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/noinline.h"
-
-
 #include "tests/cases/case.h"
-
-#ifdef __clang__
-#else
-#endif
-#define CHECK(c)                                                                \
-    do {                                                                        \
-        if (!(c)) {                                                             \
-            dprintf(1, "FAILED line %d: %s (errno %d)\n", __LINE__, #c, errno); \
-            _exit(99);                                                          \
-        }                                                                       \
-    } while (0)
 
 NOINLINE void leak_under_stream_lock(void)
 {
