@@ -60,6 +60,8 @@ static bool string_matches(const void *context, uint32_t id)
 
 static string_id add_valid_text(struct model *model, const char *text, size_t length)
 {
+    if (length > MODEL_TEXT_BYTES)
+        length = utf8_valid_bytes(text, MODEL_TEXT_BYTES);
     struct key key = {.model = model, .item = text, .length = length};
     uint64_t hash = hash_bytes(text, length);
     string_id id = index_find(&model->string_index, hash, string_matches, &key);

@@ -73,7 +73,7 @@ struct model_heap {
 struct model_process {
     int32_t pid;          /* as the root's namespace sees it, or its own where that is unknown */
     int32_t timeline_pid; /* `pid`, or an invented one; no two processes alive at once share it */
-    process_id parent;    /* which forked or spawned it, or the image that exec replaced */
+    process_id parent;    /* an earlier one: which forked or spawned it, or what exec replaced */
     string_id name, command_line;
     int32_t rank; /* -1 for none */
     string_id host;
@@ -251,6 +251,8 @@ struct model {
 
 void model_init(struct model *model);
 void model_free(struct model *model);
+
+enum { MODEL_TEXT_BYTES = 64 * 1024 }; /* a longer string is cut, between characters */
 
 /* These copy their input and return the id of an equal item if there is one. In a string, invalid
  * UTF-8 and NUL bytes become U+FFFD; the empty string, like NULL, is 0. So is an empty stack. */

@@ -1,0 +1,57 @@
+/* The numbers in a trace that the writer and the reader agree on. */
+#pragma once
+
+#include "export/model/model.h"
+
+enum { FORMAT_VERSION = 1 };
+
+/* Fields that are framed by hand, so that a large message is never in memory as a whole. */
+enum { TRACE_PACKET = 1 };
+enum { PACKET_INTERNED_DATA = 12, PACKET_COMPRESSED = 50, PACKET_EMBEDDED = 4242 };
+
+enum table {
+    TABLE_STRINGS = 1,
+    TABLE_RUN,
+    TABLE_PROCESSES,
+    TABLE_THREADS,
+    TABLE_NOTES,
+    TABLE_MODULES,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLE_HEAP_SITES,
+    TABLE_CALL_TOTALS,
+    TABLE_BLOCKED,
+    TABLE_COUNTERS,
+    TABLE_TIMELINE_KEY,
+};
+
+/* Perfetto's TrackEvent.Type. */
+enum event_type { EVENT_BEGIN = 1, EVENT_END, EVENT_INSTANT, EVENT_COUNTER };
+
+/* Interned data belongs to one sequence. All processes share the main one, so that a stack is
+ * written once; each flame graph needs its own, which names its source. */
+enum sequence_id { SEQUENCE_MAIN = 1, SEQUENCE_FIRST_FLAME_GRAPH };
+
+/* Iids start at 1. Those of frames and stacks are their ids. Those of strings, modules, categories
+ * and args, which can be 0, are one more. */
+static inline uint64_t iid_of(uint64_t id)
+{
+    return id + 1;
+}
+
+/* `caller` is written like an arg that follows the model's own. */
+enum { ARG_CALLER = ARG_KINDS };
+
+/* Its values follow the model's strings. */
+static inline uint64_t caller_iid(const struct model *model, frame_id frame)
+{
+    return iid_of(model->strings.count + frame);
+}
+
+enum track_kind { TRACK_PROCESS = 1, TRACK_THREAD, TRACK_COUNTER, TRACK_KINDS };
+
+/* `index` is a place in the model's array of that kind. */
+static inline uint64_t track_uuid(uint64_t id_base, enum track_kind kind, uint64_t index)
+{
+    return id_base + index * TRACK_KINDS + kind;
+}

@@ -1,0 +1,220 @@
+#include "export/report/json_report.h"
+
+#include "export/report/json.h"
+#include "export/report/rollup.h"
+
+/* Changes only when a key goes or changes its meaning. */
+enum { SCHEMA = 1 };
+
+/* "None" is null, for strings and for ids. */
+static void put_string(struct json *json, const char *key, const struct model *model, string_id id)
+{
+    json_string(json, key, id ? model_string(model, id) : NULL);
+}
+
+static void put_id(struct json *json, const char *key, uint32_t id)
+{
+    if (id)
+        json_unsigned(json, key, id);
+    else
+        json_string(json, key, NULL);
+}
+
+/* Function names, innermost first. */
+static void put_stack(struct json *json, const char *key, const struct model *model, stack_id id)
+{
+    const struct model_stack *stack = &model->stacks.items[id];
+    json_array(json, key);
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        frame_id frame = model->stack_frames.items[stack->first + i];
+        json_string(json, NULL, model_string(model, model->frames.items[frame].function));
+    }
+    json_end(json);
+}
+
+static void put_findings(struct json *json, const struct model *model)
+{
+    json_array(json, "findings");
+    for (size_t i = 0; i < model->notes.count; i++) {
+        const struct model_note *note = &model->notes.items[i];
+        if (note->kind != NOTE_UNSEEN)
+            continue;
+        json_object(json, NULL);
+        json_string(json, "kind", "unseen");
+        json_string(json, "message", model_string(model, note->message));
+        put_id(json, "process", note->process);
+        json_bool(json, "estimated", false);
+        put_string(json, "function", model, 0);
+        put_string(json, "file", model, 0);
+        put_id(json, "line", 0);
+        json_array(json, "stacks");
+        json_end(json);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void put_ending(struct json *json, const struct model_process *process)
+{
+    static const char *const endings[] = {[END_RUNNING] = "running",
+                                          [END_EXIT] = "exit",
+                                          [END_SIGNAL] = "signal",
+                                          [END_EXEC] = "exec",
+                                          [END_ABRUPT] = "abrupt"};
+    json_string(json, "end", endings[process->end]);
+    if (process->end == END_EXIT)
+        json_signed(json, "status", process->end_code);
+    else if (process->end == END_SIGNAL)
+        json_signed(json, "signal", process->end_code);
+}
+
+static void put_heap(struct json *json, const struct model_heap *heap)
+{
+    json_object(json, "heap");
+    json_unsigned(json, "allocations", heap->allocations);
+    json_unsigned(json, "allocated_bytes", heap->allocated_bytes);
+    json_unsigned(json, "peak_bytes", heap->peak_bytes);
+    json_unsigned(json, "leaked_bytes", heap->leaked_bytes);
+    json_bool(json, "estimated", heap->estimated);
+    json_bool(json, "unseen", heap->unseen);
+    json_end(json);
+}
+
+static void put_io_members(struct json *json, const struct io_sums *io)
+{
+    json_unsigned(json, "opens", io->opens);
+    json_unsigned(json, "reads", io->reads);
+    json_unsigned(json, "read_bytes", io->read_bytes);
+    json_unsigned(json, "writes", io->writes);
+    json_unsigned(json, "written_bytes", io->written_bytes);
+    json_unsigned(json, "syncs", io->syncs);
+    json_unsigned(json, "calls", io->calls);
+    json_unsigned(json, "errors", io->errors);
+    json_unsigned(json, "time_ns", io->total_ns);
+    json_unsigned(json, "still_open", io->still_open);
+}
+
+static uint64_t elapsed_ns(uint64_t start_ns, uint64_t end_ns)
+{
+    return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+static void put_process(struct json *json, const struct model *model, process_id id,
+                        const struct process_rollup *sums)
+{
+    const struct model_process *process = &model->processes.items[id];
+    json_object(json, NULL);
+    json_unsigned(json, "id", id);
+    json_signed(json, "pid", process->pid);
+    json_string(json, "name", model_string(model, process->name));
+    put_string(json, "command", model, process->command_line);
+    put_id(json, "parent", process->parent);
+    json_signed(json, "timeline_pid", process->timeline_pid);
+    if (process->rank >= 0)
+        json_signed(json, "rank", process->rank);
+    put_string(json, "host", model, process->host);
+    json_bool(json, "traced", process->traced);
+    put_ending(json, process);
+    json_unsigned(json, "start_ns", process->start_ns);
+    json_unsigned(json, "duration_ns", elapsed_ns(process->start_ns, process->end_ns));
+    json_unsigned(json, "cpu_ns", process->cpu_ns);
+    json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
+    json_unsigned(json, "threads", sums->threads);
+    put_heap(json, &process->heap);
+    json_object(json, "io");
+    put_io_members(json, &sums->io);
+    json_end(json);
+    json_unsigned(json, "lock_wait_ns", sums->lock_waits.total_ns);
+    json_unsigned(json, "other_wait_ns", sums->other_waits.total_ns);
+    json_end(json);
+}
+
+static void put_rollups(struct json *json, const struct model *model)
+{
+    struct rollup rollup;
+    rollup_build(model, &rollup);
+    json_array(json, "processes");
+    for (process_id id = 1; id < model->processes.count; id++)
+        put_process(json, model, id, &rollup.processes.items[id]);
+    json_end(json);
+
+    json_array(json, "files");
+    VEC_EACH (file, &rollup.files) {
+        json_object(json, NULL);
+        put_string(json, "path", model, file->path);
+        put_io_members(json, &file->io);
+        json_end(json);
+    }
+    json_end(json);
+
+    json_array(json, "locks");
+    VEC_EACH (lock, &rollup.locks) {
+        json_object(json, NULL);
+        put_string(json, "lock", model, lock->lock);
+        json_unsigned(json, "contended", lock->waits.count);
+        json_unsigned(json, "wait_ns", lock->waits.total_ns);
+        json_unsigned(json, "max_wait_ns", lock->waits.max_ns);
+        json_end(json);
+    }
+    json_end(json);
+    rollup_free(&rollup);
+}
+
+static void put_blocked(struct json *json, const struct model *model)
+{
+    json_array(json, "blocked");
+    for (size_t i = 0; i < model->blocked.count; i++) {
+        const struct model_blocked *call = &model->blocked.items[i];
+        const struct model_thread *thread = &model->threads.items[call->thread];
+        json_object(json, NULL);
+        put_id(json, "process", thread->process);
+        json_signed(json, "tid", thread->tid);
+        put_string(json, "thread", model, thread->name);
+        put_string(json, "call", model, call->name);
+        json_string(json, "category", category_name(call->category));
+        put_string(json, "object", model, call->object);
+        json_unsigned(json, "wait_ns",
+                      elapsed_ns(call->start_ns, model->processes.items[thread->process].end_ns));
+        put_stack(json, "stack", model, call->stack);
+        put_id(json, "holder", model->threads.items[call->holder].tid);
+        put_stack(json, "holder_stack", model, call->holder_stack);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void put_notes(struct json *json, const struct model *model)
+{
+    static const char *const kinds[] = {[NOTE_UNSEEN] = "unseen",
+                                        [NOTE_LIMIT] = "limit",
+                                        [NOTE_SYMBOLS] = "symbols",
+                                        [NOTE_DAMAGE] = "damage"};
+    json_array(json, "notes");
+    for (size_t i = 0; i < model->notes.count; i++) {
+        const struct model_note *note = &model->notes.items[i];
+        json_object(json, NULL);
+        json_string(json, "kind", kinds[note->kind]);
+        json_string(json, "message", model_string(model, note->message));
+        put_id(json, "process", note->process);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+void report_write_json(const struct model *model, FILE *out)
+{
+    struct json json = {.out = out, .line_depth = 2};
+    json_object(&json, NULL);
+    json_unsigned(&json, "schema", SCHEMA);
+    json_bool(&json, "partial", model->run.partial);
+    json_unsigned(&json, "duration_ns", elapsed_ns(model->run.start_ns, model->run.end_ns));
+    json_string(&json, "settings", model_string(model, model->run.settings));
+    put_findings(&json, model);
+    put_rollups(&json, model);
+    put_blocked(&json, model);
+    put_notes(&json, model);
+    json_object(&json, "lost");
+    json_unsigned(&json, "timeline_events", model->run.lost_events);
+    json_unsigned(&json, "stacks", model->run.lost_stacks);
+    json_finish(&json);
+}
