@@ -102,7 +102,7 @@ def test_the_command_is_missing(lab):
     alone = shutil.copy(lab.library, lab.new_folder("alone"))
     outcome = lab.run(lab.preloaded("PATH=", lab.program("ending"), "wait", preload=alone))
     assert outcome.own == READY
-    assert_one_line(outcome, "command")
+    assert_one_line(outcome, "no such file")
     assert_recoverable(lab, outcome)
 
 
