@@ -36,9 +36,10 @@ static bool is_first_thread(void)
     return first_thread == pthread_self();
 }
 
+/* The latest answer stands once system calls are forbidden. */
 static size_t first_stack_bytes(void)
 {
-    struct rlimit64 limit = {0};
+    static struct rlimit64 limit;
     if (unwind_system_calls_allowed())
         raw_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit, 0, 0);
     return limit.rlim_cur < FIRST_STACK_GAP_BYTES ? limit.rlim_cur : FIRST_STACK_GAP_BYTES;

@@ -48,6 +48,11 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *argument
     return object.link_map != NULL;
 }
 
+bool unwind_search_objects(uintptr_t address, struct unwind_object *object)
+{
+    return dl_iterate_phdr(match_module, &(struct search){address, object}) != 0;
+}
+
 bool unwind_find_object_is_lock_free(void)
 {
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
@@ -71,5 +76,5 @@ bool unwind_find_object(uintptr_t address, struct unwind_object *object)
         return true;
     }
 #endif
-    return dl_iterate_phdr(match_module, &(struct search){address, object}) != 0;
+    return unwind_search_objects(address, object);
 }

@@ -19,3 +19,6 @@ bool unwind_find_object(uintptr_t address, struct unwind_object *object);
 
 /* True from glibc 2.35 on. */
 bool unwind_find_object_is_lock_free(void);
+
+/* What unwind_find_object() falls back on. */
+bool unwind_search_objects(uintptr_t address, struct unwind_object *object);

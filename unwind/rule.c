@@ -113,16 +113,10 @@ static void write_entry(struct rule_entry *entry, uint64_t check, uint64_t word)
 struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine)
 {
     struct rule_entry *set = rule_set(frame);
-    struct rule rule;
-    for (unsigned way = 1; way < RULE_WAYS; way++)
-        if (rule_entry_read(&set[way], frame, epoch, &rule))
-            return rule;
-
-    rule = compute_rule(frame, machine);
+    struct rule rule = compute_rule(frame, machine);
     uint64_t word;
     memcpy(&word, &rule, sizeof word);
-    for (unsigned way = RULE_WAYS - 1; way > 0; way--)
-        write_entry(&set[way], set[way - 1].check, set[way - 1].rule);
-    write_entry(set, rule_check(frame, epoch, word), word);
+    write_entry(&set[1], set[0].check, set[0].rule);
+    write_entry(&set[0], rule_check(frame, epoch, word), word);
     return rule;
 }

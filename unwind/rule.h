@@ -42,7 +42,7 @@ void rule_forget_all(void);
 /* The rule for machine->row. */
 struct rule rule_from_row(const struct cfi_machine *machine);
 
-/* The slow part of rule_for(). */
+/* Computes a rule and caches it. */
 struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine);
 
 static inline struct rule_entry *rule_set(uintptr_t frame)
@@ -68,7 +68,10 @@ static inline bool rule_entry_read(struct rule_entry *entry, uintptr_t frame, ui
 static inline struct rule rule_for(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine)
 {
     struct rule rule;
-    if (__builtin_expect(rule_entry_read(rule_set(frame), frame, epoch, &rule), true))
+    struct rule_entry *set = rule_set(frame);
+    if (__builtin_expect(rule_entry_read(&set[0], frame, epoch, &rule) ||
+                             rule_entry_read(&set[1], frame, epoch, &rule),
+                         true))
         return rule;
     return rule_find(frame, epoch, machine);
 }

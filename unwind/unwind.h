@@ -15,11 +15,20 @@ struct unwind_origin {
     uintptr_t pc, sp, fp;
 };
 
+/* On aarch64, Clang's __builtin_dwarf_cfa() gives the frame pointer instead. */
+#if !defined(__aarch64__) || !defined(__clang__)
+#define UNWIND_CALLER_SP() __builtin_dwarf_cfa()
+#elif __has_builtin(__builtin_sponentry)
+#define UNWIND_CALLER_SP() __builtin_sponentry()
+#else
+#define UNWIND_CALLER_SP() NULL
+#define UNWIND_NO_CALLER_SP
+#endif
+
 /* The origin for the caller of the function that this is written in. That function must not be
  * inlined, and gets a frame pointer. */
-#define UNWIND_CALLER()                                             \
-    ((struct unwind_origin){(uintptr_t)__builtin_return_address(0), \
-                            (uintptr_t)__builtin_dwarf_cfa(),       \
+#define UNWIND_CALLER()                                                                            \
+    ((struct unwind_origin){(uintptr_t)__builtin_return_address(0), (uintptr_t)UNWIND_CALLER_SP(), \
                             *(const uintptr_t *)__builtin_frame_address(0)})
 
 /* One walker's memory: its latest stack, and what it knows about the bounds of the stack. It

@@ -1,17 +1,32 @@
+/* GCC would pair neighbouring words into vector loads, which stall on the single stores that have
+ * just written them. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-slp-vectorize")
+#endif
+
 #include "unwind/unwind.h"
 
 #include "unwind/chain.h"
 #include "unwind/libunwind_walk.h"
+#include "unwind/memo.h"
 #include "unwind/object.h"
+
+#ifdef UNWIND_NO_CALLER_SP
+#define CAN_WALK false
+#else
+#define CAN_WALK ARCH_SUPPORTED
+#endif
 
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), false)
 
 /* Followed by the steps, the chain's frames and its witnesses. */
 struct unwind_state {
-    uint64_t epoch; /* of the rules that the chain was made with */
+    uint64_t epoch;            /* of the rules that the chain and the memos were made with */
+    const struct memo *answer; /* to the latest walk, or NULL if that is the chain */
     struct chain chain;
     struct stepper stepper;
+    struct memo_table memos;
     struct step steps[]; /* of the current walk, innermost first */
 };
 
@@ -57,6 +72,8 @@ void unwind_state_attach(struct unwind_state *state, unsigned max_depth, size_t 
     chain->depth_multiplier = 1;
     for (unsigned i = 0; i < max_depth; i++)
         chain->depth_multiplier *= CHAIN_HASH_MULTIPLIER;
+    state->answer = NULL;
+    memo_forget_all(&state->memos);
     bounds_attach(&state->stepper.bounds, stack_bytes);
 }
 
@@ -85,7 +102,7 @@ static inline bool can_join(const struct chain *chain, unsigned joined, unsigned
 }
 
 /* Returns the number of the chain's frame that has these registers, or 0. */
-static inline unsigned find_frame(const struct chain *chain, const struct step *at,
+static inline unsigned find_frame(const struct chain *chain, const struct unwind_origin *at,
                                   const struct search *search)
 {
     unsigned number = chain->index[chain_index_slot(at->sp)];
@@ -96,51 +113,62 @@ static inline unsigned find_frame(const struct chain *chain, const struct step *
     return (frame->fp ^ at->fp) & -(uintptr_t)frame->needs_fp ? 0 : number;
 }
 
-/* The common step: a plain rule, on the thread's own stack. */
-static inline bool step_quickly(const struct stack_bounds *bounds, struct step *at)
+/* Without a branch, which could not be predicted. */
+static inline uintptr_t select_word(bool condition, uintptr_t if_true, uintptr_t if_false)
 {
-    struct rule rule = at->rule;
-    uintptr_t base = rule.kind == RULE_FROM_SP ? at->sp : at->fp;
+    return if_false ^ ((if_true ^ if_false) & -(uintptr_t)condition);
+}
+
+/* The common step: a plain rule, on the thread's own stack. */
+static inline bool step_quickly(const struct stack_bounds *bounds, struct rule rule,
+                                struct unwind_origin *at)
+{
+    uintptr_t base = select_word(rule.kind != RULE_FROM_SP, at->fp, at->sp);
     uintptr_t cfa = base + (uintptr_t)rule.cfa_offset;
     uintptr_t slot = rule_return_slot(rule, base, cfa), fp_slot = rule_fp_slot(rule, slot);
     if (UNLIKELY(rule.kind > RULE_FROM_FP || cfa <= at->sp || !bounds_hold(bounds, slot) ||
                  !bounds_hold(bounds, fp_slot)))
         return false;
-    uintptr_t saved_fp = stack_word(fp_slot);
-    at->fp = rule.fp_words ? saved_fp : at->fp;
+    at->fp = select_word(rule.fp_words, stack_word(fp_slot), at->fp);
     at->pc = arch_code_address(stack_word(slot));
     at->sp = cfa;
     return true;
 }
 
+/* Until the next chain_splice() the chain may not be reused, except through the result. */
+static inline struct search begin_walk(struct unwind_state *state, uintptr_t sp)
+{
+    struct search search = {.reusable = state->chain.reusable,
+                            .last = state->steps + state->chain.max_depth};
+    state->chain.reusable = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    state->stepper.tracked = NULL;
+    state->stepper.bounds.page = 0;
+    if (UNLIKELY(!bounds_hold(&state->stepper.bounds, sp)))
+        bounds_enter(&state->stepper.bounds, sp);
+    return search;
+}
+
 static inline void walk_fast(struct unwind_state *state, const struct unwind_origin *origin)
 {
     struct chain *chain = &state->chain;
-    struct stepper *stepper = &state->stepper;
     struct step *first = state->steps, *step = first;
-    struct step at = {.pc = arch_code_address(origin->pc), .sp = origin->sp, .fp = origin->fp};
-    uint64_t epoch = atomic_load_explicit(&rule_epoch, memory_order_acquire);
-    struct search search = {.reusable = epoch == state->epoch ? chain->reusable : 0,
-                            .last = first + chain->max_depth};
-    chain->reusable = 0;
-    atomic_signal_fence(memory_order_seq_cst);
-    state->epoch = epoch;
-    stepper->tracked = NULL;
-    stepper->bounds.page = 0;
-    if (UNLIKELY(!bounds_hold(&stepper->bounds, at.sp)))
-        bounds_enter(&stepper->bounds, at.sp);
-
+    struct unwind_origin at = {arch_code_address(origin->pc), origin->sp, origin->fp};
+    struct search search = begin_walk(state, at.sp);
     unsigned joined;
     for (;; step++) {
         joined = find_frame(chain, &at, &search);
         if (joined && can_join(chain, joined, (unsigned)(step - first), &search))
             break;
-        at.rule = rule_for(at.pc, epoch, &stepper->machine);
-        *step = at;
+        struct rule rule = rule_for(at.pc, state->epoch, &state->stepper.machine);
+        step->pc = at.pc;
+        step->sp = at.sp;
+        step->fp = at.fp;
+        memcpy(&step->rule, &rule, sizeof rule);
         bool has_caller = step < search.last;
-        if (LIKELY(has_caller) && !step_quickly(&stepper->bounds, &at)) {
-            has_caller = step_carefully(stepper, first, step);
-            at = step[1];
+        if (LIKELY(has_caller) && UNLIKELY(!step_quickly(&state->stepper.bounds, rule, &at))) {
+            has_caller = step_carefully(&state->stepper, first, step);
+            at = (struct unwind_origin){step[1].pc, step[1].sp, step[1].fp};
         }
         if (UNLIKELY(!has_caller || !at.pc)) {
             chain->complete = step++->rule.kind == RULE_END;
@@ -162,21 +190,47 @@ static __attribute__((noinline)) void walk_with_libunwind(struct unwind_state *s
     chain_splice(chain, 0, state->steps, state->steps + count);
 }
 
-uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *origin)
+static __attribute__((noinline)) uint64_t walk_anew(struct unwind_state *state,
+                                                    const struct unwind_origin *origin)
 {
     if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire))) {
         walk_with_libunwind(state, origin);
-    } else if (ARCH_SUPPORTED) {
+        return chain_hash(&state->chain);
+    }
+    if (CAN_WALK) {
         walk_fast(state, origin);
     } else {
         state->steps[0] = (struct step){.pc = origin->pc, .rule.kind = RULE_END};
         chain_splice(&state->chain, 0, state->steps, state->steps + 1);
     }
-    return chain_hash(&state->chain);
+    uint64_t hash = chain_hash(&state->chain);
+    if (UNLIKELY(++state->memos.misses == MEMO_MISSES_PER_ADDITION)) {
+        state->memos.misses = 0;
+        memo_add(&state->memos, &state->chain, hash);
+    }
+    return hash;
+}
+
+uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *origin)
+{
+    uint64_t epoch = atomic_load_explicit(&rule_epoch, memory_order_acquire);
+    if (UNLIKELY(epoch != state->epoch)) {
+        state->chain.reusable = 0;
+        memo_forget_all(&state->memos);
+        atomic_signal_fence(memory_order_seq_cst);
+        state->epoch = epoch;
+    }
+    state->answer = memo_find(&state->memos, origin);
+    return state->answer ? state->answer->hash : walk_anew(state, origin);
 }
 
 unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated)
 {
+    if (state->answer) {
+        memo_frames(&state->memos, state->answer, frames);
+        *truncated = state->answer->truncated;
+        return state->answer->depth;
+    }
     const struct chain *chain = &state->chain;
     *truncated = chain->count > chain->max_depth;
     unsigned depth = *truncated ? chain->max_depth : chain->count;
@@ -193,12 +247,14 @@ void unwind_forget_code(void)
 
 bool unwind_fast_available(void)
 {
-    return ARCH_SUPPORTED && unwind_find_object_is_lock_free();
+    return CAN_WALK && unwind_find_object_is_lock_free();
 }
 
 bool unwind_use_libunwind(void)
 {
-    if (!uses_libunwind && libunwind_load())
+    if (!uses_libunwind && libunwind_load()) {
         uses_libunwind = true;
+        rule_forget_all(); /* and with the rules, the memos */
+    }
     return uses_libunwind;
 }
