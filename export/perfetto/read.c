@@ -23,7 +23,6 @@ struct trace_file {
     uint64_t size, offset;   /* of the packet in hand */
     uint32_t format_version; /* 0 until the header */
     uint64_t chunks;         /* since the header */
-    bool past_tables;
     wire_buffer packet;
     uint8_t *inflated;
 };
@@ -104,7 +103,6 @@ static enum outcome read_next(struct trace_file *file)
     bool wanted = first_field == PACKET_EMBEDDED;
     if (first_field == PACKET_COMPRESSED && file->format_version) {
         file->chunks++;
-        file->past_tables = true;
         wanted = file->reader.parts == PERFETTO_EVERYTHING;
     }
     enum outcome outcome = wanted ? read_packet(file, start, size) : READ_MORE;
@@ -135,10 +133,10 @@ static bool conclude(struct trace_file *file, enum outcome outcome, const char *
         return fail(error, "%s is %s at byte %" PRIu64 ", before any process", path, harm, offset);
     read_timeline_abandon(&file->reader);
     model->run.partial = true;
-    string_id message =
-        model_add_format(model, "the trace is %s at byte %" PRIu64 ": %s", harm, offset,
-                         file->past_tables ? "the totals are whole, but not the timeline"
-                                           : "the timeline is lost, and some totals may be");
+    string_id message = model_add_format(
+        model, "the trace is %s at byte %" PRIu64 ": %s", harm, offset,
+        file->reader.has_all_tables ? "the totals are whole, but not the timeline"
+                                    : "the timeline is lost, and some totals may be");
     VEC_PUSH(&model->notes, (struct model_note){.kind = NOTE_DAMAGE, .message = message});
     return true;
 }

@@ -15,7 +15,7 @@ static bool read_annotation(const struct reader *reader, const Pf__DebugAnnotati
         args_set(args, arg, annotation->int_value);
         break;
     case ARG_IS_POINTER:
-        args_set(args, arg, annotation->pointer_value);
+        args_set(args, arg, annotation->uint_value);
         break;
     case ARG_IS_STRING:
         args_set(args, arg, annotation->string_value_iid - 1);

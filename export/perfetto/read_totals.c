@@ -195,6 +195,7 @@ static uint8_t arg_named(const char *name)
 static bool read_timeline_key(struct reader *reader, const void *message)
 {
     const Totals__TimelineKey *row = message;
+    reader->has_all_tables = true; /* this row is the last */
     reader->id_base = row->id_base;
     reader->args.count = 0;
     for (size_t i = 0; i < row->n_arg_names; i++)

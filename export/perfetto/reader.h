@@ -14,6 +14,7 @@ struct reader {
     uint64_t budget_bytes; /* what may still be unpacked and added to the model */
 
     /* From the tables, for the timeline. */
+    bool has_all_tables;
     size_t string_count;
     uint64_t id_base;
     VEC(uint8_t) args; /* an enum arg, or ARG_UNKNOWN, for each of the file's arg names */

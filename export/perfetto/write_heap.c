@@ -67,16 +67,20 @@ static size_t merge_sites(struct heap_writer *heap, const struct site_key *keys,
     return taken;
 }
 
-static void flush_samples(struct heap_writer *heap, process_id process, uint64_t time_ns)
+static void flush_samples(struct heap_writer *heap, process_id process, uint64_t time_ns, bool peak)
 {
     struct writer *writer = heap->writer;
+    const struct model *model = writer->model;
     Pf__HeapSample *pointers[SAMPLES_PER_PACKET];
     for (size_t i = 0; i < heap->samples.count; i++)
         pointers[i] = &heap->samples.items[i];
     Pf__ProcessHeapSamples dump = PF__PROCESS_HEAP_SAMPLES__INIT;
-    dump.pid = (uint32_t)writer->model->processes.items[process].timeline_pid;
+    dump.pid = (uint32_t)model->processes.items[process].timeline_pid;
     dump.heap_name = "libc.malloc";
-    dump.timestamp = time_ns + writer->model->run.monotonic_offset_ns;
+    dump.timestamp = time_ns + model->run.monotonic_offset_ns;
+    if (peak) /* Otherwise its slice would start with the trace, before the process. */
+        SET(&dump, start_timestamp,
+            model->processes.items[process].start_ns + model->run.monotonic_offset_ns);
     dump.n_samples = heap->samples.count;
     dump.samples = pointers;
 
@@ -99,7 +103,7 @@ static void write_dump(struct heap_writer *heap, process_id process, uint64_t ti
         if (peak && !flow->allocations)
             continue;
         if (heap->samples.count == SAMPLES_PER_PACKET)
-            flush_samples(heap, process, time_ns);
+            flush_samples(heap, process, time_ns, peak);
         Pf__HeapSample sample = PF__HEAP_SAMPLE__INIT;
         sample.callstack_id = site->stack;
         sample.self_allocated = flow->allocated_bytes;
@@ -108,7 +112,7 @@ static void write_dump(struct heap_writer *heap, process_id process, uint64_t ti
         sample.free_count = flow->frees;
         VEC_PUSH(&heap->samples, sample);
     }
-    flush_samples(heap, process, time_ns);
+    flush_samples(heap, process, time_ns, peak);
 }
 
 static void write_dumps(struct heap_writer *heap, process_id id)

@@ -94,7 +94,7 @@ static void add_arg(const struct writer *writer, struct packed_event *packed, en
     if (arg_specs[arg].type == ARG_IS_STRING)
         SET(annotation, string_value_iid, iid_of(value));
     else if (arg_specs[arg].type == ARG_IS_POINTER)
-        SET(annotation, pointer_value, value);
+        SET(annotation, uint_value, value);
     else
         SET(annotation, int_value, (int64_t)value);
 }

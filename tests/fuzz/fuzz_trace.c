@@ -1,0 +1,64 @@
+/* Reads a trace, and hands whatever model results to the report and back to the writer.
+ *
+ * An input that starts with a trace's first byte is the file itself. Checksums would stop the
+ * fuzzer there, so any other input is a list of (kind, length, bytes): rows and events, which are
+ * appended to the tables of a valid trace. */
+#include "export/report/json_report.h"
+#include "tests/model/sample_model.h"
+#include "tests/model/trace_file.h"
+
+enum { FIRST_BYTE_OF_A_TRACE = 0x0a, KINDS = 24, LAST_TABLE_KIND = 15 };
+
+static void append_input(struct sink *sink, const void *context)
+{
+    struct wire_span rest = *(const struct wire_span *)context;
+    while (rest.size >= 2) {
+        uint8_t kind = rest.data[0];
+        size_t size = rest.data[1] < rest.size - 2 ? rest.data[1] : rest.size - 2;
+        if (kind % KINDS <= LAST_TABLE_KIND)
+            wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), kind % KINDS, rest.data + 2, size);
+        else
+            trace_append_event(sink, kind, rest.data + 2, size);
+        rest.data += 2 + size;
+        rest.size -= 2 + size;
+    }
+}
+
+static void use_model(const struct model *model)
+{
+    struct trace report;
+    FILE *out = open_memstream(&report.data, &report.size);
+    report_write_json(model, out);
+    fclose(out);
+    free(report.data);
+
+    /* What was accepted once must be written as a trace that is accepted whole. */
+    struct trace again = trace_of(model);
+    struct model copy;
+    struct error error;
+    if (!trace_read(again, PERFETTO_EVERYTHING, &copy, &error) ||
+        copy.notes.count != model->notes.count || copy.events.count != model->events.count)
+        abort();
+    model_free(&copy);
+    free(again.data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct model sample;
+    if (!sample.strings.count) {
+        model_init(&sample);
+        sample_model_build(&sample);
+    }
+    bool raw = size && data[0] == FIRST_BYTE_OF_A_TRACE;
+    struct trace trace = raw ? (struct trace){(char *)data, size}
+                             : trace_forge(&sample, append_input, &(struct wire_span){data, size});
+    struct model model;
+    struct error error;
+    if (trace_read(trace, PERFETTO_EVERYTHING, &model, &error))
+        use_model(&model);
+    model_free(&model);
+    if (!raw)
+        free(trace.data);
+    return 0;
+}

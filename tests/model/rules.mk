@@ -1,0 +1,5 @@
+# What the tests of the model's writers and readers share.
+MODEL_TESTS := $(foreach name,unit/test_perfetto_read unit/test_perfetto_write \
+	unit/test_json_report fuzz/fuzz_trace,$(BUILD)/tests/$(name))
+
+$(MODEL_TESTS): $(SANITIZED)/tests/model/sample_model.o $(SANITIZED)/tests/model/trace_file.o
