@@ -81,9 +81,8 @@ enum event_kind {
     EVENT_NONE,
     EVENT_HEAP,  /* address, bytes; an instant whose `end` is the process's live bytes */
     EVENT_MAP,   /* address, bytes, path */
-    EVENT_FILE,  /* path, with the number of captured bytes in the upper half; bytes moved, or the
-                    number of open files after an open or close; descriptor. Captured bytes fill
-                    the following records. */
+    EVENT_FILE,  /* path; bytes moved, or the number of open files after an open or close;
+                    descriptor. Captured bytes fill the following records. */
     EVENT_WAIT,  /* place, the tid being joined */
     EVENT_LOCK,  /* place; the holder's tid, with the ticks from its release to `end` in the upper
                     half; the holder's stack */
@@ -99,7 +98,14 @@ enum { ERROR_ABANDONED = 255 }; /* the call was left by longjmp or cancellation 
 
 struct event {
     uint64_t start, end;
-    uint64_t object, value;
+    union {
+        uint64_t object;
+        struct {
+            ref path;
+            uint32_t data_bytes;
+        };
+    };
+    uint64_t value;
     ref stack;
     uint32_t extra;
     int32_t tid;
@@ -114,7 +120,8 @@ struct chunk {
     _Atomic uint64_t sequence; /* from 1; 0 while it changes hands */
     _Atomic uint32_t count;
     ref process;
-    uint8_t unused[16];
+    uint32_t data_records; /* how many of `count` hold captured bytes */
+    uint8_t unused[12];
     struct event events[CHUNK_EVENTS];
 };
 
@@ -129,7 +136,7 @@ struct heap_counts {
 /* When a row was last touched. */
 union heap_stamp {
     struct {
-        uint32_t epoch; /* how many peaks there had been */
+        uint32_t epoch;  /* how many peaks there had been */
         uint32_t period; /* the history's scale, times ROW_HISTORY_POINTS, plus the points done */
     };
     uint64_t both;
@@ -151,7 +158,7 @@ struct call_row {
     uint64_t count, errors, bytes, ticks, max_ticks, first, last;
     ref next, stack;
     uint64_t object;
-    ref holder_stack, holder_context, process;
+    ref holder_stack, holder_context;
     uint16_t call;
     uint8_t action, object_kind;
     _Atomic int64_t live; /* any thread may close or unmap */
@@ -204,8 +211,7 @@ enum origin {
 enum recorded_end { RECORDED_ALIVE, RECORDED_EXIT, RECORDED_EXEC };
 
 enum process_flag {
-    UNSEEN_MALLOC = 1,   /* the executable has its own */
-    UNSEEN_NEW = 2,      /* the same for operator new */
+    UNSEEN_MALLOC = 1, /* the executable has its own */
     UNSEEN_STDIO = 4,
     UNSEEN_IO_URING = 8,
     UNSEEN_SANDBOX = 16, /* recording stopped for a sandbox that forbids reading the clock */
@@ -240,10 +246,9 @@ struct recorded_process {
     char name[16];
     _Atomic uint32_t flags, ending;
     int32_t exit_code;
-    int32_t wait_status;    /* with STATUS_KNOWN: what a parent or the watcher learnt */
-    _Atomic uint64_t gone;  /* when they saw that it had ended */
+    int32_t wait_status;   /* with STATUS_KNOWN: what the watcher learnt */
+    _Atomic uint64_t gone; /* when the watcher saw that it had ended */
     uint64_t start_cpu_ns, end_cpu_ns, start_rss_bytes, peak_rss_bytes;
-    _Atomic uint64_t recording_bytes; /* about how much of this file it has touched */
     _Atomic int64_t mapped_bytes;
     _Atomic int64_t open_files;
 
@@ -251,6 +256,13 @@ struct recorded_process {
     int64_t heap_peak_bytes;
     uint64_t heap_peak_time;
     _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
+};
+
+/* What a wait call told a parent about the end of a child. */
+struct recorded_exit {
+    ref next;
+    int32_t pid, wait_status;
+    uint64_t pid_namespace, time;
 };
 
 /* ---- The header ---- */
@@ -267,14 +279,15 @@ enum {
 
 enum recording_trouble { TROUBLE_DISK_FULL = 1, TROUBLE_TABLES_FULL = 2, TROUBLE_NO_MEMORY = 4 };
 
-/* The conversation between the traced processes and the watcher. All but the lock are futexes. */
+/* The conversation between the traced processes and the watcher. Its counters and flags are
+ * futexes. */
 struct mailbox {
     _Atomic uint32_t bell;      /* rung for any news */
     _Atomic uint32_t heartbeat; /* advances while the watcher makes progress */
     _Atomic uint32_t root_exiting, root_reported;
-    _Atomic uint32_t root_closed_stderr;
-    _Atomic uint32_t watcher_started;
-    /* A robust mutex that the watcher holds: the kernel marks its first word if the watcher dies. */
+    _Atomic int32_t watcher_pid;
+    /* A robust mutex that the watcher holds: the kernel marks its first word if the watcher dies.
+     */
     _Alignas(8) _Atomic uint32_t watcher_lock[WATCHER_LOCK_BYTES / sizeof(uint32_t)];
 };
 
@@ -284,17 +297,19 @@ struct recording_header {
     uint64_t file_bytes;
     uint64_t min_wait_ticks;
     int32_t root_pid;
-    ref root, ring; /* the ring is an array of `ring_chunks` refs, filled as chunks are needed */
-    _Atomic uint32_t ring_chunks;
+    ref root, ring; /* the ring is an array of `ring_capacity` refs, filled as chunks are needed */
+    _Atomic uint32_t ring_chunks; /* fewer than the capacity once the disk is full */
+    uint32_t ring_capacity;
     uint64_t root_pid_namespace, proc_device;
     _Atomic uint32_t paused, was_paused;
-    _Atomic uint32_t sandbox_inherited; /* a process under its own seccomp filter started a program */
+    _Atomic uint32_t handed_to; /* the user to whom root gave the file */
+    _Atomic ref sandbox; /* a name: the seccomp filters under which a process has called exec */
     struct clock_pair first_clock;
     int64_t realtime_offset_ns, monotonic_offset_ns;
 
     _Alignas(LINE_BYTES) _Atomic uint64_t used_bytes;
     _Atomic uint64_t reserved_bytes; /* touching the file beyond this could raise SIGBUS */
-    _Atomic ref last_process;
+    _Atomic ref last_process, last_exit;
     _Atomic uint32_t trouble, call_count, module_count, name_count, object_row_count;
     _Atomic int32_t exact_budget;
     _Alignas(LINE_BYTES) _Atomic uint64_t ring_sequence;
@@ -317,4 +332,5 @@ _Static_assert(sizeof(struct event) == 48, "layout");
 _Static_assert(sizeof(struct chunk) == 68 * (size_t)LINE_BYTES, "layout");
 _Static_assert(sizeof(struct heap_row) == 160, "layout");
 _Static_assert(sizeof(struct call_row) == 104, "layout");
-_Static_assert((CHUNK_EVENTS - 1) * sizeof(struct event) >= MAX_CAPTURE_BYTES, "a capture must fit");
+_Static_assert((CHUNK_EVENTS - 1) * sizeof(struct event) >= MAX_CAPTURE_BYTES,
+               "a capture must fit");

@@ -5,6 +5,9 @@
 
 #include "preload/recording/layout.h"
 
+/* The watcher starts with the recording open, and a pidfd for the root if the kernel has them. */
+enum { WATCHER_RECORDING_FD = 3, WATCHER_ROOT_FD = 4 };
+
 enum { FIRST_HISTORY_SCALE = 16 }; /* a history's first step is 2^16 ticks */
 
 /* Claims room for a record, on a cache line's boundary if it fills one. Returns its offset, or 0
@@ -37,18 +40,6 @@ static inline void recording_note_clock(struct recording_header *header, struct 
     uint32_t index = (header->latest_clock_index + 1) % 2;
     header->latest_clocks[index] = now;
     header->latest_clock_index = index;
-}
-
-/* Notes what a parent or the watcher saw of a process's end. */
-static inline void recording_note_gone(struct recorded_process *process, uint64_t now,
-                                       const int *wait_status)
-{
-    uint64_t never = 0;
-    if (wait_status) {
-        process->wait_status = *wait_status;
-        process->flags |= STATUS_KNOWN;
-    }
-    atomic_compare_exchange_strong(&process->gone, &never, now);
 }
 
 /* The period of the heap's history that a process of this age is in. Point i is for the age

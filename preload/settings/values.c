@@ -88,22 +88,31 @@ bool value_parse_integer(struct span value, int64_t *number)
     return parse_quantity(value, units, number);
 }
 
-#define SIZE_UNIT(letter, shift) \
+#define SIZE_UNIT(letter, shift)                                                          \
     {letter, 1LL << (shift)}, {letter "b", 1LL << (shift)}, {letter "i", 1LL << (shift)}, \
-        {letter "ib", 1LL << (shift)}
+    {                                                                                     \
+        letter "ib", 1LL << (shift)                                                       \
+    }
 
 bool value_parse_size(struct span value, int64_t *bytes)
 {
-    static const struct unit units[] = {{"", 1}, {"b", 1}, {"bytes", 1}, SIZE_UNIT("k", 10),
-        SIZE_UNIT("m", 20), SIZE_UNIT("g", 30), SIZE_UNIT("t", 40), {NULL, 0}};
+    static const struct unit units[] = {{"", 1},
+                                        {"b", 1},
+                                        {"bytes", 1},
+                                        SIZE_UNIT("k", 10),
+                                        SIZE_UNIT("m", 20),
+                                        SIZE_UNIT("g", 30),
+                                        SIZE_UNIT("t", 40),
+                                        {NULL, 0}};
     return parse_quantity(value, units, bytes);
 }
 
 bool value_parse_duration(struct span value, int64_t *ns)
 {
     /* The micro sign and the Greek mu look alike. */
-    static const struct unit units[] = {{"", 1000}, {"ns", 1}, {"us", 1000}, {"\u00b5s", 1000},
-        {"\u03bcs", 1000}, {"ms", 1000000}, {"s", 1000000000}, {NULL, 0}};
+    static const struct unit units[] = {{"", 1000},        {"ns", 1},         {"us", 1000},
+                                        {"\u00b5s", 1000}, {"\u03bcs", 1000}, {"ms", 1000000},
+                                        {"s", 1000000000}, {NULL, 0}};
     return parse_quantity(value, units, ns);
 }
 

@@ -1,0 +1,17 @@
+/* Numbers as people read them. Each result lasts to the end of the expression that asked for it. */
+#pragma once
+
+#include <stdint.h>
+
+struct phrase {
+    char text[40];
+};
+
+struct phrase phrase_count(uint64_t count); /* 12,000 */
+struct phrase phrase_bytes(uint64_t bytes); /* 938 KB, in powers of 1024 like the settings */
+struct phrase phrase_duration(uint64_t ns); /* 1.2 ms */
+
+#define COUNT(count) (phrase_count(count).text)
+#define BYTES(bytes) (phrase_bytes(bytes).text)
+#define DURATION(ns) (phrase_duration(ns).text)
+#define PLURAL(count) ((count) == 1 ? "" : "s")

@@ -1,0 +1,180 @@
+#include "export/cli/command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+
+#include "export/base/memory.h"
+#include "export/base/progress.h"
+#include "export/base/terminal.h"
+#include "preload/settings/settings.h"
+
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
+
+const char *flag_value(const struct arguments *arguments, const char *name)
+{
+    const char *value = NULL;
+    VEC_EACH (given, &arguments->flags)
+        if (strcmp(given->flag->name, name) == 0)
+            value = given->value;
+    return value;
+}
+
+bool flag_number(const struct arguments *arguments, const char *name, long min, long max,
+                 long *number, struct error *error)
+{
+    const char *value = flag_value(arguments, name);
+    if (!value)
+        return true;
+    char *end;
+    errno = 0;
+    long parsed = strtol(value, &end, 10);
+    if (errno || end == value || *end || parsed < min || parsed > max)
+        return fail(error, "--%s takes a number from %ld to %ld, not '%s'", name, min, max, value);
+    *number = parsed;
+    return true;
+}
+
+int command_fail(const struct error *error)
+{
+    progress_end();
+    terminal_say("%s", error->message);
+    return STATUS_BAD_USE;
+}
+
+static struct flag flag_for(const struct setting_spec *spec)
+{
+    static const char *const values[] = {
+        [SETTING_SIZE] = "SIZE",       [SETTING_DURATION] = "TIME", [SETTING_NUMBER] = "N",
+        [SETTING_CATEGORIES] = "LIST", [SETTING_UNWINDER] = "NAME", [SETTING_TEXT] = "TEXT",
+        [SETTING_OUTPUT] = "FILE"};
+    char *name = xstrdup(strchr(spec->name, '_') + 1);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower(*letter));
+    return (struct flag){name, spec->type == SETTING_OUTPUT ? 'o' : 0, values[spec->type],
+                         spec->help};
+}
+
+const struct flag *command_flags(const struct command *command)
+{
+    static const struct flag none[1];
+    static struct flag *of_settings;
+    if (!command->runs_program)
+        return command->flags ? command->flags : none;
+    if (!of_settings) {
+        of_settings = xcalloc(setting_count + 1, sizeof *of_settings);
+        for (size_t i = 0; i < setting_count; i++)
+            of_settings[i] = flag_for(&setting_specs[i]);
+    }
+    return of_settings;
+}
+
+void command_print_help(const struct command *command, FILE *out)
+{
+    const struct flag *flags = command_flags(command);
+    fprintf(out, "Usage: libtrace %s %s%s\n\n%s\n", command->name, flags->name ? "[flags] " : "",
+            command->operands, command->purpose ? command->purpose : "Started by the library.");
+    if (flags->name)
+        fputs("\nFlags:\n", out);
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        int width = fprintf(out, flag->letter ? "  -%c, " : "      ", flag->letter);
+        width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");
+        fprintf(out, "%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", flag->help);
+    }
+    if (command->example)
+        fprintf(out, "\nExample:\n  %s\n", command->example);
+}
+
+struct getopt_tables {
+    VEC(struct option) options;
+    VEC(char) letters;
+};
+
+static struct getopt_tables tables_for(const struct command *command)
+{
+    struct getopt_tables tables = {0};
+    for (const char *letter = command->runs_program ? "+:h" : ":h"; *letter; letter++)
+        VEC_PUSH(&tables.letters, *letter);
+    const struct flag *flags = command_flags(command);
+    for (int i = 0; flags[i].name; i++) {
+        /* A setting that is a switch may also be given a value, as in its variable. */
+        int without_value = command->runs_program ? optional_argument : no_argument;
+        VEC_PUSH(&tables.options,
+                 (struct option){flags[i].name, flags[i].value ? required_argument : without_value,
+                                 NULL, FIRST_LONG_CODE + i});
+        if (flags[i].letter)
+            VEC_PUSH(&tables.letters, flags[i].letter);
+        if (flags[i].letter && flags[i].value)
+            VEC_PUSH(&tables.letters, ':');
+    }
+    VEC_PUSH(&tables.options, (struct option){"help", no_argument, NULL, 'h'});
+    VEC_PUSH(&tables.options, (struct option){0});
+    VEC_PUSH(&tables.letters, '\0');
+    return tables;
+}
+
+static const struct flag *flag_of(const struct flag *flags, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return &flags[code - FIRST_LONG_CODE];
+    while (flags->name && flags->letter != code)
+        flags++;
+    return flags->name ? flags : NULL;
+}
+
+/* Returns the code that ended the flags: -1 if all were good. */
+static int parse_flags(const struct command *command, int argc, char **argv,
+                       struct arguments *arguments)
+{
+    struct getopt_tables tables = tables_for(command);
+    int code;
+    while ((code = getopt_long(argc, argv, tables.letters.items, tables.options.items, NULL)) >=
+           0) {
+        const struct flag *flag = flag_of(command_flags(command), code);
+        if (!flag)
+            break;
+        VEC_PUSH(&arguments->flags, (struct given_flag){flag, optarg ? optarg : ""});
+    }
+    VEC_FREE(&tables.options);
+    VEC_FREE(&tables.letters);
+    arguments->operands = argv + optind;
+    arguments->count = argc - optind;
+    return code;
+}
+
+static int run_parsed(const struct command *command, const struct arguments *arguments, int code)
+{
+    struct error error;
+    const char *name = command->name;
+    if (code == 'h') {
+        command_print_help(command, stdout);
+        return STATUS_DONE;
+    }
+    if (code == ':')
+        fail(&error, "%s needs a value; see libtrace %s --help", arguments->operands[-1], name);
+    else if (code >= 0 && optopt && optopt < FIRST_LONG_CODE)
+        fail(&error, "unknown flag -%c; see libtrace %s --help", optopt, name);
+    else if (code >= 0)
+        fail(&error, "unknown flag %s; see libtrace %s --help", arguments->operands[-1], name);
+    else if (arguments->count < command->min_operands ||
+             (command->max_operands >= 0 && arguments->count > command->max_operands))
+        fail(&error, "usage: libtrace %s %s; see libtrace %s --help", name, command->operands,
+             name);
+    else
+        return command->run(arguments);
+    return command_fail(&error);
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+    struct arguments arguments = {0};
+    int code = parse_flags(command, argc, argv, &arguments);
+    int status = run_parsed(command, &arguments, code);
+    VEC_FREE(&arguments.flags);
+    progress_end();
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        terminal_say("cannot write to standard output: %s", strerror(errno));
+        return STATUS_BAD_USE;
+    }
+    return status;
+}

@@ -1,0 +1,53 @@
+/* A command is declared once. Parsing, --help, the manual and shell completion come from that. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "export/base/error.h"
+#include "export/base/vec.h"
+
+enum { STATUS_DONE = 0, STATUS_CONDITION_MET = 1, STATUS_BAD_USE = 2 };
+
+struct flag {
+    const char *name;  /* without dashes */
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, such as "FILE", or NULL for a switch */
+    const char *help;
+};
+
+struct arguments {
+    VEC(struct given_flag {
+        const struct flag *flag;
+        const char *value; /* "" for a switch */
+    })
+    flags;
+    char **operands; /* ends with NULL */
+    int count;
+};
+
+struct command {
+    const char *name, *operands, *purpose, *example; /* no purpose: not listed */
+    int min_operands, max_operands;                  /* -1 for any number */
+    const struct flag *flags;                        /* up to one without a name; may be NULL */
+    bool runs_program; /* flags end at the first operand, and each setting is one */
+    int (*run)(const struct arguments *arguments);
+};
+
+/* Returns the last value given for the flag, or NULL. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+
+/* Leaves `number` alone if the flag was not given. */
+bool flag_number(const struct arguments *arguments, const char *name, long min, long max,
+                 long *number, struct error *error);
+
+/* Prints the one line of a failure, and returns STATUS_BAD_USE. */
+int command_fail(const struct error *error);
+
+/* Returns all of a command's flags, up to one without a name. */
+const struct flag *command_flags(const struct command *command);
+
+void command_print_help(const struct command *command, FILE *out);
+
+/* Parses the words from the command's name on, and runs it. */
+int command_main(const struct command *command, int argc, char **argv);

@@ -1,0 +1,16 @@
+/* Every command, in the order in which help lists them. Each is defined in a file of its own. */
+#pragma once
+
+#include "export/cli/command.h"
+
+#define COMMANDS(X) \
+    X(run)          \
+    X(report)       \
+    X(snapshot)     \
+    X(start)        \
+    X(stop)         \
+    X(recover)      \
+    X(watch)
+
+#define DECLARE_COMMAND(name) extern const struct command command_##name;
+COMMANDS(DECLARE_COMMAND)

@@ -1,0 +1,59 @@
+#include "export/cli/traces.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export/base/memory.h"
+#include "export/base/progress.h"
+
+static bool ends_with(const char *name, const char *ending)
+{
+    return strlen(name) > strlen(ending) &&
+           strcmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+char *newest_file_unless(const char *given, const char *folder, const char *ending,
+                         struct error *error)
+{
+    if (given)
+        return xstrdup(given);
+    DIR *listing = opendir(folder);
+    char *newest = NULL;
+    int64_t newest_ns = INT64_MIN;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct stat status;
+        if (!ends_with(entry->d_name, ending) ||
+            fstatat(dirfd(listing), entry->d_name, &status, 0) || !S_ISREG(status.st_mode) ||
+            faccessat(dirfd(listing), entry->d_name, R_OK, 0))
+            continue;
+        int64_t ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+        if (ns > newest_ns) {
+            newest_ns = ns;
+            free(newest);
+            newest = strcmp(folder, ".") ? xasprintf("%s/%s", folder, entry->d_name)
+                                         : xstrdup(entry->d_name);
+        }
+    }
+    if (listing)
+        closedir(listing);
+    if (!newest)
+        fail(error, "no %s file in %s", ending,
+             strcmp(folder, ".") ? folder : "the current folder");
+    return newest;
+}
+
+bool trace_load(const char *given, enum perfetto_parts parts, struct model *model,
+                struct error *error)
+{
+    char *path = newest_file_unless(given, ".", ".pftrace", error);
+    if (!path)
+        return false;
+    progress_show("reading the trace");
+    model_init(model);
+    bool read = perfetto_read(path, parts, model, error);
+    if (!read)
+        model_free(model);
+    free(path);
+    return read;
+}

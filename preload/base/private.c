@@ -1,0 +1,115 @@
+#include "preload/base/private.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "preload/base/sys.h"
+
+enum {
+    ALIGNMENT = 64,
+    LARGE_BYTES = 64 << 10,
+    ARENA_BYTES = 512 << 10,
+    STOCK_BYTES = 8 << 20,
+};
+
+struct arena {
+    _Alignas(ALIGNMENT) _Atomic size_t used;
+    size_t capacity;
+};
+
+static struct {
+    void *statics;
+    size_t bytes;
+    bool by_kernel;
+} wiping;
+
+/* The arena in use is the first word of the statics, so that a child forgets it. A child never
+ * reuses its parent's arenas: a stale pointer into them must keep reading zero. */
+static struct arena *_Atomic *current_arena(void)
+{
+    return wiping.statics;
+}
+
+static bool wipe_on_fork(void *start, size_t bytes)
+{
+    return SYS(madvise, start, bytes, MADV_WIPEONFORK) == 0;
+}
+
+void private_start(void *statics, size_t bytes)
+{
+    wiping.statics = statics;
+    wiping.bytes = bytes;
+    wiping.by_kernel = wipe_on_fork(statics, bytes);
+}
+
+void private_after_fork(void)
+{
+    if (wiping.statics && !wiping.by_kernel)
+        memset(wiping.statics, 0, wiping.bytes);
+}
+
+static void *map_private(size_t bytes)
+{
+    long start = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (sys_failed(start))
+        return NULL;
+    wipe_on_fork((void *)start, bytes);
+    return (void *)start;
+}
+
+static bool add_arena(struct arena *full, size_t bytes)
+{
+    struct arena *arena = map_private(bytes);
+    if (!arena)
+        return false;
+    arena->capacity = bytes;
+    arena->used = sizeof *arena;
+    if (!atomic_compare_exchange_strong(current_arena(), &full, arena))
+        SYS(munmap, arena, bytes);
+    return true;
+}
+
+static void *take_from(struct arena *arena, size_t bytes)
+{
+    size_t used = arena ? LOAD(&arena->used) : 0;
+    while (arena && bytes <= arena->capacity - used)
+        if (atomic_compare_exchange_weak(&arena->used, &used, used + bytes))
+            return (char *)arena + used;
+    return NULL;
+}
+
+void *private_allocate(size_t bytes)
+{
+    bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+    for (;;) {
+        struct arena *arena = *current_arena();
+        void *block = bytes < LARGE_BYTES || seccomp_confined ? take_from(arena, bytes) : NULL;
+        if (block)
+            return block;
+        if (bytes >= LARGE_BYTES)
+            return map_private(bytes);
+        if (!add_arena(arena, ARENA_BYTES))
+            return NULL;
+    }
+}
+
+void private_free(void *block, size_t bytes)
+{
+    if (block && bytes >= LARGE_BYTES && !seccomp_confined)
+        SYS(munmap, block, bytes);
+}
+
+void private_stock_up(void)
+{
+    add_arena(*current_arena(), STOCK_BYTES);
+}
+
+COLD void *private_create(void *_Atomic *place, size_t bytes)
+{
+    void *block = private_allocate(bytes), *first = NULL;
+    if (!block || atomic_compare_exchange_strong(place, &first, block))
+        return block;
+    private_free(block, bytes);
+    return first;
+}

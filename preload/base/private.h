@@ -1,0 +1,39 @@
+/* The library's own memory. All of it is zeroed, and a forked child finds it zeroed again: that is
+ * how the child learns that it is new, however it was made. Lock-free and async-signal-safe. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The largest page of any supported processor, for memory that must fill its pages. */
+#ifdef __x86_64__
+enum { LARGEST_PAGE_BYTES = 4096 };
+#else
+enum { LARGEST_PAGE_BYTES = 65536 };
+#endif
+
+/* Arranges the wiping, of `statics` too, which must be whole pages of .bss. */
+void private_start(void *statics, size_t bytes);
+
+/* Wipes by hand, in a child that we saw being forked, where the kernel could not. */
+void private_after_fork(void);
+
+/* Returns memory aligned to a cache line, or NULL. */
+void *private_allocate(size_t bytes);
+
+/* Gives back a large block. A small one is never used again, so its owner should grow by doubling.
+ */
+void private_free(void *block, size_t bytes);
+
+/* Maps room for many later allocations, while system calls are still safe. */
+void private_stock_up(void);
+
+void *private_create(void *_Atomic *place, size_t bytes);
+
+/* Returns the block that `place` points to, which the first caller allocates, or NULL. */
+static inline void *private_get(void *_Atomic *place, size_t bytes)
+{
+    void *block = atomic_load_explicit(place, memory_order_acquire);
+    return block ? block : private_create(place, bytes);
+}

@@ -1,0 +1,175 @@
+#include "preload/base/real.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+struct symbols {
+    const ElfW(Sym) * table;
+    const char *strings;
+    const uint32_t *gnu_hash, *sysv_hash;
+    const ElfW(Half) * versions;
+    const ElfW(Verdef) * definitions;
+};
+
+static struct symbols symbols_of(const struct link_map *object)
+{
+    struct symbols symbols = {0};
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        /* The loader relocates only some entries, and none in a read-only dynamic section. */
+        uintptr_t address = entry->d_un.d_ptr;
+        const void *table = (void *)(address < object->l_addr ? address + object->l_addr : address);
+        if (entry->d_tag == DT_SYMTAB)
+            symbols.table = table;
+        else if (entry->d_tag == DT_STRTAB)
+            symbols.strings = table;
+        else if (entry->d_tag == DT_GNU_HASH)
+            symbols.gnu_hash = table;
+        else if (entry->d_tag == DT_HASH)
+            symbols.sysv_hash = table;
+        else if (entry->d_tag == DT_VERSYM)
+            symbols.versions = table;
+        else if (entry->d_tag == DT_VERDEF)
+            symbols.definitions = table;
+    }
+    return symbols;
+}
+
+static bool has_version(const struct symbols *symbols, uint32_t index, const char *version)
+{
+    unsigned number = symbols->versions ? symbols->versions[index] : VER_NDX_GLOBAL;
+    if (!version || number <= VER_NDX_GLOBAL)
+        return !(number & VERSION_HIDDEN);
+    for (const ElfW(Verdef) *definition = symbols->definitions; definition;) {
+        const char *base = (const char *)definition;
+        if (definition->vd_ndx == (number & ~VERSION_HIDDEN)) {
+            const ElfW(Verdaux) *name = (const void *)(base + definition->vd_aux);
+            return strcmp(symbols->strings + name->vda_name, version) == 0;
+        }
+        definition = definition->vd_next ? (const void *)(base + definition->vd_next) : NULL;
+    }
+    return false;
+}
+
+static bool defines(const struct symbols *symbols, uint32_t index, const char *name,
+                    const char *version)
+{
+    const ElfW(Sym) *symbol = &symbols->table[index];
+    return symbol->st_shndx != SHN_UNDEF && strcmp(symbols->strings + symbol->st_name, name) == 0 &&
+           has_version(symbols, index, version);
+}
+
+static uint32_t search_gnu_hash(const struct symbols *symbols, const char *name,
+                                const char *version)
+{
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t bucket_count = symbols->gnu_hash[0], first_hashed = symbols->gnu_hash[1];
+    const uint32_t *buckets =
+        (const uint32_t *)((const ElfW(Addr) *)(symbols->gnu_hash + 4) + symbols->gnu_hash[2]);
+    const uint32_t *chains = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t chain = chains[index - first_hashed];
+        if ((chain | 1) == (hash | 1) && defines(symbols, index, name, version))
+            return index;
+        if (chain & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t search_all(const struct symbols *symbols, const char *name, const char *version)
+{
+    uint32_t count = symbols->sysv_hash ? symbols->sysv_hash[1] : 0;
+    for (uint32_t index = 1; index < count; index++)
+        if (defines(symbols, index, name, version))
+            return index;
+    return 0;
+}
+
+void *real_find_in(const struct link_map *object, const char *name, const char *version)
+{
+    struct symbols symbols = symbols_of(object);
+    if (!symbols.table || !symbols.strings)
+        return NULL;
+    uint32_t index = (symbols.gnu_hash ? search_gnu_hash : search_all)(&symbols, name, version);
+    if (!index)
+        return NULL;
+    uintptr_t address = object->l_addr + symbols.table[index].st_value;
+    if (ELF64_ST_TYPE(symbols.table[index].st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return (void *)address;
+}
+
+const struct link_map *real_own_object(void)
+{
+    const struct link_map *object = _r_debug.r_map;
+    while (object && object->l_ld != _DYNAMIC)
+        object = object->l_next;
+    return object;
+}
+
+static void *find_between(const struct link_map *first, const struct link_map *end,
+                          const char *name, const char *version, const struct link_map **owner)
+{
+    for (const struct link_map *object = first; object != end; object = object->l_next) {
+        /* Another copy of this library would only record everything twice. */
+        void *found = real_find_in(object, name, version);
+        if (found && !real_find_in(object, "libtrace_abi_version", NULL)) {
+            if (owner)
+                *owner = object;
+            return found;
+        }
+    }
+    return NULL;
+}
+
+void *real_find(const char *name, const char *version, const struct link_map **owner)
+{
+    const struct link_map *own = real_own_object();
+    void *found = own ? find_between(own->l_next, NULL, name, version, owner) : NULL;
+    return found ? found : find_between(_r_debug.r_map->l_next, own, name, version, owner);
+}
+
+bool real_is_hidden(const char *name)
+{
+    const struct link_map *own = real_own_object();
+    for (const struct link_map *object = _r_debug.r_map; object != own; object = object->l_next)
+        if (real_find_in(object, name, NULL))
+            return true;
+    return false;
+}
+
+static long not_implemented(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+COLD void *real_resolve(void *_Atomic *known, const char *name, const char *version)
+{
+    void *function = real_find(name, version, NULL);
+    if (!function)
+        return (void *)not_implemented;
+    STORE(known, function);
+    return function;
+}
+
+const ElfW(Phdr) *
+    real_program_headers(const struct link_map *object, uintptr_t start, size_t *count)
+{
+    /* An executable may be mapped with gaps, and then `start` is only that of one segment. */
+    if (object == _r_debug.r_map) {
+        *count = getauxval(AT_PHNUM);
+        return (const void *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *header = (const void *)start;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > sys_page_bytes())
+        return NULL;
+    *count = header->e_phnum;
+    return (const void *)(start + header->e_phoff);
+}

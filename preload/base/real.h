@@ -1,0 +1,44 @@
+/* Finds the functions that the hooks stand in front of.
+ *
+ * It reads the loader's tables itself, because dlsym clears a pending dlerror, takes the loader's
+ * lock and may call malloc. So it works in any hook, in a signal handler and before constructors.
+ */
+#pragma once
+
+#include <link.h>
+#include <stddef.h>
+
+#include "preload/base/sys.h"
+
+/* Weak, so that the library needs libc alone and not the loader by name. */
+#pragma weak _r_debug
+
+#define HOOK __attribute__((visibility("default")))
+
+/* The next definition of a function. If there is none, calling it fails with ENOSYS. */
+#define REAL(function) REAL_VERSION(function, #function, NULL)
+#define REAL_VERSION(like, name, version)                                                \
+    ({                                                                                   \
+        static void *_Atomic known_;                                                     \
+        void *function_ = LOAD(&known_);                                                 \
+        (__typeof__(&(like)))(LIKELY(function_) ? function_                              \
+                                                : real_resolve(&known_, name, version)); \
+    })
+
+void *real_resolve(void *_Atomic *known, const char *name, const char *version);
+
+/* Returns the next definition, or NULL. Without a version, the default one. `owner` may be NULL. */
+void *real_find(const char *name, const char *version, const struct link_map **owner);
+
+/* Returns this object's own definition, or NULL. */
+void *real_find_in(const struct link_map *object, const char *name, const char *version);
+
+/* Whether the executable, or a library ahead of this one, defines the name and so hides our hook.
+ */
+bool real_is_hidden(const char *name);
+
+const struct link_map *real_own_object(void);
+
+/* Returns the program headers of the object whose mapping starts at `start`, or NULL. */
+const ElfW(Phdr) *
+    real_program_headers(const struct link_map *object, uintptr_t start, size_t *count);

@@ -1,0 +1,75 @@
+/* System calls without libc: they reach no hook, leave errno alone and cannot be cancelled. */
+#pragma once
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "preload/base/seccomp.h"
+#include "unwind/raw_syscall.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define LOAD(place) atomic_load_explicit(place, memory_order_relaxed)
+#define STORE(place, value) atomic_store_explicit(place, value, memory_order_relaxed)
+#define PUBLISH(place, value) atomic_store_explicit(place, value, memory_order_release)
+/* Keeps the compiler from moving memory accesses past a point where a signal may arrive. */
+#define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)
+
+/* Returns the result, or a negative errno. Any call may fail in a sandbox. */
+#define SYS(name, ...) SYS_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(number, a, b, c, d, e, f, ...) \
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (UNLIKELY(seccomp_confined))
+        return seccomp_checked_call(number, a, b, c, d, e, f);
+    return raw_syscall(number, a, b, c, d, e, f);
+}
+
+static inline bool sys_failed(long result)
+{
+    return result < 0 && result > -4096;
+}
+
+static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, long timeout_ms)
+{
+    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000};
+    SYS(futex, word, FUTEX_WAIT, value, &timeout);
+}
+
+static inline void futex_wake_all(_Atomic uint32_t *word)
+{
+    SYS(futex, word, FUTEX_WAKE, INT_MAX);
+}
+
+/* Returns the mask to restore. */
+static inline uint64_t signals_block(void)
+{
+    uint64_t all = UINT64_MAX, old = 0;
+    SYS(rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
+    return old;
+}
+
+static inline void signals_restore(uint64_t mask)
+{
+    SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
+
+uintptr_t sys_page_bytes(void);
+
+/* Reads the start of a file into a terminated string, which is empty on failure. It uses a
+ * descriptor for a moment, so it is for start-up only. */
+void sys_read_file(const char *path, char *text, size_t capacity);
+
+/* Returns the length of the terminated target, or 0 if it is unknown or too long. */
+size_t sys_read_link(const char *path, char *target, size_t capacity);

@@ -1,0 +1,34 @@
+/* One-line hooks for I/O. The parameters are found by name: fd, path, folder, data and bytes. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/io.h"
+
+#define BY_FD(label, action) \
+    struct io_call io;       \
+    io_begin_fd(&io, IO_TYPE(label, action), fd, CALLER)
+#define BY_PATH_AT(label, action, folder_fd) \
+    struct io_call io;                       \
+    io_begin_path(&io, IO_TYPE(label, action), folder_fd, path, CALLER)
+#define BY_PATH(label, action) BY_PATH_AT(label, action, AT_FDCWD)
+#define BY_NAME(label, name) \
+    struct io_call io;       \
+    io_begin_named(&io, IO_TYPE(label, CREATE), name, CALLER)
+
+#define FD_CALL(name, label, action, ...) \
+    WRAP(int, name, __VA_ARGS__, BY_FD(label, action), io_end(&io, result))
+#define PATH_CALL(type, name, label, ...) \
+    WRAP(type, name, __VA_ARGS__, BY_PATH(label, OTHER), io_end(&io, result))
+#define AT_CALL(type, name, label, ...) \
+    WRAP(type, name, __VA_ARGS__, BY_PATH_AT(label, OTHER, folder), io_end(&io, result))
+#define TRANSFER(name, label, action, ...)                 \
+    WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, action), \
+         io_end_transfer(&io, result, data, bytes))
+/* A new descriptor that has no path. */
+#define CREATE(name, what, ...) \
+    WRAP(int, name, __VA_ARGS__, BY_NAME(#name, what), io_end_open(&io, result))
+
+/* The result of a call that returns a pointer, as io_end wants it. */
+#define OR_FAILED(pointer) ((pointer) ? 0 : -1)

@@ -1,0 +1,92 @@
+/* Calls that ask about files and folders, or change them without moving data. */
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "preload/hooks/io_shapes.h"
+#include "preload/track/descriptors.h"
+
+#define PATH const char *path
+#define AT int folder, const char *path
+
+/* The forms with a version come from programs built before glibc 2.33. */
+#define STAT_FAMILY(bits)                                                                         \
+    PATH_CALL(int, stat##bits, "stat", (PATH, struct stat##bits * out), (path, out))              \
+    PATH_CALL(int, lstat##bits, "lstat", (PATH, struct stat##bits * out), (path, out))            \
+    FD_CALL(fstat##bits, "fstat", OTHER, (int fd, struct stat##bits *out), (fd, out))             \
+    AT_CALL(int, fstatat##bits, "fstatat", (AT, struct stat##bits * out, int flags),              \
+            (folder, path, out, flags))                                                           \
+    PATH_CALL(int, __xstat##bits, "stat", (int version, PATH, void *out), (version, path, out))   \
+    PATH_CALL(int, __lxstat##bits, "lstat", (int version, PATH, void *out), (version, path, out)) \
+    FD_CALL(__fxstat##bits, "fstat", OTHER, (int version, int fd, void *out), (version, fd, out)) \
+    AT_CALL(int, __fxstatat##bits, "fstatat", (int version, AT, void *out, int flags),            \
+            (version, folder, path, out, flags))                                                  \
+    PATH_CALL(int, statfs##bits, "statfs", (PATH, struct statfs##bits * out), (path, out))        \
+    PATH_CALL(int, statvfs##bits, "statvfs", (PATH, struct statvfs##bits * out), (path, out))     \
+    PATH_CALL(int, truncate##bits, "truncate", (PATH, off_t bytes), (path, bytes))                \
+    FD_CALL(ftruncate##bits, "ftruncate", OTHER, (int fd, off_t bytes), (fd, bytes))              \
+    FD_CALL(fallocate##bits, "fallocate", OTHER, (int fd, int mode, off_t at, off_t bytes),       \
+            (fd, mode, at, bytes))                                                                \
+    WRAP(struct dirent##bits *, readdir##bits, (DIR * folder), (folder), int fd = dirfd(folder);  \
+         BY_FD("readdir", OTHER), io_end(&io, 0))
+
+STAT_FAMILY()
+STAT_FAMILY(64)
+
+AT_CALL(int, statx, "statx", (AT, int flags, unsigned mask, struct statx *out),
+        (folder, path, flags, mask, out))
+PATH_CALL(int, access, "access", (PATH, int mode), (path, mode))
+PATH_CALL(int, euidaccess, "euidaccess", (PATH, int mode), (path, mode))
+PATH_CALL(int, eaccess, "eaccess", (PATH, int mode), (path, mode))
+AT_CALL(int, faccessat, "faccessat", (AT, int mode, int flags), (folder, path, mode, flags))
+PATH_CALL(ssize_t, readlink, "readlink", (PATH, char *out, size_t bytes), (path, out, bytes))
+PATH_CALL(ssize_t, __readlink_chk, "readlink", (PATH, char *out, size_t bytes, size_t room),
+          (path, out, bytes, room))
+AT_CALL(ssize_t, readlinkat, "readlinkat", (AT, char *out, size_t bytes),
+        (folder, path, out, bytes))
+AT_CALL(ssize_t, __readlinkat_chk, "readlinkat", (AT, char *out, size_t bytes, size_t room),
+        (folder, path, out, bytes, room))
+
+#define RESOLVE(name, ...) \
+    WRAP(char *, name, __VA_ARGS__, BY_PATH("realpath", OTHER), io_end(&io, OR_FAILED(result)))
+
+RESOLVE(realpath, (PATH, char *out), (path, out))
+RESOLVE(__realpath_chk, (PATH, char *out, size_t room), (path, out, room))
+RESOLVE(canonicalize_file_name, (PATH), (path))
+
+PATH_CALL(int, rename, "rename", (PATH, const char *to), (path, to))
+AT_CALL(int, renameat, "renameat", (AT, int to_folder, const char *to),
+        (folder, path, to_folder, to))
+AT_CALL(int, renameat2, "renameat2", (AT, int to_folder, const char *to, unsigned flags),
+        (folder, path, to_folder, to, flags))
+PATH_CALL(int, link, "link", (const char *from, PATH), (from, path))
+AT_CALL(int, linkat, "linkat", (int from_folder, const char *from, AT, int flags),
+        (from_folder, from, folder, path, flags))
+PATH_CALL(int, symlink, "symlink", (const char *target, PATH), (target, path))
+AT_CALL(int, symlinkat, "symlinkat", (const char *target, AT), (target, folder, path))
+PATH_CALL(int, unlink, "unlink", (PATH), (path))
+AT_CALL(int, unlinkat, "unlinkat", (AT, int flags), (folder, path, flags))
+PATH_CALL(int, remove, "remove", (PATH), (path))
+PATH_CALL(int, mkdir, "mkdir", (PATH, mode_t mode), (path, mode))
+AT_CALL(int, mkdirat, "mkdirat", (AT, mode_t mode), (folder, path, mode))
+PATH_CALL(int, rmdir, "rmdir", (PATH), (path))
+PATH_CALL(int, chmod, "chmod", (PATH, mode_t mode), (path, mode))
+FD_CALL(fchmod, "fchmod", OTHER, (int fd, mode_t mode), (fd, mode))
+AT_CALL(int, fchmodat, "fchmodat", (AT, mode_t mode, int flags), (folder, path, mode, flags))
+PATH_CALL(int, chown, "chown", (PATH, uid_t user, gid_t group), (path, user, group))
+FD_CALL(fchown, "fchown", OTHER, (int fd, uid_t user, gid_t group), (fd, user, group))
+AT_CALL(int, fchownat, "fchownat", (AT, uid_t user, gid_t group, int flags),
+        (folder, path, user, group, flags))
+AT_CALL(int, utimensat, "utimensat", (AT, const struct timespec times[2], int flags),
+        (folder, path, times, flags))
+WRAP(ssize_t, getdents64, (int fd, void *out, size_t bytes), (fd, out, bytes),
+     BY_FD("getdents", OTHER), io_end(&io, result))
+
+#define MOVED() (io_end(&io, result), descriptors_folder_changed())
+
+WRAP(int, chdir, (PATH), (path), BY_PATH("chdir", OTHER), MOVED())
+WRAP(int, fchdir, (int fd), (fd), BY_FD("fchdir", OTHER), MOVED())

@@ -1,0 +1,57 @@
+/* Mappings, and modules that are unloaded. */
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/mappings.h"
+#include "preload/track/modules.h"
+#include "unwind/object.h"
+
+#define MAP(name)                                                                                  \
+    WRAP(void *, name, (void *address, size_t bytes, int access, int flags, int fd, off_t offset), \
+         (address, bytes, access, flags, fd, offset), struct call call;                            \
+         mapping_begin(&call, CALL_TYPE("mmap", MMAP, MAP), address, bytes,                        \
+                       flags & MAP_ANONYMOUS ? -1 : fd, CALLER),                                   \
+         mapping_end(&call, result, bytes))
+
+MAP(mmap)
+MAP(mmap64)
+
+HOOK int munmap(void *address, size_t bytes)
+{
+    struct call call;
+    mapping_begin(&call, CALL_TYPE("munmap", MMAP, OTHER), address, bytes, -1, CALLER);
+    struct mapping_taken taken = mapping_remove(&call, address, bytes);
+    int result = REAL(munmap)(address, bytes);
+    if (result < 0)
+        mapping_restore(taken);
+    mapping_end(&call, result < 0 ? MAP_FAILED : NULL, bytes);
+    return result;
+}
+
+HOOK void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...)
+{
+    struct call call;
+    mapping_begin(&call, CALL_TYPE("mremap", MMAP, MAP), old, bytes, -1, CALLER);
+    struct mapping_taken taken = mapping_remove(&call, old, old_bytes);
+    void *address = REAL(mremap)(old, old_bytes, bytes, flags, OPTIONAL_ARGUMENT(void *, flags));
+    if (address == MAP_FAILED || (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED)))
+        mapping_restore(taken);
+    mapping_end(&call, address, bytes);
+    return address;
+}
+
+/* The free hook usually sees an unload first, but not in a program with a malloc of its own. */
+HOOK int dlclose(void *handle)
+{
+    struct link_map *volatile module = handle;
+    uintptr_t inside = module ? (uintptr_t)module->l_ld : 0;
+    uint32_t generation = tracer.code_generation;
+    int result = REAL(dlclose)(handle);
+    struct unwind_object object;
+    if (generation == tracer.code_generation &&
+        !(unwind_find_object(inside, &object) && object.link_map == module))
+        modules_forget();
+    return result;
+}

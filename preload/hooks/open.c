@@ -1,0 +1,138 @@
+/* Calls that make, copy and close descriptors. */
+#include <dirent.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "preload/hooks/io_shapes.h"
+
+#define OPEN(name, label, folder_fd, ...) \
+    WRAP(int, name, __VA_ARGS__, BY_PATH_AT(label, OPEN, folder_fd), io_end_open(&io, result))
+#define MODE OPTIONAL_ARGUMENT(mode_t, flags)
+
+OPEN(open, "open", AT_FDCWD, (const char *path, int flags, ...), (path, flags, MODE))
+OPEN(open64, "open", AT_FDCWD, (const char *path, int flags, ...), (path, flags, MODE))
+OPEN(__open_2, "open", AT_FDCWD, (const char *path, int flags), (path, flags))
+OPEN(__open64_2, "open", AT_FDCWD, (const char *path, int flags), (path, flags))
+OPEN(openat, "openat", at, (int at, const char *path, int flags, ...), (at, path, flags, MODE))
+OPEN(openat64, "openat", at, (int at, const char *path, int flags, ...), (at, path, flags, MODE))
+OPEN(__openat_2, "openat", at, (int at, const char *path, int flags), (at, path, flags))
+OPEN(__openat64_2, "openat", at, (int at, const char *path, int flags), (at, path, flags))
+OPEN(creat, "creat", AT_FDCWD, (const char *path, mode_t mode), (path, mode))
+OPEN(creat64, "creat", AT_FDCWD, (const char *path, mode_t mode), (path, mode))
+
+#define TEMPORARY_FORM(name, label, ...) \
+    WRAP(int, name, __VA_ARGS__, BY_PATH(label, OPEN), io_end_open_as(&io, result, path))
+#define TEMPORARY(name, ...) \
+    TEMPORARY_FORM(name, #name, __VA_ARGS__) TEMPORARY_FORM(name##64, #name, __VA_ARGS__)
+
+TEMPORARY(mkstemp, (char *path), (path))
+TEMPORARY(mkostemp, (char *path, int flags), (path, flags))
+TEMPORARY(mkstemps, (char *path, int suffix), (path, suffix))
+TEMPORARY(mkostemps, (char *path, int suffix, int flags), (path, suffix, flags))
+
+WRAP(DIR *, opendir, (const char *path), (path), BY_PATH("opendir", OPEN),
+     io_end_open(&io, result ? dirfd(result) : -1))
+
+CREATE(eventfd, "eventfd", (unsigned count, int flags), (count, flags))
+CREATE(epoll_create, "epoll", (int size), (size))
+CREATE(epoll_create1, "epoll", (int flags), (flags))
+CREATE(timerfd_create, "timerfd", (clockid_t clock, int flags), (clock, flags))
+CREATE(signalfd, "signalfd", (int fd, const sigset_t *set, int flags), (fd, set, flags))
+CREATE(inotify_init, "inotify", (void), ())
+CREATE(inotify_init1, "inotify", (int flags), (flags))
+CREATE(memfd_create, "memfd", (const char *name, unsigned flags), (name, flags))
+CREATE(shm_open, NULL, (const char *name, int flags, mode_t mode), (name, flags, mode))
+WRAP(int, pipe, (int fds[2]), (fds), BY_NAME("pipe", "pipe"), io_end_pair(&io, result, fds))
+WRAP(int, pipe2, (int fds[2], int flags), (fds, flags), BY_NAME("pipe2", "pipe"),
+     io_end_pair(&io, result, fds))
+
+#define DUPLICATE(name, ...) \
+    WRAP(int, name, __VA_ARGS__, BY_FD(#name, CREATE), io_end_open(&io, result))
+
+DUPLICATE(dup, (int fd), (fd))
+DUPLICATE(dup2, (int fd, int to), (fd, to))
+DUPLICATE(dup3, (int fd, int to, int flags), (fd, to, flags))
+
+#define CLOSING(label, fd) \
+    struct io_call io;     \
+    io_begin_close(&io, IO_TYPE(label, CLOSE), fd, CALLER)
+
+/* libc answers NULL with an error, although its header promises the compiler otherwise. */
+static int descriptor_of(DIR *volatile folder)
+{
+    return folder ? dirfd(folder) : -1;
+}
+
+WRAP(int, close, (int fd), (fd), CLOSING("close", fd), io_end(&io, result))
+WRAP(int, closedir, (DIR * folder), (folder), CLOSING("closedir", descriptor_of(folder)),
+     io_end(&io, result))
+
+HOOK int close_range(unsigned first, unsigned last, int flags)
+{
+    struct io_call io;
+    io_begin_close_range(&io, IO_TYPE("close_range", CLOSE), first, last, flags, CALLER);
+    int result = REAL(close_range)(first, last, flags);
+    io_end(&io, result);
+    return result;
+}
+
+HOOK void closefrom(int first)
+{
+    struct io_call io;
+    io_begin_close_range(&io, IO_TYPE("closefrom", CLOSE), first < 0 ? 0 : first, ~0u, 0, CALLER);
+    REAL(closefrom)(first);
+    io_end(&io, 0);
+}
+
+static struct call_type *fcntl_type(int command)
+{
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
+        return IO_TYPE("fcntl", CREATE);
+    if (command == F_SETLKW || command == F_OFD_SETLKW)
+        return CALL_TYPE("fcntl", LOCK, OTHER);
+    return command == F_SETLK || command == F_OFD_SETLK ? IO_TYPE("fcntl", OTHER) : NULL;
+}
+
+static int traced_fcntl(__typeof__(&fcntl) real, int fd, int command, void *argument,
+                        const struct unwind_origin *origin)
+{
+    struct call_type *type = fcntl_type(command);
+    if (!type)
+        return real(fd, command, argument);
+    struct io_call io;
+    io_begin_fd(&io, type, fd, origin);
+    int result = real(fd, command, argument);
+    if (type->action == ACTION_CREATE)
+        io_end_open(&io, result);
+    else
+        io_end(&io, result);
+    return result;
+}
+
+#define FCNTL(name)                                                                               \
+    HOOK int name(int fd, int command, ...)                                                       \
+    {                                                                                             \
+        return traced_fcntl(REAL(name), fd, command, OPTIONAL_ARGUMENT(void *, command), CALLER); \
+    }
+
+FCNTL(fcntl)
+FCNTL(fcntl64)
+
+/* A file lock is a lock wait if it may block, and plain I/O if not. */
+#define FILE_LOCK(name, label, may_block, ...)                                                     \
+    WRAP(int, name, __VA_ARGS__, struct io_call io;                                                \
+         io_begin_fd(&io, (may_block) ? CALL_TYPE(label, LOCK, OTHER) : IO_TYPE(label, OTHER), fd, \
+                     CALLER),                                                                      \
+         io_end(&io, result))
+
+FILE_LOCK(flock, "flock", !(how & (LOCK_NB | LOCK_UN)), (int fd, int how), (fd, how))
+FILE_LOCK(lockf, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))
+FILE_LOCK(lockf64, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))

@@ -1,0 +1,5 @@
+/* The reads and writes under stdio. */
+#pragma once
+
+/* Hooks libc's stream tables, once, or flags the process if they are not as expected. */
+void streams_install(void);

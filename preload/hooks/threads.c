@@ -1,0 +1,77 @@
+/* The start and the names of threads, and jumps out of our hooks. */
+#include <setjmp.h>
+#include <threads.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/lineage.h"
+
+/* These end in a jump, and so leave no frame on the new thread's stack. */
+static void *start_thread(void *state)
+{
+    struct thread *thread = state;
+    thread_adopt(thread);
+    return thread->routine(thread->argument);
+}
+
+static int start_c11_thread(void *state)
+{
+    struct thread *thread = state;
+    thread_adopt(thread);
+    return thread->c11_routine(thread->argument);
+}
+
+/* Without attributes, those of a fresh object give the default size. */
+static size_t stack_bytes_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults = {0};
+    size_t bytes = 0;
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+    return bytes;
+}
+
+HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    struct call call;
+    struct thread *thread = thread_call_begin(&call, LINEAGE_TYPE("pthread_create"), CALLER);
+    if (thread) {
+        thread->routine = routine;
+        thread->argument = argument;
+        thread->stack_bytes = stack_bytes_of(attributes);
+    }
+    int error = REAL(pthread_create)(handle, attributes, thread ? start_thread : routine,
+                                     thread ? thread : argument);
+    thread_call_end(&call, thread, handle, error);
+    return error;
+}
+
+HOOK int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    struct call call;
+    struct thread *thread = thread_call_begin(&call, LINEAGE_TYPE("thrd_create"), CALLER);
+    if (thread) {
+        thread->c11_routine = routine;
+        thread->argument = argument;
+        thread->stack_bytes = stack_bytes_of(NULL);
+    }
+    int result =
+        REAL(thrd_create)(handle, thread ? start_c11_thread : routine, thread ? thread : argument);
+    thread_call_end(&call, thread, handle, result == thrd_success ? 0 : EAGAIN);
+    return result;
+}
+
+WRAP(int, pthread_setname_np, (pthread_t handle, const char *name), (handle, name), ,
+     if (result == 0) thread_rename(handle, name))
+
+#define JUMP(name)                                            \
+    HOOK void name(struct __jmp_buf_tag target[1], int value) \
+    {                                                         \
+        thread_note_jump();                                   \
+        REAL(name)(target, value);                            \
+        __builtin_unreachable();                              \
+    }
+
+JUMP(longjmp)
+JUMP(_longjmp)
+JUMP(siglongjmp)
+JUMP(__longjmp_chk)

@@ -1,0 +1,228 @@
+#include "preload/process/identity.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "preload/process/environment.h"
+#include "preload/process/tracer.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/names.h"
+#include "preload/recording/shared.h"
+#include "preload/settings/text.h"
+#include "preload/settings/values.h"
+
+enum { COMMAND_LINE_BYTES = 1024, POLLED_DESCRIPTORS = 64 };
+
+__thread ref identity_forking_child;
+
+/* The kernel's high-water mark survives exec, so it is this image's only once it has risen. */
+static uint64_t inherited_peak_rss_bytes;
+
+/* The kernel's id for a thread's processor clock is its inverted tid above three bits. */
+int32_t identity_tid_of(pthread_t thread)
+{
+    clockid_t clock;
+    return thread && pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : 0;
+}
+
+int32_t identity_own_id(long answer)
+{
+    return answer > 0 ? (int32_t)answer : identity_tid_of(pthread_self());
+}
+
+uint64_t identity_pid_namespace(void)
+{
+    char target[48];
+    size_t length = sys_read_link("/proc/self/ns/pid", target, sizeof target);
+    size_t prefix = strlen("pid:[");
+    int64_t inode = 0;
+    if (length > prefix)
+        value_parse_integer((struct span){target + prefix, length - prefix - 1}, &inode);
+    return inode;
+}
+
+uint64_t identity_proc_device(void)
+{
+    struct stat status;
+    return SYS(newfstatat, AT_FDCWD, "/proc", &status, 0) == 0 ? status.st_dev : 0;
+}
+
+static int32_t outer_pid(const struct recorded_process *process)
+{
+    if (process->pid_namespace == recording.header->root_pid_namespace)
+        return process->pid;
+    char target[16];
+    size_t length = sys_read_link("/proc/self", target, sizeof target);
+    int64_t pid = 0;
+    if (identity_proc_device() == recording.header->proc_device)
+        value_parse_integer((struct span){target, length}, &pid);
+    return (int32_t)pid;
+}
+
+static struct recorded_process *new_record(enum origin origin, ref parent, ref *where)
+{
+    struct recorded_process *process = recording_allocate(sizeof *process, where);
+    if (!process) {
+        recording.header->lost_processes++;
+        return NULL;
+    }
+    process->origin = origin;
+    process->parent = parent;
+    process->start = clock_ticks();
+    process->heap_stamp.period = history_period(0);
+    const struct recorded_process *source = recording_find(parent, sizeof *source);
+    if (source) {
+        memcpy(process->name, source->name, sizeof process->name);
+        process->command_line = source->command_line;
+        process->pid_namespace = source->pid_namespace;
+        process->parent_pid = source->pid;
+        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO);
+    }
+    return process;
+}
+
+static bool read_usage(uint64_t *cpu_ns, uint64_t *peak_rss_bytes)
+{
+    struct rusage usage;
+    if (SYS(getrusage, RUSAGE_SELF, &usage) < 0)
+        return false;
+    *cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ull +
+              (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ull;
+    *peak_rss_bytes = usage.ru_maxrss * 1024ull;
+    return true;
+}
+
+static uint64_t current_rss_bytes(void)
+{
+    char sizes[64];
+    sys_read_file("/proc/self/statm", sizes, sizeof sizes);
+    const char *second = strchr(sizes, ' ');
+    int64_t pages = 0;
+    if (second)
+        value_parse_integer((struct span){second + 1, strcspn(second + 1, " ")}, &pages);
+    return pages * sys_page_bytes();
+}
+
+static uint64_t find_open_descriptors(void)
+{
+    struct pollfd polled[POLLED_DESCRIPTORS];
+    for (int fd = 0; fd < POLLED_DESCRIPTORS; fd++)
+        polled[fd] = (struct pollfd){.fd = fd};
+    if (SYS(ppoll, polled, POLLED_DESCRIPTORS, &(struct timespec){0}) < 0)
+        return 7;
+    uint64_t open = 0;
+    for (int fd = 0; fd < POLLED_DESCRIPTORS; fd++)
+        open |= (uint64_t) !(polled[fd].revents & POLLNVAL) << fd;
+    return open;
+}
+
+static ref intern_command_line(void)
+{
+    static char line[COMMAND_LINE_BYTES];
+    struct text text = text_in(line, sizeof line);
+    for (char *const *argument = environment_arguments(); *argument && !text.cut; argument++)
+        TEXT_ADD(&text, text.length ? " " : "", *argument);
+    return name_intern(line, text.length);
+}
+
+static void become(struct recorded_process *process, ref where)
+{
+    int32_t outer = outer_pid(process);
+    if (outer)
+        process->outer_pid = outer;
+    tracer.inherited_descriptors = find_open_descriptors();
+    process->open_files = __builtin_popcountll(tracer.inherited_descriptors);
+    tracer.pid = process->pid;
+    tracer.process_ref = image.latest_process = where;
+    SIGNAL_FENCE();
+    tracer.process = process;
+}
+
+void identity_register_image(void)
+{
+    ref where;
+    struct recorded_process *process = new_record(ORIGIN_IMAGE, 0, &where);
+    if (!process)
+        return;
+    process->pid = identity_own_id(SYS(getpid));
+    process->parent_pid = (int32_t)SYS(getppid);
+    process->pid_namespace = identity_pid_namespace();
+    if (!process->pid_namespace)
+        process->pid_namespace = recording.header->root_pid_namespace;
+    process->command_line = intern_command_line();
+    SYS(prctl, PR_GET_NAME, process->name);
+    read_usage(&process->start_cpu_ns, &inherited_peak_rss_bytes);
+    process->start_rss_bytes = current_rss_bytes();
+    become(process, where);
+    recording_link(&recording.header->last_process, &process->next, where);
+}
+
+void identity_register_fork(void)
+{
+    ref where = identity_forking_child;
+    identity_forking_child = 0;
+    struct recorded_process *process = recording_find(where, sizeof *process);
+    bool expected = process;
+    if (!expected && !(process = new_record(ORIGIN_FORK, image.latest_process, &where)))
+        return;
+    /* Only the first process of a new namespace, and one that entered another, sees no parent. */
+    uint64_t own_namespace = SYS(getppid) == 0 ? identity_pid_namespace() : 0;
+    if (own_namespace)
+        process->pid_namespace = own_namespace;
+    process->pid = identity_own_id(SYS(getpid));
+    inherited_peak_rss_bytes = 0;
+    read_usage(&process->start_cpu_ns, &process->start_rss_bytes);
+    become(process, where);
+    if (!expected)
+        recording_link(&recording.header->last_process, &process->next, where);
+}
+
+ref identity_expect_child(enum origin origin, ref exec_path)
+{
+    ref where;
+    struct recorded_process *child = new_record(origin, tracer.process_ref, &where);
+    if (!child)
+        return 0;
+    child->exec_path = exec_path;
+    recording_link(&recording.header->last_process, &child->next, where);
+    return where;
+}
+
+void identity_child_started(ref child_ref, int32_t pid)
+{
+    struct recorded_process *child = recording_at(child_ref);
+    int32_t unknown = 0;
+    if (pid > 0 && tracer.process->pid_namespace == recording.header->root_pid_namespace)
+        child->outer_pid = pid;
+    atomic_compare_exchange_strong(&child->pid, &unknown, pid);
+}
+
+void identity_child_reaped(int32_t pid, int wait_status)
+{
+    ref where;
+    struct recorded_exit *end = recording_allocate(sizeof *end, &where);
+    if (!end)
+        return;
+    *end =
+        (struct recorded_exit){0, pid, wait_status, tracer.process->pid_namespace, clock_ticks()};
+    recording_link(&recording.header->last_exit, &end->next, where);
+}
+
+void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code)
+{
+    process->end = end == RECORDED_ALIVE ? 0 : clock_ticks();
+    process->exit_code = exit_code;
+    process->ending = end;
+}
+
+void identity_note_usage(void)
+{
+    uint64_t peak_rss_bytes;
+    if (read_usage(&tracer.process->end_cpu_ns, &peak_rss_bytes) &&
+        peak_rss_bytes > inherited_peak_rss_bytes)
+        tracer.process->peak_rss_bytes = peak_rss_bytes;
+}

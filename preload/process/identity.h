@@ -1,0 +1,37 @@
+/* This process's record, and those that it starts for its children. */
+#pragma once
+
+#include <pthread.h>
+
+#include "preload/recording/layout.h"
+
+/* Set around a fork, for the child to adopt in whichever hook it runs first. */
+extern __thread ref identity_forking_child;
+
+/* These set `tracer.process`, unless the recording is full. */
+void identity_register_image(void);
+void identity_register_fork(void);
+
+/* Starts the record of a child that is about to be made. Returns 0 if there is no room. */
+ref identity_expect_child(enum origin origin, ref exec_path);
+
+/* Completes it with the result of the call, or withdraws it if `pid` is negative. */
+void identity_child_started(ref child, int32_t pid);
+
+void identity_child_reaped(int32_t pid, int wait_status);
+
+/* Notes that the process is ending, or, with RECORDED_ALIVE, that an exec has failed. */
+void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code);
+
+/* Notes the processor time and the memory that this process has used. */
+void identity_note_usage(void);
+
+/* Returns 0 if the thread has ended. */
+int32_t identity_tid_of(pthread_t thread);
+
+/* Takes the answer of getpid or gettid, and falls back on libc's record if a sandbox refused it. */
+int32_t identity_own_id(long answer);
+
+/* The inode of this process's pid namespace, and the device of /proc; 0 where unknown. */
+uint64_t identity_pid_namespace(void);
+uint64_t identity_proc_device(void);

@@ -1,0 +1,156 @@
+#include "preload/process/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/base/real.h"
+#include "preload/process/environment.h"
+#include "preload/process/tracer.h"
+#include "preload/recording/shared.h"
+#include "preload/settings/text.h"
+
+enum { CHILD_STACK_BYTES = 8 << 10, MAX_SWEPT_DESCRIPTORS = 1 << 16, MAX_PASSED_VARIABLES = 8 };
+
+/* The two children share the root's memory, and it sleeps until the second has called exec. */
+static struct {
+    char *arguments[5], *environment[MAX_PASSED_VARIABLES];
+    long result;
+    _Alignas(16) char stacks[2][CHILD_STACK_BYTES];
+} launch;
+
+const char *launch_find_command(void)
+{
+    static const char *const places[] = {"/libtrace", "/../bin/libtrace", "/../../bin/libtrace",
+                                         "/../../../bin/libtrace"};
+    static char path[RECORDING_PATH_BYTES];
+    if (*path)
+        return path;
+    /* Through /proc, the library's name becomes absolute and free of links. */
+    const char *library = real_own_object()->l_name;
+    long fd = SYS(openat, AT_FDCWD, library, O_PATH | O_CLOEXEC);
+    char link[32];
+    struct text name = text_in(link, sizeof link), text = text_in(path, sizeof path);
+    text_add(&name, "/proc/self/fd/");
+    text_add_number(&name, fd, 10, 1);
+    if (fd < 0 || !sys_read_link(link, path, sizeof path))
+        text_add(&text, library);
+    if (fd >= 0)
+        SYS(close, fd);
+    const char *slash = strrchr(path, '/');
+    size_t folder_length = slash ? (size_t)(slash - path) : 0;
+    size_t count = sizeof places / sizeof *places;
+    for (size_t i = 0; i <= count; i++) { /* ending on the first, for the error message */
+        text.length = folder_length;
+        text_add(&text, places[i % count]);
+        if (SYS(faccessat, AT_FDCWD, path, X_OK) == 0)
+            break;
+    }
+    return path;
+}
+
+bool launch_would_be_hidden(void)
+{
+    int subreaper = 0;
+    SYS(prctl, PR_GET_CHILD_SUBREAPER, &subreaper);
+    char own[48], for_children[48];
+    sys_read_link("/proc/self/ns/pid", own, sizeof own);
+    sys_read_link("/proc/self/ns/pid_for_children", for_children, sizeof for_children);
+    if (tracer.pid != 1 && !subreaper && strcmp(own, for_children) == 0)
+        return true;
+    launch_find_command(); /* now, before the program can change its folder */
+    return false;
+}
+
+/* Leaves stderr, and the descriptors that the watcher expects. */
+static long arrange_descriptors(void)
+{
+    struct rlimit limit = {0};
+    SYS(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    SYS(close, STDIN_FILENO);
+    SYS(close, STDOUT_FILENO);
+    if (SYS(close_range, WATCHER_RECORDING_FD, ~0u, 0) < 0)
+        for (rlim_t fd = WATCHER_RECORDING_FD; fd < limit.rlim_cur && fd < MAX_SWEPT_DESCRIPTORS;
+             fd++)
+            SYS(close, fd);
+    limit.rlim_cur = limit.rlim_max;
+    SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    long fd;
+    do
+        fd = SYS(openat, AT_FDCWD, "/", O_PATH);
+    while (fd >= 0 && fd < WATCHER_RECORDING_FD);
+    SYS(close, WATCHER_RECORDING_FD);
+    fd = SYS(openat, AT_FDCWD, image.recording_path, O_RDWR | O_NOFOLLOW);
+    if (fd >= 0)
+        SYS(pidfd_open, tracer.pid, 0);
+    return fd;
+}
+
+static int become_watcher(void *unused)
+{
+    (void)unused;
+    SYS(setsid);
+    launch.result = arrange_descriptors();
+    if (launch.result >= 0) {
+        launch.result = 0;
+        launch.result = SYS(execve, launch.arguments[0], launch.arguments, launch.environment);
+    }
+    return 0;
+}
+
+/* No exit signal, so that the program gets no SIGCHLD and its wait calls see nothing. */
+static long run_child(int (*body)(void *), int level)
+{
+    int saved_errno = errno;
+    long pid =
+        REAL(clone)(body, launch.stacks[level] + CHILD_STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
+    if (pid < 0)
+        launch.result = -errno;
+    errno = saved_errno;
+    return pid;
+}
+
+static int orphan_watcher(void *unused)
+{
+    (void)unused;
+    long pid = run_child(become_watcher, 1);
+    if (pid > 0 && launch.result < 0)
+        SYS(wait4, pid, NULL, __WALL);
+    else if (pid > 0)
+        recording.header->mailbox.watcher_pid = (int32_t)pid;
+    return 0;
+}
+
+static void choose_environment(void)
+{
+    static const char *const passed[] = {"NO_COLOR=", "TERM=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS="};
+    size_t count = 0;
+    launch.environment[count++] = RECORDING_VARIABLE "=" RECORDING_OFF;
+    for (char *const *entry = environment_current(); *entry; entry++)
+        for (size_t i = 0; i < sizeof passed / sizeof *passed; i++)
+            if (strncmp(*entry, passed[i], strlen(passed[i])) == 0 &&
+                count < MAX_PASSED_VARIABLES - 1)
+                launch.environment[count++] = *entry;
+    launch.environment[count] = NULL;
+}
+
+long launch_watcher(const char *command)
+{
+    launch.arguments[0] = (char *)command;
+    launch.arguments[1] = "watch";
+    launch.arguments[2] = image.recording_path;
+    launch.arguments[3] = recording.header->output_path;
+    choose_environment();
+    /* The watcher keeps this mask, so that what ends the program does not end it. */
+    uint64_t mask = signals_block();
+    long pid = run_child(orphan_watcher, 0);
+    if (pid > 0)
+        SYS(wait4, pid, NULL, __WALL);
+    signals_restore(mask);
+    return launch.result;
+}

@@ -1,0 +1,202 @@
+#include "preload/process/root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "preload/base/say.h"
+#include "preload/process/environment.h"
+#include "preload/process/identity.h"
+#include "preload/process/launch.h"
+#include "preload/process/tracer.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/shared.h"
+#include "preload/settings/output_name.h"
+
+enum {
+    CALIBRATION_NS = 50000,
+    POLL_MS = 20,
+    STALL_MS = 5000, /* a watcher that shows no progress for this long is given up */
+};
+
+static char working_folder[RECORDING_PATH_BYTES];
+
+static void complain(const char *message)
+{
+    SAY(message);
+}
+
+static void start_absolute_path(struct text *path, const char *start)
+{
+    if (*start != '/' && *working_folder == '/')
+        TEXT_ADD(path, working_folder, working_folder[1] ? "/" : "");
+}
+
+static long create_in(const char *folder, const struct settings *settings)
+{
+    uint64_t random = clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
+    SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
+    struct text path = text_in(image.recording_path, sizeof image.recording_path);
+    start_absolute_path(&path, folder);
+    TEXT_ADD(&path, folder, "/" RECORDING_PREFIX);
+    text_add_number(&path, random, 16, 16);
+    text_add(&path, RECORDING_SUFFIX);
+    return path.cut ? -ENAMETOOLONG : recording_create(path.data, settings);
+}
+
+static long create_anywhere(const struct settings *settings)
+{
+    const char *chosen = environment_get(environment_current(), "LIBTRACE_RECORDING_DIR");
+    if (chosen && *chosen)
+        return create_in(settings->recording_dir, settings);
+    const char *folders[] = {settings->recording_dir, "/tmp", "/var/tmp", "/dev/shm"};
+    long first_error = 0;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (strcmp(folders[i], working_folder) == 0)
+            continue; /* the program would see it there */
+        long result = create_in(folders[i], settings);
+        if (result == 0)
+            return 0;
+        first_error = first_error ? first_error : result;
+    }
+    return first_error;
+}
+
+static long create_at(const char *path, const struct settings *settings)
+{
+    struct text copy = text_in(image.recording_path, sizeof image.recording_path);
+    text_add(&copy, path);
+    return recording_create(path, settings);
+}
+
+static void name_output(struct recording_header *header)
+{
+    const char *program = (const char *)getauxval(AT_EXECFN), *slash = strrchr(program, '/');
+    struct output_facts facts = {
+        .program = slash ? slash + 1 : program,
+        .host = header->host,
+        .pid = header->root_pid,
+        .rank = header->settings.rank,
+        .unix_seconds = (int64_t)(clock_ns(CLOCK_REALTIME) / 1000000000),
+        .environment = environment_current(),
+    };
+    static char name[RECORDING_PATH_BYTES];
+    struct text expanded = text_in(name, sizeof name);
+    output_pattern_expand(header->settings.output, &facts, &expanded);
+    struct text path = text_in(header->output_path, sizeof header->output_path);
+    start_absolute_path(&path, name);
+    text_add(&path, name);
+}
+
+static void describe_run(struct recording_header *header, struct clock_pair first_clock)
+{
+    static struct utsname system;
+    SYS(uname, &system);
+    memcpy(header->host, system.nodename, sizeof system.nodename);
+    header->root_pid = (int32_t)SYS(getpid);
+    header->root_pid_namespace = identity_pid_namespace();
+    header->proc_device = identity_proc_device();
+    header->paused = header->was_paused = header->settings.paused;
+    header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
+    name_output(header);
+
+    struct clock_pair now;
+    do
+        now = clock_read_pair();
+    while (ticks_are_cycles && now.boottime_ns - first_clock.boottime_ns < CALIBRATION_NS);
+    header->realtime_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now.boottime_ns);
+    header->monotonic_offset_ns = (int64_t)(clock_ns(CLOCK_MONOTONIC) - now.boottime_ns);
+    header->ticks_are_cycles = ticks_are_cycles;
+    header->first_clock = first_clock;
+    recording_note_clock(header, now);
+    double ticks = (double)header->settings.min_wait_ns;
+    if (ticks_are_cycles)
+        ticks *= (double)(now.ticks - first_clock.ticks) /
+                 (double)(now.boottime_ns - first_clock.boottime_ns);
+    header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
+}
+
+bool root_create(const char *path)
+{
+    static struct settings settings;
+    clock_choose();
+    struct clock_pair first_clock = clock_read_pair();
+    settings_load(&settings, environment_current(), complain);
+    SYS(getcwd, working_folder, sizeof working_folder);
+    long result = path ? create_at(path, &settings) : create_anywhere(&settings);
+    if (result == -EEXIST)
+        return false; /* someone else's, which we could not join */
+    image.created_recording = true;
+    if (result < 0) {
+        SAY("cannot create a recording in ", settings.recording_dir, ": ", say_error(result),
+            "; running untraced (see LIBTRACE_RECORDING_DIR)");
+        return false;
+    }
+    describe_run(recording.header, first_clock);
+    return true;
+}
+
+static bool start_watcher(void)
+{
+    const char *command = launch_find_command();
+    long result = launch_watcher(command);
+    if (result < 0) {
+        SAY("cannot run ", command, ": ", say_error(result),
+            "; convert the recording with: ", "libtrace recover ", image.recording_path);
+        recording.header->mailbox.root_reported = 1;
+    }
+    return result >= 0;
+}
+
+void root_finish_start(void)
+{
+    recording.header->root = tracer.process_ref;
+    if (launch_would_be_hidden())
+        start_watcher();
+}
+
+static bool watcher_is_dead(struct mailbox *mailbox)
+{
+    return !mailbox->watcher_pid || (mailbox->watcher_lock[0] & FUTEX_OWNER_DIED);
+}
+
+/* Returns false if the watcher died or stalled first. */
+static bool wait_for_report(struct mailbox *mailbox)
+{
+    uint32_t heartbeat = mailbox->heartbeat;
+    uint64_t progress_ns = clock_ns(CLOCK_MONOTONIC);
+    while (!mailbox->root_reported) {
+        if (watcher_is_dead(mailbox) ||
+            clock_ns(CLOCK_MONOTONIC) - progress_ns > STALL_MS * 1000000ull)
+            return mailbox->root_reported;
+        futex_wait(&mailbox->root_reported, 0, POLL_MS);
+        if (heartbeat != mailbox->heartbeat)
+            progress_ns = clock_ns(CLOCK_MONOTONIC);
+        heartbeat = mailbox->heartbeat;
+    }
+    return true;
+}
+
+void root_wait_for_trace(void)
+{
+    struct mailbox *mailbox = &recording.header->mailbox;
+    if (mailbox->root_reported)
+        return;
+    signals_block();
+    tracer.exiting = 1;
+    mailbox->root_exiting = 1;
+    recording_ring_bell();
+    if (wait_for_report(mailbox) || seccomp_confined)
+        return;
+    if (watcher_is_dead(mailbox)) {
+        recording_note_clock(recording.header, clock_read_pair());
+        mailbox->watcher_lock[0] = 0;
+        if (!start_watcher() || wait_for_report(mailbox))
+            return;
+    }
+    SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
+        image.recording_path);
+}

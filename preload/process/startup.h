@@ -1,0 +1,8 @@
+/* Starts recording in this process, from whichever hook or constructor comes first. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Creates or joins the recording and registers the process, or registers a forked child. Returns
+ * whether the process records. Cheap once that is decided. */
+bool startup_ensure(void);

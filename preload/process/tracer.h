@@ -1,0 +1,54 @@
+/* The state of the library in this process. */
+#pragma once
+
+#include "preload/base/private.h"
+#include "preload/recording/recording.h"
+
+enum { FILTER_BYTES = 1 << 20 };
+
+/* What belongs to this one process. A forked child finds all of it zeroed. */
+extern struct tracer {
+    _Alignas(LARGEST_PAGE_BYTES) void *arena; /* first: the private allocator's */
+    struct recorded_process *process;         /* NULL until the process has started recording */
+    ref process_ref;
+    int32_t pid;
+    _Atomic uint32_t starting;
+    _Atomic uint32_t exiting;         /* the root is waiting for its trace */
+    _Atomic uint32_t code_generation; /* how often code has been unloaded */
+    uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
+
+    /* The trackers' tables, each made on first use. */
+    void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic descriptors,
+        *_Atomic mappings, *_Atomic watched_locks;
+
+    /* Counts the tracked blocks by address, so that free can ignore the others. */
+    uintptr_t filter_mask;
+    uint8_t filter[FILTER_BYTES];
+} tracer;
+
+/* What a forked child inherits: the root's settings, as this program image uses them. */
+extern struct image {
+    bool started, created_recording, clock_forbidden;
+    uint32_t categories, stack_depth;
+    uint64_t min_heap_bytes, sample_interval_bytes, capture_bytes, min_wait_ticks;
+    uintptr_t loader_start, loader_bytes;
+    ref latest_process; /* the nearest ancestor that a child made behind our back can name */
+    char recording_path[RECORDING_PATH_BYTES];
+} image;
+
+static inline bool tracer_paused(void)
+{
+    return LOAD(&recording.header->paused);
+}
+
+static inline bool tracer_is_root(void)
+{
+    return tracer.pid == recording.header->root_pid &&
+           tracer.process->pid_namespace == recording.header->root_pid_namespace;
+}
+
+static inline void tracer_set_flag(enum process_flag flag)
+{
+    if (tracer.process && !(LOAD(&tracer.process->flags) & flag))
+        tracer.process->flags |= flag;
+}

@@ -1,0 +1,97 @@
+#include "preload/recording/names.h"
+
+#include <string.h>
+
+#include "preload/base/cache.h"
+
+enum { LONGEST_CHAIN = 1024 }; /* only a scribbled chain, with a loop, is longer */
+
+static uint32_t hash_text(const char *text, size_t length)
+{
+    uint64_t hash = length, word;
+    for (; length >= sizeof word; length -= sizeof word, text += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = key_mix(hash, word);
+    }
+    word = 0;
+    memcpy(&word, text, length);
+    return (uint32_t)key_mix(hash, word);
+}
+
+static ref search(ref link, ref end, uint32_t hash, const char *text, size_t length)
+{
+    for (int steps = 0; link != end && steps < LONGEST_CHAIN; steps++) {
+        struct recorded_name *name = recording_find(link, sizeof *name);
+        if (!name)
+            break;
+        if (name->hash == hash && name->length == length &&
+            recording_find(link, sizeof *name + length) && memcmp(name->text, text, length) == 0)
+            return link;
+        link = name->next;
+    }
+    return 0;
+}
+
+ref name_intern(const char *text, size_t length)
+{
+    struct recording_header *header = recording.header;
+    uint32_t hash = hash_text(text, length);
+    _Atomic ref *bucket = &header->name_buckets[hash % NAME_BUCKETS];
+    ref head = *bucket, found = search(head, 0, hash, text, length), added;
+    if (found)
+        return found;
+    struct recorded_name *name = header->name_count < MAX_NAMES
+                                     ? recording_allocate(sizeof *name + length + 1, &added)
+                                     : NULL;
+    if (!name) {
+        header->lost_names++;
+        return REF_OTHER;
+    }
+    header->name_count++;
+    name->hash = hash;
+    name->length = length;
+    memcpy(name->text, text, length);
+    for (;;) {
+        ref searched = head;
+        STORE(&name->next, head);
+        if (atomic_compare_exchange_strong(bucket, &head, added))
+            return added;
+        if ((found = search(head, searched, hash, text, length)))
+            return found;
+    }
+}
+
+ref name_intern_string(const char *text)
+{
+    return name_intern(text, strlen(text));
+}
+
+const char *name_text(ref name, size_t *length)
+{
+    const struct recorded_name *record = recording_find(name, sizeof *record);
+    if (!record)
+        return NULL;
+    *length = record->length;
+    return recording_find(name, sizeof *record + *length) ? record->text : NULL;
+}
+
+COLD uint16_t call_type_register(struct call_type *type)
+{
+    struct recording_header *header = recording.header;
+    struct recorded_call call = {.category = type->category, .action = type->action};
+    memcpy(call.name, type->name, strnlen(type->name, sizeof call.name - 1));
+    uint32_t index = 0, count = header->call_count;
+    while (index < count && index < MAX_CALL_NAMES &&
+           memcmp(&header->calls[index], &call, sizeof call) != 0)
+        index++;
+    if (index == count && (index = header->call_count++) < MAX_CALL_NAMES) {
+        /* The first letter goes last, so that half an entry matches nothing. */
+        memcpy((char *)&header->calls[index] + 1, (char *)&call + 1, sizeof call - 1);
+        atomic_thread_fence(memory_order_release);
+        header->calls[index].name[0] = call.name[0];
+    }
+    if (index >= MAX_CALL_NAMES)
+        return 0;
+    STORE(&type->number, index + 1);
+    return index + 1;
+}

@@ -1,0 +1,32 @@
+/* The recording's tables of text: names, and the calls that hooks stand for. */
+#pragma once
+
+#include "preload/recording/recording.h"
+
+/* Returns the same ref for the same text, in any process, or REF_OTHER when the table is full. */
+ref name_intern(const char *text, size_t length);
+ref name_intern_string(const char *text);
+
+/* Returns the text, which may not be terminated, or NULL. */
+const char *name_text(ref name, size_t *length);
+
+/* What a hook records. Each hook keeps one in a static variable. */
+struct call_type {
+    const char *name;
+    uint8_t category, action;
+    _Atomic uint16_t number; /* in the recording, once used */
+};
+
+uint16_t call_type_register(struct call_type *type);
+
+static inline uint16_t call_type_number(struct call_type *type)
+{
+    uint16_t number = LOAD(&type->number);
+    return LIKELY(number) ? number : call_type_register(type);
+}
+
+#define CALL_TYPE(label, its_category, its_action)                                                \
+    ({                                                                                            \
+        static struct call_type type_ = {label, CATEGORY_##its_category, ACTION_##its_action, 0}; \
+        &type_;                                                                                   \
+    })

@@ -1,0 +1,50 @@
+/* This process's mapping of the recording. After start-up all of it is lock-free and
+ * async-signal-safe. A forked child inherits it. */
+#pragma once
+
+#include "preload/base/sys.h"
+#include "preload/recording/layout.h"
+
+enum {
+    SEGMENT_REFS = SEGMENT_BYTES / REF_BYTES,
+    MAX_SEGMENTS = MAX_RECORDING_BYTES / SEGMENT_BYTES
+};
+
+extern struct recording {
+    struct recording_header *header; /* NULL until created or joined */
+    uint64_t file_bytes;
+    uint32_t ring_capacity;
+    char *_Atomic segments[MAX_SEGMENTS];
+} recording;
+
+/* These return 0 or a negative errno, and keep no descriptor. */
+long recording_create(const char *path, const struct settings *settings);
+long recording_join(const char *path);
+
+/* Returns a zeroed record, or NULL when there is no room; the header's `trouble` then says why. */
+void *recording_allocate(size_t bytes, ref *where);
+
+/* Follows a ref that was read from the file. Returns NULL for none or a bad one. */
+void *recording_find(ref where, size_t bytes);
+
+/* Follows a ref that this process got from recording_allocate. */
+static inline void *recording_at(ref where)
+{
+    return LOAD(&recording.segments[where / SEGMENT_REFS]) +
+           (size_t)(where % SEGMENT_REFS) * REF_BYTES;
+}
+
+/* Puts a finished record at the head of a shared list, through its field `next`. */
+static inline void recording_link(_Atomic ref *head, ref *next, ref record)
+{
+    ref first = LOAD(head);
+    do
+        *next = first;
+    while (!atomic_compare_exchange_weak(head, &first, record));
+}
+
+/* Reserves and maps room for many later records, while system calls are still safe. */
+void recording_stock_up(void);
+
+/* Tells the watcher that there is news. */
+void recording_ring_bell(void);

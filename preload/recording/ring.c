@@ -1,0 +1,72 @@
+#include "preload/recording/ring.h"
+
+#include <string.h>
+
+enum { ATTEMPTS = 4 };
+
+/* Chunks are allocated on the ring's first lap, so a short run touches little of the file. */
+static struct chunk *chunk_at(_Atomic ref *entry)
+{
+    ref where = *entry, none = 0;
+    if (!where) {
+        if (!recording_allocate(sizeof(struct chunk), &where))
+            return NULL;
+        if (!atomic_compare_exchange_strong(entry, &none, where))
+            where = none;
+    }
+    return recording_find(where, sizeof(struct chunk));
+}
+
+static void take_over(struct ring_writer *writer, struct chunk *chunk, uint64_t sequence)
+{
+    if (atomic_exchange(&chunk->sequence, 0)) {
+        uint32_t count = LOAD(&chunk->count), data_records = chunk->data_records;
+        recording.header->lost_events += count > data_records ? count - data_records : 0;
+    }
+    STORE(&chunk->count, 0);
+    chunk->data_records = 0;
+    chunk->process = writer->process;
+    PUBLISH(&chunk->sequence, sequence);
+    writer->chunk = chunk;
+    writer->sequence = sequence;
+    SIGNAL_FENCE();
+    writer->room = CHUNK_EVENTS;
+}
+
+NOINLINE bool ring_next_chunk(struct ring_writer *writer)
+{
+    struct recording_header *header = recording.header;
+    _Atomic ref *directory = recording_find(header->ring, recording.ring_capacity * sizeof(ref));
+    writer->room = 0;
+    for (int attempt = 0; directory && attempt < ATTEMPTS; attempt++) {
+        uint32_t chunks = header->ring_chunks;
+        if (!chunks || chunks > recording.ring_capacity)
+            break;
+        uint64_t sequence = ++header->ring_sequence;
+        uint32_t index = (sequence - 1) % chunks;
+        struct chunk *chunk = chunk_at(&directory[index]);
+        if (chunk) {
+            take_over(writer, chunk, sequence);
+            return true;
+        }
+        /* No room for more chunks: the ring goes on with those that it has. */
+        if (index && !directory[index])
+            atomic_compare_exchange_strong(&header->ring_chunks, &chunks, index);
+    }
+    header->lost_events++;
+    return false;
+}
+
+void ring_add_with_data(struct ring_writer *writer, const struct event *event, const void *data,
+                        size_t bytes)
+{
+    uint32_t data_records = (bytes + sizeof *event - 1) / sizeof *event;
+    struct event *record = ring_reserve(writer, 1 + data_records);
+    if (!record)
+        return;
+    *record = *event;
+    record->data_bytes = bytes;
+    memcpy(record + 1, data, bytes);
+    writer->chunk->data_records += data_records;
+    ring_commit(writer, 1 + data_records);
+}

@@ -1,0 +1,156 @@
+#include "preload/track/blocks.h"
+
+#include "preload/base/cache.h"
+#include "preload/base/latch.h"
+
+enum {
+    SHARDS = 16,
+    FIRST_ENTRIES = 128,
+    ADDRESS_BITS = 48,
+    SATURATED = UINT8_MAX, /* a filter's count that never goes down again */
+};
+
+struct entry {
+    uint64_t address : ADDRESS_BITS, samples : 2, high_bytes : 14; /* no address: free */
+    uint32_t low_bytes;
+    ref row;
+};
+
+/* Open addressing. A shard's latch also guards its part of the filter. */
+struct shard {
+    _Alignas(LINE_BYTES) latch lock;
+    struct entry *entries;
+    size_t mask, count;
+};
+
+struct table {
+    struct shard shards[SHARDS];
+};
+
+static uintptr_t untagged(uintptr_t address)
+{
+    return address & ((1ull << ADDRESS_BITS) - 1);
+}
+
+static COLD struct table *create_table(void)
+{
+    /* In exact mode every block is tracked, and the filter would only cost cache misses. */
+    if (image.min_heap_bytes)
+        tracer.filter_mask = FILTER_BYTES - 1;
+    else
+        tracer.filter[0] = SATURATED;
+    return private_create(&tracer.blocks, sizeof(struct table));
+}
+
+static struct shard *take_shard(uintptr_t address)
+{
+    struct table *table = tracer.blocks;
+    if (UNLIKELY(!table) && !(table = create_table()))
+        return NULL;
+    struct shard *shard = &table->shards[(address >> 4) % FILTER_BYTES / (FILTER_BYTES / SHARDS)];
+    return latch_take(&shard->lock) ? shard : NULL;
+}
+
+static size_t home_of(uintptr_t address, size_t mask)
+{
+    return (address * 0x9e3779b97f4a7c15u >> 32) & mask;
+}
+
+/* Returns the address's entry, or the free one where it belongs. */
+static struct entry *probe(struct entry *entries, size_t mask, uintptr_t address)
+{
+    size_t i = home_of(address, mask);
+    while (entries[i].address && entries[i].address != address)
+        i = (i + 1) & mask;
+    return &entries[i];
+}
+
+static COLD bool grow(struct shard *shard)
+{
+    struct entry *old = shard->entries;
+    size_t old_count = old ? shard->mask + 1 : 0, count = old ? 2 * old_count : FIRST_ENTRIES;
+    struct entry *entries = private_allocate(count * sizeof *entries);
+    if (!entries)
+        return false;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].address)
+            *probe(entries, count - 1, old[i].address) = old[i];
+    shard->entries = entries;
+    SIGNAL_FENCE();
+    shard->mask = count - 1;
+    private_free(old, old_count * sizeof *old);
+    return true;
+}
+
+static struct block block_of(const struct entry *entry)
+{
+    return (struct block){(uint64_t)entry->high_bytes << 32 | entry->low_bytes, entry->row,
+                          entry->samples};
+}
+
+static void count_in_filter(uintptr_t address, int change)
+{
+    uint8_t *count = blocks_filter_at(address);
+    if (*count != SATURATED)
+        *count += change;
+}
+
+bool blocks_add(uintptr_t address, struct block block, struct block *replaced)
+{
+    address = untagged(address);
+    struct shard *shard = take_shard(address);
+    if (!shard)
+        return false;
+    bool has_room = shard->count < shard->mask - shard->mask / 3 || grow(shard);
+    if (has_room) {
+        struct entry *entry = probe(shard->entries, shard->mask, address);
+        *replaced = entry->address ? block_of(entry) : (struct block){0};
+        if (!entry->address) {
+            shard->count++;
+            count_in_filter(address, 1);
+        }
+        *entry = (struct entry){address, block.samples, block.bytes >> 32, block.bytes, block.row};
+    }
+    latch_drop(&shard->lock);
+    return has_room;
+}
+
+/* Moves later entries back over the hole, so that no probe ends early. */
+static void erase(struct shard *shard, size_t hole)
+{
+    struct entry *entries = shard->entries;
+    size_t mask = shard->mask;
+    for (size_t i = (hole + 1) & mask; entries[i].address; i = (i + 1) & mask)
+        if (((i - home_of(entries[i].address, mask)) & mask) >= ((i - hole) & mask)) {
+            entries[hole] = entries[i];
+            hole = i;
+        }
+    entries[hole] = (struct entry){0};
+    shard->count--;
+}
+
+bool blocks_remove(uintptr_t address, struct block *block)
+{
+    address = untagged(address);
+    struct shard *shard = take_shard(address);
+    if (!shard)
+        return false;
+    struct entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
+    bool found = entry && entry->address;
+    if (found) {
+        *block = block_of(entry);
+        erase(shard, entry - shard->entries);
+        count_in_filter(address, -1);
+    }
+    latch_drop(&shard->lock);
+    return found;
+}
+
+void blocks_watch(uintptr_t address)
+{
+    struct shard *shard = take_shard(untagged(address));
+    if (shard) {
+        *blocks_filter_at(address) = SATURATED;
+        latch_drop(&shard->lock);
+    }
+}

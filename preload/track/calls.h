@@ -1,0 +1,148 @@
+/* Times a real call, for the timeline and the totals. A tracker does:
+ *
+ *     if ((thread = call_enter(call, ...))) { describe the call; call_start(call); }
+ *     the real call
+ *     if ((thread = call_stop(call))) { call_count(...); call_show(...); thread_leave(thread); }
+ *
+ * Between start and stop the call is pending in the thread's slot, so it shows if it never returns.
+ */
+#pragma once
+
+#include <errno.h>
+
+#include "preload/recording/clock.h"
+#include "preload/recording/names.h"
+#include "preload/track/stacks.h"
+
+struct call {
+    struct thread *thread; /* NULL if the call is not recorded */
+    struct event event;
+    uintptr_t frame, lock_address;
+    uint32_t level;
+    uint8_t action;
+};
+
+/* What tells a row of totals from the others of its stack and call. */
+struct call_key {
+    uint64_t object;
+    ref holder_stack, holder_context;
+    uint8_t object_kind, action;
+};
+
+/* Takes the stack. Returns the entered thread, or NULL. */
+static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_type *type,
+                                               enum event_kind kind,
+                                               const struct unwind_origin *origin)
+{
+    struct thread *thread = call->thread = thread_enter();
+    if (UNLIKELY(!thread))
+        return NULL;
+    if (UNLIKELY(!thread_records(thread, type->category))) {
+        thread_leave(thread);
+        return call->thread = NULL;
+    }
+    call->event = (struct event){.stack = stacks_capture(thread, origin),
+                                 .tid = thread->tid,
+                                 .call = call_type_number(type),
+                                 .kind = kind};
+    call->frame = origin->sp;
+    call->lock_address = 0;
+    call->action = type->action;
+    return thread;
+}
+
+void call_unwind_pending(struct thread *thread, uintptr_t frame);
+void call_note_context(struct thread *thread, ref stack);
+
+/* Starts the clock and leaves the thread. */
+static ALWAYS_INLINE void call_start(struct call *call)
+{
+    struct thread *thread = call->thread;
+    struct slot *slot = thread->slot;
+    if (UNLIKELY(thread->pending_count))
+        call_unwind_pending(thread, call->frame);
+    if (slot->held.count)
+        call_note_context(thread, call->event.stack);
+    call->event.start = clock_ticks();
+    uint32_t level = call->level = thread->pending_count;
+    if (LIKELY(level < MAX_PENDING_CALLS)) {
+        slot->pending[level] = (struct pending_call){call->event, call->lock_address};
+        thread->pending_frames[level] = call->frame;
+        thread->pending_count = level + 1;
+        PUBLISH(&slot->pending_count, level + 1);
+    }
+    thread_leave(thread);
+}
+
+/* Stops the clock. Returns the entered thread, or NULL. `error` is an errno, or 0. */
+static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
+{
+    if (UNLIKELY(!call->thread))
+        return NULL;
+    call->event.end = clock_ticks();
+    call->event.error = error < ERROR_ABANDONED ? error : EIO;
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(thread !=
+                 call->thread)) { /* it returned in a forked child, or on another thread */
+        if (thread)
+            thread_leave(thread);
+        return NULL;
+    }
+    if (UNLIKELY(thread->pending_count > call->level + 1))
+        thread_abandon_calls(thread, call->level + 1);
+    if (LIKELY(thread->pending_count > call->level)) {
+        thread->pending_count = call->level;
+        STORE(&thread->slot->pending_count, call->level);
+    }
+    return thread;
+}
+
+static ALWAYS_INLINE uint64_t call_ticks(const struct call *call)
+{
+    return call->event.end > call->event.start ? call->event.end - call->event.start : 0;
+}
+
+static ALWAYS_INLINE bool call_is_long(const struct call *call)
+{
+    return call_ticks(call) >= image.min_wait_ticks;
+}
+
+/* Puts the call on the timeline, unless it is too short. */
+static ALWAYS_INLINE void call_show(const struct call *call)
+{
+    if (call_is_long(call))
+        ring_add(&call->thread->ring, &call->event);
+}
+
+static ALWAYS_INLINE uint64_t call_hash(const struct event *event, const struct call_key *key)
+{
+    uint64_t site = (uint64_t)event->stack << 32 | (uint32_t)event->call << 8 | key->action;
+    uint64_t hash = key_mix(key_mix(0, site), key->object);
+    if (key->holder_stack | key->holder_context)
+        hash = key_mix(hash, (uint64_t)key->holder_stack << 32 | key->holder_context);
+    return hash | 1ull << 63;
+}
+
+ref call_add_row(struct thread *thread, const struct event *event, struct call_key key);
+
+/* Adds the call to its row of totals. Returns the row, or 0 if there was no room. */
+static ALWAYS_INLINE ref call_count(const struct call *call, struct call_key key, uint64_t bytes)
+{
+    struct cache_entry *entry = cache_find(&call->thread->rows, call_hash(&call->event, &key));
+    ref where = LIKELY(entry) ? entry->first : call_add_row(call->thread, &call->event, key);
+    if (UNLIKELY(!where))
+        return 0;
+    struct call_row *row = recording_at(where);
+    uint64_t ticks = call_ticks(call);
+    row->count++;
+    row->errors += call->event.error != 0;
+    row->bytes += bytes;
+    row->ticks += ticks;
+    row->last = call->event.end;
+    if (UNLIKELY(ticks > row->max_ticks))
+        row->max_ticks = ticks;
+    return where;
+}
+
+/* Changes what a row still holds: descriptors or mapped bytes. `where` may be 0. */
+void call_row_hold(ref where, int64_t change);

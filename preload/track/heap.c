@@ -1,0 +1,298 @@
+#include "preload/track/heap.h"
+
+#include "preload/base/latch.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/shared.h"
+#include "preload/track/modules.h"
+
+enum {
+    /* With threads, each tells the process its live bytes only in steps of this size. */
+    REPORT_STEP_BYTES = 4096,
+    UNTRACKED = -1,
+};
+
+/* ---- Sampling. The stream of small bytes is cut into intervals, and one random point is drawn in
+ * each. A block stands for one interval for each point that falls on it, which has no bias and
+ * less variance than independent draws. ---- */
+
+static void draw_next_point(struct thread *thread)
+{
+    uint64_t interval = image.sample_interval_bytes;
+    thread->random = key_mix(thread->random, thread->stratum_end);
+    thread->sample_at = thread->stratum_end + ((thread->random >> 32) * interval >> 32) + 1;
+    thread->stratum_end += interval;
+}
+
+static uint64_t always_tracked_bytes(void)
+{
+    uint64_t interval = image.sample_interval_bytes;
+    return interval && interval < image.min_heap_bytes ? interval : image.min_heap_bytes;
+}
+
+static bool take_from_exact_budget(void)
+{
+    _Atomic int32_t *budget = &recording.header->exact_budget;
+    return LOAD(budget) > 0 && atomic_fetch_sub(budget, 1) > 0;
+}
+
+static int count_sampling_points(struct thread *thread, size_t bytes)
+{
+    struct slot *slot = thread->slot;
+    if (!thread->sample_at) {
+        tracer_set_flag(HEAP_SAMPLED);
+        thread->sample_at = UINT64_MAX;
+        if (image.sample_interval_bytes)
+            draw_next_point(thread);
+    }
+    thread->small_limit = always_tracked_bytes();
+    slot->small_allocations++;
+    slot->small_bytes += bytes;
+    int points = 0;
+    for (; slot->small_bytes >= thread->sample_at && points < MAX_BLOCK_SAMPLES; points++)
+        draw_next_point(thread);
+    return points ? points : UNTRACKED;
+}
+
+/* Counts an allocation. Returns its block's `samples`, or UNTRACKED. */
+static ALWAYS_INLINE int count_allocation(struct thread *thread, size_t bytes)
+{
+    if (bytes < always_tracked_bytes() && !take_from_exact_budget())
+        return count_sampling_points(thread, bytes);
+    thread->slot->allocations++;
+    thread->slot->allocated_bytes += bytes;
+    return BLOCK_EXACT;
+}
+
+struct weight {
+    uint64_t bytes, count;
+};
+
+static ALWAYS_INLINE struct weight weight_of(struct block block)
+{
+    if (block.samples == BLOCK_EXACT)
+        return (struct weight){block.bytes, COUNT_UNIT};
+    uint64_t bytes = block.samples * image.sample_interval_bytes,
+             size = block.bytes ? block.bytes : 1;
+    return (struct weight){bytes, (bytes * COUNT_UNIT + size / 2) / size};
+}
+
+/* ---- Rows ---- */
+
+static NOINLINE ref find_row(struct thread *thread, ref stack)
+{
+    uint64_t key = key_mix(0, stack) | 1ull << 63;
+    struct cache_entry *entry = cache_find(&thread->rows, key);
+    if (entry)
+        return entry->first;
+    ref where;
+    struct heap_row *row = stack == REF_OTHER ? NULL : recording_allocate(sizeof *row, &where);
+    if (row) {
+        row->stack = stack;
+        row->slot = thread->slot_ref;
+        row->stamp.both = tracer.process->heap_stamp.both;
+        row->next = LOAD(&thread->slot->heap_rows);
+        PUBLISH(&thread->slot->heap_rows, where);
+    } else {
+        where = thread->slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
+        recording.header->lost_stacks += stack != REF_OTHER;
+    }
+    cache_add(&thread->rows, (struct cache_entry){key, where, 0});
+    return where;
+}
+
+static NOINLINE void catch_up(struct heap_row *row, union heap_stamp stamp)
+{
+    if (row->stamp.epoch != stamp.epoch)
+        row->at_peak = row->now;
+    if (row->stamp.period < stamp.period)
+        history_advance(row->history, row->stamp.period, stamp.period,
+                        (float)(int64_t)(row->now.allocated_bytes - row->now.freed_bytes));
+    else
+        stamp.period = row->stamp.period;
+    SIGNAL_FENCE();
+    row->stamp.both = stamp.both;
+}
+
+static NOINLINE void advance_period(struct thread *thread, uint64_t now)
+{
+    struct recorded_process *process = tracer.process;
+    uint32_t period = history_period(now > process->start ? now - process->start : 0);
+    if (period > process->heap_stamp.period)
+        process->heap_stamp.period = period;
+    thread->period_ends =
+        process->start + ((period % ROW_HISTORY_POINTS + 1ull) << period / ROW_HISTORY_POINTS);
+}
+
+/* Before a row changes, it saves what it held at the latest peak, and its history until now. */
+static ALWAYS_INLINE void touch(struct thread *thread, struct heap_row *row, uint64_t now)
+{
+    if (UNLIKELY(now >= thread->period_ends))
+        advance_period(thread, now);
+    union heap_stamp stamp = tracer.process->heap_stamp;
+    if (row->stamp.both != stamp.both)
+        catch_up(row, stamp);
+}
+
+/* Returns the process's live bytes. */
+static ALWAYS_INLINE int64_t change_live_bytes(struct thread *thread, int64_t change, uint64_t now)
+{
+    struct recorded_process *process = tracer.process;
+    int64_t live;
+    if (single_threaded()) {
+        live = LOAD(&process->heap_bytes) + change;
+        STORE(&process->heap_bytes, live);
+    } else {
+        change += thread->unreported_heap_bytes;
+        if (change < REPORT_STEP_BYTES && change > -REPORT_STEP_BYTES) {
+            thread->unreported_heap_bytes = change;
+            return thread->reported_heap_bytes + change;
+        }
+        thread->unreported_heap_bytes = 0;
+        live = process->heap_bytes += change;
+    }
+    thread->reported_heap_bytes = live;
+    if (live > process->heap_peak_bytes) {
+        process->heap_peak_bytes = live;
+        process->heap_peak_time = now;
+        process->heap_stamp.epoch++;
+    }
+    return live;
+}
+
+/* ---- Blocks ---- */
+
+static ALWAYS_INLINE void add_event(struct thread *thread, struct call_type *type,
+                                    uintptr_t address, uint64_t bytes, ref stack, uint64_t now,
+                                    int64_t live)
+{
+    uint16_t call = call_type_number(type);
+    struct event *event = ring_reserve(&thread->ring, 1);
+    if (UNLIKELY(!event))
+        return;
+    *event = (struct event){.start = now,
+                            .end = live,
+                            .object = address,
+                            .value = bytes,
+                            .stack = stack,
+                            .tid = thread->tid,
+                            .call = call,
+                            .kind = EVENT_HEAP};
+    ring_commit(&thread->ring, 1);
+}
+
+static ALWAYS_INLINE int64_t release(struct thread *thread, uintptr_t address, struct block block,
+                                     uint64_t now)
+{
+    struct heap_row *row = recording_at(block.row);
+    if (UNLIKELY(row->slot != thread->slot_ref))
+        row = recording_at(find_row(thread, row->stack));
+    touch(thread, row, now);
+    struct weight weight = weight_of(block);
+    row->now.freed_bytes += weight.bytes;
+    row->now.frees += weight.count;
+    if (address == thread->latest_block && heap_serial(thread) == thread->latest_block_serial)
+        row->temporary += weight.count;
+    return change_live_bytes(thread, -(int64_t)weight.bytes, now);
+}
+
+static unsigned size_class(size_t bytes)
+{
+    unsigned bits = bytes > 1 ? 64 - __builtin_clzll(bytes - 1) : 0;
+    return bits < ROW_SIZE_CLASSES ? bits : ROW_SIZE_CLASSES - 1;
+}
+
+static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, uintptr_t address,
+                                struct block block, const struct unwind_origin *origin)
+{
+    struct cache_entry *site = stacks_capture_entry(thread, origin);
+    if (UNLIKELY(!site->second))
+        site->second = find_row(thread, site->first);
+    block.row = site->second;
+    struct block missed;
+    if (UNLIKELY(!blocks_add(address, block, &missed))) {
+        tracer_set_flag(UNSEEN_BLOCKS);
+        return;
+    }
+    uint64_t now = clock_ticks();
+    if (UNLIKELY(missed.row))
+        release(thread, 0, missed, now);
+    struct heap_row *row = recording_at(block.row);
+    touch(thread, row, now);
+    struct weight weight = weight_of(block);
+    row->now.allocated_bytes += weight.bytes;
+    row->now.allocations += weight.count;
+    row->sampled |= block.samples;
+    thread->slot->size_classes[size_class(block.bytes)] += weight.count;
+    thread->latest_block = address;
+    thread->latest_block_serial = heap_serial(thread);
+    int64_t live = change_live_bytes(thread, (int64_t)weight.bytes, now);
+    if (block.bytes >= image.min_heap_bytes)
+        add_event(thread, type, address, block.bytes, site->first, now, live);
+}
+
+void heap_allocated(struct call_type *type, void *address, size_t bytes,
+                    const struct unwind_origin *origin)
+{
+    struct thread *thread = address ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    if (LIKELY(thread_records(thread, CATEGORY_HEAP))) {
+        int samples = count_allocation(thread, bytes);
+        if (samples != UNTRACKED)
+            track(thread, type, (uintptr_t)address, (struct block){bytes, 0, samples}, origin);
+    } else {
+        thread->small_limit = 0;
+    }
+    thread_leave(thread);
+}
+
+static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, struct block block,
+                                    const struct unwind_origin *origin)
+{
+    uint64_t now = clock_ticks();
+    int64_t live = release(thread, address, block, now);
+    if (origin && block.bytes >= image.min_heap_bytes && thread_records(thread, CATEGORY_HEAP))
+        add_event(thread, CALL_TYPE("free", HEAP, OTHER), address, block.bytes,
+                  stacks_capture(thread, origin), now, live);
+}
+
+void heap_freeing(void *address, const struct unwind_origin *origin)
+{
+    struct thread *thread = address ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    struct block block;
+    if (blocks_remove((uintptr_t)address, &block))
+        note_free(thread, (uintptr_t)address, block, origin);
+    /* The loader frees a module's description while it still keeps other modules from loading. */
+    if (UNLIKELY(origin->pc - image.loader_start < image.loader_bytes) &&
+        modules_is_link_map(address))
+        modules_forget();
+    thread_leave(thread);
+}
+
+struct block heap_before_resize(void *address)
+{
+    struct block block = {0};
+    struct thread *thread = address && blocks_may_have(address) ? thread_enter() : NULL;
+    if (thread) {
+        blocks_remove((uintptr_t)address, &block);
+        thread_leave(thread);
+    }
+    return block;
+}
+
+void heap_resized(struct call_type *type, void *old_address, struct block old, void *address,
+                  size_t bytes, const struct unwind_origin *origin)
+{
+    struct thread *thread = old.row ? thread_enter() : NULL;
+    if (thread) {
+        struct block ignored;
+        if (!address && bytes)
+            blocks_add((uintptr_t)old_address, old, &ignored);
+        else
+            note_free(thread, (uintptr_t)old_address, old, address ? NULL : origin);
+        thread_leave(thread);
+    }
+    heap_allocated(type, address, bytes, origin);
+}

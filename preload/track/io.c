@@ -1,0 +1,280 @@
+#include "preload/track/io.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/un.h>
+
+#include "preload/settings/text.h"
+#include "preload/track/descriptors.h"
+
+enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096, IPV6_BYTES = 16 };
+
+static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *type, int fd,
+                                          const struct unwind_origin *origin)
+{
+    struct thread *thread = call_enter(&io->call, type, EVENT_FILE, origin);
+    io->unread_path = NULL;
+    io->call.event.extra = fd;
+    return thread;
+}
+
+void io_begin_fd(struct io_call *io, struct call_type *type, int fd,
+                 const struct unwind_origin *origin)
+{
+    struct thread *thread = enter(io, type, fd, origin);
+    if (LIKELY(thread)) {
+        io->call.event.path = descriptors_path(thread, fd);
+        call_start(&io->call);
+    }
+}
+
+bool io_path_readable(const char *path)
+{
+    for (size_t length = 0; path && length < RECORDING_PATH_BYTES;) {
+        const char *start = path + length;
+        size_t in_page = SMALLEST_PAGE_BYTES - (uintptr_t)start % SMALLEST_PAGE_BYTES;
+        if (!unwind_page_readable((uintptr_t)start))
+            return false;
+        if (memchr(start, '\0', in_page))
+            return true;
+        length += in_page;
+    }
+    return false;
+}
+
+void io_begin_path(struct io_call *io, struct call_type *type, int folder_fd, const char *path,
+                   const struct unwind_origin *origin)
+{
+    struct thread *thread = enter(io, type, NO_DESCRIPTOR, origin);
+    if (!thread)
+        return;
+    io->folder_fd = folder_fd;
+    if (io_path_readable(path))
+        io->call.event.path = descriptors_resolve(thread, folder_fd, path);
+    else if (!path)
+        io->call.event.path = descriptors_path(thread, folder_fd);
+    else
+        io->unread_path = path;
+    call_start(&io->call);
+}
+
+void io_begin_named(struct io_call *io, struct call_type *type, const char *name,
+                    const struct unwind_origin *origin)
+{
+    if (enter(io, type, NO_DESCRIPTOR, origin)) {
+        io->call.event.path = name ? name_intern_string(name) : 0;
+        call_start(&io->call);
+    }
+}
+
+void io_begin_close(struct io_call *io, struct call_type *type, int fd,
+                    const struct unwind_origin *origin)
+{
+    io_begin_fd(io, type, fd, origin);
+    descriptors_closing(fd);
+}
+
+void io_begin_close_range(struct io_call *io, struct call_type *type, unsigned first, unsigned last,
+                          int flags, const struct unwind_origin *origin)
+{
+    enum { UNSHARE_FIRST = 2 }; /* the only flag with which the call still closes */
+    io_begin_named(io, type, NULL, origin);
+    if (!(flags & ~UNSHARE_FIRST))
+        descriptors_closing_range(first, last);
+}
+
+void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int to_fd,
+                   const struct unwind_origin *origin)
+{
+    struct thread *thread = enter(io, type, to_fd, origin);
+    if (thread) {
+        io->source = descriptors_path(thread, from_fd);
+        io->call.event.path = descriptors_path(thread, to_fd);
+        call_start(&io->call);
+    }
+}
+
+static ALWAYS_INLINE struct thread *stop(struct io_call *io, long result)
+{
+    int error = UNLIKELY(result < 0) ? errno : 0;
+    struct thread *thread = call_stop(&io->call, error);
+    if (thread && UNLIKELY(io->unread_path) && (!error || error == ENOENT))
+        io->call.event.path = descriptors_resolve(thread, io->folder_fd, io->unread_path);
+    return thread;
+}
+
+static ALWAYS_INLINE ref count(const struct io_call *io, ref path, uint8_t action, uint64_t bytes)
+{
+    return call_count(
+        &io->call, (struct call_key){.object = path, .object_kind = OBJECT_NAME, .action = action},
+        bytes);
+}
+
+static void finish(struct io_call *io)
+{
+    io->call.event.value = LOAD(&tracer.process->open_files);
+    call_show(&io->call);
+    thread_leave(io->call.thread);
+}
+
+void io_end(struct io_call *io, long result)
+{
+    if (stop(io, result)) {
+        count(io, io->call.event.path, io->call.action, 0);
+        finish(io);
+    }
+}
+
+static NOINLINE void show_with_data(struct io_call *io, const struct iovec *parts, size_t count)
+{
+    struct thread *thread = io->call.thread;
+    size_t kept = 0, moved = io->call.event.value;
+    size_t wanted = moved < image.capture_bytes ? moved : image.capture_bytes;
+    for (size_t i = 0; i < count && kept < wanted; i++) {
+        size_t bytes = parts[i].iov_len < wanted - kept ? parts[i].iov_len : wanted - kept;
+        /* Writing to /dev/null succeeds without the kernel ever reading the buffer. */
+        uintptr_t start = (uintptr_t)parts[i].iov_base;
+        if (bytes && !(unwind_page_readable(start) && unwind_page_readable(start + bytes - 1)))
+            break;
+        memcpy(thread->scratch.path + kept, parts[i].iov_base, bytes);
+        kept += bytes;
+    }
+    ring_add_with_data(&thread->ring, &io->call.event, thread->scratch.path, kept);
+}
+
+static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const struct iovec *parts,
+                                       size_t part_count)
+{
+    struct thread *thread = stop(io, moved);
+    if (UNLIKELY(!thread))
+        return;
+    io->call.event.value = moved > 0 ? moved : 0;
+    count(io, io->call.event.path, io->call.action, io->call.event.value);
+    if (UNLIKELY(image.capture_bytes) && moved > 0 && call_is_long(&io->call))
+        show_with_data(io, parts, part_count);
+    else
+        call_show(&io->call);
+    thread_leave(thread);
+}
+
+void io_end_transfer(struct io_call *io, ssize_t moved, const void *data, size_t capacity)
+{
+    end_transfer(io, moved, &(struct iovec){(void *)data, capacity}, data != NULL);
+}
+
+void io_end_vector(struct io_call *io, ssize_t moved, const struct iovec *parts, size_t count)
+{
+    end_transfer(io, moved, parts, count);
+}
+
+void io_end_copy(struct io_call *io, ssize_t moved)
+{
+    struct thread *thread = stop(io, moved);
+    if (!thread)
+        return;
+    io->call.event.value = moved > 0 ? moved : 0;
+    count(io, io->call.event.path, ACTION_WRITE, io->call.event.value);
+    call_show(&io->call);
+    io->call.event.start = io->call.event.end; /* the time counts once */
+    count(io, io->source, ACTION_READ, io->call.event.value);
+    thread_leave(thread);
+}
+
+static void end_open(struct io_call *io, int fd, int second_fd, const char *chosen_path)
+{
+    struct thread *thread = stop(io, fd);
+    ref path = 0, row = 0;
+    if (thread) {
+        if (chosen_path && fd >= 0)
+            io->call.event.path = descriptors_resolve(thread, AT_FDCWD, chosen_path);
+        path = io->call.event.path;
+        row = count(io, path, io->call.action, 0);
+    }
+    descriptors_opened(fd, path, row);
+    descriptors_opened(second_fd, path, row);
+    if (thread) {
+        io->call.event.extra = fd;
+        finish(io);
+    }
+}
+
+void io_end_open(struct io_call *io, int fd)
+{
+    end_open(io, fd, NO_DESCRIPTOR, NULL);
+}
+
+void io_end_open_as(struct io_call *io, int fd, const char *path)
+{
+    end_open(io, fd, NO_DESCRIPTOR, path);
+}
+
+void io_end_pair(struct io_call *io, int result, const int *fds)
+{
+    end_open(io, result ? NO_DESCRIPTOR : fds[0], result ? NO_DESCRIPTOR : fds[1], NULL);
+}
+
+const char *io_socket_name(int domain, int type)
+{
+    type &= ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (domain == AF_UNIX)
+        return "unix socket";
+    if ((domain != AF_INET && domain != AF_INET6) || (type != SOCK_STREAM && type != SOCK_DGRAM))
+        return "socket";
+    return type == SOCK_STREAM ? "tcp socket" : "udp socket";
+}
+
+static bool describe_address(struct text *text, const struct sockaddr *address, socklen_t bytes)
+{
+    const struct sockaddr_in *v4 = (const void *)address;
+    const struct sockaddr_in6 *v6 = (const void *)address;
+    const struct sockaddr_un *local = (const void *)address;
+    size_t path_offset = offsetof(struct sockaddr_un, sun_path);
+    if (bytes > path_offset && address->sa_family == AF_UNIX) {
+        bool abstract = !*local->sun_path;
+        text_add(text, abstract ? "@" : "");
+        text_add_bytes(text, local->sun_path + abstract,
+                       strnlen(local->sun_path + abstract, bytes - path_offset - abstract));
+        return true;
+    }
+    if (bytes >= sizeof *v4 && address->sa_family == AF_INET) {
+        for (int i = 0; i < 4; i++) {
+            text_add(text, i ? "." : "");
+            text_add_number(text, ((const uint8_t *)&v4->sin_addr)[i], 10, 1);
+        }
+    } else if (bytes >= sizeof *v6 && address->sa_family == AF_INET6) {
+        for (int i = 0; i < IPV6_BYTES / 2; i++) {
+            text_add(text, i ? ":" : "[");
+            text_add_number(text, ntohs(v6->sin6_addr.s6_addr16[i]), 16, 1);
+        }
+        text_add(text, "]");
+    } else {
+        return false;
+    }
+    text_add(text, ":");
+    text_add_number(text, ntohs(v4->sin_port), 10, 1);
+    return true;
+}
+
+void io_end_address(struct io_call *io, int result, const struct sockaddr *address, socklen_t bytes)
+{
+    struct thread *thread = stop(io, result);
+    if (!thread)
+        return;
+    int error = io->call.event.error;
+    size_t length;
+    const char *kind = name_text(io->call.event.path, &length);
+    if (kind && (!error || error == EINPROGRESS || error == ECONNREFUSED || error == ETIMEDOUT)) {
+        /* The new name replaces the word "socket", or an earlier address. */
+        const char *space = memchr(kind, ' ', length);
+        struct text text = text_in(thread->scratch.path, sizeof thread->scratch.path);
+        text_add_bytes(&text, kind, space ? (size_t)(space - kind) : length);
+        text_add(&text, " ");
+        if (describe_address(&text, address, bytes)) {
+            io->call.event.path = name_intern(text.data, text.length);
+            descriptors_rename((int)io->call.event.extra, io->call.event.path);
+        }
+    }
+    count(io, io->call.event.path, io->call.action, 0);
+    finish(io);
+}

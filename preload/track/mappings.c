@@ -1,0 +1,161 @@
+#include "preload/track/mappings.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "preload/base/latch.h"
+#include "preload/track/descriptors.h"
+
+enum { FIRST_MAPPINGS = 64 };
+
+struct mapping {
+    uintptr_t start, end;
+    ref path, row;
+};
+
+/* Disjoint, and highest first: the kernel hands out falling addresses, so most are appended. */
+struct mappings {
+    latch lock;
+    struct mapping *items;
+    size_t count, capacity;
+};
+
+static struct mappings *take_table(void)
+{
+    struct mappings *table = current->slot && (image.categories >> CATEGORY_MMAP & 1)
+                                 ? private_get(&tracer.mappings, sizeof *table)
+                                 : NULL;
+    return table && latch_take(&table->lock) ? table : NULL;
+}
+
+static uintptr_t end_of(const void *address, size_t bytes)
+{
+    return ((uintptr_t)address + bytes + sys_page_bytes() - 1) & -sys_page_bytes();
+}
+
+/* The index of the first mapping that starts below `end`. */
+static size_t first_below(const struct mappings *table, uintptr_t end)
+{
+    size_t low = 0, high = table->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (table->items[middle].start < end)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void account(const struct mapping *mapping, int64_t sign)
+{
+    int64_t change = sign * (int64_t)(mapping->end - mapping->start);
+    tracer.process->mapped_bytes += change;
+    call_row_hold(mapping->row, change);
+}
+
+static bool make_room(struct mappings *table)
+{
+    if (table->count < table->capacity)
+        return true;
+    size_t old_capacity = table->capacity,
+           capacity = old_capacity ? 2 * old_capacity : FIRST_MAPPINGS;
+    struct mapping *old = table->items, *items = private_allocate(capacity * sizeof *items);
+    if (!items)
+        return false;
+    if (old)
+        memcpy(items, old, table->count * sizeof *items);
+    table->items = items;
+    SIGNAL_FENCE();
+    table->capacity = capacity;
+    private_free(old, old_capacity * sizeof *old);
+    return true;
+}
+
+static void insert(struct mappings *table, struct mapping mapping)
+{
+    if (mapping.start >= mapping.end || !make_room(table))
+        return;
+    size_t i = first_below(table, mapping.end);
+    memmove(&table->items[i + 1], &table->items[i], (table->count - i) * sizeof mapping);
+    table->items[i] = mapping;
+    table->count++;
+    account(&mapping, 1);
+}
+
+/* Returns the lowest of the parts that it cut out, stretched to their total size. */
+static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end)
+{
+    struct mapping lowest = {0};
+    size_t total = 0, i;
+    while ((i = first_below(table, end)) < table->count && table->items[i].end > start) {
+        struct mapping old = lowest = table->items[i];
+        table->count--;
+        memmove(&table->items[i], &table->items[i + 1], (table->count - i) * sizeof old);
+        account(&old, -1);
+        insert(table, (struct mapping){end, old.end, old.path, old.row});
+        insert(table, (struct mapping){old.start, start, old.path, old.row});
+        total += (old.end < end ? old.end : end) - (old.start > start ? old.start : start);
+    }
+    lowest.end = lowest.start + total;
+    return lowest;
+}
+
+void mapping_begin(struct call *call, struct call_type *type, void *address, size_t bytes, int fd,
+                   const struct unwind_origin *origin)
+{
+    struct thread *thread = call_enter(call, type, EVENT_MAP, origin);
+    if (!thread)
+        return;
+    call->event.object = (uintptr_t)address;
+    call->event.value = bytes;
+    call->event.extra = descriptors_path(thread, fd);
+    call_start(call);
+}
+
+struct mapping_taken mapping_remove(struct call *call, void *address, size_t bytes)
+{
+    bool valid = bytes && (uintptr_t)address % sys_page_bytes() == 0 &&
+                 end_of(address, bytes) > (uintptr_t)address;
+    struct mappings *table = valid ? take_table() : NULL;
+    if (!table)
+        return (struct mapping_taken){0};
+    struct mapping taken = cut(table, (uintptr_t)address, end_of(address, bytes));
+    latch_drop(&table->lock);
+    call->event.extra = taken.path;
+    return (struct mapping_taken){address, taken.end - taken.start, taken.path, taken.row};
+}
+
+void mapping_restore(struct mapping_taken taken)
+{
+    struct mappings *table = taken.bytes ? take_table() : NULL;
+    if (!table)
+        return;
+    uintptr_t start = (uintptr_t)taken.address, end = end_of(taken.address, taken.bytes);
+    cut(table, start, end);
+    insert(table, (struct mapping){start, end, taken.path, taken.row});
+    latch_drop(&table->lock);
+}
+
+void mapping_end(struct call *call, void *address, size_t bytes)
+{
+    bool failed = address == MAP_FAILED, made = address && !failed;
+    struct thread *thread = call_stop(call, failed ? errno : 0);
+    if (!thread)
+        return;
+    ref path = call->event.extra;
+    struct call_key key = {
+        .object = path, .object_kind = path ? OBJECT_NAME : OBJECT_NONE, .action = call->action};
+    ref row = call_count(call, key, failed ? 0 : bytes);
+    if (made) {
+        mapping_restore((struct mapping_taken){address, bytes, path, row});
+        call->event.object = (uintptr_t)address;
+    }
+    ring_add(&thread->ring, &call->event);
+    if (!failed)
+        ring_add(&thread->ring, &(struct event){.start = call->event.end,
+                                                .value = tracer.process->mapped_bytes,
+                                                .tid = thread->tid,
+                                                .kind = EVENT_MAPPED_BYTES});
+    thread_leave(thread);
+}

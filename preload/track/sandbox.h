@@ -1,0 +1,20 @@
+/* Keeps recording, harmlessly, in a program that takes rights away from itself. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* Around the call that installs a seccomp filter; `program` is its unchecked argument. */
+size_t sandbox_before_filter(const void *program);
+void sandbox_after_filter(size_t mark, bool installed);
+
+/* Before a call that makes reading the clock fatal: recording ends for this thread and new ones. */
+void sandbox_stop(void);
+
+/* Before an exec: leaves the filters in the recording for the next program. */
+void sandbox_pass_on(void);
+
+/* Before root becomes another user: gives that user the recording, so that later programs can join.
+ */
+void sandbox_hand_over(uid_t user);

@@ -1,0 +1,71 @@
+#include "preload/track/stacks.h"
+
+#include <errno.h>
+
+#include "preload/track/modules.h"
+
+enum { NO_STACK_KEY = 1 };
+
+bool stacks_walk_calls_out;
+
+static const struct stack_store store = {recording_allocate, recording_find};
+
+static ref intern(uint64_t *frames, unsigned depth, bool truncated)
+{
+    depth = modules_place_frames(frames, depth);
+    if (!depth)
+        return 0;
+    ref stack = stack_table_intern(&recording.header->stacks, &store, frames, depth, truncated);
+    if (stack)
+        return stack;
+    recording.header->lost_stacks++;
+    return REF_OTHER;
+}
+
+NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
+{
+    bool truncated;
+    unsigned depth = unwind_frames(thread->walker, thread->scratch.frames, &truncated);
+    ref stack = intern(thread->scratch.frames, depth, truncated);
+    return cache_add(&thread->stacks, (struct cache_entry){hash, stack, 0});
+}
+
+static void forget_unloaded_code(struct thread *thread)
+{
+    uint32_t generation = tracer.code_generation;
+    if (thread->code_generation != generation) {
+        thread->code_generation = generation;
+        cache_reset(&thread->stacks);
+    }
+}
+
+NOINLINE struct cache_entry *stacks_capture_slowly(struct thread *thread,
+                                                   const struct unwind_origin *origin)
+{
+    forget_unloaded_code(thread);
+    struct cache_entry *entry;
+    if (!image.stack_depth) {
+        entry = cache_find(&thread->stacks, NO_STACK_KEY);
+        return entry ? entry : cache_add(&thread->stacks, (struct cache_entry){NO_STACK_KEY, 0, 0});
+    }
+    int saved_errno = errno;
+    struct thread *hidden = thread_hide();
+    uint64_t hash = unwind_walk(thread->walker, origin);
+    if (!(entry = cache_find(&thread->stacks, hash)))
+        entry = stacks_add(thread, hash);
+    thread_reveal(hidden);
+    errno = saved_errno;
+    return entry;
+}
+
+ref stacks_of_address(struct thread *thread, uintptr_t address)
+{
+    if (!image.stack_depth || !address)
+        return 0;
+    forget_unloaded_code(thread);
+    uint64_t key = key_mix(0, address) | 1ull << 63, frame = address;
+    struct cache_entry *entry = cache_find(&thread->stacks, key);
+    if (!entry)
+        entry = cache_add(&thread->stacks, (struct cache_entry){key, intern(&frame, 1, false), 0});
+    return entry->first;
+}

@@ -1,0 +1,35 @@
+/* The id of the calling thread's stack. An id is 0 when stacks are off, and REF_OTHER when the
+ * recording is full. */
+#pragma once
+
+#include "preload/track/thread.h"
+#include "unwind/unwind.h"
+
+#define CALLER (&UNWIND_CALLER())
+
+/* Set while walks may reach hooks: libunwind locks, maps and reads. */
+extern bool stacks_walk_calls_out;
+
+struct cache_entry *stacks_capture_slowly(struct thread *thread,
+                                          const struct unwind_origin *origin);
+struct cache_entry *stacks_add(struct thread *thread, uint64_t hash);
+
+/* Returns the thread's entry for this stack, whose `first` is the id. */
+static ALWAYS_INLINE struct cache_entry *stacks_capture_entry(struct thread *thread,
+                                                              const struct unwind_origin *origin)
+{
+    if (UNLIKELY(stacks_walk_calls_out || !image.stack_depth ||
+                 thread->code_generation != LOAD(&tracer.code_generation)))
+        return stacks_capture_slowly(thread, origin);
+    uint64_t hash = unwind_walk(thread->walker, origin);
+    struct cache_entry *entry = cache_find(&thread->stacks, hash);
+    return LIKELY(entry) ? entry : stacks_add(thread, hash);
+}
+
+static ALWAYS_INLINE ref stacks_capture(struct thread *thread, const struct unwind_origin *origin)
+{
+    return stacks_capture_entry(thread, origin)->first;
+}
+
+/* The id of a stack with this one return address. */
+ref stacks_of_address(struct thread *thread, uintptr_t address);

@@ -1,0 +1,113 @@
+/* What the library keeps for each thread, and the guard around its own code. */
+#pragma once
+
+#include <pthread.h>
+
+#include "preload/base/cache.h"
+#include "preload/process/tracer.h"
+#include "preload/recording/ring.h"
+
+enum thread_state {
+    THREAD_DETACHED, /* not set up, which is also how a forked child finds its thread */
+    THREAD_IDLE,
+    THREAD_BUSY,   /* in our own code: only a signal handler can reach a hook */
+    THREAD_OPAQUE, /* in other code on our behalf, or not traced: hooks pass through */
+};
+
+struct thread {
+    /* For the fast paths. While these are zero, hooks take their slow paths. */
+    uint64_t small_limit; /* allocations below this size need only be counted */
+    uint64_t sample_at;   /* until the slot's small bytes reach this */
+    struct slot *slot;
+    struct held_locks *held;
+
+    volatile enum thread_state state;
+    uint32_t categories; /* those that it records now */
+    int32_t tid;
+    uint32_t code_generation;
+    struct unwind_state *walker;
+    struct ring_writer ring;
+    ref slot_ref;
+
+    uint64_t stratum_end, random;
+    int64_t reported_heap_bytes, unreported_heap_bytes;
+    uint64_t period_ends; /* of the heap's history */
+    uintptr_t latest_block;
+    uint64_t latest_block_serial;
+
+    uint32_t pending_count;
+    uintptr_t pending_frames[MAX_PENDING_CALLS]; /* each pending call's stack pointer */
+    struct thread *for_handlers;
+    ref vfork_child; /* set while a child of vfork runs on this thread's memory */
+
+    /* From pthread_create to the new thread. */
+    union {
+        void *(*routine)(void *);
+        int (*c11_routine)(void *);
+    };
+    void *argument;
+    size_t stack_bytes;
+    uint64_t birth;
+
+    struct thread *next, *next_retired;
+    _Atomic pthread_t handle;
+    uint64_t retired_ns;
+
+    struct cache stacks; /* a walk's hash to its stack and its heap row */
+    struct cache rows;   /* a row's key to the row */
+    union {
+        char path[RECORDING_PATH_BYTES];
+        uint64_t frames[MAX_STACK_DEPTH];
+    } scratch;
+};
+
+/* Never NULL. */
+extern __thread struct thread *current;
+
+struct thread *thread_enter_slowly(void);
+
+/* Returns the state to record with, until thread_leave, or NULL if the hook must pass through. */
+static ALWAYS_INLINE struct thread *thread_enter(void)
+{
+    struct thread *thread = current;
+    if (UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.exiting)))
+        return thread_enter_slowly();
+    thread->state = THREAD_BUSY;
+    SIGNAL_FENCE();
+    return thread;
+}
+
+static ALWAYS_INLINE void thread_leave(struct thread *thread)
+{
+    SIGNAL_FENCE();
+    thread->state = THREAD_IDLE;
+}
+
+static inline bool thread_records(const struct thread *thread, enum category category)
+{
+    return (thread->categories >> category & 1) && !tracer_paused();
+}
+
+/* Sets this thread up if it is not. Returns whether the process records. */
+bool thread_ensure(void);
+
+/* Makes hooks pass through on this thread until thread_reveal gets the result. */
+struct thread *thread_hide(void);
+void thread_reveal(struct thread *hidden);
+
+/* Returns the state for a thread that the caller is about to create, or NULL. That thread passes it
+ * to thread_adopt, or the caller to thread_withdraw. */
+struct thread *thread_prepare(const struct thread *creator);
+void thread_adopt(struct thread *thread);
+void thread_withdraw(struct thread *thread);
+
+void thread_rename(pthread_t handle, const char *name);
+
+/* Ends the pending calls from `level` up, which will never return. */
+void thread_abandon_calls(struct thread *thread, uint32_t level);
+
+/* Call before a longjmp, which may leave a real call, or our own code from a signal handler. */
+void thread_note_jump(void);
+
+/* In a child that we saw being forked. */
+void thread_after_fork(void);
