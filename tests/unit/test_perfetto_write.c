@@ -33,6 +33,7 @@ static void tear_down(void)
     model_free(&model);
 }
 
+/* NOLINTBEGIN(bugprone-sizeof-expression): these arrays do hold pointers. */
 static void unpack(const uint8_t *data, size_t size)
 {
     static uint8_t inflated[PERFETTO_CHUNK_LIMIT];
@@ -50,6 +51,7 @@ static void unpack(const uint8_t *data, size_t size)
         unpack(inflated, length);
     }
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 static void write_and_unpack(void)
 {
