@@ -46,7 +46,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, unsigned bytes)
 /* Signed values are returned in two's complement: sums and products then wrap, as addresses do. */
 static inline uint64_t sign_extend(uint64_t value, unsigned bits)
 {
-    uint64_t sign = (uint64_t)1 << (bits - 1);
+    uint64_t sign = bits ? (uint64_t)1 << (bits - 1) : 0;
     return (value ^ sign) - sign;
 }
 

@@ -140,7 +140,10 @@ static uintptr_t search_table(const struct eh_frame_tables *tables, uintptr_t ad
 bool eh_frame_find(const struct eh_frame_tables *tables, uintptr_t address,
                    struct eh_frame_entry *entry)
 {
-    struct cursor fde = record_at(tables, search_table(tables, address));
+    uintptr_t found = search_table(tables, address);
+    if (!found)
+        return false;
+    struct cursor fde = record_at(tables, found);
     uintptr_t cie = (uintptr_t)fde.at;
     cie -= cursor_unsigned(&fde, 4);
     if (fde.failed || !read_cie(record_at(tables, cie), entry))

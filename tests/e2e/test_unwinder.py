@@ -18,7 +18,10 @@ native = pytest.mark.skipif(bool(EMULATOR), reason="the emulated system has only
 
 def run(command, **variables):
     settings = [f"{name}={value}" for name, value in variables.items()]
-    prefix = [*EMULATOR, *(f for s in settings for f in ("-E", s))] if EMULATOR else ["env", *settings]
+    if EMULATOR:
+        prefix = EMULATOR + [word for setting in settings for word in ("-E", setting)]
+    else:
+        prefix = ["env", *settings]
     result = subprocess.run([*prefix, *map(str, command)], cwd=WORKLOADS, env=ENVIRONMENT,
                             stdin=subprocess.DEVNULL, capture_output=True, text=True,
                             timeout=PATIENCE_S)

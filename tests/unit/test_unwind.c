@@ -95,7 +95,7 @@ START_TEST(the_back_ends_agree_through_a_signal_handler)
 {
     struct stack stacks[2];
     attach(64);
-    signal(SIGUSR1, descend_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = descend_in_handler}, NULL);
     for (volatile unsigned i = 0; i < COUNT(stacks); i++) {
         raise(SIGUSR1);
         stacks[i] = latest;

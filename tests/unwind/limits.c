@@ -105,7 +105,7 @@ static void collect_return_addresses(void)
         frame_functions[i](note_return_addresses);
     frame_by_other_register(note_return_addresses);
     frame_huge(note_return_addresses);
-    signal(SIGUSR1, note_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_in_handler}, NULL);
     raise(SIGUSR1);
 }
 
@@ -170,7 +170,7 @@ static void measure_in_handler(int number)
 static void *measure_in_thread(void *unused)
 {
     unwind_state_attach(state, UNWIND_MAX_DEPTH, THREAD_STACK_BYTES);
-    signal(SIGUSR1, measure_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = measure_in_handler}, NULL);
     raise(SIGUSR1);
     return unused;
 }
