@@ -81,9 +81,9 @@ static NOINLINE void walk_garbage(uintptr_t *words)
     for (unsigned i = 0; i < FAKE_WORDS; i++)
         words[i] = misleading_word(words);
     for (round = long_walks = 0; round < 100000; round++) {
-        struct unwind_origin *origin = &origins[round % COUNT(origins)];
+        struct unwind_origin *origin = &origins[round / 2 % COUNT(origins)];
         unsigned place = FAKE_WORDS - 1 - random_below(&seed, FAKE_WORDS / 2);
-        if (round % 512 < COUNT(origins))
+        if (round % 512 < 2 * COUNT(origins))
             *origin = (struct unwind_origin){misleading_word(words), (uintptr_t)&words[place], 0};
         if (round % 5 == 0)
             origin->fp = misleading_word(words);
