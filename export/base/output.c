@@ -10,10 +10,24 @@
 
 #include "export/base/memory.h"
 
+/* A link is followed unless another user made it: then it is replaced. */
+static bool is_own_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+           (status.st_uid == geteuid() || status.st_uid == 0);
+}
+
+static bool is_device_or_pipe(const char *path)
+{
+    struct stat status;
+    return (is_own_link(path) ? stat : lstat)(path, &status) == 0 && !S_ISREG(status.st_mode) &&
+           !S_ISLNK(status.st_mode);
+}
+
 static int open_temporary(struct output *output, bool private)
 {
-    /* A link is followed, not replaced; the kernel decides whether we may follow it. */
-    char *target = access(output->path, F_OK) == 0 ? realpath(output->path, NULL) : NULL;
+    char *target = is_own_link(output->path) ? realpath(output->path, NULL) : NULL;
     if (target) {
         free(output->path);
         output->path = target;
@@ -40,13 +54,13 @@ static bool give_up(struct output *output, int cause, struct error *error)
 bool output_open(struct output *output, const char *path, bool private, struct error *error)
 {
     *output = (struct output){.path = xstrdup(path)};
-    struct stat status;
     int fd;
     if (strcmp(path, "-") == 0)
         fd = dup(STDOUT_FILENO);
-    else if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+    else if (!is_device_or_pipe(path))
         fd = open_temporary(output, private);
-    else if ((fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) >= 0)
+    else if ((fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
+                                  (is_own_link(path) ? 0 : O_NOFOLLOW))) >= 0)
         fcntl(fd, F_SETFL, 0); /* it was only to not hang on a pipe without a reader */
     if (fd < 0 || !(output->stream = fdopen(fd, "w")))
         return give_up(output, errno, error);

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VEC(type)               \
+#define VEC(...)                \
     struct {                    \
-        type *items;            \
+        __VA_ARGS__ *items;     \
         size_t count, capacity; \
     }
 
@@ -22,9 +22,9 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
 #define VEC_PUSH(vec, ...) \
     (VEC_RESERVE(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
-#define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-         item++)
+#define VEC_EACH(item, vec)                              \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; \
+         item && item < (vec)->items + (vec)->count; item++)
 #define VEC_SORT(vec, compare) \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 #define VEC_FREE(vec) (free((vec)->items), (void)memset((vec), 0, sizeof *(vec)))

@@ -135,7 +135,8 @@ static void become(struct recorded_process *process, ref where)
     if (outer)
         process->outer_pid = outer;
     tracer.inherited_descriptors = find_open_descriptors();
-    process->open_files = __builtin_popcountll(tracer.inherited_descriptors);
+    process->open_files = process->start_open_files =
+        __builtin_popcountll(tracer.inherited_descriptors);
     tracer.pid = process->pid;
     tracer.process_ref = image.latest_process = where;
     SIGNAL_FENCE();

@@ -144,7 +144,7 @@ long launch_watcher(const char *command)
     launch.arguments[0] = (char *)command;
     launch.arguments[1] = "watch";
     launch.arguments[2] = image.recording_path;
-    launch.arguments[3] = recording.header->output_path;
+    launch.arguments[3] = image.output_path;
     choose_environment();
     /* The watcher keeps this mask, so that what ends the program does not end it. */
     uint64_t mask = signals_block();

@@ -49,14 +49,11 @@ static long create_in(const char *folder, const struct settings *settings)
 
 static long create_anywhere(const struct settings *settings)
 {
-    const char *chosen = environment_get(environment_current(), "LIBTRACE_RECORDING_DIR");
-    if (chosen && *chosen)
-        return create_in(settings->recording_dir, settings);
-    const char *folders[] = {settings->recording_dir, "/tmp", "/var/tmp", "/dev/shm"};
+    const char *folders[MAX_RECORDING_FOLDERS];
+    size_t count =
+        settings_recording_folders(settings, environment_current(), working_folder, folders);
     long first_error = 0;
-    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-        if (strcmp(folders[i], working_folder) == 0)
-            continue; /* the program would see it there */
+    for (size_t i = 0; i < count; i++) {
         long result = create_in(folders[i], settings);
         if (result == 0)
             return 0;
@@ -86,9 +83,10 @@ static void name_output(struct recording_header *header)
     static char name[RECORDING_PATH_BYTES];
     struct text expanded = text_in(name, sizeof name);
     output_pattern_expand(header->settings.output, &facts, &expanded);
-    struct text path = text_in(header->output_path, sizeof header->output_path);
+    struct text path = text_in(image.output_path, sizeof image.output_path);
     start_absolute_path(&path, name);
     text_add(&path, name);
+    memcpy(header->output_path, path.data, path.length);
 }
 
 static void describe_run(struct recording_header *header, struct clock_pair first_clock)
@@ -158,18 +156,13 @@ void root_finish_start(void)
         start_watcher();
 }
 
-static bool watcher_is_dead(struct mailbox *mailbox)
-{
-    return !mailbox->watcher_pid || (mailbox->watcher_lock[0] & FUTEX_OWNER_DIED);
-}
-
 /* Returns false if the watcher died or stalled first. */
 static bool wait_for_report(struct mailbox *mailbox)
 {
     uint32_t heartbeat = mailbox->heartbeat;
     uint64_t progress_ns = clock_ns(CLOCK_MONOTONIC);
     while (!mailbox->root_reported) {
-        if (watcher_is_dead(mailbox) ||
+        if (!recording_has_watcher(mailbox) ||
             clock_ns(CLOCK_MONOTONIC) - progress_ns > STALL_MS * 1000000ull)
             return mailbox->root_reported;
         futex_wait(&mailbox->root_reported, 0, POLL_MS);
@@ -191,7 +184,7 @@ void root_wait_for_trace(void)
     recording_ring_bell();
     if (wait_for_report(mailbox) || seccomp_confined)
         return;
-    if (watcher_is_dead(mailbox)) {
+    if (!recording_has_watcher(mailbox)) {
         recording_note_clock(recording.header, clock_read_pair());
         mailbox->watcher_lock[0] = 0;
         if (!start_watcher() || wait_for_report(mailbox))

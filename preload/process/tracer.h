@@ -34,6 +34,7 @@ extern struct image {
     uintptr_t loader_start, loader_bytes;
     ref latest_process; /* the nearest ancestor that a child made behind our back can name */
     char recording_path[RECORDING_PATH_BYTES];
+    char output_path[RECORDING_PATH_BYTES]; /* only in the image that created the recording */
 } image;
 
 static inline bool tracer_paused(void)

@@ -167,10 +167,12 @@ struct call_row {
 
 /* ---- Threads ---- */
 
+#define HELD_BY_ONE_FRAME 0x40000000u /* marks a stack that is only the caller's frame */
+
 struct held_lock {
     uint64_t address;
     uint64_t caller; /* the run-time return address of the call that took it */
-    ref stack;       /* of that call, if the lock was known to be contended */
+    ref stack;       /* of that call, if it is known */
     ref context;     /* the stack of the latest traced call made while holding it */
 };
 
@@ -223,7 +225,7 @@ enum process_flag {
 
 struct sample {
     uint64_t time, cpu_ns;
-    int64_t rss_bytes, anonymous_bytes, heap_bytes, mapped_bytes, open_files;
+    int64_t rss_bytes, heap_bytes, mapped_bytes, open_files;
 };
 
 /* Written by the watcher, which halves the resolution when the largest size is full. */
@@ -251,6 +253,8 @@ struct recorded_process {
     uint64_t start_cpu_ns, end_cpu_ns, start_rss_bytes, peak_rss_bytes;
     _Atomic int64_t mapped_bytes;
     _Atomic int64_t open_files;
+    int32_t start_open_files;
+    _Atomic uint32_t chunks_taken;
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;

@@ -106,7 +106,7 @@ static bool wait_for_watcher_to_reserve(uint64_t end)
 {
     struct recording_header *header = recording.header;
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + WATCHER_WAIT_NS;
-    while (header->mailbox.watcher_pid && clock_ns(CLOCK_MONOTONIC) < deadline) {
+    while (recording_has_watcher(&header->mailbox) && clock_ns(CLOCK_MONOTONIC) < deadline) {
         if (header->reserved_bytes >= end)
             return true;
         recording_ring_bell();

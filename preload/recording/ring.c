@@ -26,6 +26,7 @@ static void take_over(struct ring_writer *writer, struct chunk *chunk, uint64_t 
     STORE(&chunk->count, 0);
     chunk->data_records = 0;
     chunk->process = writer->process;
+    ((struct recorded_process *)recording_at(writer->process))->chunks_taken++;
     PUBLISH(&chunk->sequence, sequence);
     writer->chunk = chunk;
     writer->sequence = sequence;

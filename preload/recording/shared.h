@@ -1,6 +1,7 @@
 /* What the library and the command must do to a recording in the same way. */
 #pragma once
 
+#include <linux/futex.h>
 #include <stddef.h>
 
 #include "preload/recording/layout.h"
@@ -35,11 +36,24 @@ static inline void recording_note_reserved(struct recording_header *header, uint
         continue;
 }
 
+static inline bool recording_has_watcher(const struct mailbox *mailbox)
+{
+    return mailbox->watcher_pid && !(mailbox->watcher_lock[0] & FUTEX_OWNER_DIED);
+}
+
 static inline void recording_note_clock(struct recording_header *header, struct clock_pair now)
 {
     uint32_t index = (header->latest_clock_index + 1) % 2;
     header->latest_clocks[index] = now;
     header->latest_clock_index = index;
+}
+
+/* About how much of the recording a process has touched, and so has in its RSS. */
+static inline uint64_t recording_share(const struct recording_header *header,
+                                       const struct recorded_process *process)
+{
+    uint64_t taken = process->chunks_taken, chunks = header->ring_chunks;
+    return (taken < chunks ? taken : chunks) * sizeof(struct chunk);
 }
 
 /* The period of the heap's history that a process of this age is in. Point i is for the age

@@ -152,7 +152,8 @@ static void load_entry(struct settings *settings, const char *entry,
             continue;
         if (!settings_set(settings, spec, value)) {
             TEXT_ADD(&message, " is ignored: it accepts ", spec->accepts);
-            complain(buffer);
+            if (complain)
+                complain(buffer);
         }
         return;
     }
@@ -162,7 +163,8 @@ static void load_entry(struct settings *settings, const char *entry,
     text_add(&message, " is ignored: unknown setting; after " PREFIX " comes one of");
     for (size_t i = 0; i < setting_count; i++)
         TEXT_ADD(&message, i ? ", " : " ", setting_specs[i].name + strlen(PREFIX));
-    complain(buffer);
+    if (complain)
+        complain(buffer);
 }
 
 void settings_load(struct settings *settings, char *const *environment,
@@ -174,4 +176,19 @@ void settings_load(struct settings *settings, char *const *environment,
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0 &&
             !value_if_named(*environment, RECORDING_VARIABLE))
             load_entry(settings, *environment, complain);
+}
+
+size_t settings_recording_folders(const struct settings *settings, char *const *environment,
+                                  const char *working_folder, const char **folders)
+{
+    const char *const usual[] = {settings->recording_dir, "/tmp", "/var/tmp", "/dev/shm"};
+    const char *chosen = environment_get(environment, PREFIX "RECORDING_DIR");
+    folders[0] = settings->recording_dir;
+    if (chosen && *chosen)
+        return 1;
+    size_t count = 0;
+    for (size_t i = 0; i < MAX_RECORDING_FOLDERS; i++)
+        if (strcmp(usual[i], working_folder) != 0) /* the program would see it there */
+            folders[count++] = usual[i];
+    return count;
 }

@@ -52,10 +52,16 @@ void settings_init(struct settings *settings);
 /* Parses one value. A bad one changes nothing and gives false; an empty one changes nothing. */
 bool settings_set(struct settings *settings, const struct setting_spec *spec, const char *value);
 
-/* Starts from the defaults and applies the environment. `complain` gets one sentence for each bad
- * value and each unknown LIBTRACE_ name. */
+/* Starts from the defaults and applies the environment. `complain`, unless NULL, gets one sentence
+ * for each bad value and each unknown LIBTRACE_ name. */
 void settings_load(struct settings *settings, char *const *environment,
                    void (*complain)(const char *message));
+
+enum { MAX_RECORDING_FOLDERS = 4 };
+
+/* Lists the folders to try for a recording, best first, and returns their number. */
+size_t settings_recording_folders(const struct settings *settings, char *const *environment,
+                                  const char *working_folder, const char **folders);
 
 /* Returns the variable's value, or NULL. */
 const char *environment_get(char *const *environment, const char *name);

@@ -89,12 +89,13 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
     struct event *event = &attempt->call.event;
     struct watched_lock *watch = attempt->watch;
     struct lock_release holder = find_holder(watch, event);
-    ref holder_stack = holder.stack ? holder.stack : stacks_of_address(thread, holder.caller);
+    bool whole = holder.stack && !(holder.stack & HELD_BY_ONE_FRAME);
+    ref holder_stack = whole ? holder.stack : stacks_of_address(thread, holder.caller);
     call_count(&attempt->call,
                (struct call_key){.object = event->object,
                                  .object_kind = OBJECT_PLACE,
                                  .holder_stack = holder_stack,
-                                 .holder_context = holder.stack ? 0 : holder.context},
+                                 .holder_context = whole ? 0 : holder.context},
                0);
     uint64_t since_release = holder.time && holder.time < event->end ? event->end - holder.time : 0;
     event->value =

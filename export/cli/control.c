@@ -1,0 +1,141 @@
+/* Commands for a tree that is running. They reach it through its recording alone. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "export/base/memory.h"
+#include "export/base/terminal.h"
+#include "export/cli/commands.h"
+#include "export/watch/convert.h"
+#include "preload/recording/shared.h"
+
+/* The path in a line of /proc/PID/maps, if it is a recording's. */
+static const char *recording_in(char *line)
+{
+    char *end = strstr(line, RECORDING_SUFFIX), *path = strchr(line, '/');
+    if (!end || !path || !strstr(path, "/" RECORDING_PREFIX))
+        return NULL;
+    end[strlen(RECORDING_SUFFIX)] = '\0';
+    return path;
+}
+
+/* The process may see other folders than we do. */
+static int open_as_seen_by(long pid, const char *line, const char *path)
+{
+    char *places[] = {xasprintf("/proc/%ld/map_files/%.*s", pid, (int)strcspn(line, " "), line),
+                      xasprintf("/proc/%ld/root%s", pid, path), xstrdup(path)};
+    int fd = -1;
+    for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+        fd = fd < 0 ? open(places[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | (i ? O_NOFOLLOW : 0)) : fd;
+        free(places[i]);
+    }
+    return fd;
+}
+
+static bool open_recording_of(const char *text, struct recording_file *file, struct error *error)
+{
+    char *end, maps_path[40], *line = NULL;
+    long pid = strtol(text, &end, 10);
+    if (end == text || *end || pid <= 0 || pid > INT_MAX)
+        return fail(error, "'%s' is not a process id", text);
+    snprintf(maps_path, sizeof maps_path, "/proc/%ld/maps", pid);
+    FILE *maps = fopen(maps_path, "re");
+    if (!maps)
+        return fail(error, "cannot look at process %ld: %s", pid,
+                    strerror(errno == ENOENT ? ESRCH : errno));
+    size_t capacity = 0;
+    const char *path = NULL;
+    while (!path && getline(&line, &capacity, maps) > 0)
+        path = recording_in(line);
+    fclose(maps);
+    int fd = path ? open_as_seen_by(pid, line, path) : -1;
+    bool opened = fd >= 0 ? recording_open(file, fd, path, error)
+                  : path  ? fail(error, "cannot open %s: %s", path, strerror(errno))
+                          : fail(error, "process %ld is not traced by libtrace", pid);
+    free(line);
+    return opened;
+}
+
+static char *unused_snapshot_name(const char *pid)
+{
+    for (int number = 1;; number++) {
+        char *name = xasprintf("libtrace-%s-snapshot-%d.pftrace", pid, number);
+        if (access(name, F_OK) != 0)
+            return name;
+        free(name);
+    }
+}
+
+static int snapshot(const struct arguments *arguments)
+{
+    struct error error;
+    struct recording_file file;
+    if (!open_recording_of(arguments->operands[0], &file, &error))
+        return command_fail(&error);
+    const char *output = flag_value(arguments, "output");
+    char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
+    struct code code = {0};
+    /* Otherwise the watcher does this, and two writers could tear the reading. */
+    if (!recording_has_watcher(&file.header->mailbox))
+        recording_note_clock(file.header, recording_clock_now(&file));
+    bool written = convert(&file, &code, &(struct conversion){trace, trace, false, stderr}, &error);
+    free(trace);
+    code_free(&code);
+    recording_close(&file);
+    return written ? STATUS_DONE : command_fail(&error);
+}
+
+static int set_paused(const struct arguments *arguments, bool paused)
+{
+    struct error error;
+    struct recording_file file;
+    if (!open_recording_of(arguments->operands[0], &file, &error))
+        return command_fail(&error);
+    file.header->was_paused |= paused;
+    if (atomic_exchange(&file.header->paused, paused) == paused)
+        terminal_say("recording was already %s", paused ? "stopped" : "on");
+    recording_close(&file);
+    return STATUS_DONE;
+}
+
+static int start(const struct arguments *arguments)
+{
+    return set_paused(arguments, false);
+}
+
+static int stop(const struct arguments *arguments)
+{
+    return set_paused(arguments, true);
+}
+
+#define ON_ONE_PROCESS .operands = "PID", .min_operands = 1, .max_operands = 1
+
+const struct command command_snapshot = {
+    .name = "snapshot",
+    ON_ONE_PROCESS,
+    .purpose = "Writes the trace so far of a running program, which goes on undisturbed.\n"
+               "PID may be any process of the traced tree.",
+    .example = "libtrace snapshot $(pidof server) -o now.pftrace",
+    .flags =
+        (const struct flag[]){
+            {"output", 'o', "FILE", "Where the trace goes; by default a new file here."}, {0}},
+    .run = snapshot,
+};
+
+const struct command command_start = {
+    .name = "start",
+    ON_ONE_PROCESS,
+    .purpose = "Starts recording in a running traced tree that is paused.",
+    .example = "LIBTRACE_PAUSED=1 libtrace run -- ./server &  libtrace start $(pidof server)",
+    .run = start,
+};
+
+const struct command command_stop = {
+    .name = "stop",
+    ON_ONE_PROCESS,
+    .purpose = "Pauses recording in a running traced tree.\nFrees of blocks that were recorded "
+               "still count.",
+    .example = "libtrace stop $(pidof server)",
+    .run = stop,
+};

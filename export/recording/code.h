@@ -1,0 +1,37 @@
+/* The modules that a recording names, and what is known about places in them. It outlasts a
+ * conversion, so each address is symbolized once. It serves one thread at a time. */
+#pragma once
+
+#include "export/base/index.h"
+#include "export/base/vec.h"
+#include "export/recording/file.h"
+#include "symbolize/symbolize.h"
+
+struct code_module {
+    char *path, *build_id;
+    struct symbol_module *symbols;
+    bool is_runtime;
+};
+
+/* A zeroed one is empty. */
+struct code {
+    VEC(struct code_module) modules;
+    struct map module_by_number, span_by_place;
+    VEC(struct code_span { uint32_t first, count; }) spans;
+    VEC(struct symbol_frame) frames;
+    uint32_t opened_count;
+};
+
+/* Opens the modules that were registered since the last call, before they can be deleted. */
+void code_open_new_modules(struct code *code, const struct recording_file *file);
+
+/* Returns NULL for a place outside any module. The pointer lasts until the next call. */
+const struct code_module *code_module_of(struct code *code, const struct recording_file *file,
+                                         uint64_t place);
+
+/* Describes the call that returns to `place`, innermost inlined function first. There is at least
+ * one frame. The pointer lasts until the next call. */
+const struct symbol_frame *code_frames_at(struct code *code, const struct recording_file *file,
+                                          uint64_t place, size_t *count);
+
+void code_free(struct code *code);

@@ -1,0 +1,144 @@
+/* What the tracer could not see, and the limits that it met. */
+#include "export/base/memory.h"
+#include "export/base/units.h"
+#include "export/recording/reader.h"
+
+/* Until then a missing program may only be on its way. */
+enum { JOINING_NS = 250000000 };
+
+struct notes {
+    struct reader *reader;
+    struct map said;
+};
+
+static void add_note(struct notes *notes, enum note_kind kind, process_id process,
+                     string_id message)
+{
+    struct reader *reader = notes->reader;
+    struct model *model = reader->model;
+    if ((*map_slot(&notes->said, message))++ == 0)
+        VEC_PUSH(&model->notes, (struct model_note){kind, process, message});
+    if (kind == NOTE_SYMBOLS || model->processes.count < 2)
+        return;
+    process = process ? process : 1;
+    struct args args = {0};
+    args_set(&args, ARG_MESSAGE, message);
+    reader_add_instant(reader, reader->lives.items[process].main_thread, CATEGORY_LIBTRACE,
+                       kind == NOTE_UNSEEN ? "unseen" : "events lost",
+                       model->processes.items[process].start_ns, &args);
+}
+
+#define NOTE(notes, kind, process, ...) \
+    add_note(notes, kind, process, model_add_format((notes)->reader->model, __VA_ARGS__))
+
+static void note_process(struct notes *notes, process_id id)
+{
+    static const struct {
+        enum process_flag flag;
+        enum category category;
+        const char *text;
+    } unseen[] = {
+        {UNSEEN_MALLOC, CATEGORY_HEAP, "has a malloc of its own, so its heap was not seen"},
+        {UNSEEN_STDIO, CATEGORY_IO,
+         "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
+         "seen"},
+        {UNSEEN_IO_URING, CATEGORY_IO, "uses io_uring, whose I/O was not seen"},
+        {UNSEEN_BLOCKS, CATEGORY_HEAP, "left no memory to track some of its heap blocks"},
+        {UNSEEN_SANDBOX, CATEGORY_COUNT,
+         "entered a sandbox that forbids reading the clock, and was not seen after that"},
+    };
+    const struct life *life = &notes->reader->lives.items[id];
+    const struct model_process *process = &notes->reader->model->processes.items[id];
+    const char *name = model_string(notes->reader->model, process->name);
+    bool had_time = process->end == END_EXIT || process->end_ns - process->start_ns > JOINING_NS;
+    if (life->ran_program && had_time)
+        NOTE(notes, NOTE_UNSEEN, id,
+             "%s was not traced: it is static or set-id, or could not load libtrace or join the "
+             "recording",
+             name);
+    uint32_t flags = life->record ? life->record->flags : 0;
+    for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
+        if ((flags & unseen[i].flag) && (unseen[i].category == CATEGORY_COUNT ||
+                                         reader_records(notes->reader, unseen[i].category)))
+            NOTE(notes, NOTE_UNSEEN, id, "%s %s", name, unseen[i].text);
+    if (flags & LIBUNWIND_MISSING)
+        NOTE(notes, NOTE_LIMIT, 0,
+             "libunwind could not be loaded; install it (libunwind8) to use it for stacks");
+}
+
+static void note_limits(struct notes *notes)
+{
+    const struct recording_header *header = notes->reader->header;
+    uint32_t trouble = header->trouble;
+    if (trouble & TROUBLE_DISK_FULL)
+        NOTE(notes, NOTE_LIMIT, 0,
+             "the recording's disk was full, so it could not grow (see LIBTRACE_RECORDING_DIR)");
+    if (trouble & TROUBLE_TABLES_FULL)
+        NOTE(notes, NOTE_LIMIT, 0, "the recording reached its size limit of %s",
+             BYTES(header->file_bytes));
+    if (trouble & TROUBLE_NO_MEMORY)
+        NOTE(notes, NOTE_LIMIT, 0,
+             "a process had no address space left to map more of the recording");
+    const struct {
+        uint64_t count;
+        const char *what;
+    } losses[] = {{header->lost_processes, "processes were not recorded"},
+                  {header->lost_threads, "threads were not recorded"},
+                  {header->lost_calls, "calls are missing from the totals"},
+                  {header->lost_names, "paths are shown as [other]"}};
+    for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+        if (losses[i].count)
+            NOTE(notes, NOTE_LIMIT, 0, "for lack of room, %s %s", COUNT(losses[i].count),
+                 losses[i].what);
+    if (header->object_row_count >= MAX_OBJECT_ROWS)
+        NOTE(notes, NOTE_LIMIT, 0, "after %s totals by file or lock, the rest went to [other]",
+             COUNT(MAX_OBJECT_ROWS));
+}
+
+static void note_symbols(struct notes *notes)
+{
+    static const char *const reasons[] = {[SYMBOL_MISSING] = "cannot be opened",
+                                          [SYMBOL_BROKEN] = "is not a usable ELF file",
+                                          [SYMBOL_REPLACED] =
+                                              "has been replaced since it was loaded"};
+    VEC_EACH (module, &notes->reader->code->modules) {
+        enum symbol_status status = symbol_module_status(module->symbols);
+        if (status != SYMBOL_OK && strchr(module->path, '/'))
+            NOTE(notes, NOTE_SYMBOLS, 0, "%s %s, so its frames may have no names", module->path,
+                 reasons[status]);
+    }
+}
+
+/* It marks where the timeline becomes whole. */
+static void mark_lost_events(struct reader *reader)
+{
+    struct model *model = reader->model;
+    struct args args = {0};
+    args_set(&args, ARG_COUNT, model->run.lost_events);
+    args_set(&args, ARG_MESSAGE,
+             model_add_string(model, "earlier events were overwritten; see LIBTRACE_BUFFER_SIZE"));
+    uint64_t time_ns = reader->oldest_event_ns ? reader->oldest_event_ns : model->run.start_ns;
+    const struct model_process *root = &model->processes.items[1];
+    time_ns = time_ns < root->start_ns ? root->start_ns
+              : time_ns < root->end_ns ? time_ns
+                                       : root->end_ns;
+    reader_add_instant(reader, reader->lives.items[1].main_thread, CATEGORY_LIBTRACE, "events lost",
+                       time_ns, &args);
+}
+
+void read_notes(struct reader *reader)
+{
+    struct notes notes = {.reader = reader};
+    struct model *model = reader->model;
+    for (process_id id = 1; id < model->processes.count; id++)
+        note_process(&notes, id);
+    note_limits(&notes);
+    note_symbols(&notes);
+    if (model->run.lost_events && model->processes.count > 1)
+        mark_lost_events(reader);
+    model->run.partial =
+        reader->damaged || reader->file->damaged || recording_was_cut(reader->file);
+    if (model->run.partial)
+        NOTE(&notes, NOTE_DAMAGE, 0, "the recording is damaged, so this trace is partial");
+    map_free(&notes.said);
+}

@@ -1,0 +1,60 @@
+/* The ring's chunks, oldest first. */
+#include "export/recording/reader.h"
+
+struct listed_chunk {
+    uint64_t sequence;
+    const struct chunk *chunk;
+};
+
+static int compare_chunks(const void *left, const void *right)
+{
+    return COMPARE(((const struct listed_chunk *)left)->sequence,
+                   ((const struct listed_chunk *)right)->sequence);
+}
+
+/* Reads a copy, and only if no thread took the chunk over while it was made. */
+static void read_chunk(struct reader *reader, const struct chunk *chunk)
+{
+    struct event events[CHUNK_EVENTS];
+    uint64_t sequence = chunk->sequence;
+    uint32_t count = chunk->count;
+    process_id process = map_get(&reader->processes, chunk->process);
+    reader->damaged |= count > CHUNK_EVENTS;
+    count = count < CHUNK_EVENTS ? count : CHUNK_EVENTS;
+    memcpy(events, chunk->events, count * sizeof *events);
+    atomic_thread_fence(memory_order_acquire);
+    if (!sequence || sequence != chunk->sequence || !reader->lives.items[process].record) {
+        reader->model->run.lost_events += count;
+        return;
+    }
+    if (count && !reader->oldest_event_ns)
+        reader->oldest_event_ns = reader_time(reader, events[0].start);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct event *event = &events[i];
+        uint64_t data_records =
+            event->kind == EVENT_FILE ? (event->data_bytes + sizeof *event - 1) / sizeof *event : 0;
+        if (data_records >= count - i) {
+            reader->damaged = true;
+            return;
+        }
+        read_event(reader, process, event, false, data_records ? event + 1 : NULL);
+        i += data_records;
+    }
+}
+
+void read_ring(struct reader *reader)
+{
+    uint32_t capacity = reader->header->ring_capacity;
+    const ref *directory = reader_record(reader, reader->header->ring, capacity * sizeof(ref));
+    uint64_t laps = reader->header->ring_sequence;
+    VEC(struct listed_chunk) chunks = {0};
+    for (uint32_t i = 0; directory && i < capacity && i < laps; i++) {
+        const struct chunk *chunk = reader_record_once(reader, directory[i], sizeof *chunk);
+        if (chunk)
+            VEC_PUSH(&chunks, (struct listed_chunk){chunk->sequence, chunk});
+    }
+    VEC_SORT(&chunks, compare_chunks);
+    VEC_EACH (listed, &chunks)
+        read_chunk(reader, listed->chunk);
+    VEC_FREE(&chunks);
+}

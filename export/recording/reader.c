@@ -1,0 +1,120 @@
+#include "export/recording/reader.h"
+
+enum { FIRST_INVENTED_ID = 1 << 30 };
+#define LONGEST_RUN_NS 4e17 /* twelve years: anything later is damage */
+
+const void *reader_record(struct reader *reader, ref where, size_t bytes)
+{
+    if (!where)
+        return NULL;
+    const void *record = recording_record(reader->file, where, bytes);
+    /* A running program may have added it since we mapped the file. */
+    if (!record &&
+        (reader->tree_ended || (uint64_t)where * REF_BYTES >= reader->header->used_bytes))
+        reader->damaged = true;
+    return record;
+}
+
+const void *reader_record_once(struct reader *reader, ref where, size_t bytes)
+{
+    const void *record = reader_record(reader, where, bytes);
+    if (!record || (*map_slot(&reader->seen, where))++ == 0)
+        return record;
+    reader->damaged = true;
+    return NULL;
+}
+
+uint64_t reader_duration(const struct reader *reader, uint64_t ticks)
+{
+    double ns = (double)ticks * reader->tick_ns;
+    return (uint64_t)(ns < LONGEST_RUN_NS ? ns : LONGEST_RUN_NS);
+}
+
+uint64_t reader_time(const struct reader *reader, uint64_t ticks)
+{
+    uint64_t first = reader->first_clock.ticks;
+    return reader->model->run.start_ns + reader_duration(reader, ticks > first ? ticks - first : 0);
+}
+
+string_id reader_name(struct reader *reader, ref name)
+{
+    if (!name)
+        return 0;
+    uint32_t *id = map_slot(&reader->names, name);
+    if (*id)
+        return *id;
+    size_t length;
+    const char *text = recording_name(reader->file, name, &length);
+    if (!text && name != REF_OTHER)
+        reader_record(reader, name, SIZE_MAX);
+    return *id = text ? model_add_text(reader->model, text, length)
+                      : model_add_string(reader->model, "[other]");
+}
+
+string_id reader_field(struct reader *reader, const char *field, size_t bytes)
+{
+    return model_add_text(reader->model, field, strnlen(field, bytes));
+}
+
+const struct reader_call *reader_call(struct reader *reader, uint16_t number)
+{
+    if (!number || number > MAX_CALL_NAMES) {
+        reader->damaged = true;
+        return NULL;
+    }
+    struct reader_call *call = &reader->calls[number];
+    if (call->name)
+        return call;
+    struct recorded_call recorded = reader->header->calls[number - 1];
+    if (!recorded.name[0] || recorded.category >= CATEGORY_COUNT ||
+        recorded.action >= ACTION_COUNT) {
+        reader->damaged = true;
+        return NULL;
+    }
+    *call = (struct reader_call){reader_field(reader, recorded.name, sizeof recorded.name),
+                                 recorded.category, recorded.action};
+    return call;
+}
+
+int32_t reader_invent_id(struct reader *reader)
+{
+    return FIRST_INVENTED_ID + ++reader->invented_ids;
+}
+
+thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, uint64_t time_ns)
+{
+    struct model *model = reader->model;
+    const struct life *life = &reader->lives.items[process];
+    if (!life->record || tid == life->record->pid || tid <= 0)
+        return life->main_thread;
+    uint32_t *id = map_slot(&reader->threads, (uint64_t)process << 32 | (uint32_t)tid);
+    if (!*id) {
+        *id = model->threads.count;
+        VEC_PUSH(&model->threads,
+                 (struct model_thread){process, life->foreign_ids ? reader_invent_id(reader) : tid,
+                                       model->processes.items[process].name, time_ns});
+    }
+    if (model->threads.items[*id].start_ns > time_ns)
+        model->threads.items[*id].start_ns = time_ns;
+    return *id;
+}
+
+void reader_add_point(struct reader *reader, process_id process, enum standard_counter kind,
+                      uint64_t time_ns, double value)
+{
+    struct model_counter *counter =
+        &reader->model->counters.items[reader->lives.items[process].first_counter + kind];
+    VEC_PUSH(&counter->points, (struct model_point){time_ns, value > 0 ? value : 0});
+}
+
+void reader_add_instant(struct reader *reader, thread_id thread, enum category category,
+                        const char *name, uint64_t time_ns, const struct args *args)
+{
+    model_add_event(reader->model,
+                    (struct model_event){.start_ns = time_ns,
+                                         .duration_ns = DURATION_INSTANT,
+                                         .thread = thread,
+                                         .name = model_add_string(reader->model, name),
+                                         .category = category},
+                    args);
+}

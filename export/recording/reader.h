@@ -1,0 +1,106 @@
+/* What the parts of the recording's reader share. */
+#pragma once
+
+#include "export/recording/read.h"
+#include "preload/recording/shared.h"
+
+enum standard_counter {
+    COUNTER_HEAP,
+    COUNTER_RSS,
+    COUNTER_MAPPED,
+    COUNTER_FILES,
+    COUNTER_CPU,
+    COUNTER_KINDS
+};
+
+/* What the reader knows about one of the model's processes, besides what the model holds. */
+struct life {
+    const struct recorded_process *record; /* NULL if it was not traced */
+    process_id successor;                  /* the image that replaced it */
+    thread_id main_thread;
+    uint64_t latest_ns; /* of anything that it did */
+    uint32_t first_counter;
+    bool foreign_ids, end_known, ran_program;
+    VEC(const struct slot *) slots;
+};
+
+struct reader {
+    struct recording_file *file;
+    const struct recording_header *header;
+    struct code *code;
+    struct model *model;
+    struct settings settings;
+    bool tree_ended, damaged;
+
+    struct clock_pair first_clock;
+    double tick_ns;
+    uint64_t records_left; /* what the file could hold: a scribbled list cannot make us read more */
+
+    struct reader_call {
+        string_id name;
+        uint8_t category, action;
+    } calls[MAX_CALL_NAMES + 1];
+    VEC(struct life) lives; /* by process id */
+    int32_t invented_ids;
+    uint64_t flows, oldest_event_ns;
+
+    struct map names, stacks, places, objects, callers, processes, threads, seen;
+    VEC(struct place_frames {
+        uint32_t first, count;
+        bool shown;
+    })
+    place_frames;
+    VEC(frame_id) frames, scratch;
+    VEC(struct event) unfinished; /* of the process being read */
+};
+
+/* ---- reader.c ---- */
+
+/* Follows a ref that should lead to a record. A bad one counts as damage. */
+const void *reader_record(struct reader *reader, ref where, size_t bytes);
+/* The same, for a record that only one ref leads to. */
+const void *reader_record_once(struct reader *reader, ref where, size_t bytes);
+uint64_t reader_time(const struct reader *reader, uint64_t ticks);
+uint64_t reader_duration(const struct reader *reader, uint64_t ticks);
+string_id reader_name(struct reader *reader, ref name);
+/* Of a name in a fixed field. */
+string_id reader_field(struct reader *reader, const char *field, size_t bytes);
+const struct reader_call *reader_call(struct reader *reader, uint16_t number);
+/* For a pid or tid that is unknown in, or belongs to another in, the root's namespace. */
+int32_t reader_invent_id(struct reader *reader);
+thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, uint64_t time_ns);
+void reader_add_point(struct reader *reader, process_id process, enum standard_counter kind,
+                      uint64_t time_ns, double value);
+void reader_add_instant(struct reader *reader, thread_id thread, enum category category,
+                        const char *name, uint64_t time_ns, const struct args *args);
+
+static inline bool reader_records(const struct reader *reader, enum category category)
+{
+    return reader->settings.categories >> category & 1;
+}
+
+/* ---- read_stacks.c ---- */
+
+/* Returns 0 for no stack. */
+stack_id reader_stack(struct reader *reader, ref stack);
+/* Never 0. */
+stack_id reader_stack_or_marker(struct reader *reader, ref stack);
+string_id reader_caller(struct reader *reader, stack_id stack);
+/* A lock's symbol, or else its address. */
+string_id reader_object(struct reader *reader, uint64_t place);
+
+/* ---- The steps, in the order in which they run ---- */
+
+void read_processes(struct reader *reader);
+void read_slots(struct reader *reader);
+void read_ring(struct reader *reader);
+void read_ends(struct reader *reader);
+void read_pending(struct reader *reader, process_id process);
+void read_heap(struct reader *reader, process_id process);
+void read_call_totals(struct reader *reader, process_id process);
+void read_counters(struct reader *reader, process_id process);
+void read_notes(struct reader *reader);
+
+/* Adds an event of the ring, or one that never ended. `data` follows it, or is NULL. */
+void read_event(struct reader *reader, process_id process, const struct event *event,
+                bool unfinished, const void *data);

@@ -1,0 +1,8 @@
+/* Keeps root's rights away from the paths that another user's recording names. Each call affects
+ * only the calling thread, and does nothing for an ordinary user or for one's own recording. */
+#pragma once
+
+#include "export/recording/file.h"
+
+void rights_lower(const struct recording_file *file);
+void rights_restore(void);

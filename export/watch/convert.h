@@ -1,0 +1,24 @@
+/* From a recording to a trace file. */
+#pragma once
+
+#include <stdio.h>
+
+#include "export/recording/code.h"
+
+struct conversion {
+    const char *path;       /* the trace's */
+    const char *shown_path; /* the same file, as the summary names it */
+    bool tree_ended;
+    FILE *summary; /* may be NULL */
+};
+
+/* The summary is written even if the trace cannot be. */
+bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
+             struct error *error);
+
+/* Where the recording wants its trace, or, if it is another user's, a name in the current folder.
+ */
+char *convert_default_path(const struct recording_file *file);
+
+/* Removes the file, if `path` still names it. */
+void convert_remove_recording(const struct recording_file *file, const char *path);

@@ -1,0 +1,10 @@
+/* The command's side of the futexes in a recording's header. */
+#pragma once
+
+#include "preload/recording/layout.h"
+
+/* Returns when the word is no longer `value`, when woken, or after the timeout. */
+void mailbox_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_ns);
+
+/* Adds one to the word and wakes whoever waits on it. */
+void mailbox_advance(_Atomic uint32_t *word);

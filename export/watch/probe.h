@@ -1,0 +1,30 @@
+/* What the kernel says about another process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct probe {
+    pid_t pid;
+    int pidfd; /* -1 on kernels without them */
+};
+
+/* Returns false if the process that had this pid at that time on CLOCK_BOOTTIME is gone. */
+bool probe_open(struct probe *probe, pid_t pid, uint64_t alive_at_ns);
+void probe_close(struct probe *probe);
+
+bool probe_has_ended(const struct probe *probe);
+
+/* Of a process that has ended. Returns false if its parent has reaped it and the kernel is too old
+ * to remember. */
+bool probe_wait_status(const struct probe *probe, int *status);
+
+struct usage {
+    uint64_t cpu_ns, rss_bytes, file_rss_bytes;
+};
+
+bool probe_usage(const struct probe *probe, struct usage *usage);
+
+/* Whether the process has a descriptor for the same file as our `fd`, or we cannot tell. */
+bool probe_shares_file(const struct probe *probe, int fd);

@@ -1,0 +1,29 @@
+/* The traced processes that are still alive: it samples them, and notes how they end. */
+#pragma once
+
+#include "export/base/vec.h"
+#include "export/recording/file.h"
+#include "export/watch/probe.h"
+
+struct member {
+    ref record;
+    struct probe probe; /* no pid until the record has one */
+    uint64_t next_sample_ns, sample_gap_ns;
+};
+
+struct tree {
+    struct recording_file *file;
+    struct probe root;
+    ref root_record, newest_seen;
+    bool root_ended;
+    VEC(struct member) members;
+};
+
+/* Takes in new processes, and lets go of those that have ended. */
+void tree_update(struct tree *tree);
+
+/* Takes the samples that are due. */
+void tree_sample(struct tree *tree);
+
+/* Whether any process but the root may still be alive. */
+bool tree_has_others(const struct tree *tree);

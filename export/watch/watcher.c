@@ -1,0 +1,240 @@
+#include "export/watch/watcher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "export/base/memory.h"
+#include "export/base/terminal.h"
+#include "export/watch/ahead.h"
+#include "export/watch/convert.h"
+#include "export/watch/mailbox.h"
+#include "export/watch/tree.h"
+#include "preload/recording/shared.h"
+
+enum {
+    SHORTEST_NAP_NS = 5000000,
+    LONGEST_NAP_NS = 100000000,
+    HEARTBEAT_MS = 250,
+    PROGRESS_NS = 500000,        /* processor time in one heartbeat that counts as working */
+    FAREWELL_NS = 50000000,      /* for children that the root's killer is killing too */
+    STDERR_GRACE_NS = 250000000, /* many programs close stderr just before they exit */
+    RESERVE_AHEAD_BYTES = 4 << 20,
+    SMALL_STACK_BYTES = 256 << 10,
+};
+
+struct watcher {
+    struct recording_file file;
+    struct tree tree;
+    struct ahead ahead;
+    const char *recording_path, *output_path;
+    int output_folder;
+    uint64_t start_ns, stderr_shared_ns, root_end_ns;
+    bool stderr_is_pipe;
+    bool written, final; /* the latest conversion: whether it worked, and saw the whole tree end */
+    ref converted_through;
+};
+
+static uint64_t now_ns(const struct watcher *watcher)
+{
+    return recording_clock_now(&watcher->file).boottime_ns;
+}
+
+static uint64_t own_cpu_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * 1000000000ull + time.tv_nsec;
+}
+
+/* Wakes the main thread when the root dies, and shows our progress to whoever waits for the trace.
+ */
+static void *keep_vigil(void *context)
+{
+    struct watcher *watcher = context;
+    struct mailbox *mailbox = &watcher->file.header->mailbox;
+    struct pollfd root = {.fd = watcher->tree.root.pidfd, .events = POLLIN};
+    for (uint64_t cpu_ns = 0; root.fd >= 0 || !mailbox->root_reported; cpu_ns = own_cpu_ns()) {
+        if (poll(&root, 1, HEARTBEAT_MS) > 0) {
+            root.fd = -1;
+            mailbox_advance(&mailbox->bell);
+        }
+        if (own_cpu_ns() - cpu_ns > PROGRESS_NS)
+            mailbox->heartbeat++;
+    }
+    return NULL;
+}
+
+static void announce(struct watcher *watcher)
+{
+    pthread_mutex_t *lock = (void *)watcher->file.header->mailbox.watcher_lock;
+    _Static_assert(sizeof *lock <= WATCHER_LOCK_BYTES, "layout");
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    if (pthread_mutex_init(lock, &robust) == 0)
+        (void)pthread_mutex_trylock(lock);
+
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
+    pthread_create(&thread, &small, keep_vigil, watcher);
+    pthread_attr_destroy(&small);
+}
+
+/* A sandboxed program cannot reserve disk space itself, and any other is spared the wait. */
+static void reserve_ahead(struct watcher *watcher)
+{
+    struct recording_header *header = watcher->file.header;
+    uint64_t used = header->used_bytes, reserved = header->reserved_bytes;
+    uint64_t end = used + (used < RESERVE_AHEAD_BYTES ? used : RESERVE_AHEAD_BYTES);
+    struct stat status;
+    if (reserved >= used + (end - used) / 4 || fstat(watcher->file.fd, &status) != 0)
+        return;
+    end = end < (uint64_t)status.st_size ? end : (uint64_t)status.st_size;
+    if (end > reserved && end - reserved <= 2ull * RESERVE_AHEAD_BYTES &&
+        fallocate(watcher->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)reserved,
+                  (off_t)(end - reserved)) == 0) {
+        recording_note_reserved(header, end);
+        mailbox_advance(&header->mailbox.heartbeat);
+    }
+}
+
+static void drop_stderr(struct watcher *watcher)
+{
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    watcher->stderr_is_pipe = false;
+}
+
+/* Whoever reads the root's stderr must see its end of file when the root has closed it. */
+static void check_stderr(struct watcher *watcher)
+{
+    if (!watcher->stderr_is_pipe ||
+        now_ns(watcher) - watcher->stderr_shared_ns < STDERR_GRACE_NS / 2)
+        return;
+    if (probe_shares_file(&watcher->tree.root, STDERR_FILENO))
+        watcher->stderr_shared_ns = now_ns(watcher);
+    else if (now_ns(watcher) - watcher->stderr_shared_ns > STDERR_GRACE_NS &&
+             !watcher->file.header->mailbox.root_exiting && !probe_has_ended(&watcher->tree.root))
+        drop_stderr(watcher);
+}
+
+static void write_trace(struct watcher *watcher, bool with_summary)
+{
+    struct recording_header *header = watcher->file.header;
+    watcher->converted_through = watcher->tree.newest_seen;
+    watcher->final = !tree_has_others(&watcher->tree) &&
+                     !(watcher->tree.root_ended && recording_in_use(&watcher->file));
+    struct conversion conversion = {watcher->output_path, watcher->output_path, watcher->final,
+                                    with_summary && !header->settings.quiet ? stderr : NULL};
+    /* Another user may have swapped a folder on the way for a link. */
+    if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
+        conversion.path = lbasename(watcher->output_path);
+    recording_note_clock(header, recording_clock_now(&watcher->file));
+    struct error error;
+    ahead_pause(&watcher->ahead);
+    watcher->written = convert(&watcher->file, &watcher->ahead.code, &conversion, &error);
+    if (!watcher->final)
+        ahead_resume(&watcher->ahead);
+    if (!watcher->written)
+        terminal_say("%s; the recording is kept for: libtrace recover %s -o FILE", error.message,
+                     watcher->recording_path);
+    else if (watcher->final)
+        convert_remove_recording(&watcher->file, watcher->recording_path);
+}
+
+static void nap(struct watcher *watcher, uint32_t bell)
+{
+    uint64_t ns =
+        (now_ns(watcher) - watcher->start_ns) / 128 + watcher->tree.members.count * 100000;
+    ns = ns < SHORTEST_NAP_NS ? SHORTEST_NAP_NS : ns < LONGEST_NAP_NS ? ns : LONGEST_NAP_NS;
+    mailbox_wait(&watcher->file.header->mailbox.bell, bell, ns);
+}
+
+static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *watcher))
+{
+    for (;;) {
+        uint32_t bell = watcher->file.header->mailbox.bell;
+        tree_update(&watcher->tree);
+        if (done(watcher))
+            return;
+        recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
+        reserve_ahead(watcher);
+        tree_sample(&watcher->tree);
+        check_stderr(watcher);
+        nap(watcher, bell);
+    }
+}
+
+static bool tree_has_ended(struct watcher *watcher)
+{
+    return watcher->tree.root_ended && !tree_has_others(&watcher->tree) &&
+           !recording_in_use(&watcher->file);
+}
+
+static bool root_is_ending(struct watcher *watcher)
+{
+    if (!watcher->tree.root_ended)
+        return watcher->file.header->mailbox.root_exiting;
+    if (!watcher->root_end_ns)
+        watcher->root_end_ns = now_ns(watcher);
+    return tree_has_ended(watcher) || now_ns(watcher) - watcher->root_end_ns > FAREWELL_NS;
+}
+
+static void watch(struct watcher *watcher)
+{
+    struct recording_header *header = watcher->file.header;
+    watch_until(watcher, root_is_ending);
+    tree_update(&watcher->tree);
+    write_trace(watcher, true);
+    drop_stderr(watcher);
+    mailbox_advance(&header->mailbox.root_reported);
+
+    watch_until(watcher, tree_has_ended);
+    if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen) {
+        if (watcher->final)
+            ahead_resume(&watcher->ahead);
+        write_trace(watcher, false);
+    }
+    /* A kept recording should not look, or copy, like gigabytes. */
+    if (!watcher->written && header->used_bytes < header->file_bytes)
+        (void)!ftruncate(watcher->file.fd, (off_t)header->reserved_bytes);
+}
+
+static int open_folder_of(const char *path)
+{
+    char *folder = xstrndup(path, lbasename(path) - path);
+    int fd = open(*folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    free(folder);
+    return fd;
+}
+
+bool watcher_run(const char *recording_path, const char *output_path, struct error *error)
+{
+    static struct watcher watcher; /* its threads run until the process ends */
+    int root_pidfd = fcntl(WATCHER_ROOT_FD, F_GETFD) < 0 ? -1 : WATCHER_ROOT_FD;
+    if (!recording_open(&watcher.file, WATCHER_RECORDING_FD, recording_path, error))
+        return false;
+    /* An arena for each thread would take 64 MB of an address space that may be limited. */
+    mallopt(M_ARENA_MAX, 1);
+    watcher.recording_path = recording_path;
+    watcher.output_path = *output_path ? output_path : convert_default_path(&watcher.file);
+    watcher.output_folder = open_folder_of(watcher.output_path);
+    if (*watcher.output_path == '/')
+        (void)!chdir("/");
+    struct stat status;
+    watcher.stderr_is_pipe = fstat(STDERR_FILENO, &status) == 0 &&
+                             (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+    watcher.start_ns = watcher.stderr_shared_ns = now_ns(&watcher);
+    watcher.tree =
+        (struct tree){.file = &watcher.file, .root = {watcher.file.header->root_pid, root_pidfd}};
+    announce(&watcher);
+    ahead_start(&watcher.ahead, &watcher.file);
+    watch(&watcher);
+    return true;
+}
