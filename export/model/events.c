@@ -19,6 +19,12 @@ const struct arg_spec arg_specs[ARG_KINDS] = {
     [ARG_COUNT] = {"count", ARG_IS_INTEGER},
     [ARG_FLOW_OUT] = {"flow_out", ARG_IS_FLOW},
     [ARG_FLOW_IN] = {"flow_in", ARG_IS_FLOW},
+    [ARG_INSTANCE] = {"instance", ARG_IS_INTEGER},
+    [ARG_FLOPS] = {"flops", ARG_IS_INTEGER},
+    [ARG_FILE] = {"file", ARG_IS_STRING},
+    [ARG_LINE] = {"line", ARG_IS_INTEGER},
+    [ARG_FUNCTION] = {"function", ARG_IS_STRING},
+    [ARG_CATEGORY] = {"category", ARG_IS_STRING},
 };
 
 _Static_assert(ARG_KINDS <= 32, "an event has a bit for each arg");

@@ -90,6 +90,7 @@ struct model_thread {
     int32_t tid; /* on the timeline; the main thread's is its process's timeline_pid */
     string_id name;
     uint64_t start_ns;
+    bool is_track; /* no thread, but a named track of its process; its tid is invented */
 };
 
 /* ---- The timeline ---- */
@@ -112,6 +113,12 @@ enum arg {
     ARG_COUNT,
     ARG_FLOW_OUT, /* an arrow starts here; one id for each arrow, never 0 */
     ARG_FLOW_IN,  /* and ends here */
+    ARG_INSTANCE,
+    ARG_FLOPS,
+    ARG_FILE,
+    ARG_LINE,
+    ARG_FUNCTION,
+    ARG_CATEGORY, /* no arg in a trace: the category that the program gave, in place of `user` */
     ARG_KINDS,
 };
 
@@ -166,6 +173,7 @@ struct model_counter {
     process_id process;
     string_id name;
     enum counter_unit unit;
+    thread_id thread;               /* 0 unless it belongs to one thread of the process */
     VEC(struct model_point) points; /* in time order */
 };
 
@@ -202,6 +210,28 @@ struct model_call_total {
     uint64_t count, errors, bytes, total_ns, max_ns;
     uint64_t first_ns, last_ns;
     uint64_t live, live_peak; /* descriptors still open, or bytes still mapped */
+};
+
+/* One for each process, name and source location of a zone. */
+struct model_zone {
+    process_id process;
+    string_id name, function, file;
+    uint32_t line;
+    uint64_t count, total_ns, self_ns, max_ns, flops;
+};
+
+/* The totals again, for only what happened during the captures with one tag. */
+struct model_capture {
+    string_id tag;
+    uint64_t start_ns, end_ns; /* of the first and of the last of them */
+    VEC(struct model_capture_heap {
+        process_id process;
+        struct model_heap heap;
+    })
+    heaps;
+    VEC(struct model_heap_site) heap_sites;
+    VEC(struct model_call_total) call_totals;
+    VEC(struct model_zone) zones;
 };
 
 /* A call that had not returned when its process ended, or when the trace was taken. A lock with
@@ -244,6 +274,8 @@ struct model {
     VEC(struct model_counter) counters;
     VEC(struct model_heap_site) heap_sites;
     VEC(struct model_call_total) call_totals;
+    VEC(struct model_zone) zones;
+    VEC(struct model_capture) captures;
     VEC(struct model_blocked) blocked;
     VEC(struct model_note) notes;
     struct index string_index, module_index, frame_index, stack_index;
@@ -272,6 +304,9 @@ void model_add_event(struct model *model, struct model_event event, const struct
 /* Sorts the events by thread and start, with a parent before its children, and trims slices that
  * overlap without nesting. A reader calls it last. */
 void model_sort_events(struct model *model);
+
+/* Replaces the totals by those of the captures with this tag. Returns false if there is none. */
+bool model_narrow_to_capture(struct model *model, const char *tag);
 
 /* Never NULL. The text stays where it is until model_free. */
 static inline const char *model_string(const struct model *model, string_id id)

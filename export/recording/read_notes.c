@@ -50,7 +50,8 @@ static void note_process(struct notes *notes, process_id id)
     const struct life *life = &notes->reader->lives.items[id];
     const struct model_process *process = &notes->reader->model->processes.items[id];
     const char *name = model_string(notes->reader->model, process->name);
-    bool had_time = process->end == END_EXIT || process->end_ns - process->start_ns > JOINING_NS;
+    bool had_time = process->end == END_EXIT || process->end == END_ABRUPT ||
+                    process->end_ns - process->start_ns > JOINING_NS;
     if (life->ran_program && had_time)
         NOTE(notes, NOTE_UNSEEN, id,
              "%s was not traced: it is static or set-id, or could not load libtrace or join the "

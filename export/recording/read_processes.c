@@ -82,8 +82,10 @@ static process_id add_process(struct reader *reader, struct model_process proces
                                            .main_thread = model->threads.count,
                                            .latest_ns = process.start_ns,
                                            .first_counter = model->counters.count});
-    VEC_PUSH(&model->threads,
-             (struct model_thread){id, process.timeline_pid, process.name, process.start_ns});
+    VEC_PUSH(&model->threads, (struct model_thread){.process = id,
+                                                    .tid = process.timeline_pid,
+                                                    .name = process.name,
+                                                    .start_ns = process.start_ns});
     for (int kind = 0; record && kind < COUNTER_KINDS; kind++)
         VEC_PUSH(&model->counters,
                  (struct model_counter){.process = id,

@@ -1,4 +1,5 @@
 /* Adds up the rows of a process's threads into its heap profile and its call totals. */
+#include "export/base/units.h"
 #include "export/recording/reader.h"
 
 #define LARGEST_SANE (1ull << 60)
@@ -141,7 +142,9 @@ static void mark_peak(struct reader *reader, process_id id, size_t first_site)
             model->heap_sites.items[i].at_peak = model->heap_sites.items[i].at_end;
     }
     struct args args = {0};
-    args_set(&args, ARG_BYTES, heap->peak_bytes);
+    args_set(
+        &args, ARG_MESSAGE,
+        model_add_format(model, "%s%s live", heap->estimated ? "~" : "", BYTES(heap->peak_bytes)));
     if (heap->peak_bytes)
         reader_add_instant(reader, reader->lives.items[id].main_thread, CATEGORY_LIBTRACE,
                            "heap peak", heap->peak_ns, &args);

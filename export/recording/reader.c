@@ -91,8 +91,10 @@ thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, 
     if (!*id) {
         *id = model->threads.count;
         VEC_PUSH(&model->threads,
-                 (struct model_thread){process, life->foreign_ids ? reader_invent_id(reader) : tid,
-                                       model->processes.items[process].name, time_ns});
+                 (struct model_thread){.process = process,
+                                       .tid = life->foreign_ids ? reader_invent_id(reader) : tid,
+                                       .name = model->processes.items[process].name,
+                                       .start_ns = time_ns});
     }
     if (model->threads.items[*id].start_ns > time_ns)
         model->threads.items[*id].start_ns = time_ns;

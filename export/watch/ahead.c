@@ -72,7 +72,7 @@ void ahead_start(struct ahead *ahead, const struct recording_file *file)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    if (recording_open(&ahead->file, dup(file->fd), "", &ignored))
+    if (recording_open(&ahead->file, file->fd, "", &ignored))
         pthread_create(&thread, &attributes, work, ahead);
     pthread_attr_destroy(&attributes);
 }

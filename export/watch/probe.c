@@ -109,9 +109,12 @@ bool probe_has_ended(const struct probe *probe)
 
 bool probe_wait_status(const struct probe *probe, int *wait_status)
 {
-    /* A zombie's code reads as 0 to anyone who may not trace it. */
+    /* A zombie's code reads as 0 to anyone who may not trace it, nor read its namespaces. */
     struct status status;
-    if (read_status(probe->pid, &status) && is_zombie(&status) && status.fields[STAT_EXIT_CODE]) {
+    char guarded[40], target[40];
+    snprintf(guarded, sizeof guarded, "/proc/%d/ns/pid", probe->pid);
+    if (read_status(probe->pid, &status) && is_zombie(&status) &&
+        (status.fields[STAT_EXIT_CODE] || readlink(guarded, target, sizeof target) > 0)) {
         *wait_status = (int)status.fields[STAT_EXIT_CODE];
         return true;
     }

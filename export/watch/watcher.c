@@ -107,7 +107,8 @@ static void reserve_ahead(struct watcher *watcher)
 
 static void drop_stderr(struct watcher *watcher)
 {
-    dup2(STDOUT_FILENO, STDERR_FILENO);
+    if (dup2(watcher->output_folder, STDERR_FILENO) < 0)
+        close(STDERR_FILENO);
     watcher->stderr_is_pipe = false;
 }
 
@@ -224,6 +225,9 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     mallopt(M_ARENA_MAX, 1);
     watcher.recording_path = recording_path;
     watcher.output_path = *output_path ? output_path : convert_default_path(&watcher.file);
+    /* The limit on descriptors may be tiny, and we have no use for standard input and output. */
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
     watcher.output_folder = open_folder_of(watcher.output_path);
     if (*watcher.output_path == '/')
         (void)!chdir("/");

@@ -8,7 +8,8 @@
 enum {
     ALIGNMENT = 64,
     LARGE_BYTES = 64 << 10,
-    ARENA_BYTES = 512 << 10,
+    FIRST_ARENA_BYTES = 128 << 10,
+    ARENA_BYTES = 1 << 20,
     STOCK_BYTES = 8 << 20,
 };
 
@@ -89,7 +90,7 @@ void *private_allocate(size_t bytes)
             return block;
         if (bytes >= LARGE_BYTES)
             return map_private(bytes);
-        if (!add_arena(arena, ARENA_BYTES))
+        if (!add_arena(arena, arena ? ARENA_BYTES : FIRST_ARENA_BYTES))
             return NULL;
     }
 }

@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "unwind/raw_syscall.h"
 
@@ -20,13 +21,23 @@ enum { MAX_INSTRUCTIONS = 1 << 15 }; /* the kernel's limit for all filters toget
 bool seccomp_confined;
 
 /* Each filter follows one instruction whose `k` is its length. */
-static struct sock_filter filters[MAX_INSTRUCTIONS];
+static struct sock_filter *filters;
 static _Atomic size_t used;
+
+static bool have_room(void)
+{
+    long start = filters ? 0
+                         : raw_syscall(SYS_mmap, 0, MAX_INSTRUCTIONS * sizeof *filters,
+                                       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start > 0)
+        filters = (void *)start;
+    return filters;
+}
 
 size_t seccomp_add(const struct sock_filter *program, size_t length)
 {
     size_t mark = used;
-    if (length < MAX_INSTRUCTIONS - mark) {
+    if (length < MAX_INSTRUCTIONS - mark && have_room()) {
         filters[mark].k = length;
         memcpy(&filters[mark + 1], program, length * sizeof *program);
         used = mark + 1 + length;
@@ -49,7 +60,8 @@ const void *seccomp_saved(size_t *bytes)
 
 void seccomp_restore(const void *saved, size_t bytes)
 {
-    bytes = bytes < sizeof filters ? bytes : sizeof filters;
+    if (bytes / sizeof *filters >= MAX_INSTRUCTIONS || !have_room())
+        return;
     memcpy(filters, saved, bytes);
     seccomp_forget_since(bytes / sizeof *filters);
 }

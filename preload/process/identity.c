@@ -175,6 +175,7 @@ void identity_register_fork(void)
     if (own_namespace)
         process->pid_namespace = own_namespace;
     process->pid = identity_own_id(SYS(getpid));
+    process->start = clock_ticks();
     inherited_peak_rss_bytes = 0;
     read_usage(&process->start_cpu_ns, &process->start_rss_bytes);
     become(process, where);

@@ -4,8 +4,6 @@
 #include "preload/base/private.h"
 #include "preload/recording/recording.h"
 
-enum { FILTER_BYTES = 1 << 20 };
-
 /* What belongs to this one process. A forked child finds all of it zeroed. */
 extern struct tracer {
     _Alignas(LARGEST_PAGE_BYTES) void *arena; /* first: the private allocator's */
@@ -18,12 +16,13 @@ extern struct tracer {
     uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
-    void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic descriptors,
+    void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic descriptors,
         *_Atomic mappings, *_Atomic watched_locks;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
-    uintptr_t filter_mask;
-    uint8_t filter[FILTER_BYTES];
+    uintptr_t filter_offset;
+    _Atomic uintptr_t filter_mask; /* while both are 0, `first_count` is the whole filter */
+    uint8_t first_count;
 } tracer;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. */

@@ -4,6 +4,7 @@
 #include "preload/base/latch.h"
 
 enum {
+    FILTER_BYTES = 1 << 20,
     SHARDS = 16,
     FIRST_ENTRIES = 128,
     ADDRESS_BITS = 48,
@@ -35,10 +36,13 @@ static uintptr_t untagged(uintptr_t address)
 static COLD struct table *create_table(void)
 {
     /* In exact mode every block is tracked, and the filter would only cost cache misses. */
-    if (image.min_heap_bytes)
+    uint8_t *filter = image.min_heap_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
+    if (filter) {
+        tracer.filter_offset = (uintptr_t)filter - (uintptr_t)&tracer.first_count;
         tracer.filter_mask = FILTER_BYTES - 1;
-    else
-        tracer.filter[0] = SATURATED;
+    } else {
+        tracer.first_count = SATURATED;
+    }
     return private_create(&tracer.blocks, sizeof(struct table));
 }
 

@@ -13,7 +13,9 @@ struct block {
 
 static ALWAYS_INLINE uint8_t *blocks_filter_at(uintptr_t address)
 {
-    return &tracer.filter[address >> 4 & tracer.filter_mask];
+    uintptr_t index =
+        address >> 4 & atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
+    return (uint8_t *)((uintptr_t)&tracer.first_count + tracer.filter_offset + index);
 }
 
 /* False only if the block is certainly not tracked. */

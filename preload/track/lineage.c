@@ -42,6 +42,8 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
         call->call.event.object = call->child;
         call_start(&call->call);
     }
+    if (call->child) /* inside the call's slice, so that its arrow points forwards */
+        ((struct recorded_process *)recording_at(call->child))->start = clock_ticks();
     if (kind == CHILD_SPAWNED)
         sandbox_pass_on();
     if (kind == CHILD_COPY)
