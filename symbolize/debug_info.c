@@ -1,6 +1,6 @@
 #include "symbolize/debug_info.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 #include "symbolize/dwarf_file.h"
 #include "symbolize/lines.h"
 #include "symbolize/scopes.h"

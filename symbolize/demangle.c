@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 /* After memory.h, which prepares for libiberty's declarations. */
 #include <libiberty/demangle.h>

@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "export/base/index.h"
-#include "export/base/vec.h"
+#include "symbolize/base/index.h"
+#include "symbolize/base/vec.h"
 
 /* A zeroed one is empty. */
 struct die_names {

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 #include "symbolize/search.h"
 
 #define ALT_LINK_SECTION ".gnu_debugaltlink"

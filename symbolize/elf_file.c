@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 enum { HEAD_BYTES = 4096 };
 

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 struct reader {
     struct cursor bytes;

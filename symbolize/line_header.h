@@ -1,7 +1,7 @@
 /* The header of a line table, in DWARF 2 to 5: how to read its program, and the files it names. */
 #pragma once
 
-#include "export/base/vec.h"
+#include "symbolize/base/vec.h"
 #include "symbolize/dwarf_file.h"
 
 struct line_file {

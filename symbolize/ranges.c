@@ -1,6 +1,6 @@
 #include "symbolize/ranges.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 void ranges_add(range_list *ranges, uint64_t low, uint64_t high, uint32_t value)
 {

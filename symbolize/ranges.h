@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "export/base/vec.h"
+#include "symbolize/base/vec.h"
 
 struct range {
     uint64_t low, high; /* high is past the end */

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdarg.h>
 
-#include "export/base/memory.h"
-#include "export/base/vec.h"
+#include "symbolize/base/memory.h"
+#include "symbolize/base/vec.h"
 #include "symbolize/debuginfod.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/search.h"
 #include "symbolize/symbols.h"

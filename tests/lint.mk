@@ -7,8 +7,8 @@ scripts_for = $(shell awk 'FNR == 1 && /^..!?.*$1$$/ { print FILENAME }' $(SCRIP
 PYTHON_TOOLS := $(wildcard tests/bench/*.py tests/workloads/*.py) $(call scripts_for,python3)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python format
-lint: lint-format lint-tidy lint-shell lint-python
+.PHONY: lint lint-format lint-layers lint-tidy lint-shell lint-python format
+lint: lint-format lint-layers lint-tidy lint-shell lint-python
 lint-tidy: $(TIDY_STAMPS)
 
 lint-format:
@@ -21,6 +21,9 @@ $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(BASE_FLAGS) -fno-caret-diagnostics
 	@touch $@
+
+lint-layers:
+	scripts/check-layers
 
 lint-shell:
 	shellcheck --external-sources $(call scripts_for,sh)

@@ -1,12 +1,4 @@
-/* libiberty's xmalloc, xcalloc, xrealloc, xstrdup and xasprintf, which end the command when memory
- * runs out, and its ARRAY_SIZE. */
+/* It lives in symbolize/, which needs it too and may not use export/. */
 #pragma once
 
-#include <stdio.h>
-#include <string.h>
-
-/* glibc declares these, and libiberty would declare them again. */
-#define HAVE_DECL_BASENAME 1
-#define HAVE_DECL_ASPRINTF 1
-#define HAVE_DECL_VASPRINTF 1
-#include <libiberty/libiberty.h>
+#include "symbolize/base/memory.h"

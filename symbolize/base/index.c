@@ -1,8 +1,8 @@
-#include "export/base/index.h"
+#include "symbolize/base/index.h"
 
 #include <stdlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 enum { FIRST_CAPACITY = 64 };
 

@@ -1,8 +1,8 @@
-#include "export/base/vec.h"
+#include "symbolize/base/vec.h"
 
 #include <stdint.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes)
 {
