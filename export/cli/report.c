@@ -1,30 +1,142 @@
+#include <limits.h>
+
 #include "export/base/progress.h"
+#include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/traces.h"
 #include "export/report/json_report.h"
-#include "export/report/summary.h"
+#include "export/report/text_report.h"
+#include "preload/settings/values.h"
 
-static int report(const struct arguments *arguments)
+struct request {
+    struct report_options options;
+    struct suppressions suppressions;
+    unsigned failing_kinds; /* a bit for each */
+};
+
+static bool add_failing_kinds(struct request *request, const char *names, struct error *error)
 {
-    struct error error;
-    struct model model;
-    if (!trace_load(arguments->operands[0], PERFETTO_TOTALS, &model, &error))
-        return command_fail(&error);
-    progress_end();
-    if (flag_value(arguments, "json"))
-        report_write_json(&model, stdout);
-    else
-        summary_write(&model, NULL, stdout);
-    model_free(&model);
+    struct span list = {names, strlen(names)}, item;
+    unsigned kinds = 0;
+    while (span_next_item(&list, &item)) {
+        enum finding_kind kind = finding_kind_named(item.data, item.length);
+        if (kind < FINDING_KINDS)
+            kinds |= 1u << kind;
+        else if (span_is(item, "any"))
+            kinds = ~0u;
+        else if (item.length)
+            return fail(error, "--fail-on takes any, " FINDING_KIND_NAMES ", not '%.*s'",
+                        (int)item.length, item.data);
+    }
+    request->failing_kinds |= kinds;
+    return kinds || fail(error, "--fail-on needs any, or some of " FINDING_KIND_NAMES);
+}
+
+static bool read_request(const struct arguments *arguments, struct request *request,
+                         struct error *error)
+{
+    long top = REPORT_DEFAULT_TOP, pid = 0;
+    if (!flag_number(arguments, "top", 0, INT_MAX, &top, error) ||
+        !flag_number(arguments, "pid", 1, INT_MAX, &pid, error))
+        return false;
+    request->options = (struct report_options){.top = top,
+                                               .pid = (int32_t)pid,
+                                               .stacks = flag_value(arguments, "stacks"),
+                                               .suppressions = &request->suppressions};
+    VEC_EACH (given, &arguments->flags) {
+        if (strcmp(given->flag->name, "suppressions") == 0 &&
+            !suppressions_read(&request->suppressions, given->value, error))
+            return false;
+        if (strcmp(given->flag->name, "fail-on") == 0 &&
+            !add_failing_kinds(request, given->value, error))
+            return false;
+    }
+    return true;
+}
+
+/* The counters are packed with the timeline, which is most of a trace. */
+static bool load(const char *given, int32_t pid, struct model *model, struct error *error)
+{
+    char *path = newest_file_unless(given, ".", ".pftrace", error);
+    bool loaded = path && trace_load(path, PERFETTO_TOTALS, model, error);
+    if (loaded && findings_need_counters(model)) {
+        model_free(model);
+        loaded = trace_load(path, PERFETTO_EVERYTHING, model, error);
+    }
+    if (loaded && pid && !report_select_pid(model, pid)) {
+        model_free(model);
+        loaded = fail(error, "%s has no process with pid %d", path, pid);
+    }
+    free(path);
+    return loaded;
+}
+
+/* A gate must not pass because the evidence was cut off. */
+static int judge(const struct report *report, unsigned failing_kinds)
+{
+    fflush(stdout);
+    VEC_EACH (finding, &report->findings.list)
+        if (failing_kinds >> finding->kind & 1) {
+            terminal_say("failing on %s: %s", finding_specs[finding->kind].name, finding->message);
+            return STATUS_CONDITION_MET;
+        }
+    if (failing_kinds && report->model->run.partial) {
+        terminal_say("the trace is damaged, so --fail-on cannot pass it");
+        return STATUS_BAD_USE;
+    }
     return STATUS_DONE;
 }
+
+static int print_report(const struct arguments *arguments, struct request *request,
+                        const struct model *model)
+{
+    struct report report;
+    progress_show("looking for findings");
+    suppressions_bind(&request->suppressions, model);
+    report_build(&report, model, request->options);
+    progress_end();
+    struct page page = page_for(stdout);
+    if (flag_value(arguments, "json"))
+        report_print_json(&report, stdout);
+    else
+        report_print_text(&report, &page);
+    int status = judge(&report, request->failing_kinds);
+    report_free(&report);
+    return status;
+}
+
+static int run_report(const struct arguments *arguments)
+{
+    struct error error;
+    struct request request = {0};
+    struct model model;
+    bool ready = read_request(arguments, &request, &error) &&
+                 load(arguments->operands[0], request.options.pid, &model, &error);
+    int status = ready ? print_report(arguments, &request, &model) : command_fail(&error);
+    if (ready)
+        model_free(&model);
+    suppressions_free(&request.suppressions);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"json", 0, NULL, "Print JSON, for scripts."},
+    {"top", 0, "N", "Rows in each ranking (5); 0 leaves only the findings and totals."},
+    {"pid", 0, "P", "Only this process."},
+    {"stacks", 0, NULL, "Show the heaviest stack of each finding and call site."},
+    {"suppressions", 0, "FILE", "Ignore stacks that match its leak:PATTERN or KIND:PATTERN lines."},
+    {"fail-on", 0, "KIND,...", "Exit with 1 if there is a finding of such a kind, or of any."},
+    {0},
+};
 
 const struct command command_report = {
     .name = "report",
     .operands = "[TRACE]",
-    .purpose = "Names what to fix, then the top call sites, files and locks.",
-    .example = "libtrace report --json",
+    .purpose = "Names what to fix, then the top call sites, files and locks.\n"
+               "TRACE defaults to the newest in the current folder. The kinds of finding "
+               "are\n" FINDING_KIND_NAMES ".",
+    .example = "libtrace report --fail-on growth,fd-leak --suppressions known.supp app.pftrace",
     .max_operands = 1,
-    .flags = (const struct flag[]){{"json", 0, NULL, "Print JSON, for scripts."}, {0}},
-    .run = report,
+    .flags = flags,
+    .run = run_report,
 };

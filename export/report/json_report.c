@@ -1,7 +1,8 @@
 #include "export/report/json_report.h"
 
+#include "export/base/memory.h"
+#include "export/findings/analysis.h"
 #include "export/report/json.h"
-#include "export/report/rollup.h"
 
 /* Changes only when a key goes or changes its meaning. */
 enum { SCHEMA = 1 };
@@ -32,26 +33,100 @@ static void put_stack(struct json *json, const char *key, const struct model *mo
     json_end(json);
 }
 
-static void put_findings(struct json *json, const struct model *model)
+static void put_frame_members(struct json *json, const struct model *model, frame_id id)
 {
-    json_array(json, "findings");
-    for (size_t i = 0; i < model->notes.count; i++) {
-        const struct model_note *note = &model->notes.items[i];
-        if (note->kind != NOTE_UNSEEN)
-            continue;
-        json_object(json, NULL);
-        json_string(json, "kind", "unseen");
-        json_string(json, "message", model_string(model, note->message));
-        put_id(json, "process", note->process);
-        json_bool(json, "estimated", false);
-        put_string(json, "function", model, 0);
-        put_string(json, "file", model, 0);
-        put_id(json, "line", 0);
-        json_array(json, "stacks");
-        json_end(json);
+    const struct model_frame *frame = &model->frames.items[id];
+    put_string(json, "function", model, frame->function);
+    json_string(json, "file", frame->file ? lbasename(model_string(model, frame->file)) : NULL);
+    put_id(json, "line", frame->line);
+    put_string(json, "source", model, frame->file);
+}
+
+static void put_finding(struct json *json, const struct model *model, const struct finding *finding)
+{
+    const struct finding_spec *spec = &finding_specs[finding->kind];
+    json_object(json, NULL);
+    json_string(json, "kind", spec->name);
+    json_string(json, "message", finding->message);
+    put_id(json, "process", finding->process);
+    json_bool(json, "estimated", finding->estimated);
+    put_frame_members(json, model, finding->frame);
+    if (spec->unit)
+        json_unsigned(json, spec->unit, finding->amount);
+    if (finding->trend.count) {
+        json_array(json, "history");
+        for (uint32_t i = 0; i < finding->trend.count; i++)
+            json_unsigned(json, NULL, whole(finding->trend.values[i]));
         json_end(json);
     }
+    json_array(json, "stacks");
+    VEC_EACH (stack, &finding->stacks)
+        put_stack(json, NULL, model, stack->stack);
     json_end(json);
+    json_end(json);
+}
+
+static const struct ranking {
+    const char *name;
+    enum category category;
+    enum site_measure by;
+} rankings[] = {
+    {"peak", CATEGORY_HEAP, SITE_PEAK_BYTES},
+    {"leaked", CATEGORY_HEAP, SITE_LEAKED_BYTES},
+    {"allocated", CATEGORY_HEAP, SITE_ALLOCATED_BYTES},
+    {"temporary", CATEGORY_HEAP, SITE_TEMPORARY},
+    {"mapped", CATEGORY_MMAP, SITE_LIVE_PEAK},
+    {"io", CATEGORY_IO, SITE_TIME_NS},
+    {"lock", CATEGORY_LOCK, SITE_TIME_NS},
+    {"wait", CATEGORY_WAIT, SITE_TIME_NS},
+};
+
+static void put_site(struct json *json, const struct model *model, const struct site *site,
+                     enum category category)
+{
+    static const char *const keys[SITE_MEASURES] = {[SITE_PEAK_BYTES] = "peak_bytes",
+                                                    [SITE_LEAKED_BYTES] = "leaked_bytes",
+                                                    [SITE_ALLOCATED_BYTES] = "allocated_bytes",
+                                                    [SITE_TEMPORARY] = "temporary",
+                                                    [SITE_ALLOCATIONS] = "allocations",
+                                                    [SITE_PEAK_BLOCKS] = "peak_blocks",
+                                                    [SITE_LEAKED_BLOCKS] = "leaked_blocks",
+                                                    [SITE_CALLS] = "calls",
+                                                    [SITE_BYTES] = "bytes",
+                                                    [SITE_TIME_NS] = "time_ns",
+                                                    [SITE_LIVE] = "live",
+                                                    [SITE_LIVE_PEAK] = "live_peak"};
+    bool heap = category == CATEGORY_HEAP;
+    json_object(json, NULL);
+    put_frame_members(json, model, site->frame);
+    for (int i = heap ? 0 : SITE_CALLS; i < (heap ? SITE_CALLS : SITE_MEASURES); i++)
+        json_unsigned(json, keys[i], site->values[i]);
+    if (heap) {
+        json_bool(json, "estimated", site->estimated);
+    } else {
+        put_string(json, "call", model, site->call);
+        put_string(json, "object", model, site->object);
+    }
+    put_stack(json, "stack", model, site->stack);
+    json_end(json);
+}
+
+static void put_top_sites(struct json *json, struct report *report)
+{
+    json_object(json, "top");
+    json->line_depth++;
+    for (const struct ranking *ranking = rankings; ranking < rankings + ARRAY_SIZE(rankings);
+         ranking++) {
+        struct sites *sites = &report->sites[ranking->category];
+        size_t count = sites_rank(sites, ranking->by, report->options.top);
+        json_array(json, ranking->name);
+        for (size_t i = 0; i < count; i++)
+            put_site(json, report->model, &sites->list.items[i], ranking->category);
+        json_end(json);
+    }
+    json->line_depth--;
+    json_end(json);
+    json_unsigned(json, "suppressed_bytes", report->sites[CATEGORY_HEAP].suppressed_bytes);
 }
 
 static void put_ending(struct json *json, const struct model_process *process)
@@ -94,11 +169,6 @@ static void put_io_members(struct json *json, const struct io_sums *io)
     json_unsigned(json, "still_open", io->still_open);
 }
 
-static uint64_t elapsed_ns(uint64_t start_ns, uint64_t end_ns)
-{
-    return end_ns > start_ns ? end_ns - start_ns : 0;
-}
-
 static void put_process(struct json *json, const struct model *model, process_id id,
                         const struct process_rollup *sums)
 {
@@ -116,7 +186,7 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_bool(json, "traced", process->traced);
     put_ending(json, process);
     json_unsigned(json, "start_ns", process->start_ns);
-    json_unsigned(json, "duration_ns", elapsed_ns(process->start_ns, process->end_ns));
+    json_unsigned(json, "duration_ns", time_between(process->start_ns, process->end_ns));
     json_unsigned(json, "cpu_ns", process->cpu_ns);
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "threads", sums->threads);
@@ -129,17 +199,18 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_end(json);
 }
 
-static void put_rollups(struct json *json, const struct model *model)
+static void put_rollups(struct json *json, const struct report *report)
 {
-    struct rollup rollup;
-    rollup_build(model, &rollup);
+    const struct model *model = report->model;
+    const struct rollup *rollup = &report->rollup;
     json_array(json, "processes");
     for (process_id id = 1; id < model->processes.count; id++)
-        put_process(json, model, id, &rollup.processes.items[id]);
+        if (report_covers(model, report->options.pid, id))
+            put_process(json, model, id, &rollup->processes.items[id]);
     json_end(json);
 
     json_array(json, "files");
-    VEC_EACH (file, &rollup.files) {
+    VEC_EACH (file, &rollup->files) {
         json_object(json, NULL);
         put_string(json, "path", model, file->path);
         put_io_members(json, &file->io);
@@ -148,7 +219,7 @@ static void put_rollups(struct json *json, const struct model *model)
     json_end(json);
 
     json_array(json, "locks");
-    VEC_EACH (lock, &rollup.locks) {
+    VEC_EACH (lock, &rollup->locks) {
         json_object(json, NULL);
         put_string(json, "lock", model, lock->lock);
         json_unsigned(json, "contended", lock->waits.count);
@@ -157,7 +228,6 @@ static void put_rollups(struct json *json, const struct model *model)
         json_end(json);
     }
     json_end(json);
-    rollup_free(&rollup);
 }
 
 static void put_blocked(struct json *json, const struct model *model)
@@ -174,7 +244,7 @@ static void put_blocked(struct json *json, const struct model *model)
         json_string(json, "category", category_name(call->category));
         put_string(json, "object", model, call->object);
         json_unsigned(json, "wait_ns",
-                      elapsed_ns(call->start_ns, model->processes.items[thread->process].end_ns));
+                      time_between(call->start_ns, model->processes.items[thread->process].end_ns));
         put_stack(json, "stack", model, call->stack);
         put_id(json, "holder", model->threads.items[call->holder].tid);
         put_stack(json, "holder_stack", model, call->holder_stack);
@@ -201,20 +271,33 @@ static void put_notes(struct json *json, const struct model *model)
     json_end(json);
 }
 
-void report_write_json(const struct model *model, FILE *out)
+void report_print_json(struct report *report, FILE *out)
 {
+    const struct model *model = report->model;
     struct json json = {.out = out, .line_depth = 2};
     json_object(&json, NULL);
     json_unsigned(&json, "schema", SCHEMA);
     json_bool(&json, "partial", model->run.partial);
-    json_unsigned(&json, "duration_ns", elapsed_ns(model->run.start_ns, model->run.end_ns));
+    json_unsigned(&json, "duration_ns", time_between(model->run.start_ns, model->run.end_ns));
     json_string(&json, "settings", model_string(model, model->run.settings));
-    put_findings(&json, model);
-    put_rollups(&json, model);
+    json_array(&json, "findings");
+    VEC_EACH (finding, &report->findings.list)
+        put_finding(&json, model, finding);
+    json_end(&json);
+    put_rollups(&json, report);
+    put_top_sites(&json, report);
     put_blocked(&json, model);
     put_notes(&json, model);
     json_object(&json, "lost");
     json_unsigned(&json, "timeline_events", model->run.lost_events);
     json_unsigned(&json, "stacks", model->run.lost_stacks);
     json_finish(&json);
+}
+
+void report_write_json(const struct model *model, FILE *out)
+{
+    struct report report;
+    report_build(&report, model, (struct report_options){.top = REPORT_DEFAULT_TOP});
+    report_print_json(&report, out);
+    report_free(&report);
 }

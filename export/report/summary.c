@@ -1,59 +1,88 @@
 #include "export/report/summary.h"
 
-#include <stdarg.h>
-
 #include "export/base/memory.h"
-#include "export/base/terminal.h"
 #include "export/base/units.h"
-#include "export/report/rollup.h"
+#include "export/findings/findings.h"
+#include "export/report/overview.h"
+#include "export/report/page.h"
 
-__attribute__((format(printf, 2, 3))) static void say(FILE *out, const char *format, ...)
+enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2 };
+
+typedef VEC(char *) line_list;
+
+static void say(const struct page *page, char *line)
 {
-    va_list values;
-    va_start(values, format);
-    char *line = xvasprintf(format, values);
-    va_end(values);
-    fputs("libtrace: ", out);
-    terminal_put(line, out);
-    fputc('\n', out);
+    fputs("libtrace: ", page->out);
+    page_put(page, TONE_PLAIN, line);
+    fputc('\n', page->out);
     free(line);
 }
 
-static void say_totals(const struct model *model, FILE *out)
+static void say_finding(const struct page *page, const struct finding *finding)
 {
-    struct model_heap heap = {0};
-    for (process_id id = 1; id < model->processes.count; id++) {
-        const struct model_heap *own = &model->processes.items[id].heap;
-        heap.allocations += own->allocations;
-        heap.leaked_bytes += own->leaked_bytes;
-        heap.peak_bytes = own->peak_bytes > heap.peak_bytes ? own->peak_bytes : heap.peak_bytes;
-        heap.estimated |= own->estimated;
-    }
-    const char *about = heap.estimated ? "~" : "";
-    say(out, "heap: %s allocations, peak %s%s, %s%s live at exit", COUNT(heap.allocations), about,
-        BYTES(heap.peak_bytes), about, BYTES(heap.leaked_bytes));
+    fputs("libtrace: ", page->out);
+    page_put(page, TONE_ALARM, finding_specs[finding->kind].label);
+    fputs("  ", page->out);
+    page_put(page, TONE_PLAIN, finding->message);
+    fprintf(page->out, "%s\n", page_sparkline(page, &finding->trend).text);
+}
 
-    struct rollup rollup;
-    rollup_build(model, &rollup);
-    const struct process_rollup *all = &rollup.processes.items[0];
-    say(out, "read %s, wrote %s; waited %s for locks", BYTES(all->io.read_bytes),
-        BYTES(all->io.written_bytes), DURATION(all->lock_waits.total_ns));
-    rollup_free(&rollup);
+/* The most important first. */
+static line_list list_caveats(const struct model *model)
+{
+    static const enum note_kind order[] = {NOTE_DAMAGE, NOTE_UNSEEN, NOTE_LIMIT, NOTE_SYMBOLS};
+    line_list lines = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+        char *losses = order[i] == NOTE_LIMIT ? overview_losses(model) : NULL;
+        if (losses)
+            VEC_PUSH(&lines, losses);
+        VEC_EACH (note, &model->notes)
+            if (note->kind == order[i])
+                VEC_PUSH(&lines, concat(note->kind == NOTE_UNSEEN ? "unseen: " : "",
+                                        model_string(model, note->message), NULL));
+    }
+    return lines;
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
 }
 
 void summary_write(const struct model *model, const char *trace_path, FILE *out)
 {
-    say_totals(model, out);
-    const struct model_process *root = &model->processes.items[model->processes.count > 1];
-    if (root->end == END_SIGNAL)
-        say(out, "the program was killed by signal %d", root->end_code);
-    else if (root->end == END_ABRUPT)
-        say(out, "the program ended abruptly");
-    if (model->run.lost_events || model->run.lost_stacks)
-        say(out, "lost %s timeline events and %s stacks", COUNT(model->run.lost_events),
-            COUNT(model->run.lost_stacks));
-    for (size_t i = 0; i < model->notes.count && i < 3; i++)
-        say(out, "%s", model_string(model, model->notes.items[i].message));
-    if (trace_path)
-        say(out, "trace: %s", trace_path);
+    struct page page = page_for(out);
+    struct findings findings;
+    findings_build(model, NULL, &findings);
+    size_t faults = 0;
+    while (faults < findings.list.count && findings.list.items[faults].kind != FINDING_UNSEEN)
+        faults++;
+    line_list caveats = list_caveats(model);
+    size_t room = SUMMARY_LINES - TOTALS_LINES - 1;
+    size_t shown_caveats = least(caveats.count, room - least(faults, MIN_FINDING_LINES));
+    size_t shown_faults = least(faults, room - shown_caveats);
+
+    for (size_t i = 0; i < shown_faults; i++)
+        say_finding(&page, &findings.list.items[i]);
+    struct overview overview = overview_of(model, 0);
+    struct rollup rollup;
+    rollup_build(model, &rollup);
+    say(&page, overview_heap(&overview));
+    say(&page, overview_activity(&overview, &rollup));
+    for (size_t i = 0; i < caveats.count; i++)
+        if (i < shown_caveats)
+            say(&page, caveats.items[i]);
+        else
+            free(caveats.items[i]);
+
+    size_t more = faults - shown_faults + caveats.count - shown_caveats;
+    if (trace_path && more)
+        say(&page, xasprintf("%s more in `libtrace report`; trace: %s", COUNT(more), trace_path));
+    else if (trace_path)
+        say(&page, concat("trace: ", trace_path, NULL));
+    else if (more)
+        say(&page, xasprintf("and %s more", COUNT(more)));
+    rollup_free(&rollup);
+    findings_free(&findings);
+    VEC_FREE(&caveats);
 }

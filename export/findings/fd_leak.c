@@ -1,0 +1,100 @@
+/* Descriptors that pile up. A pool is opened once, and a cache closes one for each that it opens.
+ */
+#include "export/base/units.h"
+#include "export/findings/analysis.h"
+
+enum { MIN_LEAKED = 16, MIN_LEAKED_IN_A_BURST = 100, BURST_NS = 20 * MS };
+
+/* Nobody needs this many descriptors for one file. */
+static bool piles_up_on_one_file(const struct analysis *analysis, const struct lineup *lineup,
+                                 const struct culprit *culprit)
+{
+    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+        const struct model_call_total *total = suspect->row;
+        if (total->live >= 4 * MIN_LEAKED && total->action == ACTION_OPEN &&
+            *model_string(analysis->model, total->object) == '/')
+            return true;
+    }
+    return false;
+}
+
+/* Whether the culprit's last call was on a path that had opened before, and has since failed.
+ * Not so for accept, which fails whenever no client is waiting. */
+static bool ran_out(const struct lineup *lineup, const struct culprit *culprit, uint64_t last_ns)
+{
+    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+        const struct model_call_total *total = suspect->row;
+        if (total->last_ns == last_ns && total->errors && total->live &&
+            !strstr(model_string(lineup->program->model, total->name), "accept"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_leak(const struct analysis *analysis, const struct subject *subject,
+                    const struct lineup *lineup, const struct culprit *culprit)
+{
+    struct call_sums sums = culprit_calls(lineup, culprit);
+    if (sums.live < MIN_LEAKED)
+        return false;
+    if (piles_up_on_one_file(analysis, lineup, culprit))
+        return true;
+    struct trend trend = trend_of_counter(subject->open_files, sums.first_ns, sums.last_ns);
+    struct climb climb = trend_climb(&trend);
+    /* The count stops rising at the limit, where opening fails. */
+    if (sums.live >= 2 * MIN_LEAKED && ran_out(lineup, culprit, sums.last_ns))
+        return true;
+    if (!climb_is_steady(&climb, 1) || climb.cleaned_up)
+        return false;
+    if (sums.count - sums.errors >= sums.live + sums.live / 4)
+        return climb.final_gain > 0;
+    /* It closes nothing, and neither does a pool while it is being set up. */
+    double span =
+        subject_progress(subject, sums.last_ns) - subject_progress(subject, sums.first_ns);
+    return span >= 0.5 && (sums.live >= MIN_LEAKED_IN_A_BURST ||
+                           time_between(sums.first_ns, sums.last_ns) >= BURST_NS);
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct lineup *lineup, const struct culprit *culprit)
+{
+    struct call_sums sums = culprit_calls(lineup, culprit);
+    struct finding finding = {.kind = FINDING_FD_LEAK,
+                              .process = subject->id,
+                              .amount = sums.live,
+                              .severity = severity_between((double)sums.live, 2, 1000),
+                              .trend =
+                                  trend_of_counter(subject->open_files, subject->process->start_ns,
+                                                   subject->active_end_ns)};
+    finding_accuse(&finding, lineup, culprit);
+    char *paths = culprit_paths(lineup, culprit);
+    analysis_add(analysis, finding, "%s  %s descriptors never closed, from %s calls: %s",
+                 PLACE(analysis->model, finding.frame, culprit->worst->via), COUNT(sums.live),
+                 COUNT(sums.count), paths);
+    free(paths);
+}
+
+void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
+{
+    struct lineup lineup = {.program = &analysis->program, .noise = 2};
+    uint64_t live = 0;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *total = *row;
+        if (total->category != CATEGORY_IO ||
+            (total->action != ACTION_OPEN && total->action != ACTION_CREATE) ||
+            analysis_ignores(analysis, FINDING_FD_LEAK, total->stack))
+            continue;
+        live += total->live;
+        /* What was opened at the start, and kept, counts for little. */
+        double guilt = (double)total->live * subject_progress(subject, total->last_ns);
+        VEC_PUSH(&lineup.suspects, call_suspect(total, guilt));
+    }
+    if (live >= MIN_LEAKED) {
+        lineup_blame(&lineup);
+        lineup_group(&lineup, BY_FUNCTION);
+        VEC_EACH (culprit, &lineup.culprits)
+            if (culprit->guilt > 0 && is_leak(analysis, subject, &lineup, culprit))
+                report(analysis, subject, &lineup, culprit);
+    }
+    lineup_free(&lineup);
+}

@@ -1,0 +1,126 @@
+#include "export/report/overview.h"
+
+#include "export/base/memory.h"
+#include "export/base/units.h"
+#include "export/findings/analysis.h"
+#include "export/report/report.h"
+
+static void add_heap(struct model_heap *sum, const struct model_heap *heap)
+{
+    sum->allocations += heap->allocations;
+    sum->allocated_bytes += heap->allocated_bytes;
+    sum->leaked_bytes += heap->leaked_bytes;
+    sum->peak_bytes = heap->peak_bytes > sum->peak_bytes ? heap->peak_bytes : sum->peak_bytes;
+    sum->estimated |= heap->estimated;
+    sum->unseen |= heap->unseen;
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        sum->size_classes[i] += heap->size_classes[i];
+}
+
+struct overview overview_of(const struct model *model, int32_t pid)
+{
+    const struct model_process *none = model->processes.items;
+    struct overview overview = {.model = model, .first = none, .largest_rss = none};
+    for (process_id id = 1; id < model->processes.count; id++) {
+        const struct model_process *process = &model->processes.items[id];
+        if (!report_covers(model, pid, id))
+            continue;
+        if (overview.first == none)
+            overview.start_ns = process->start_ns;
+        /* After an exec, the new program stands for the process. */
+        if (overview.first == none ||
+            (overview.first->end == END_EXEC && process->pid == overview.first->pid))
+            overview.first = process;
+        if (process->peak_rss_bytes > overview.largest_rss->peak_rss_bytes)
+            overview.largest_rss = process;
+        const struct model_process *parent = &model->processes.items[process->parent];
+        overview.processes += parent->end != END_EXEC || parent->pid != process->pid;
+        overview.heaps_seen += process->heap.allocations > 0;
+        overview.end_ns = process->end_ns > overview.end_ns ? process->end_ns : overview.end_ns;
+        add_heap(&overview.heap, &process->heap);
+    }
+    return overview;
+}
+
+bool process_lives_outside_malloc(const struct model_process *process)
+{
+    return process->peak_rss_bytes >= 64 * (uint64_t)MB && !process->heap.unseen &&
+           process->heap.peak_bytes < process->peak_rss_bytes / 2;
+}
+
+char *overview_heap(const struct overview *overview)
+{
+    const struct model_heap *heap = &overview->heap;
+    const char *about = heap->estimated ? "~" : "";
+    char *line =
+        heap->unseen && !heap->allocations
+            ? xstrdup("heap: not recorded")
+            : xasprintf("heap%s: %s allocation%s, peak %s%s%s, %s%s live %s",
+                        heap->unseen ? ", as far as it was seen" : "", COUNT(heap->allocations),
+                        PLURAL(heap->allocations), about, BYTES(heap->peak_bytes),
+                        overview->heaps_seen > 1 ? " in one process" : "", about,
+                        BYTES(heap->leaked_bytes),
+                        overview->first->end == END_RUNNING ? "now"
+                        : overview->first->end == END_EXIT  ? "at exit"
+                                                            : "at the end");
+    const struct model_process *largest = overview->largest_rss;
+    if (process_lives_outside_malloc(largest))
+        line = reconcat(line, line, "; RSS reached ", BYTES(largest->peak_rss_bytes),
+                        ", mostly outside malloc", NULL);
+    return line;
+}
+
+char *process_ending(const struct model_process *process)
+{
+    const char *signal_name = strsigno(process->end_code);
+    switch (process->end) {
+    case END_RUNNING:
+        return xstrdup("still running");
+    case END_EXIT:
+        return xasprintf("exit %d", process->end_code);
+    case END_SIGNAL:
+        return signal_name && strncmp(signal_name, "SIG", strlen("SIG")) == 0
+                   ? xasprintf("killed by %s (signal %d)", signal_name, process->end_code)
+                   : xasprintf("killed by signal %d", process->end_code);
+    case END_EXEC:
+        return xstrdup("exec");
+    default:
+        return xstrdup("ended abruptly");
+    }
+}
+
+char *overview_activity(const struct overview *overview, const struct rollup *rollup)
+{
+    const struct process_rollup *all = &rollup->processes.items[0];
+    char *line = all->io.calls
+                     ? xasprintf("I/O: %s call%s in %s, %s read, %s written", COUNT(all->io.calls),
+                                 PLURAL(all->io.calls), DURATION(all->io.total_ns),
+                                 BYTES(all->io.read_bytes), BYTES(all->io.written_bytes))
+                     : xstrdup("I/O: none recorded");
+    if (all->lock_waits.count)
+        line = reconcat(line, line, "; lock waits: ", DURATION(all->lock_waits.total_ns), NULL);
+    line = reconcat(line, line, "; ", COUNT(overview->processes),
+                    overview->processes == 1 ? " process, " : " processes, ",
+                    DURATION(time_between(overview->start_ns, overview->end_ns)), NULL);
+    const struct model_process *first = overview->first;
+    if (first->end != END_EXIT || first->end_code) {
+        char *ending = process_ending(first);
+        line = reconcat(line, line, ", ", ending, NULL);
+        free(ending);
+    }
+    return line;
+}
+
+char *overview_losses(const struct model *model)
+{
+    const struct model_run *run = &model->run;
+    char *line = NULL;
+    if (run->lost_events)
+        line = xasprintf("the timeline lost its first %s events (see LIBTRACE_BUFFER_SIZE), but "
+                         "the totals have them",
+                         COUNT(run->lost_events));
+    if (run->lost_stacks)
+        line = reconcat(line, line ? line : "", line ? "; " : "", COUNT(run->lost_stacks),
+                        " stacks found no room, and are shown as [other]", NULL);
+    return line;
+}

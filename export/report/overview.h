@@ -1,0 +1,27 @@
+/* The totals of a run as sentences, for the summary and the report. The caller frees each. */
+#pragma once
+
+#include "export/model/model.h"
+#include "export/report/rollup.h"
+
+struct overview {
+    const struct model *model;
+    struct model_heap heap; /* sums, except that the peak is the largest process's */
+    const struct model_process *first, *largest_rss;
+    uint32_t processes, heaps_seen;
+    uint64_t start_ns, end_ns;
+};
+
+/* Of the processes with a pid, or of all if it is 0. */
+struct overview overview_of(const struct model *model, int32_t pid);
+
+char *overview_heap(const struct overview *overview);
+char *overview_activity(const struct overview *overview, const struct rollup *rollup);
+/* NULL if nothing was lost. */
+char *overview_losses(const struct model *model);
+
+/* Such as "exit 1" or "killed by SIGSEGV (signal 11)". */
+char *process_ending(const struct model_process *process);
+
+/* Whether malloc accounts for under half of a resident size that is worth a thought. */
+bool process_lives_outside_malloc(const struct model_process *process);

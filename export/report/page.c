@@ -1,0 +1,209 @@
+#include "export/report/page.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "export/base/memory.h"
+#include "export/base/terminal.h"
+#include "export/findings/program.h"
+
+enum { MIN_WIDTH = 40, MIN_TEXT_COLUMNS = 16, MAX_COLUMNS = 10, GAP = 2 };
+
+static bool is_set(const char *variable)
+{
+    return getenv(variable) && *getenv(variable);
+}
+
+static bool locale_is_utf8(void)
+{
+    const char *name = getenv(is_set("LC_ALL")     ? "LC_ALL"
+                              : is_set("LC_CTYPE") ? "LC_CTYPE"
+                                                   : "LANG");
+    return name && (strcasestr(name, "utf-8") || strcasestr(name, "utf8"));
+}
+
+struct page page_for(FILE *out)
+{
+    struct winsize size;
+    bool terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
+    const char *columns = getenv("COLUMNS"), *kind = getenv("TERM");
+    long width = columns ? strtol(columns, NULL, 10) : 0;
+    if (width <= 0 && terminal)
+        width = size.ws_col ? size.ws_col : 80;
+    return (struct page){.out = out,
+                         .width = width <= 0 ? 0 : (size_t)(width < MIN_WIDTH ? MIN_WIDTH : width),
+                         .colour =
+                             terminal && !is_set("NO_COLOR") && !(kind && !strcmp(kind, "dumb")),
+                         .unicode = locale_is_utf8()};
+}
+
+static void put_part(const struct page *page, enum tone tone, const char *text, size_t bytes)
+{
+    static const char *const codes[] = {
+        [TONE_STRONG] = "1", [TONE_FAINT] = "2", [TONE_ALARM] = "1;31", [TONE_CAUTION] = "1;33"};
+    char *part = xstrndup(text, bytes);
+    if (page->colour && tone != TONE_PLAIN)
+        fprintf(page->out, "\033[%sm", codes[tone]);
+    terminal_put(part, page->out);
+    if (page->colour && tone != TONE_PLAIN)
+        fputs("\033[m", page->out);
+    free(part);
+}
+
+void page_put(const struct page *page, enum tone tone, const char *text)
+{
+    put_part(page, tone, text, strlen(text));
+}
+
+/* East Asian characters and emoji, which start at U+3000, take two columns. */
+static size_t columns_of(unsigned char byte)
+{
+    return (byte & 0xc0) == 0x80 ? 0 : byte >= 0xe3 && byte != 0xef ? 2 : 1;
+}
+
+/* The bytes of the longest start of the text that fits. */
+static size_t bytes_within(const char *text, size_t columns)
+{
+    size_t bytes = 0;
+    for (size_t used = 0; text[bytes] && (used += columns_of(text[bytes])) <= columns;)
+        bytes++;
+    return bytes;
+}
+
+static size_t room_after(const struct page *page, size_t used)
+{
+    if (!page->width)
+        return SIZE_MAX;
+    return page->width > used + MIN_TEXT_COLUMNS ? page->width - used : MIN_TEXT_COLUMNS;
+}
+
+void page_wrap(const struct page *page, size_t indent, enum tone tone, const char *text)
+{
+    for (;;) {
+        size_t bytes = bytes_within(text, room_after(page, indent));
+        const char *space = text[bytes] ? memrchr(text, ' ', bytes + 1) : NULL;
+        bytes = space && space > text ? (size_t)(space - text) : bytes;
+        put_part(page, tone, text, bytes);
+        fputc('\n', page->out);
+        text += bytes + strspn(text + bytes, " ");
+        if (!*text)
+            return;
+        fprintf(page->out, "%*s", (int)indent, "");
+    }
+}
+
+void page_line(const struct page *page, size_t indent, enum tone tone, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *text = xvasprintf(format, values);
+    va_end(values);
+    fprintf(page->out, "%*s", (int)indent, "");
+    page_wrap(page, indent, tone, text);
+    free(text);
+}
+
+static void put_shortened(const struct page *page, size_t used, enum tone tone, const char *text)
+{
+    size_t room = room_after(page, used);
+    if (text[bytes_within(text, room)]) {
+        size_t head = (room - strlen("...")) / 2, tail = room - strlen("...") - head;
+        put_part(page, tone, text, bytes_within(text, head));
+        page_put(page, tone, "...");
+        const char *start = text + strlen(text);
+        for (size_t taken = 0; (taken += columns_of(start[-1])) <= tail;)
+            start--;
+        for (text = start; *text && !columns_of(*text);)
+            text++;
+    }
+    page_put(page, tone, text);
+    fputc('\n', page->out);
+}
+
+void page_stack(const struct page *page, size_t indent, const struct model *model, stack_id stack)
+{
+    uint32_t depth = model->stacks.items[stack].depth;
+    for (uint32_t i = 0; i < depth; i++) {
+        frame_id frame = stack_frame(model, stack, i), caller = stack_frame(model, stack, i + 1);
+        bool runtime = model->frames.items[frame].flags & FRAME_RUNTIME;
+        if (runtime && model->frames.items[caller].flags & FRAME_RUNTIME)
+            continue;
+        fprintf(page->out, "%*s", (int)indent, "");
+        put_shortened(page, indent, runtime ? TONE_FAINT : TONE_PLAIN, PLACE(model, frame, 0));
+    }
+}
+
+struct sparkline page_sparkline(const struct page *page, const struct trend *trend)
+{
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    struct sparkline line = {""};
+    double top = trend_max(trend);
+    if (!page->unicode || top <= 0)
+        return line;
+    char *end = stpcpy(line.text, "  ");
+    for (uint32_t i = 0; i < trend->count; i++)
+        end = stpcpy(end, bars[lround(trend->values[i] / top * 7)]);
+    return line;
+}
+
+struct table_row *table_add(struct table *table, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    VEC_PUSH(&table->rows, (struct table_row){xvasprintf(format, values), 0});
+    va_end(values);
+    return VEC_LAST(&table->rows);
+}
+
+/* Returns the number of aligned columns. */
+static size_t measure_columns(const struct table *table, size_t widths[MAX_COLUMNS])
+{
+    size_t count = 0;
+    for (const char *at = table->rows.items->cells; count < MAX_COLUMNS && (at = strchr(at, '\t'));
+         at++)
+        count++;
+    VEC_EACH (row, &table->rows) {
+        const char *cell = row->cells;
+        for (size_t i = 0; i < count; i++) {
+            size_t length = strcspn(cell, "\t");
+            widths[i] = length > widths[i] ? length : widths[i];
+            cell += length + (cell[length] != '\0');
+        }
+    }
+    return count;
+}
+
+static void print_rows(const struct table *table, const struct page *page)
+{
+    size_t widths[MAX_COLUMNS] = {0}, count = measure_columns(table, widths);
+    VEC_EACH (row, &table->rows) {
+        enum tone tone = row == table->rows.items ? TONE_FAINT : TONE_PLAIN;
+        const char *cell = row->cells;
+        size_t used = GAP;
+        for (size_t i = 0; i < count; i++) {
+            size_t length = strcspn(cell, "\t");
+            fprintf(page->out, "%*s", (int)(GAP + widths[i] - length), "");
+            put_part(page, tone, cell, length);
+            cell += length + (cell[length] != '\0');
+            used += widths[i] + GAP;
+        }
+        fprintf(page->out, "%*s", GAP, "");
+        put_shortened(page, used, tone, cell);
+        if (row->stack)
+            page_stack(page, used + GAP, table->model, row->stack);
+    }
+}
+
+void table_print(struct table *table, const struct page *page, const char *title)
+{
+    if (table->rows.count > 1) {
+        fputc('\n', page->out);
+        page_line(page, 0, TONE_STRONG, "%s", title);
+        print_rows(table, page);
+    }
+    VEC_EACH (row, &table->rows)
+        free(row->cells);
+    VEC_FREE(&table->rows);
+}

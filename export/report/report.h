@@ -1,0 +1,34 @@
+/* What the text report and the JSON report both show. */
+#pragma once
+
+#include "export/findings/findings.h"
+#include "export/report/rollup.h"
+#include "export/report/sites.h"
+
+enum { REPORT_DEFAULT_TOP = 5 };
+
+struct report_options {
+    size_t top;  /* rows in each ranking */
+    int32_t pid; /* 0 for all processes */
+    bool stacks;
+    const struct suppressions *suppressions; /* may be NULL */
+};
+
+struct report {
+    const struct model *model;
+    struct report_options options;
+    struct findings findings;
+    struct rollup rollup;
+    struct sites sites[CATEGORY_WAIT + 1]; /* by category */
+};
+
+/* Drops the totals of all processes with another pid. Returns false if none has this one. */
+bool report_select_pid(struct model *model, int32_t pid);
+
+void report_build(struct report *report, const struct model *model, struct report_options options);
+void report_free(struct report *report);
+
+static inline bool report_covers(const struct model *model, int32_t pid, process_id process)
+{
+    return !pid || model->processes.items[process].pid == pid;
+}

@@ -1,0 +1,116 @@
+#include "export/report/sites.h"
+
+#include "export/findings/analysis.h"
+#include "export/findings/holders.h"
+
+static void add_heap_site(struct sites *sites, struct site *sum, const struct model_heap_site *site,
+                          bool suppressed)
+{
+    sum->values[SITE_PEAK_BYTES] += live_bytes(&site->at_peak);
+    sum->values[SITE_PEAK_BLOCKS] += live_blocks(&site->at_peak);
+    sum->values[SITE_ALLOCATED_BYTES] += site->at_end.allocated_bytes;
+    sum->values[SITE_ALLOCATIONS] += site->at_end.allocations;
+    sum->values[SITE_TEMPORARY] += site->temporary;
+    sum->estimated |= site->estimated;
+    if (suppressed) {
+        sites->suppressed_bytes += live_bytes(&site->at_end);
+    } else {
+        sum->values[SITE_LEAKED_BYTES] += live_bytes(&site->at_end);
+        sum->values[SITE_LEAKED_BLOCKS] += live_blocks(&site->at_end);
+    }
+}
+
+static void add_call_total(struct site *sum, const struct model_call_total *total)
+{
+    sum->values[SITE_CALLS] += total->count;
+    sum->values[SITE_BYTES] += total->bytes;
+    sum->values[SITE_TIME_NS] += total->total_ns;
+    sum->values[SITE_LIVE] += total->live;
+    sum->values[SITE_LIVE_PEAK] += total->live_peak;
+}
+
+/* Guilt is given after the verdict, and only picks each site's heaviest stack. */
+static void line_up_heap(struct lineup *lineup)
+{
+    VEC_EACH (site, &lineup->program->model->heap_sites)
+        VEC_PUSH(&lineup->suspects, heap_suspect(site, 0));
+    lineup_blame(lineup);
+    VEC_EACH (suspect, &lineup->suspects) {
+        const struct model_heap_site *site = suspect->row;
+        suspect->guilt = (double)live_bytes(&site->at_peak) + suspect->kept + suspect->volume / 1e6;
+    }
+}
+
+static void line_up_calls(struct lineup *lineup, enum category category)
+{
+    VEC_EACH (total, &lineup->program->model->call_totals)
+        if (total->category == category)
+            VEC_PUSH(&lineup->suspects, call_suspect(total, 0));
+    lineup_blame(lineup);
+    VEC_EACH (suspect, &lineup->suspects) {
+        const struct model_call_total *total = suspect->row;
+        suspect->guilt = (double)(category == CATEGORY_MMAP ? total->live_peak : total->total_ns);
+    }
+}
+
+static void line_up_holders(struct lineup *lineup)
+{
+    VEC(const struct model_call_total *) totals = {0};
+    VEC_EACH (total, &lineup->program->model->call_totals)
+        VEC_PUSH(&totals, total);
+    holders_line_up(lineup, totals.items, totals.count);
+    VEC_FREE(&totals);
+}
+
+struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
+                         enum category category, enum grouping grouping)
+{
+    struct lineup lineup = {.program = program, .scatter = true};
+    if (category == CATEGORY_HEAP)
+        line_up_heap(&lineup);
+    else if (category == CATEGORY_LOCK)
+        line_up_holders(&lineup);
+    else
+        line_up_calls(&lineup, category);
+    lineup_group(&lineup, grouping);
+
+    struct sites sites = {0};
+    VEC_EACH (culprit, &lineup.culprits) {
+        const struct suspect *worst = culprit->worst;
+        struct site sum = {.frame = worst->frame, .via = worst->via, .stack = worst->stack};
+        for (EACH_SUSPECT(suspect, &lineup, culprit))
+            if (category == CATEGORY_HEAP)
+                add_heap_site(&sites, &sum, suspect->row,
+                              suppressions_cover(suppressions, program->model, FINDING_GROWTH,
+                                                 suspect->stack));
+            else
+                add_call_total(&sum, suspect->row);
+        if (category != CATEGORY_HEAP) {
+            const struct model_call_total *total = worst->row;
+            sum.call = total->name;
+            sum.object = total->object;
+        }
+        VEC_PUSH(&sites.list, sum);
+    }
+    lineup_free(&lineup);
+    return sites;
+}
+
+static int compare_sites(const void *left, const void *right, void *context)
+{
+    const struct site *a = left, *b = right;
+    enum site_measure measure = *(enum site_measure *)context;
+    int order = COMPARE(b->values[measure], a->values[measure]);
+    return order ? order : COMPARE(a->frame, b->frame);
+}
+
+size_t sites_rank(struct sites *sites, enum site_measure measure, size_t top)
+{
+    if (sites->list.count > 1)
+        qsort_r(sites->list.items, sites->list.count, sizeof *sites->list.items, compare_sites,
+                &measure);
+    size_t count = 0;
+    while (count < top && count < sites->list.count && sites->list.items[count].values[measure])
+        count++;
+    return count;
+}
