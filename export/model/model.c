@@ -23,6 +23,12 @@ void model_free(struct model *model)
         free(*string);
     VEC_EACH (counter, &model->counters)
         VEC_FREE(&counter->points);
+    VEC_EACH (capture, &model->captures) {
+        VEC_FREE(&capture->heaps);
+        VEC_FREE(&capture->heap_sites);
+        VEC_FREE(&capture->call_totals);
+        VEC_FREE(&capture->zones);
+    }
     VEC_FREE(&model->strings);
     VEC_FREE(&model->modules);
     VEC_FREE(&model->frames);
@@ -35,6 +41,8 @@ void model_free(struct model *model)
     VEC_FREE(&model->counters);
     VEC_FREE(&model->heap_sites);
     VEC_FREE(&model->call_totals);
+    VEC_FREE(&model->zones);
+    VEC_FREE(&model->captures);
     VEC_FREE(&model->blocked);
     VEC_FREE(&model->notes);
     index_free(&model->string_index);
@@ -203,6 +211,17 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     VEC_PUSH(&model->stacks, stack);
     index_add(&model->stack_index, hash, id);
     return id;
+}
+
+char *model_process_label(const struct model *model, process_id id, int32_t shown_pid)
+{
+    const struct model_process *process = &model->processes.items[id];
+    char rank[32] = "", pid[32] = "";
+    if (process->rank >= 0)
+        snprintf(rank, sizeof rank, " (rank %d)", process->rank);
+    if (process->pid != shown_pid)
+        snprintf(pid, sizeof pid, " (pid %d)", process->pid);
+    return xasprintf("%s%s%s", model_string(model, process->name), rank, pid);
 }
 
 void model_describe_frame(const struct model *model, frame_id frame, char *text, size_t capacity)

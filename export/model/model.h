@@ -54,6 +54,7 @@ enum process_end {
     END_ABRUPT, /* gone, and nobody learnt how */
 };
 
+enum { FIRST_INVENTED_PID = 1 << 30 }; /* and tid: far above the kernel's */
 enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
 
 struct model_heap {
@@ -184,6 +185,14 @@ struct heap_flow {
     uint64_t allocated_bytes, allocations, freed_bytes, frees;
 };
 
+static inline void heap_flow_add(struct heap_flow *sum, const struct heap_flow *flow)
+{
+    sum->allocated_bytes += flow->allocated_bytes;
+    sum->allocations += flow->allocations;
+    sum->freed_bytes += flow->freed_bytes;
+    sum->frees += flow->frees;
+}
+
 /* One for each process and stack. No field of `at_peak` exceeds that of `at_end`. */
 struct model_heap_site {
     process_id process;
@@ -267,7 +276,7 @@ struct model {
     VEC(struct model_frame) frames;
     VEC(struct model_stack) stacks;
     VEC(frame_id) stack_frames;
-    VEC(struct model_process) processes; /* in order of start; process 1 is the root */
+    VEC(struct model_process) processes; /* the root first, then by start; merged runs in turn */
     VEC(struct model_thread) threads;
     VEC(struct model_event) events;
     VEC(uint64_t) arg_values;
@@ -305,7 +314,11 @@ void model_add_event(struct model *model, struct model_event event, const struct
  * overlap without nesting. A reader calls it last. */
 void model_sort_events(struct model *model);
 
-/* Replaces the totals by those of the captures with this tag. Returns false if there is none. */
+/* Returns the tag's entry in `captures`, or NULL. */
+struct model_capture *model_find_capture(const struct model *model, const char *tag);
+
+/* Replaces the totals and the run's span by those of the captures with this tag, and drops the
+ * blocked calls that began outside that span. Returns false if there is no such capture. */
 bool model_narrow_to_capture(struct model *model, const char *tag);
 
 /* Never NULL. The text stays where it is until model_free. */
@@ -317,6 +330,9 @@ static inline const char *model_string(const struct model *model, string_id id)
 /* Returns whether the event has the arg, and its value if so. */
 bool model_event_arg(const struct model *model, const struct model_event *event, enum arg arg,
                      uint64_t *value);
+
+/* Returns the process's name on a timeline that gives it `shown_pid`. The caller frees it. */
+char *model_process_label(const struct model *model, process_id id, int32_t shown_pid);
 
 /* Writes "function (file:line)" with the file's base name, or just the function. */
 void model_describe_frame(const struct model *model, frame_id frame, char *text, size_t capacity);

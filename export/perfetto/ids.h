@@ -23,6 +23,9 @@ enum table {
     TABLE_BLOCKED,
     TABLE_COUNTERS,
     TABLE_TIMELINE_KEY,
+    TABLE_ZONES,
+    TABLE_CAPTURES,
+    TABLE_CAPTURE_HEAPS,
 };
 
 /* Perfetto's TrackEvent.Type. */
@@ -38,6 +41,9 @@ static inline uint64_t iid_of(uint64_t id)
 {
     return id + 1;
 }
+
+/* A category that the program named has this id plus its string's. */
+enum { NAMED_CATEGORIES = 256 };
 
 /* `caller` is written like an arg that follows the model's own. */
 enum { ARG_CALLER = ARG_KINDS };

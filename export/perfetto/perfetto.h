@@ -9,6 +9,14 @@
 /* Writes the timeline, the flame graphs and the embedded totals. Returns 0 or a negative errno. */
 int perfetto_write(const struct model *model, FILE *out);
 
+/* The same in steps, for a timeline that is never in memory as a whole. perfetto_begin writes all
+ * but the timeline, of which it needs only each thread's first event and each counter's first
+ * point. perfetto_append writes the events and points that the model holds at the time: those of
+ * later threads than before. The model's tables must not change until perfetto_end. */
+struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out);
+void perfetto_append(struct perfetto_stream *stream);
+int perfetto_end(struct perfetto_stream *stream);
+
 enum perfetto_parts {
     PERFETTO_TOTALS,     /* all but events and counters, without unpacking those */
     PERFETTO_EVERYTHING, /* the model as it was written */

@@ -31,6 +31,12 @@ static bool read_args(const struct reader *reader, const Pf__TrackEvent *event, 
     for (size_t i = 0; i < event->n_debug_annotations; i++)
         if (!read_annotation(reader, event->debug_annotations[i], args))
             return false;
+    uint64_t category = event->category_iids[0] - 1;
+    if (category >= NAMED_CATEGORIES) {
+        if (category - NAMED_CATEGORIES >= reader->string_count)
+            return false;
+        args_set(args, ARG_CATEGORY, category - NAMED_CATEGORIES);
+    }
     if (event->n_flow_ids)
         args_set(args, ARG_FLOW_OUT, event->flow_ids[0] - reader->id_base);
     if (event->n_terminating_flow_ids)
@@ -51,6 +57,8 @@ static bool read_start(struct reader *reader, const Pf__TrackEvent *event)
         return false;
 
     uint64_t category = event->category_iids[0] - 1;
+    if (category >= NAMED_CATEGORIES)
+        category = CATEGORY_USER;
     if (event->type == EVENT_BEGIN)
         VEC_PUSH(&reader->open_slices, category < CATEGORY_COUNT ? model->events.count : SIZE_MAX);
     if (category >= CATEGORY_COUNT)

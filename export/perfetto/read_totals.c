@@ -16,6 +16,15 @@
     ID(field, table)
 #define CHOICE(field, last, otherwise) item.field = row->field <= (last) ? row->field : (otherwise);
 
+/* Adds `item` to the run's table, or to that of the row's capture. */
+#define ADD_TOTAL(table)                                                        \
+    if (row->capture > reader->model->captures.count)                           \
+        return false;                                                           \
+    if (row->capture)                                                           \
+        VEC_PUSH(&reader->model->captures.items[row->capture - 1].table, item); \
+    else                                                                        \
+        VEC_PUSH(&reader->model->table, item);
+
 /* A row of an indexed table also takes this much in the index and the allocator. */
 enum { INDEXED_BYTES = 64 };
 
@@ -150,7 +159,7 @@ static bool read_heap_site(struct reader *reader, const void *message)
         !can_follow(&item.at_peak, &item.at_end))
         return false;
     copy_numbers(item.history, HISTORY_POINTS, row->history, row->n_history);
-    VEC_PUSH(&reader->model->heap_sites, item);
+    ADD_TOTAL(heap_sites)
     return true;
 }
 
@@ -159,8 +168,39 @@ static bool read_call_total(struct reader *reader, const void *message)
     const Totals__CallTotal *row = message;
     struct model_call_total item = {0};
     CALL_TOTAL_FIELDS
-    if (row->category < CATEGORY_COUNT)
-        VEC_PUSH(&reader->model->call_totals, item);
+    if (row->category >= CATEGORY_COUNT)
+        return true;
+    ADD_TOTAL(call_totals)
+    return true;
+}
+
+static bool read_zone(struct reader *reader, const void *message)
+{
+    const Totals__Zone *row = message;
+    struct model_zone item = {0};
+    ZONE_FIELDS
+    ADD_TOTAL(zones)
+    return true;
+}
+
+static bool read_capture(struct reader *reader, const void *message)
+{
+    const Totals__Capture *row = message;
+    struct model_capture item = {0};
+    CAPTURE_FIELDS
+    VEC_PUSH(&reader->model->captures, item);
+    return true;
+}
+
+static bool read_capture_heap(struct reader *reader, const void *message)
+{
+    const Totals__CaptureHeap *row = message;
+    struct model_capture_heap item = {0};
+    CAPTURE_HEAP_FIELDS
+    if (!row->capture || row->capture > reader->model->captures.count || !row->heap)
+        return false;
+    item.heap = heap_of(row->heap);
+    VEC_PUSH(&reader->model->captures.items[row->capture - 1].heaps, item);
     return true;
 }
 
@@ -187,7 +227,7 @@ static bool read_counter(struct reader *reader, const void *message)
 static uint8_t arg_named(const char *name)
 {
     for (int arg = 0; arg < ARG_KINDS; arg++)
-        if (!strcmp(arg_specs[arg].name, name))
+        if (arg != ARG_CATEGORY && !strcmp(arg_specs[arg].name, name))
             return arg;
     return ARG_UNKNOWN;
 }
@@ -222,6 +262,10 @@ static const struct table_spec {
     [TABLE_BLOCKED] = {&totals__blocked__descriptor, read_blocked, sizeof(struct model_blocked)},
     [TABLE_COUNTERS] = {&totals__counter__descriptor, read_counter, sizeof(struct model_counter)},
     [TABLE_TIMELINE_KEY] = {&totals__timeline_key__descriptor, read_timeline_key, 0},
+    [TABLE_ZONES] = {&totals__zone__descriptor, read_zone, sizeof(struct model_zone)},
+    [TABLE_CAPTURES] = {&totals__capture__descriptor, read_capture, sizeof(struct model_capture)},
+    [TABLE_CAPTURE_HEAPS] = {&totals__capture_heap__descriptor, read_capture_heap,
+                             sizeof(struct model_capture_heap)},
 };
 
 bool read_table_row(struct reader *reader, uint64_t table, struct wire_span row)

@@ -24,7 +24,8 @@
     CHOICE(end, END_ABRUPT, END_ABRUPT) NUMBER(end_code) NUMBER(traced) NUMBER(peak_rss_bytes) \
     NUMBER(cpu_ns)
 
-#define THREAD_FIELDS NEEDED(process, processes) NUMBER(tid) ID(name, strings) NUMBER(start_ns)
+#define THREAD_FIELDS \
+    NEEDED(process, processes) NUMBER(tid) ID(name, strings) NUMBER(start_ns) NUMBER(is_track)
 
 #define NOTE_FIELDS CHOICE(kind, NOTE_DAMAGE, NOTE_LIMIT) ID(process, processes) ID(message, strings)
 
@@ -47,9 +48,18 @@
     NUMBER(bytes) NUMBER(total_ns) NUMBER(max_ns) NUMBER(first_ns) NUMBER(last_ns) NUMBER(live) \
     NUMBER(live_peak)
 
+#define ZONE_FIELDS \
+    NEEDED(process, processes) ID(name, strings) ID(function, strings) ID(file, strings) \
+    NUMBER(line) NUMBER(count) NUMBER(total_ns) NUMBER(self_ns) NUMBER(max_ns) NUMBER(flops)
+
+#define CAPTURE_FIELDS ID(tag, strings) NUMBER(start_ns) NUMBER(end_ns)
+
+#define CAPTURE_HEAP_FIELDS NEEDED(process, processes)
+
 #define BLOCKED_FIELDS \
     NEEDED(thread, threads) ID(holder, threads) ID(name, strings) ID(object, strings) \
     ID(stack, stacks) ID(holder_stack, stacks) NUMBER(start_ns) NUMBER(category)
 
-#define COUNTER_FIELDS ID(process, processes) ID(name, strings) CHOICE(unit, UNIT_BYTES, UNIT_NONE)
+#define COUNTER_FIELDS \
+    ID(process, processes) ID(name, strings) CHOICE(unit, UNIT_BYTES, UNIT_NONE) ID(thread, threads)
 /* clang-format on */

@@ -32,27 +32,50 @@ static uint64_t choose_id_base(const struct model *model)
     return hash_mix(hash_mix(0, model->run.start_ns), (uint32_t)pid) >> (64 - ID_BASE_BITS);
 }
 
-int perfetto_write(const struct model *model, FILE *out)
+struct perfetto_stream {
+    struct writer writer;
+    struct sequence sequence;
+};
+
+struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out)
 {
-    struct writer writer = {
+    struct perfetto_stream *stream = xmalloc(sizeof *stream);
+    struct writer *writer = &stream->writer;
+    *writer = (struct writer){
         .model = model,
         .sink = sink_open(out),
         .id_base = choose_id_base(model),
         .frame_pcs = assign_frame_pcs(model),
-        .tenures = xcalloc(model->processes.count, sizeof *writer.tenures),
+        .tenures = xcalloc(model->processes.count, sizeof *writer->tenures),
     };
     /* What covers the whole run comes first, so that a truncated file loses only timeline. */
-    write_totals(&writer);
-    struct sequence sequence;
-    sequence_open(&sequence, &writer, SEQUENCE_MAIN, NULL);
-    write_preamble(&writer);
-    write_tracks(&writer);
-    write_heap_profiles(&writer, &sequence);
-    write_flame_graphs(&writer);
-    write_timeline(&writer, &sequence);
+    write_totals(writer);
+    sequence_open(&stream->sequence, writer, SEQUENCE_MAIN, NULL);
+    write_preamble(writer);
+    write_tracks(writer);
+    write_heap_profiles(writer, &stream->sequence);
+    write_flame_graphs(writer);
+    return stream;
+}
 
-    sequence_free(&sequence);
-    free(writer.frame_pcs);
-    free(writer.tenures);
-    return sink_close(writer.sink);
+void perfetto_append(struct perfetto_stream *stream)
+{
+    write_timeline(&stream->writer, &stream->sequence);
+}
+
+int perfetto_end(struct perfetto_stream *stream)
+{
+    int status = sink_close(stream->writer.sink);
+    sequence_free(&stream->sequence);
+    free(stream->writer.frame_pcs);
+    free(stream->writer.tenures);
+    free(stream);
+    return status;
+}
+
+int perfetto_write(const struct model *model, FILE *out)
+{
+    struct perfetto_stream *stream = perfetto_begin(model, out);
+    perfetto_append(stream);
+    return perfetto_end(stream);
 }

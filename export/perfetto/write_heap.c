@@ -32,14 +32,6 @@ static int compare_keys(const void *left, const void *right)
     return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->stack, b->stack);
 }
 
-static void add_flow(struct heap_flow *sum, const struct heap_flow *flow)
-{
-    sum->allocated_bytes += flow->allocated_bytes;
-    sum->allocations += flow->allocations;
-    sum->freed_bytes += flow->freed_bytes;
-    sum->frees += flow->frees;
-}
-
 /* v58 hides live bytes that have no live block, which rounded estimates can lack. */
 static void keep_live_bytes_visible(struct heap_flow *flow)
 {
@@ -55,8 +47,8 @@ static size_t merge_sites(struct heap_writer *heap, const struct site_key *keys,
     for (; taken < count && keys[taken].process == keys[0].process; taken++) {
         if (!taken || keys[taken].stack != keys[taken - 1].stack)
             VEC_PUSH(&heap->sites, (struct merged_site){.stack = keys[taken].stack});
-        add_flow(&VEC_LAST(&heap->sites)->at_peak, &keys[taken].site->at_peak);
-        add_flow(&VEC_LAST(&heap->sites)->at_end, &keys[taken].site->at_end);
+        heap_flow_add(&VEC_LAST(&heap->sites)->at_peak, &keys[taken].site->at_peak);
+        heap_flow_add(&VEC_LAST(&heap->sites)->at_end, &keys[taken].site->at_end);
     }
     VEC_EACH (site, &heap->sites) {
         keep_live_bytes_visible(&site->at_peak);

@@ -23,6 +23,15 @@ static void intern_caller(struct sequence *sequence, frame_id caller)
     sequence_intern_text(sequence, INTERNED_ARG_VALUE, caller_iid(model, caller), text);
 }
 
+static void intern_arg(struct sequence *sequence, enum arg arg, uint64_t value)
+{
+    if (arg == ARG_CATEGORY)
+        sequence_intern_text(sequence, INTERNED_CATEGORY, iid_of(NAMED_CATEGORIES + value),
+                             model_string(sequence->writer->model, value));
+    else if (arg_specs[arg].type == ARG_IS_STRING)
+        sequence_intern_string(sequence, INTERNED_ARG_VALUE, value);
+}
+
 static void intern_events(struct sequence *sequence)
 {
     const struct model *model = sequence->writer->model;
@@ -41,9 +50,8 @@ static void intern_events(struct sequence *sequence)
             intern_caller(sequence, model->stacks.items[event->stack].caller);
         }
         size_t at = event->first_arg;
-        for (uint32_t left = event->arg_mask; left; left &= left - 1, at++)
-            if (arg_specs[__builtin_ctz(left)].type == ARG_IS_STRING)
-                sequence_intern_string(sequence, INTERNED_ARG_VALUE, model->arg_values.items[at]);
+        for (uint32_t left = event->arg_mask; left; left &= left - 1)
+            intern_arg(sequence, __builtin_ctz(left), model->arg_values.items[at++]);
     }
     sequence_flush(sequence);
 }
@@ -78,6 +86,10 @@ static Pf__DebugAnnotation *annotate(struct packed_event *packed, unsigned arg)
 static void add_arg(const struct writer *writer, struct packed_event *packed, enum arg arg,
                     uint64_t value)
 {
+    if (arg == ARG_CATEGORY) {
+        packed->category_iid = iid_of(NAMED_CATEGORIES + value);
+        return;
+    }
     if (arg == ARG_FLOW_OUT) {
         packed->flow_out = writer->id_base + value;
         packed->event.n_flow_ids = 1;

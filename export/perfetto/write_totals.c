@@ -94,10 +94,12 @@ static Totals__HeapFlow flow_row(const struct heap_flow *item)
     return row;
 }
 
-static void write_heap_site(struct writer *writer, const struct model_heap_site *item)
+static void write_heap_site(struct writer *writer, const struct model_heap_site *item,
+                            uint32_t capture)
 {
     Totals__HeapSite row = TOTALS__HEAP_SITE__INIT;
     HEAP_SITE_FIELDS
+    row.capture = capture;
     Totals__HeapFlow at_peak = flow_row(&item->at_peak), at_end = flow_row(&item->at_end);
     row.at_peak = &at_peak;
     row.at_end = &at_end;
@@ -106,11 +108,47 @@ static void write_heap_site(struct writer *writer, const struct model_heap_site 
     put_row(writer, TABLE_HEAP_SITES, &row.base);
 }
 
-static void write_call_total(struct writer *writer, const struct model_call_total *item)
+static void write_call_total(struct writer *writer, const struct model_call_total *item,
+                             uint32_t capture)
 {
     Totals__CallTotal row = TOTALS__CALL_TOTAL__INIT;
     CALL_TOTAL_FIELDS
+    row.capture = capture;
     put_row(writer, TABLE_CALL_TOTALS, &row.base);
+}
+
+static void write_zone(struct writer *writer, const struct model_zone *item, uint32_t capture)
+{
+    Totals__Zone row = TOTALS__ZONE__INIT;
+    ZONE_FIELDS
+    row.capture = capture;
+    put_row(writer, TABLE_ZONES, &row.base);
+}
+
+static void write_capture_heap(struct writer *writer, const struct model_capture_heap *item,
+                               uint32_t capture)
+{
+    Totals__CaptureHeap row = TOTALS__CAPTURE_HEAP__INIT;
+    CAPTURE_HEAP_FIELDS
+    row.capture = capture;
+    Totals__Heap heap = heap_row(&item->heap);
+    row.heap = &heap;
+    put_row(writer, TABLE_CAPTURE_HEAPS, &row.base);
+}
+
+static void write_capture(struct writer *writer, const struct model_capture *item, uint32_t id)
+{
+    Totals__Capture row = TOTALS__CAPTURE__INIT;
+    CAPTURE_FIELDS
+    put_row(writer, TABLE_CAPTURES, &row.base);
+    VEC_EACH (heap, &item->heaps)
+        write_capture_heap(writer, heap, id);
+    VEC_EACH (site, &item->heap_sites)
+        write_heap_site(writer, site, id);
+    VEC_EACH (total, &item->call_totals)
+        write_call_total(writer, total, id);
+    VEC_EACH (zone, &item->zones)
+        write_zone(writer, zone, id);
 }
 
 static void write_blocked(struct writer *writer, const struct model_blocked *item)
@@ -160,9 +198,13 @@ void write_totals(struct writer *writer)
     for (stack_id id = 1; id < model->stacks.count; id++)
         write_stack(writer, &model->stacks.items[id]);
     for (size_t i = 0; i < model->heap_sites.count; i++)
-        write_heap_site(writer, &model->heap_sites.items[i]);
+        write_heap_site(writer, &model->heap_sites.items[i], 0);
     for (size_t i = 0; i < model->call_totals.count; i++)
-        write_call_total(writer, &model->call_totals.items[i]);
+        write_call_total(writer, &model->call_totals.items[i], 0);
+    for (size_t i = 0; i < model->zones.count; i++)
+        write_zone(writer, &model->zones.items[i], 0);
+    for (size_t i = 0; i < model->captures.count; i++)
+        write_capture(writer, &model->captures.items[i], i + 1);
     for (size_t i = 0; i < model->blocked.count; i++)
         write_blocked(writer, &model->blocked.items[i]);
     for (size_t i = 0; i < model->counters.count; i++)

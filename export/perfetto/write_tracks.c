@@ -24,7 +24,26 @@ static uint64_t *thread_start_times(const struct model *model)
     }
     for (size_t i = 0; i < model->events.count; i++)
         lower_to(&times[model->events.items[i].thread], model->events.items[i].start_ns);
+    VEC_EACH (counter, &model->counters)
+        if (counter->points.count)
+            lower_to(&times[counter->thread], counter->points.items[0].time_ns);
     return times;
+}
+
+/* A program may date its events before its own start. The first of them makes Perfetto hand over
+ * the pid, so the earlier owners must have been announced by then. */
+static void announce_earlier_owners_first(struct writer *writer)
+{
+    const struct model *model = writer->model;
+    struct map owners = {0};
+    for (process_id id = model->processes.count - 1; id; id--) {
+        process_id *next = map_slot(&owners, (uint32_t)model->processes.items[id].timeline_pid);
+        uint64_t next_ns = *next ? writer->tenures[*next].first_ns : 0;
+        if (*next && next_ns < model->processes.items[*next].start_ns)
+            lower_to(&writer->tenures[id].first_ns, next_ns ? next_ns - 1 : 0);
+        *next = id;
+    }
+    map_free(&owners);
 }
 
 static void find_tenures(struct writer *writer, const uint64_t *thread_times)
@@ -35,6 +54,10 @@ static void find_tenures(struct writer *writer, const uint64_t *thread_times)
         tenures[id] = (struct tenure){model->processes.items[id].start_ns, UINT64_MAX};
     for (thread_id id = 1; id < model->threads.count; id++)
         lower_to(&tenures[model->threads.items[id].process].first_ns, thread_times[id]);
+    VEC_EACH (counter, &model->counters)
+        if (counter->points.count)
+            lower_to(&tenures[counter->process].first_ns, counter->points.items[0].time_ns);
+    announce_earlier_owners_first(writer);
 
     struct map owners = {0};
     for (process_id id = 1; id < model->processes.count; id++) {
@@ -60,15 +83,9 @@ static void put_track(struct writer *writer, uint64_t time_ns, Pf__TrackDescript
 static void write_process(struct writer *writer, process_id id)
 {
     const struct model_process *item = &writer->model->processes.items[id];
-    char rank[32] = "", pid[32] = "";
-    if (item->rank >= 0)
-        snprintf(rank, sizeof rank, " (rank %d)", item->rank);
-    if (item->pid != item->timeline_pid)
-        snprintf(pid, sizeof pid, " (pid %d)", item->pid);
-
     Pf__ProcessDescriptor process = PF__PROCESS_DESCRIPTOR__INIT;
     process.pid = item->timeline_pid;
-    process.process_name = xasprintf("%s%s%s", writer_text(writer, item->name), rank, pid);
+    process.process_name = model_process_label(writer->model, id, item->timeline_pid);
     Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
     track.uuid = track_uuid(writer->id_base, TRACK_PROCESS, id);
     track.process = &process;
@@ -79,18 +96,22 @@ static void write_process(struct writer *writer, process_id id)
 static void write_thread(struct writer *writer, thread_id id, uint64_t time_ns)
 {
     const struct model_thread *item = &writer->model->threads.items[id];
-    const struct tenure *tenure = &writer->tenures[item->process];
     Pf__ThreadDescriptor thread = PF__THREAD_DESCRIPTOR__INIT;
     thread.pid = writer->model->processes.items[item->process].timeline_pid;
     thread.tid = item->tid;
     thread.thread_name = item->name ? writer_text(writer, item->name) : NULL;
     Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
     track.uuid = track_uuid(writer->id_base, TRACK_THREAD, id);
-    track.thread = &thread;
-    put_track(writer, clamp_ns(time_ns, tenure->first_ns, tenure->last_ns), &track);
+    if (item->is_track) {
+        track.name = thread.thread_name;
+        SET(&track, parent_uuid, track_uuid(writer->id_base, TRACK_PROCESS, item->process));
+    } else {
+        track.thread = &thread;
+    }
+    put_track(writer, time_ns, &track);
 }
 
-static void write_counter(struct writer *writer, size_t index)
+static void write_counter(struct writer *writer, size_t index, const uint64_t *thread_times)
 {
     const struct model_counter *item = &writer->model->counters.items[index];
     Pf__CounterDescriptor counter = PF__COUNTER_DESCRIPTOR__INIT;
@@ -101,7 +122,10 @@ static void write_counter(struct writer *writer, size_t index)
     track.name = writer_text(writer, item->name);
     track.counter = &counter;
     uint64_t time_ns = writer->model->run.start_ns;
-    if (item->process) {
+    if (item->thread) {
+        SET(&track, parent_uuid, track_uuid(writer->id_base, TRACK_THREAD, item->thread));
+        time_ns = thread_times[item->thread];
+    } else if (item->process) {
         SET(&track, parent_uuid, track_uuid(writer->id_base, TRACK_PROCESS, item->process));
         time_ns = writer->tenures[item->process].first_ns;
     }
@@ -115,9 +139,12 @@ void write_tracks(struct writer *writer)
     find_tenures(writer, thread_times);
     for (process_id id = 1; id < model->processes.count; id++)
         write_process(writer, id);
-    for (thread_id id = 1; id < model->threads.count; id++)
+    for (thread_id id = 1; id < model->threads.count; id++) {
+        const struct tenure *tenure = &writer->tenures[model->threads.items[id].process];
+        thread_times[id] = clamp_ns(thread_times[id], tenure->first_ns, tenure->last_ns);
         write_thread(writer, id, thread_times[id]);
+    }
     for (size_t index = 0; index < model->counters.count; index++)
-        write_counter(writer, index);
+        write_counter(writer, index, thread_times);
     free(thread_times);
 }

@@ -1,7 +1,9 @@
 #include "tests/model/sample_model.h"
 
+#include <math.h>
+
 enum { SERVER = 1, HELPER };
-enum { MAIN_THREAD = 1, WORKER_THREAD, HELPER_THREAD };
+enum { MAIN_THREAD = 1, WORKER_THREAD, HELPER_THREAD, GPU_TRACK };
 enum { LOAD = 1, LOAD_FOR_MAIN, STORE, GENERATED }; /* the first two have the same frames */
 
 #define TEXT(text) model_add_string(model, text)
@@ -74,9 +76,10 @@ static void add_processes(struct model *model)
         .heap = {1, 64, 64, 64, MS(90), .unseen = true},
     };
     VEC_PUSH(&model->processes, helper);
-    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 41, TEXT("server"), MS(0)});
-    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 42, TEXT("worker"), MS(1)});
-    VEC_PUSH(&model->threads, (struct model_thread){HELPER, 41, TEXT("helper"), SAMPLE_EXEC_NS});
+    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 41, TEXT("server"), MS(0), false});
+    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 42, TEXT("worker"), MS(1), false});
+    VEC_PUSH(&model->threads,
+             (struct model_thread){HELPER, 41, TEXT("helper"), SAMPLE_EXEC_NS, false});
 }
 
 static void add_call(struct model *model, struct model_call_total total, const char *name,
@@ -162,7 +165,7 @@ static void add_timeline(struct model *model)
     model_sort_events(model);
 
     for (process_id process = SERVER; process <= HELPER; process++) {
-        struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, {0}};
+        struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, 0, {0}};
         uint64_t start_ns = model->processes.items[process].start_ns;
         VEC_PUSH(&counter.points, (struct model_point){start_ns, 0.5});
         VEC_PUSH(&counter.points, (struct model_point){start_ns + 20000000, 1000.0 * process});
@@ -179,4 +182,42 @@ void sample_model_build(struct model *model)
     add_processes(model);
     add_totals(model);
     add_timeline(model);
+}
+
+static void add_capture(struct model *model, struct model_zone zone)
+{
+    struct model_capture capture = {.tag = TEXT("warm"), .start_ns = MS(4), .end_ns = MS(40)};
+    VEC_PUSH(&capture.heaps, (struct model_capture_heap){SERVER, {1, 500, 400, .peak_ns = MS(20)}});
+    VEC_PUSH(&capture.heap_sites, model->heap_sites.items[1]);
+    VEC_PUSH(&capture.call_totals, model->call_totals.items[1]);
+    VEC_PUSH(&capture.zones, zone);
+    VEC_PUSH(&model->captures, capture);
+}
+
+void sample_model_annotate(struct model *model)
+{
+    struct model_zone zone = {
+        SERVER,   TEXT("solve"), TEXT("main"), TEXT("/src/server.c"), 91, 2, 30000000,
+        20000000, 21000000,      6000000};
+    VEC_PUSH(&model->zones, zone);
+    zone.count = 1;
+    add_capture(model, zone);
+
+    struct args args = {0};
+    args_set(&args, ARG_INSTANCE, (uint64_t)-3);
+    args_set(&args, ARG_FLOPS, 3000000);
+    args_set(&args, ARG_FILE, zone.file);
+    args_set(&args, ARG_LINE, zone.line);
+    args_set(&args, ARG_FUNCTION, zone.function);
+    add_event(model, MAIN_THREAD, CATEGORY_USER, "solve", MS(4), 21000000, 0, &args);
+    VEC_PUSH(&model->threads,
+             (struct model_thread){HELPER, FIRST_INVENTED_PID + 1, TEXT("GPU"), MS(60), true});
+    args_set(&args, ARG_CATEGORY, TEXT("cuda"));
+    add_event(model, GPU_TRACK, CATEGORY_USER, "kernel", MS(0) - 5000, 1001, 0, &args);
+    model_sort_events(model);
+
+    struct model_counter counter = {SERVER, TEXT("FLOP/s"), UNIT_NONE, WORKER_THREAD, {0}};
+    VEC_PUSH(&counter.points, (struct model_point){MS(2), -1e-300});
+    VEC_PUSH(&counter.points, (struct model_point){MS(3), INFINITY});
+    VEC_PUSH(&model->counters, counter);
 }

@@ -15,6 +15,7 @@ static void set_up(void)
 {
     model_init(&written);
     sample_model_build(&written);
+    sample_model_annotate(&written);
     trace = trace_of(&written);
 }
 
@@ -57,6 +58,16 @@ static void replace_trace(struct trace other)
     COMPARE_AT(table.items[i], fields)
 
 /* clang-format off */
+static void expect_same_capture(size_t at)
+{
+    COMPARE_TABLE(captures.items[at].heaps, CAPTURE_HEAP_FIELDS)
+    for (size_t i = 0; i < model.captures.items[at].heaps.count; i++)
+        COMPARE_AT(captures.items[at].heaps.items[i].heap, HEAP_FIELDS BYTES(size_classes))
+    COMPARE_TABLE(captures.items[at].heap_sites, HEAP_SITE_FIELDS BYTES(at_peak) BYTES(at_end))
+    COMPARE_TABLE(captures.items[at].call_totals, CALL_TOTAL_FIELDS)
+    COMPARE_TABLE(captures.items[at].zones, ZONE_FIELDS)
+}
+
 static void expect_same_totals(void)
 {
     COMPARE_AT(run, RUN_FIELDS)
@@ -71,6 +82,10 @@ static void expect_same_totals(void)
     COMPARE_TABLE(threads, THREAD_FIELDS)
     COMPARE_TABLE(heap_sites, HEAP_SITE_FIELDS BYTES(at_peak) BYTES(at_end) BYTES(history))
     COMPARE_TABLE(call_totals, CALL_TOTAL_FIELDS)
+    COMPARE_TABLE(zones, ZONE_FIELDS)
+    COMPARE_TABLE(captures, CAPTURE_FIELDS)
+    for (size_t at = 0; at < model.captures.count; at++)
+        expect_same_capture(at);
     COMPARE_TABLE(blocked, BLOCKED_FIELDS)
     COMPARE_TABLE(notes, NOTE_FIELDS)
 }
@@ -147,6 +162,8 @@ static void add_random_events(void)
                                     .name = i % 5,
                                     .stack = i % written.stacks.count,
                                     .category = i % CATEGORY_COUNT};
+        if (args.present & 1u << ARG_CATEGORY)
+            event.category = CATEGORY_USER;
         if (event.duration_ns < 0)
             event.duration_ns = DURATION_INSTANT;
         model_add_event(&written, event, &args);
@@ -257,6 +274,10 @@ static const struct forgery bad[] = {
     {TABLE_STACKS, "\x0a\x01\x7f"},                         /* no such frame */
     {TABLE_HEAP_SITES, "\x08\x01\x10\x01\x22\x02\x18\x01"}, /* frees more than it allocated */
     {TABLE_CALL_TOTALS, "\x08\x01\x10\x7f"},                /* no such stack */
+    {TABLE_ZONES, "\x08\x01\x58\x02"},                      /* no such capture */
+    {TABLE_CAPTURE_HEAPS, "\x10\x01\x1a\x02\x08\x01"},      /* no capture */
+    {TABLE_COUNTERS, "\x20\x7f"},                           /* no such thread */
+    {0, INSTANT "\x18\xff\x7f"},                            /* no such category name */
     {TABLE_NOTES, "\x0a\x7f"},                              /* not a message */
     {0, "\x48\x02\x58\x06"},                                /* an end without a begin */
     {0, "\x48\x04\x58\x7f"},                                /* no such counter */
@@ -299,6 +320,23 @@ START_TEST(what_a_later_release_adds_is_skipped)
     ck_assert_uint_eq(model.events.count, 1);
     ck_assert_uint_eq(model.events.items[0].arg_mask, 1u << ARG_FD);
     ck_assert_uint_eq(model.arg_values.items[0], 7);
+}
+END_TEST
+
+START_TEST(a_capture_replaces_the_totals)
+{
+    ck_assert(read_trace(trace, PERFETTO_TOTALS));
+    ck_assert(!model_narrow_to_capture(&model, "cold"));
+    expect_same_totals();
+    ck_assert(model_narrow_to_capture(&model, "warm"));
+    ck_assert_uint_eq(model.run.end_ns - model.run.start_ns, 36000000);
+    ck_assert_uint_eq(model.processes.items[1].heap.allocated_bytes, 500);
+    ck_assert_uint_eq(model.processes.items[2].heap.allocated_bytes, 0);
+    ck_assert(model.processes.items[2].heap.unseen);
+    ck_assert(model.heap_sites.count == 1 && model.call_totals.count == 1);
+    ck_assert_uint_eq(model.call_totals.items[0].bytes, 400);
+    ck_assert_uint_eq(model.zones.items[0].count, 1);
+    ck_assert_uint_eq(model.blocked.count, 0);
 }
 END_TEST
 
@@ -346,6 +384,7 @@ int main(void)
     tcase_add_test(tests, a_fifo_or_a_missing_file_is_refused);
     tcase_add_loop_test(tests, an_impossible_row_or_event_is_damage, 0, ARRAY_SIZE(bad));
     tcase_add_test(tests, what_a_later_release_adds_is_skipped);
+    tcase_add_test(tests, a_capture_replaces_the_totals);
     tcase_add_test(tests, a_small_file_cannot_unpack_without_limit);
     return run_tests("perfetto_read", tests);
 }

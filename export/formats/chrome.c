@@ -1,0 +1,342 @@
+/* Chrome's trace event JSON, from which Perfetto imports what it does from a .pftrace. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "export/base/memory.h"
+#include "export/formats/formats.h"
+#include "export/report/json.h"
+
+enum { NS_PER_US = 1000, FRAME_TEXT_BYTES = 4096 };
+
+struct stack_node {
+    uint32_t parent;
+    frame_id frame;
+};
+
+struct chrome {
+    const struct model *model;
+    FILE *out;
+    struct json value; /* never inside a container, so it writes bare values */
+    bool has_event;
+    int32_t *pids, *tids; /* by process and by thread */
+
+    /* `stackFrames` is a tree, which grows as events use stacks. */
+    VEC(struct stack_node) nodes;
+    struct map children; /* parent << 32 | frame */
+    uint32_t *leaves;    /* by stack */
+};
+
+/* ---- Ids ---- */
+
+static int32_t invent_id(const struct map *taken, uint32_t *last)
+{
+    while (map_get(taken, ++*last))
+        continue;
+    return (int32_t)*last;
+}
+
+/* The format cannot pass an id on, as an exec does. The last owner keeps it. */
+static void assign_ids(struct chrome *chrome)
+{
+    const struct model *model = chrome->model;
+    struct map owners = {0}, threads = {0};
+    VEC_EACH (thread, &model->threads)
+        *map_slot(&owners, (uint32_t)thread->tid) = UINT32_MAX;
+    for (process_id id = 1; id < model->processes.count; id++)
+        *map_slot(&owners, (uint32_t)model->processes.items[id].timeline_pid) = id;
+    for (thread_id id = 1; id < model->threads.count; id++)
+        *map_slot(&threads, (uint32_t)model->threads.items[id].tid) = id;
+
+    uint32_t last = FIRST_INVENTED_PID;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        int32_t pid = model->processes.items[id].timeline_pid;
+        chrome->pids[id] = map_get(&owners, (uint32_t)pid) == id ? pid : invent_id(&owners, &last);
+    }
+    for (thread_id id = 1; id < model->threads.count; id++) {
+        const struct model_thread *thread = &model->threads.items[id];
+        bool keeps = map_get(&threads, (uint32_t)thread->tid) == id;
+        if (thread->tid == model->processes.items[thread->process].timeline_pid)
+            chrome->tids[id] = chrome->pids[thread->process];
+        else
+            chrome->tids[id] = keeps ? thread->tid : invent_id(&owners, &last);
+    }
+    map_free(&owners);
+    map_free(&threads);
+}
+
+/* ---- The parts of an event ---- */
+
+static void put_text(struct chrome *chrome, const char *before, const char *text)
+{
+    fputs(before, chrome->out);
+    json_string(&chrome->value, NULL, text);
+}
+
+/* Perfetto v47 multiplies a double by 1000 and rounds down, which turns 1.001 into 1000 ns. A tenth
+ * of a nanosecond more keeps such a value whole. */
+static void put_time(struct chrome *chrome, const char *key, uint64_t ns)
+{
+    bool shrinks = (double)ns / NS_PER_US * NS_PER_US < (double)ns;
+    fprintf(chrome->out, ",\"%s\":%" PRIu64 ".%03u%s", key, ns / NS_PER_US,
+            (unsigned)(ns % NS_PER_US), shrinks ? "1" : "");
+}
+
+static void open_event(struct chrome *chrome, char phase, int32_t pid, int32_t tid)
+{
+    fprintf(chrome->out, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d", chrome->has_event ? "," : "",
+            phase, pid, tid);
+    chrome->has_event = true;
+}
+
+static void open_thread_event(struct chrome *chrome, char phase, thread_id thread, uint64_t time_ns)
+{
+    open_event(chrome, phase, chrome->pids[chrome->model->threads.items[thread].process],
+               chrome->tids[thread]);
+    put_time(chrome, "ts", time_ns);
+}
+
+static uint32_t leaf_of(struct chrome *chrome, stack_id id)
+{
+    if (chrome->leaves[id])
+        return chrome->leaves[id];
+    const struct model_stack *stack = &chrome->model->stacks.items[id];
+    uint32_t node = 0;
+    for (uint32_t level = stack->depth; level--;) {
+        frame_id frame = chrome->model->stack_frames.items[stack->first + level];
+        uint32_t *child = map_slot(&chrome->children, (uint64_t)node << 32 | frame);
+        if (!*child) {
+            VEC_PUSH(&chrome->nodes, (struct stack_node){node, frame});
+            *child = chrome->nodes.count;
+        }
+        node = *child;
+    }
+    return chrome->leaves[id] = node;
+}
+
+static void put_frame(struct chrome *chrome, const char *before, frame_id frame)
+{
+    char text[FRAME_TEXT_BYTES];
+    model_describe_frame(chrome->model, frame, text, sizeof text);
+    put_text(chrome, before, text);
+}
+
+static void put_args(struct chrome *chrome, const struct model_event *event)
+{
+    const struct model *model = chrome->model;
+    const char *separator = "";
+    fputs(",\"args\":{", chrome->out);
+    frame_id caller = model->stacks.items[event->stack].caller;
+    if (caller) {
+        put_frame(chrome, "\"caller\":", caller);
+        separator = ",";
+    }
+    size_t at = event->first_arg;
+    for (uint32_t left = event->arg_mask; left; left &= left - 1) {
+        enum arg arg = __builtin_ctz(left);
+        enum arg_type type = arg_specs[arg].type;
+        uint64_t value = model->arg_values.items[at++];
+        if (type == ARG_IS_FLOW || arg == ARG_CATEGORY)
+            continue;
+        fprintf(chrome->out, "%s\"%s\":", separator, arg_specs[arg].name);
+        separator = ",";
+        if (type == ARG_IS_STRING)
+            json_string(&chrome->value, NULL, model_string(model, value));
+        else if (type == ARG_IS_POINTER)
+            json_unsigned(&chrome->value, NULL, value);
+        else
+            json_signed(&chrome->value, NULL, (int64_t)value);
+    }
+    fputc('}', chrome->out);
+}
+
+/* ---- Events ---- */
+
+static void write_name(struct chrome *chrome, const char *kind, int32_t pid, int32_t tid,
+                       const char *name)
+{
+    open_event(chrome, 'M', pid, tid);
+    put_text(chrome, ",\"name\":", kind);
+    put_text(chrome, ",\"args\":{\"name\":", name);
+    fputs("}}", chrome->out);
+}
+
+static void write_names(struct chrome *chrome)
+{
+    const struct model *model = chrome->model;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        char *label = model_process_label(model, id, chrome->pids[id]);
+        write_name(chrome, "process_name", chrome->pids[id], chrome->pids[id], label);
+        free(label);
+    }
+    for (thread_id id = 1; id < model->threads.count; id++) {
+        const struct model_thread *thread = &model->threads.items[id];
+        if (thread->name)
+            write_name(chrome, "thread_name", chrome->pids[thread->process], chrome->tids[id],
+                       model_string(model, thread->name));
+    }
+}
+
+/* Viewers call a counter "NAME KEY", so the last word of its name becomes the key. The format has
+ * no counters of threads: there, the key says which. */
+static void write_counter(struct chrome *chrome, const struct model_counter *counter)
+{
+    char *name = xstrdup(model_string(chrome->model, counter->name)), *space = strrchr(name, ' ');
+    char of_thread[32];
+    const char *key = "value";
+    if (counter->thread) {
+        snprintf(of_thread, sizeof of_thread, "(tid %d)", chrome->tids[counter->thread]);
+        key = of_thread;
+    } else if (space) {
+        *space = '\0';
+        key = space + 1;
+    }
+    VEC_EACH (point, &counter->points) {
+        open_event(chrome, 'C', chrome->pids[counter->process], chrome->pids[counter->process]);
+        put_time(chrome, "ts", point->time_ns);
+        put_text(chrome, ",\"name\":", name);
+        put_text(chrome, ",\"args\":{", key);
+        fputc(':', chrome->out);
+        if (isfinite(point->value))
+            json_double(&chrome->value, NULL, point->value);
+        else /* JSON has no such numbers, but Perfetto reads these strings. */
+            fprintf(chrome->out, "\"%f\"", point->value);
+        fputs("}}", chrome->out);
+    }
+    free(name);
+}
+
+/* An arrow binds to the slice or instant that was written just before it. */
+static void write_flow(struct chrome *chrome, const struct model_event *event, enum arg end)
+{
+    uint64_t id;
+    if (!model_event_arg(chrome->model, event, end, &id))
+        return;
+    open_thread_event(chrome, end == ARG_FLOW_OUT ? 's' : 'f', event->thread, event->start_ns);
+    fprintf(chrome->out, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":%" PRIu64 "%s}", id,
+            end == ARG_FLOW_IN ? ",\"bp\":\"e\"" : "");
+}
+
+static void write_event(struct chrome *chrome, const struct model_event *event, char phase)
+{
+    const struct model *model = chrome->model;
+    open_thread_event(chrome, phase, event->thread, event->start_ns);
+    if (phase == 'X')
+        put_time(chrome, "dur", event->duration_ns);
+    else if (phase == 'i')
+        fputs(",\"s\":\"t\"", chrome->out);
+    uint64_t category;
+    put_text(chrome, ",\"cat\":",
+             model_event_arg(model, event, ARG_CATEGORY, &category)
+                 ? model_string(model, category)
+                 : category_name(event->category));
+    put_text(chrome, ",\"name\":", model_string(model, event->name));
+    if (event->stack)
+        fprintf(chrome->out, ",\"sf\":%" PRIu32, leaf_of(chrome, event->stack));
+    put_args(chrome, event);
+    fputc('}', chrome->out);
+    write_flow(chrome, event, ARG_FLOW_IN);
+    write_flow(chrome, event, ARG_FLOW_OUT);
+}
+
+/* A slice with children gets a begin and an end, unless a child starts with it: viewers order
+ * events that start together by their durations, which only complete events have. */
+static char phase_of(const struct model_event *event, const struct model_event *next)
+{
+    if (event->duration_ns < 0)
+        return event->duration_ns == DURATION_INSTANT ? 'i' : 'B';
+    bool encloses = next && next->start_ns < model_event_end_ns(event);
+    return encloses && next->start_ns > event->start_ns ? 'B' : 'X';
+}
+
+static void write_end(struct chrome *chrome, thread_id thread, uint64_t time_ns)
+{
+    open_thread_event(chrome, 'E', thread, time_ns);
+    fputc('}', chrome->out);
+}
+
+/* Returns the next thread's first event. */
+static size_t write_thread_events(struct chrome *chrome, size_t at)
+{
+    const struct model_event *events = chrome->model->events.items;
+    thread_id thread = events[at].thread;
+    VEC(uint64_t) ends = {0};
+    for (bool more = true; more;) {
+        const struct model_event *event = &events[at++];
+        more = at < chrome->model->events.count && events[at].thread == thread;
+        while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
+            write_end(chrome, thread, ends.items[--ends.count]);
+        char phase = phase_of(event, more ? &events[at] : NULL);
+        write_event(chrome, event, phase);
+        if (phase == 'B' && event->duration_ns >= 0)
+            VEC_PUSH(&ends, model_event_end_ns(event));
+    }
+    while (ends.count)
+        write_end(chrome, thread, ends.items[--ends.count]);
+    VEC_FREE(&ends);
+    return at;
+}
+
+/* ---- The whole ---- */
+
+static void write_stack_frames(struct chrome *chrome)
+{
+    const struct model *model = chrome->model;
+    for (size_t i = 0; i < chrome->nodes.count; i++) {
+        const struct stack_node *node = &chrome->nodes.items[i];
+        string_id module = model->modules.items[model->frames.items[node->frame].module].path;
+        fprintf(chrome->out, "%s\n\"%zu\":{", i ? "," : "", i + 1);
+        put_frame(chrome, "\"name\":", node->frame);
+        put_text(chrome, ",\"category\":", lbasename(model_string(model, module)));
+        if (node->parent)
+            fprintf(chrome->out, ",\"parent\":\"%" PRIu32 "\"", node->parent);
+        fputc('}', chrome->out);
+    }
+}
+
+static void write_metadata(const struct model *model, FILE *out)
+{
+    const struct model_process *root = &model->processes.items[model->processes.count > 1 ? 1 : 0];
+    struct json json = {.out = out};
+    json_object(&json, NULL);
+    json_string(&json, "command", model_string(model, root->command_line));
+    json_string(&json, "host", model_string(model, root->host));
+    json_string(&json, "settings", model_string(model, model->run.settings));
+    json_unsigned(&json, "lost_events", model->run.lost_events);
+    json_unsigned(&json, "lost_stacks", model->run.lost_stacks);
+    json_bool(&json, "partial", model->run.partial);
+    json_array(&json, "notes");
+    VEC_EACH (note, &model->notes)
+        json_string(&json, NULL, model_string(model, note->message));
+    json_finish(&json);
+}
+
+int formats_write_chrome(const struct model *model, FILE *out)
+{
+    struct chrome chrome = {
+        .model = model,
+        .out = out,
+        .value = {.out = out},
+        .pids = xcalloc(model->processes.count, sizeof *chrome.pids),
+        .tids = xcalloc(model->threads.count, sizeof *chrome.tids),
+        .leaves = xcalloc(model->stacks.count, sizeof *chrome.leaves),
+    };
+    assign_ids(&chrome);
+    fputs("{\"traceEvents\":[", out);
+    write_names(&chrome);
+    VEC_EACH (counter, &model->counters)
+        write_counter(&chrome, counter);
+    for (size_t at = 0; at < model->events.count && !ferror(out);)
+        at = write_thread_events(&chrome, at);
+    fputs("\n],\n\"displayTimeUnit\":\"ns\",\n\"stackFrames\":{", out);
+    write_stack_frames(&chrome);
+    fputs("\n},\n\"metadata\":", out);
+    write_metadata(model, out);
+    fputs("}\n", out);
+
+    free(chrome.pids);
+    free(chrome.tids);
+    free(chrome.leaves);
+    VEC_FREE(&chrome.nodes);
+    map_free(&chrome.children);
+    return formats_flush(out);
+}

@@ -1,0 +1,21 @@
+/* The model in other tools' formats. Each writer flushes, and returns 0 or a negative errno. */
+#pragma once
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "export/model/model.h"
+
+/* Chrome's trace event JSON. Only this format needs the timeline. */
+int formats_write_chrome(const struct model *model, FILE *out);
+
+/* Each process's heap statistics, as JSON. */
+int formats_write_memory(const struct model *model, FILE *out);
+
+/* How each writer ends. */
+static inline int formats_flush(FILE *out)
+{
+    if (!fflush(out) && !ferror(out))
+        return 0;
+    return errno ? -errno : -EIO;
+}

@@ -1,0 +1,205 @@
+/* Memory statistics as JSON: each process's heap by size, over time and by call site. */
+#include "export/base/memory.h"
+#include "export/formats/formats.h"
+#include "export/report/json.h"
+
+enum { SCHEMA = 1, LINE_DEPTH = 4 };
+
+/* The heap sites of one process and caller. */
+struct site_sums {
+    process_id process;
+    frame_id caller;
+    struct heap_flow at_peak, at_end;
+    uint64_t temporary;
+    bool estimated;
+};
+
+struct process_sums {
+    uint64_t history[HISTORY_POINTS];
+    uint64_t frees, leaked_blocks, mappings, mapped_bytes, still_mapped_bytes;
+};
+
+typedef VEC(struct site_sums) site_list;
+
+static uint64_t live_bytes(const struct heap_flow *flow)
+{
+    return flow->allocated_bytes - flow->freed_bytes;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct site_sums *a = left, *b = right;
+    if (a->process != b->process)
+        return COMPARE(a->process, b->process);
+    if (live_bytes(&a->at_peak) != live_bytes(&b->at_peak))
+        return COMPARE(live_bytes(&b->at_peak), live_bytes(&a->at_peak));
+    if (a->at_end.allocated_bytes != b->at_end.allocated_bytes)
+        return COMPARE(b->at_end.allocated_bytes, a->at_end.allocated_bytes);
+    return COMPARE(a->caller, b->caller);
+}
+
+static site_list sum_sites(const struct model *model)
+{
+    site_list sites = {0};
+    struct map places = {0};
+    VEC_EACH (site, &model->heap_sites) {
+        const struct model_stack *stack = &model->stacks.items[site->stack];
+        frame_id caller = stack->caller ? stack->caller : model->stack_frames.items[stack->first];
+        uint32_t *place = map_slot(&places, (uint64_t)site->process << 32 | caller);
+        if (!*place) {
+            VEC_PUSH(&sites, (struct site_sums){.process = site->process, .caller = caller});
+            *place = sites.count;
+        }
+        struct site_sums *sums = &sites.items[*place - 1];
+        heap_flow_add(&sums->at_peak, &site->at_peak);
+        heap_flow_add(&sums->at_end, &site->at_end);
+        sums->temporary += site->temporary;
+        sums->estimated |= site->estimated;
+    }
+    map_free(&places);
+    VEC_SORT(&sites, compare_sites);
+    return sites;
+}
+
+static struct process_sums *sum_processes(const struct model *model)
+{
+    struct process_sums *all = xcalloc(model->processes.count, sizeof *all);
+    VEC_EACH (site, &model->heap_sites) {
+        struct process_sums *sums = &all[site->process];
+        sums->frees += site->at_end.frees;
+        sums->leaked_blocks += site->at_end.allocations - site->at_end.frees;
+        for (size_t i = 0; i < HISTORY_POINTS; i++)
+            sums->history[i] += site->history[i];
+    }
+    VEC_EACH (total, &model->call_totals) {
+        if (total->action != ACTION_MAP)
+            continue;
+        all[total->process].mappings += total->count - total->errors;
+        all[total->process].mapped_bytes += total->bytes;
+        all[total->process].still_mapped_bytes += total->live;
+    }
+    return all;
+}
+
+static void write_heap_sums(struct json *json, const struct model_heap *heap)
+{
+    json_unsigned(json, "allocations", heap->allocations);
+    json_unsigned(json, "allocated_bytes", heap->allocated_bytes);
+    json_unsigned(json, "leaked_bytes", heap->leaked_bytes);
+    json_bool(json, "estimated", heap->estimated);
+    json_bool(json, "unseen", heap->unseen);
+}
+
+static void write_totals(struct json *json, const struct model *model)
+{
+    struct model_heap sum = {0};
+    VEC_EACH (process, &model->processes) {
+        sum.allocations += process->heap.allocations;
+        sum.allocated_bytes += process->heap.allocated_bytes;
+        sum.leaked_bytes += process->heap.leaked_bytes;
+        sum.estimated |= process->heap.estimated;
+        sum.unseen |= process->heap.unseen;
+        if (process->heap.peak_bytes > sum.peak_bytes)
+            sum.peak_bytes = process->heap.peak_bytes;
+    }
+    write_heap_sums(json, &sum);
+    json_unsigned(json, "peak_bytes", sum.peak_bytes);
+}
+
+static void write_sizes(struct json *json, const struct model_heap *heap)
+{
+    json_array(json, "sizes");
+    for (int size = 0; size < SIZE_CLASSES; size++) {
+        if (!heap->size_classes[size])
+            continue;
+        json_object(json, NULL);
+        if (size < SIZE_CLASSES - 1)
+            json_unsigned(json, "up_to_bytes", UINT64_C(1) << size);
+        else
+            json_string(json, "up_to_bytes", NULL);
+        json_unsigned(json, "allocations", heap->size_classes[size]);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_history(struct json *json, const struct model_heap *heap, const uint64_t *bytes)
+{
+    json_array(json, "history");
+    for (uint32_t i = 0; i < heap->history_count; i++) {
+        json_object(json, NULL);
+        json_unsigned(json, "after_ns", (i + 1) * heap->history_step_ns);
+        json_unsigned(json, "live_bytes", bytes[i]);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void write_site(struct json *json, const struct model *model, const struct site_sums *site)
+{
+    const struct model_frame *frame = &model->frames.items[site->caller];
+    json_object(json, NULL);
+    json_string(json, "function", model_string(model, frame->function));
+    json_string(json, "file", frame->file ? model_string(model, frame->file) : NULL);
+    if (frame->line)
+        json_unsigned(json, "line", frame->line);
+    else
+        json_string(json, "line", NULL);
+    json_unsigned(json, "allocations", site->at_end.allocations);
+    json_unsigned(json, "allocated_bytes", site->at_end.allocated_bytes);
+    json_unsigned(json, "peak_bytes", live_bytes(&site->at_peak));
+    json_unsigned(json, "leaked_bytes", live_bytes(&site->at_end));
+    json_unsigned(json, "temporary", site->temporary);
+    json_bool(json, "estimated", site->estimated);
+    json_end(json);
+}
+
+static void write_process(struct json *json, const struct model *model, process_id id,
+                          const struct process_sums *sums)
+{
+    const struct model_process *process = &model->processes.items[id];
+    const struct model_heap *heap = &process->heap;
+    json_unsigned(json, "id", id);
+    json_signed(json, "pid", process->pid);
+    json_string(json, "name", model_string(model, process->name));
+    if (process->rank >= 0)
+        json_signed(json, "rank", process->rank);
+    write_heap_sums(json, heap);
+    json_unsigned(json, "frees", sums->frees);
+    json_unsigned(json, "leaked_blocks", sums->leaked_blocks);
+    json_unsigned(json, "peak_bytes", heap->peak_bytes);
+    json_unsigned(json, "peak_after_ns",
+                  heap->peak_ns > process->start_ns ? heap->peak_ns - process->start_ns : 0);
+    json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
+    json_unsigned(json, "mappings", sums->mappings);
+    json_unsigned(json, "mapped_bytes", sums->mapped_bytes);
+    json_unsigned(json, "still_mapped_bytes", sums->still_mapped_bytes);
+    write_sizes(json, heap);
+    write_history(json, heap, sums->history);
+}
+
+int formats_write_memory(const struct model *model, FILE *out)
+{
+    site_list sites = sum_sites(model);
+    struct process_sums *sums = sum_processes(model);
+    struct json json = {.out = out, .line_depth = LINE_DEPTH};
+    json_object(&json, NULL);
+    json_unsigned(&json, "schema", SCHEMA);
+    json_bool(&json, "partial", model->run.partial);
+    write_totals(&json, model);
+    json_array(&json, "processes");
+    size_t at = 0;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        json_object(&json, NULL);
+        write_process(&json, model, id, &sums[id]);
+        json_array(&json, "sites");
+        for (; at < sites.count && sites.items[at].process == id; at++)
+            write_site(&json, model, &sites.items[at]);
+        json_end(&json);
+        json_end(&json);
+    }
+    json_finish(&json);
+    VEC_FREE(&sites);
+    free(sums);
+    return formats_flush(out);
+}
