@@ -138,5 +138,6 @@ const struct command command_report = {
     .example = "libtrace report --fail-on growth,fd-leak --suppressions known.supp app.pftrace",
     .max_operands = 1,
     .flags = flags,
+    .reads_traces = true,
     .run = run_report,
 };

@@ -108,6 +108,15 @@ static inline uint64_t time_between(uint64_t start_ns, uint64_t end_ns)
     return end_ns > start_ns ? end_ns - start_ns : 0;
 }
 
+/* An estimated count, to two digits. */
+static inline uint64_t rounded_if(bool estimated, uint64_t count)
+{
+    uint64_t unit = 1;
+    while (estimated && count / unit >= 100)
+        unit *= 10;
+    return (count + unit / 2) / unit * unit;
+}
+
 /* Saturates, since sums over a damaged trace can be anything. */
 static inline uint64_t whole(double amount)
 {
@@ -126,6 +135,9 @@ static inline struct suspect heap_suspect(const struct model_heap_site *site, do
 
 static inline struct suspect call_suspect(const struct model_call_total *total, double guilt)
 {
-    return (struct suspect){
-        .row = total, .stack = total->stack, .guilt = guilt, .volume = (double)total->count};
+    return (struct suspect){.row = total,
+                            .stack = total->stack,
+                            .call = total->name,
+                            .guilt = guilt,
+                            .volume = (double)total->count};
 }

@@ -8,7 +8,7 @@
 
 enum {
     MAX_ROUNDS = 12,
-    /* A chain of functions with one caller each is judged by the first fork this far beyond it. */
+    /* A function whose guilt all comes through one caller may be judged by a fork this far on. */
     MAX_LOOK_AHEAD = 3,
     INNOCENT_RATIO = 5, /* an innocent caller is this many times less guilty for its volume */
     OTHER_SIZE_RATIO = 4,
@@ -22,6 +22,8 @@ struct node {
     frame_id frame;
     double guilt, volume, kept, blocks;
     uint32_t looked_ahead;
+    uint32_t first_line; /* the sibling that has the guilt of all this function's lines */
+    double function_guilt;
     /* About its callers. */
     uint32_t callers, guiltiest;
     double guilty_rate; /* their guilt for each unit of volume, weighted by their guilt */
@@ -40,21 +42,31 @@ struct tree {
     VEC(struct walker) walkers;
 };
 
-/* Moves each walker to the node of the function at its depth. */
+static uint32_t add_node(struct tree *tree, struct map *functions, uint32_t parent, frame_id frame)
+{
+    uint32_t id = tree->nodes.count;
+    uint32_t *first = map_slot(functions, (uint64_t)parent << 32 |
+                                              frame_function(tree->lineup->program->model, frame));
+    *first = *first ? *first : id;
+    VEC_PUSH(&tree->nodes, (struct node){.parent = parent, .frame = frame, .first_line = *first});
+    return id;
+}
+
+/* Moves each walker to the node of the line at its depth. */
 static void add_level(struct tree *tree)
 {
     const struct model *model = tree->lineup->program->model;
-    struct map children = {0};
+    struct map children = {0}, functions = {0};
     VEC_EACH (walker, &tree->walkers) {
         const struct suspect *suspect = walker->suspect;
         frame_id frame = stack_frame(model, suspect->stack, walker->depth);
-        uint32_t *id =
-            map_slot(&children, (uint64_t)walker->node << 32 | frame_function(model, frame));
-        if (!*id) {
-            *id = tree->nodes.count;
-            VEC_PUSH(&tree->nodes, (struct node){.parent = walker->node, .frame = frame});
-        }
+        uint32_t *id = map_slot(
+            &children, hash_mix((uint64_t)walker->node << 32 | frame_function(model, frame), 0) +
+                           model->frames.items[frame].line);
+        if (!*id)
+            *id = add_node(tree, &functions, walker->node, frame);
         struct node *node = &tree->nodes.items[*id];
+        tree->nodes.items[node->first_line].function_guilt += suspect->guilt;
         node->guilt += suspect->guilt;
         node->volume += suspect->volume;
         node->kept += suspect->kept;
@@ -63,6 +75,7 @@ static void add_level(struct tree *tree)
         walker->node = *id;
     }
     map_free(&children);
+    map_free(&functions);
 }
 
 static bool sizes_differ(const struct node *a, const struct node *b)
@@ -115,15 +128,17 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (frame->flags & FRAME_UNNAMED && node->callers >= MANY_CALLERS && node->has_other_size)
         return MOVE_ON;
 
-    bool stands_out = 3 * guiltiest->guilt >= node->guilt;
     if (name == NAME_PLUMBING && !node->looked_ahead && lineup->scatter)
         return MOVE_ON;
-    if (!stands_out || program_is_main(lineup->program, guiltiest->frame))
+    double top_guilt = tree->nodes.items[guiltiest->first_line].function_guilt;
+    bool is_owner =
+        lineup->releases && map_get(lineup->releases, frame->function) > node->volume / 4;
+    if (3 * top_guilt < node->guilt || is_owner ||
+        program_is_main(lineup->program, guiltiest->frame))
         return STAY;
     if (node->has_innocent || (name == NAME_PLUMBING && !node->looked_ahead))
         return MOVE_ON;
-    return node->callers == 1 && node->guilt > 0 && node->looked_ahead < MAX_LOOK_AHEAD ? LOOK_AHEAD
-                                                                                        : STAY;
+    return top_guilt > 0.9 * node->guilt && node->looked_ahead < MAX_LOOK_AHEAD ? LOOK_AHEAD : STAY;
 }
 
 /* Steps each walker to its next caller, and drops those that have none. */
@@ -209,7 +224,7 @@ void lineup_group(struct lineup *lineup, enum grouping grouping)
     for (size_t i = lineup->suspects.count; i-- > 0;) {
         struct suspect *suspect = &lineup->suspects.items[i];
         const struct model_frame *frame = &lineup->program->model->frames.items[suspect->frame];
-        uint64_t line = grouping == BY_LINE ? frame->line : 0;
+        uint64_t line = grouping == BY_LINE ? hash_mix(frame->line, suspect->call) : 0;
         uint32_t *row = map_slot(&rows, line << 32 | frame->function);
         if (!*row) {
             VEC_PUSH(&lineup->culprits, (struct culprit){.worst = suspect});

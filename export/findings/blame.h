@@ -10,8 +10,9 @@
 struct suspect {
     const void *row; /* the caller's: a heap site or a call total */
     stack_id stack;
-    double guilt;  /* its share of the problem, in any unit */
-    double volume; /* all that it did, whether harmful or not */
+    string_id call; /* keeps calls on one line apart */
+    double guilt;   /* its share of the problem, in any unit */
+    double volume;  /* all that it did, whether harmful or not */
     /* For memory: how much of the volume it never gave back, and in how many blocks it came. */
     double kept, blocks;
 
@@ -32,6 +33,7 @@ struct lineup {
     const struct program *program;
     double noise;               /* guilt that chance alone could give or take */
     const struct map *wrappers; /* functions known to be wrappers; may be NULL */
+    const struct map *releases; /* by function, how much of the volume it gave back itself */
     bool scatter;               /* look through a wrapper even if no caller stands out */
     VEC(struct suspect) suspects;
     VEC(struct culprit) culprits; /* the guiltiest first */

@@ -126,14 +126,26 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
             describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));
 }
 
-/* The locks in one array count as one. So do locks without a name that one function holds. */
-static uint32_t family_of(const struct model *model, const struct suspect *suspect)
+/* Until the suspects are grouped, `next` is free to hold their locks' families. The locks in one
+ * array count as one. So do locks without a name whose main holder is the same function. */
+static void mark_families(const struct model *model, struct lineup *holders)
 {
-    const struct model_call_total *total = suspect->row;
-    const char *name = model_string(model, total->object);
-    if (strncmp(name, "0x", 2) == 0)
-        return (uint32_t)hash_mix(0, frame_function(model, suspect->frame));
-    return (uint32_t)hash_bytes(name, *name == '/' ? strlen(name) : strcspn(name, "+"));
+    struct map main_holders = {0};
+    VEC_EACH (suspect, &holders->suspects) {
+        const struct model_call_total *total = suspect->row;
+        uint32_t *link = map_slot(&main_holders, total->object);
+        if (!*link || suspect->guilt > lineup_suspect(holders, *link)->guilt)
+            *link = suspect - holders->suspects.items + 1;
+    }
+    VEC_EACH (suspect, &holders->suspects) {
+        const struct model_call_total *total = suspect->row;
+        const char *name = model_string(model, total->object);
+        frame_id holder = holders->suspects.items[map_get(&main_holders, total->object) - 1].frame;
+        suspect->next = strncmp(name, "0x", 2) == 0
+                            ? hash_mix(0, frame_function(model, holder))
+                            : hash_bytes(name, *name == '/' ? strlen(name) : strcspn(name, "+"));
+    }
+    map_free(&main_holders);
 }
 
 static int compare_families(const void *left, const void *right)
@@ -169,9 +181,7 @@ void find_contention(struct analysis *analysis, const struct subject *subject)
 
     struct lineup all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_line_up(&all, subject->totals.items, subject->totals.count);
-    /* Until the suspects are grouped, `next` is free to hold their families. */
-    VEC_EACH (suspect, &all.suspects)
-        suspect->next = family_of(analysis->model, suspect);
+    mark_families(analysis->model, &all);
     VEC_SORT(&all.suspects, compare_families);
     VEC_EACH (suspect, &all.suspects) {
         if (!is_explained(analysis, subject, suspect, deadlocked))

@@ -47,18 +47,32 @@ static bool awaits_a_signal(const struct model *model, const struct model_blocke
     return false;
 }
 
-/* A function that took a lock and has returned is a wrapper. */
+/* The frame on `stack` of the function that took a lock, or 0 if that has returned. The same frame
+ * again is no sign that it has not: a wrapper may be taking the next lock. */
+static frame_id find_taker(const struct program *program, stack_id taken, stack_id stack)
+{
+    const struct model *model = program->model;
+    frame_id taker = stack_frame(model, taken, program_first_own(program, taken));
+    uint32_t first = program_first_own(program, stack);
+    for (uint32_t depth = first; taker && depth < model->stacks.items[stack].depth; depth++) {
+        frame_id frame = stack_frame(model, stack, depth);
+        if (frame_function(model, frame) == frame_function(model, taker) &&
+            (frame != taker || depth != first))
+            return frame;
+    }
+    return 0;
+}
+
+/* A function that returned with a lock held is a wrapper. */
 static void learn_wrappers(struct graph *graph, const struct model_blocked *call)
 {
     const struct program *program = &graph->analysis->program;
     uint32_t holders_call = graph->first_call[call->holder];
-    uint32_t depth = program_first_own(program, call->holder_stack);
-    if (!holders_call || depth == NO_DEPTH || call->holder == call->thread)
-        return;
-    string_id function =
-        frame_function(program->model, stack_frame(program->model, call->holder_stack, depth));
-    if (program_find(program, graph->calls[holders_call - 1].stack, function) == NO_DEPTH)
-        *map_slot(&graph->wrappers, function) = 1;
+    frame_id taker = stack_frame(program->model, call->holder_stack,
+                                 program_first_own(program, call->holder_stack));
+    if (holders_call && taker &&
+        !find_taker(program, call->holder_stack, graph->calls[holders_call - 1].stack))
+        *map_slot(&graph->wrappers, frame_function(program->model, taker)) = 1;
 }
 
 static char *describe_thread(const struct model *model, thread_id id)
@@ -97,10 +111,16 @@ static void add_thread(struct graph *graph, struct finding *finding, const struc
         caption = reconcat(caption, caption, "; it locked in ",
                            PLACE(model, stack_frame(model, held->holder_stack, taken), 0), NULL);
     VEC_PUSH(&finding->stacks, (struct finding_stack){call->stack, caption});
+    frame_id taker =
+        held ? find_taker(&graph->analysis->program, held->holder_stack, call->stack) : 0;
+    frame_id frame = taker ? taker : suspect->frame;
+    bool is_deeper = frame_function(model, frame) != frame_function(model, suspect->frame);
+    finding->frame = finding->frame ? finding->frame : frame;
     char *message = finding->message;
     if (finding->stacks.count <= MAX_NAMED_THREADS)
-        finding->message = reconcat(message, message ? message : "", message ? "; " : "",
-                                    PLACE(model, suspect->frame, 0), " ", wait, NULL);
+        finding->message =
+            reconcat(message, message ? message : "", message ? "; " : "",
+                     PLACE(model, frame, is_deeper ? suspect->frame : 0), " ", wait, NULL);
     else if (finding->stacks.count == MAX_NAMED_THREADS + 1)
         finding->message = reconcat(message, message, "; and more", NULL);
     free(wait);
@@ -125,7 +145,7 @@ static void report(struct graph *graph, const uint32_t *calls, size_t count, boo
     thread_id thread = graph->calls[calls[first]].thread;
     struct finding finding = {.kind = FINDING_DEADLOCK,
                               .process = analysis->model->threads.items[thread].process,
-                              .frame = lineup.suspects.items[first].frame,
+
                               .amount = count,
                               .severity = is_cycle ? 1 : 0.99};
     for (size_t i = 0; i < count && !ignored; i++) {

@@ -74,6 +74,23 @@ static void report(struct analysis *analysis, const struct subject *subject,
     free(paths);
 }
 
+/* A function that closes what it opens is the owner, even if only some callers make it leak. */
+static struct map count_closes(const struct program *program, const struct subject *subject)
+{
+    struct map closes = {0};
+    VEC_EACH (row, &subject->totals) {
+        stack_id stack = (*row)->stack;
+        if ((*row)->action != ACTION_CLOSE)
+            continue;
+        for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
+             depth = program_next_own(program, stack, depth))
+            *map_slot(&closes,
+                      frame_function(program->model, stack_frame(program->model, stack, depth))) +=
+                (*row)->count;
+    }
+    return closes;
+}
+
 void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
 {
     struct lineup lineup = {.program = &analysis->program, .noise = 2};
@@ -90,7 +107,10 @@ void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
         VEC_PUSH(&lineup.suspects, call_suspect(total, guilt));
     }
     if (live >= MIN_LEAKED) {
+        struct map closes = count_closes(&analysis->program, subject);
+        lineup.releases = &closes;
         lineup_blame(&lineup);
+        map_free(&closes);
         lineup_group(&lineup, BY_FUNCTION);
         VEC_EACH (culprit, &lineup.culprits)
             if (culprit->guilt > 0 && is_leak(analysis, subject, &lineup, culprit))

@@ -126,7 +126,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
     const char *about = growth->estimated && counted ? "~" : "";
     char blocks[64] = "";
     if (counted)
-        snprintf(blocks, sizeof blocks, " in %s%s blocks", about, COUNT(live_blocks(flow)));
+        snprintf(blocks, sizeof blocks, " in %s%s blocks", about,
+                 COUNT(rounded_if(*about, live_blocks(flow))));
     else if (live_blocks(flow) && live_blocks(flow) < MIN_BLOCKS && flow->frees)
         snprintf(blocks, sizeof blocks, " after %s reallocations", COUNT(flow->frees));
     struct finding finding = {.kind = FINDING_GROWTH,

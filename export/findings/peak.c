@@ -119,7 +119,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
     const char *about = finding.estimated ? "~" : "";
     analysis_add(analysis, finding, "%s  %s%s in %s%s block%s, of a %s%s peak %s %s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about,
-                 BYTES(finding.amount), about, COUNT(blocks), PLURAL(blocks),
+                 BYTES(finding.amount), about, COUNT(rounded_if(*about, blocks)), PLURAL(blocks),
                  heap->estimated ? "~" : "", BYTES(heap->peak_bytes),
                  spike->fatal ? "when it died, after" : "at",
                  DURATION(time_between(subject->process->start_ns,

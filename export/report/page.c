@@ -122,13 +122,21 @@ static void put_shortened(const struct page *page, size_t used, enum tone tone, 
     fputc('\n', page->out);
 }
 
+static bool is_start_up(const struct model *model, frame_id frame)
+{
+    return model->frames.items[frame].flags & FRAME_RUNTIME ||
+           strcmp(model_string(model, frame_function(model, frame)), "_start") == 0;
+}
+
 void page_stack(const struct page *page, size_t indent, const struct model *model, stack_id stack)
 {
     uint32_t depth = model->stacks.items[stack].depth;
+    while (depth > 1 && is_start_up(model, stack_frame(model, stack, depth - 1)))
+        depth--;
     for (uint32_t i = 0; i < depth; i++) {
         frame_id frame = stack_frame(model, stack, i), caller = stack_frame(model, stack, i + 1);
         bool runtime = model->frames.items[frame].flags & FRAME_RUNTIME;
-        if (runtime && model->frames.items[caller].flags & FRAME_RUNTIME)
+        if (runtime && i + 1 < depth && model->frames.items[caller].flags & FRAME_RUNTIME)
             continue;
         fprintf(page->out, "%*s", (int)indent, "");
         put_shortened(page, indent, runtime ? TONE_FAINT : TONE_PLAIN, PLACE(model, frame, 0));

@@ -87,8 +87,10 @@ static void print_heap_sites(struct printer *printer, const char *title, enum si
     for (; site != end; site++) {
         const char *about = site->estimated ? "~" : "";
         uint64_t value = site->values[measure];
-        table_add(&printer->table, "%s%s\t%s%s\t%s", about, temporary ? COUNT(value) : BYTES(value),
-                  about, COUNT(site->values[blocks]), PLACE(printer->model, site->frame, site->via))
+        table_add(&printer->table, "%s%s\t%s%s\t%s", about,
+                  temporary ? COUNT(rounded_if(*about, value)) : BYTES(value), about,
+                  COUNT(rounded_if(*about, site->values[blocks])),
+                  PLACE(printer->model, site->frame, site->via))
             ->stack = shown_stack(printer, site->stack);
     }
     table_print(&printer->table, printer->page, title);
@@ -98,7 +100,11 @@ static void print_heap_sites(struct printer *printer, const char *title, enum si
 static void print_sizes(struct printer *printer)
 {
     const struct model_heap *heap = &printer->overview.heap;
-    enum { SMALLEST_CLASS = 4, ROWS = (SIZE_CLASSES - SMALLEST_CLASS) / 2 + 1 };
+    enum {
+        SMALLEST_CLASS = 4,
+        LARGEST_SAMPLED_CLASS = 12,
+        ROWS = (SIZE_CLASSES - SMALLEST_CLASS) / 2 + 1
+    };
     uint64_t counts[ROWS] = {0}, most = 0;
     for (int i = 0; i < SIZE_CLASSES; i++)
         counts[i <= SMALLEST_CLASS ? 0 : (i - SMALLEST_CLASS + 1) / 2] += heap->size_classes[i];
@@ -108,12 +114,12 @@ static void print_sizes(struct printer *printer)
     for (int row = 0; row < ROWS; row++) {
         if (!counts[row])
             continue;
+        bool estimated = heap->estimated && SMALLEST_CLASS + 2 * row <= LARGEST_SAMPLED_CLASS;
         char bar[BAR_COLUMNS + 1] = ".";
         memset(bar, '#', (size_t)((double)counts[row] / (double)most * BAR_COLUMNS));
         table_add(&printer->table, "%s\t%s%s\t%s",
                   row + 1 < ROWS ? BYTES(1ull << (SMALLEST_CLASS + 2 * row)) : "any",
-                  heap->estimated && SMALLEST_CLASS + 2 * row <= 12 ? "~" : "", COUNT(counts[row]),
-                  bar);
+                  estimated ? "~" : "", COUNT(rounded_if(estimated, counts[row])), bar);
     }
     table_print(&printer->table, printer->page, "Allocations by size");
 }
