@@ -1,15 +1,20 @@
 # `make` builds the library and the command; `make check` runs the tests. Neither installs anything.
+# docs/install.md describes `make install`, `make deb` and the variables.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 # CI sets WERROR=-Werror; a newer compiler's new warning must not stop a user's build.
 WERROR ?=
+# protoc-c is deprecated, but older systems have it without protoc.
+PROTOC ?= $(if $(shell command -v protoc),protoc,protoc-c)
 
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated -Wall -Wextra $(WERROR)
 # The library defines libc's own functions, so the headers must not rename or inline them.
 LIBRARY_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
 	-fno-plt -fno-lto -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
-COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm -pthread
+# Parts of libc that were libraries of their own before glibc 2.34.
+LIBC_PARTS = -ldl -pthread
+COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm $(LIBC_PARTS)
 
 PROTOS := $(wildcard export/*/*.proto)
 GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
@@ -19,17 +24,22 @@ COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c preload
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o)
 
-.PHONY: all clean
+.DELETE_ON_ERROR:
+.PHONY: all clean FORCE
 all: $(BUILD)/libtrace.so $(BUILD)/libtrace
 
 $(BUILD)/libtrace.so: $(LIBRARY_OBJECTS) preload/libtrace.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete \
-		-Wl,--version-script=preload/libtrace.map -o $@ $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
+		-Wl,--version-script=preload/libtrace.map -o $@ $(LIBRARY_OBJECTS) $(LIBC_PARTS)
 
 $(BUILD)/libtrace: $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
 
-$(BUILD)/library/%.o: %.c
+$(BUILD)/platform.ok:
+	@scripts/check-platform $(CC) $(CPPFLAGS) $(CFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/library/%.o: %.c | $(BUILD)/platform.ok
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
 
@@ -37,9 +47,9 @@ $(BUILD)/command/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | $(BUILD)/platform.ok
 	@mkdir -p $(BUILD)/generated
-	protoc-c --c_out=$(BUILD)/generated $<
+	$(PROTOC) --c_out=$(BUILD)/generated $<
 
 $(GENERATED:.c=.o): %.o: %.c $(GENERATED)
 	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
@@ -47,5 +57,6 @@ $(GENERATED:.c=.o): %.o: %.c $(GENERATED)
 clean:
 	rm -rf $(BUILD)
 
+include scripts/install.mk
 -include tests/tests.mk
 -include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d)

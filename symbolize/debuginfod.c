@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+#include "symbolize/symbolize.h"
 
 /* Loaded on demand: it is optional, and brings curl and TLS, which would slow every start. */
 static struct {
@@ -22,11 +24,20 @@ static void load_library(void)
     library.end = dlsym(handle, "debuginfod_end");
 }
 
-char *debuginfod_download(const char *build_id)
+const char *symbol_debuginfod_problem(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (!servers || !*servers)
+        return "DEBUGINFOD_URLS names no server";
     pthread_once(&once, load_library);
-    void *client = library.begin && library.find && library.end ? library.begin() : NULL;
+    return library.begin && library.find && library.end ? NULL
+                                                        : "libdebuginfod.so.1 is not installed";
+}
+
+char *debuginfod_download(const char *build_id)
+{
+    void *client = symbol_debuginfod_problem() ? NULL : library.begin();
     if (!client)
         return NULL;
     char *path = NULL;

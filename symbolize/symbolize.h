@@ -36,6 +36,9 @@ struct symbol_search {
 /* Copies `search`; NULL restores the defaults. Call it while no module is open. */
 void symbol_set_search(const struct symbol_search *search);
 
+/* Returns why no debuginfod server can be asked, or NULL. */
+const char *symbol_debuginfod_problem(void);
+
 /* Opens the file at once, so that it may be deleted afterwards, and reads the rest on demand.
  * `build_id` is in lower-case hex, or empty. Never returns NULL: a module that is not SYMBOL_OK
  * still answers from a separate debug file, if its build-id finds one. It keeps a descriptor until

@@ -7,6 +7,7 @@
 #include "export/base/memory.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
+#include "export/cli/symbol_flags.h"
 #include "preload/settings/settings.h"
 
 enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
@@ -55,25 +56,45 @@ static struct flag flag_for(const struct setting_spec *spec)
                          spec->help};
 }
 
+static const struct flag *list_flags(const struct command *command)
+{
+    VEC(struct flag) flags = {0};
+    for (size_t i = 0; command->runs_program && i < setting_count; i++)
+        VEC_PUSH(&flags, flag_for(&setting_specs[i]));
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        VEC_PUSH(&flags, *flag);
+    for (const struct flag *flag = symbol_flags; command->reads_traces && flag->name; flag++)
+        VEC_PUSH(&flags, *flag);
+    VEC_PUSH(&flags, (struct flag){0});
+    return flags.items;
+}
+
 const struct flag *command_flags(const struct command *command)
 {
-    static const struct flag none[1];
-    static struct flag *of_settings;
-    if (!command->runs_program)
-        return command->flags ? command->flags : none;
-    if (!of_settings) {
-        of_settings = xcalloc(setting_count + 1, sizeof *of_settings);
-        for (size_t i = 0; i < setting_count; i++)
-            of_settings[i] = flag_for(&setting_specs[i]);
-    }
-    return of_settings;
+    static VEC(struct listed {
+        const struct command *command;
+        const struct flag *flags;
+    }) known;
+    VEC_EACH (listed, &known)
+        if (listed->command == command)
+            return listed->flags;
+    VEC_PUSH(&known, (struct listed){command, list_flags(command)});
+    return VEC_LAST(&known)->flags;
+}
+
+char *command_usage(const struct command *command)
+{
+    return xasprintf("libtrace %s %s%s", command->name,
+                     command_flags(command)->name ? "[flags] " : "", command->operands);
 }
 
 void command_print_help(const struct command *command, FILE *out)
 {
     const struct flag *flags = command_flags(command);
-    fprintf(out, "Usage: libtrace %s %s%s\n\n%s\n", command->name, flags->name ? "[flags] " : "",
-            command->operands, command->purpose ? command->purpose : "Started by the library.");
+    char *usage = command_usage(command);
+    fprintf(out, "Usage: %s\n\n%s\n", usage,
+            command->purpose ? command->purpose : "For libtrace's own use.");
+    free(usage);
     if (flags->name)
         fputs("\nFlags:\n", out);
     for (const struct flag *flag = flags; flag->name; flag++) {
@@ -160,7 +181,7 @@ static int run_parsed(const struct command *command, const struct arguments *arg
              (command->max_operands >= 0 && arguments->count > command->max_operands))
         fail(&error, "usage: libtrace %s %s; see libtrace %s --help", name, command->operands,
              name);
-    else
+    else if (!command->reads_traces || symbol_flags_apply(arguments, &error))
         return command->run(arguments);
     return command_fail(&error);
 }

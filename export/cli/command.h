@@ -31,6 +31,7 @@ struct command {
     int min_operands, max_operands;                  /* -1 for any number */
     const struct flag *flags;                        /* up to one without a name; may be NULL */
     bool runs_program; /* flags end at the first operand, and each setting is one */
+    bool reads_traces; /* it takes the symbol flags too, which trace_load obeys */
     int (*run)(const struct arguments *arguments);
 };
 
@@ -46,6 +47,9 @@ int command_fail(const struct error *error);
 
 /* Returns all of a command's flags, up to one without a name. */
 const struct flag *command_flags(const struct command *command);
+
+/* Returns "libtrace NAME [flags] OPERANDS", for the caller to free. */
+char *command_usage(const struct command *command);
 
 void command_print_help(const struct command *command, FILE *out);
 

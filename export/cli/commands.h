@@ -6,10 +6,14 @@
 #define COMMANDS(X) \
     X(run)          \
     X(report)       \
+    X(diff)         \
+    X(open)         \
     X(snapshot)     \
     X(start)        \
     X(stop)         \
     X(recover)      \
+    X(symbolize)    \
+    X(manual)       \
     X(watch)
 
 #define DECLARE_COMMAND(name) extern const struct command command_##name;

@@ -91,5 +91,6 @@ const struct command command_diff = {
     .min_operands = 2,
     .max_operands = 2,
     .flags = flags,
+    .reads_traces = true,
     .run = run_diff,
 };

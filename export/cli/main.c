@@ -2,33 +2,17 @@
 
 #include "export/base/memory.h"
 #include "export/base/terminal.h"
-#include "export/cli/commands.h"
-
-#define VERSION "0.1.0"
-#define LIST_COMMAND(name) &command_##name,
-
-static const struct command *const commands[] = {COMMANDS(LIST_COMMAND) NULL};
+#include "export/cli/catalog.h"
+#include "export/cli/version.h"
 
 static void print_help(FILE *out)
 {
-    fputs("Usage: libtrace COMMAND [flags] ...\n\n"
-          "Records a program's allocations, file I/O and waits, with their stacks, in a Perfetto\n"
-          "trace, and names what to fix.\n\nCommands:\n",
-          out);
-    for (const struct command *const *command = commands; *command; command++)
-        if ((*command)->purpose)
-            fprintf(out, "  %-9s %.*s\n", (*command)->name, (int)strcspn((*command)->purpose, "\n"),
-                    (*command)->purpose);
+    fputs("Usage: libtrace COMMAND [flags] ...\n\n" CATALOG_PURPOSE "\n\nCommands:\n", out);
+    CATALOG_EACH (command)
+        fprintf(out, "  %-9s %.*s\n", command->name, (int)strcspn(command->purpose, "\n"),
+                command->purpose);
     fputs("\nEach command has --help.\n\nExample:\n  libtrace run -- ./app && libtrace report\n",
           out);
-}
-
-static const struct command *find_command(const char *name)
-{
-    const struct command *const *command = commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
 }
 
 int main(int argc, char **argv)
@@ -38,7 +22,7 @@ int main(int argc, char **argv)
         print_help(stderr);
         return STATUS_BAD_USE;
     }
-    const struct command *command = find_command(argv[1]);
+    const struct command *command = catalog_find(argv[1]);
     if (command) {
         if (!command->runs_program)
             signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error that we can report */
@@ -46,7 +30,7 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("libtrace " VERSION);
-    } else if (strcmp(argv[1], "help") == 0 && argc > 2 && (command = find_command(argv[2]))) {
+    } else if (strcmp(argv[1], "help") == 0 && argc > 2 && (command = catalog_find(argv[2]))) {
         command_print_help(command, stdout);
     } else if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
         print_help(stdout);

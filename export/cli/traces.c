@@ -6,6 +6,8 @@
 
 #include "export/base/memory.h"
 #include "export/base/progress.h"
+#include "export/cli/symbol_flags.h"
+#include "export/resymbolize/resymbolize.h"
 
 static bool ends_with(const char *name, const char *ending)
 {
@@ -52,8 +54,12 @@ bool trace_load(const char *given, enum perfetto_parts parts, struct model *mode
     progress_show("reading the trace");
     model_init(model);
     bool read = perfetto_read(path, parts, model, error);
-    if (!read)
+    if (!read) {
         model_free(model);
+    } else if (symbol_flags_given()) {
+        module_outcomes outcomes = resymbolize(model);
+        VEC_FREE(&outcomes);
+    }
     free(path);
     return read;
 }

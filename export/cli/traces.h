@@ -7,7 +7,7 @@
 char *newest_file_unless(const char *given, const char *folder, const char *ending,
                          struct error *error);
 
-/* Initialises the model and reads the trace, by default the newest in the current folder. The model
- * needs model_free only on success. */
+/* Initialises the model and reads the trace, by default the newest in the current folder. It
+ * applies the symbol flags. The model needs model_free only on success. */
 bool trace_load(const char *given, enum perfetto_parts parts, struct model *model,
                 struct error *error);

@@ -23,7 +23,7 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
     (VEC_RESERVE(vec, (vec)->count + 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
 #define VEC_LAST(vec) (&(vec)->items[(vec)->count - 1])
 #define VEC_EACH(item, vec)                              \
-    for (__typeof__(&*(vec)->items) item = (vec)->items; \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
          item && item < (vec)->items + (vec)->count; item++)
 #define VEC_SORT(vec, compare) \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)

@@ -1,0 +1,71 @@
+#include "export/base/memory.h"
+#include "export/base/progress.h"
+#include "export/resymbolize/renaming.h"
+
+#define SWAP(a, b)              \
+    do {                        \
+        __typeof__(a) kept = a; \
+        a = b;                  \
+        b = kept;               \
+    } while (0)
+
+struct symbol_module *renaming_symbols(struct renaming *renaming, module_id module)
+{
+    const struct model *model = renaming->model;
+    struct symbol_module **symbols = &renaming->modules[module].symbols;
+    if (!*symbols)
+        *symbols = symbol_module_open(model_string(model, model->modules.items[module].path),
+                                      model_string(model, model->modules.items[module].build_id));
+    return *symbols;
+}
+
+static void take_stacks(struct model *model, struct model *old)
+{
+    model_init(old);
+    SWAP(old->frames, model->frames);
+    SWAP(old->frame_index, model->frame_index);
+    SWAP(old->stacks, model->stacks);
+    SWAP(old->stack_frames, model->stack_frames);
+    SWAP(old->stack_index, model->stack_index);
+}
+
+/* A note about a module's symbols starts with its path. */
+static void drop_notes_about(struct model *model, module_id module)
+{
+    const char *path = model_string(model, model->modules.items[module].path);
+    size_t kept = 0, length = strlen(path);
+    VEC_EACH (note, &model->notes) {
+        const char *message = model_string(model, note->message);
+        if (note->kind != NOTE_SYMBOLS || strncmp(message, path, length) || message[length] != ' ')
+            model->notes.items[kept++] = *note;
+    }
+    model->notes.count = kept;
+}
+
+module_outcomes resymbolize(struct model *model)
+{
+    progress_show("looking for symbols");
+    struct renaming renaming = {model,
+                                .modules = xcalloc(model->modules.count, sizeof *renaming.modules)};
+    take_stacks(model, &renaming.old);
+    rename_stacks(&renaming);
+    rename_texts(&renaming);
+    rename_references(&renaming);
+
+    module_outcomes outcomes = {0};
+    for (module_id id = 1; id < model->modules.count; id++) {
+        struct renamed_module *module = &renaming.modules[id];
+        if (module->outcome.lacking) {
+            module->outcome.module = id;
+            module->outcome.status = symbol_module_status(module->symbols);
+            VEC_PUSH(&outcomes, module->outcome);
+        }
+        if (module->outcome.improved)
+            drop_notes_about(model, id);
+        symbol_module_close(module->symbols);
+    }
+    free(renaming.modules);
+    free(renaming.new_stacks);
+    model_free(&renaming.old);
+    return outcomes;
+}
