@@ -48,6 +48,7 @@ static bool give_up(struct output *output, int cause, struct error *error)
         unlink(output->temporary_path);
     free(output->temporary_path);
     free(output->path);
+    errno = cause;
     return false;
 }
 

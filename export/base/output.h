@@ -10,7 +10,7 @@ struct output {
     char *path, *temporary_path; /* no temporary for "-", a device or a pipe */
 };
 
-/* A private file gets mode 0600. */
+/* A private file gets mode 0600. Both calls set errno on failure. */
 bool output_open(struct output *output, const char *path, bool private, struct error *error);
 
 /* Always ends the output. `status` is the writer's: 0 or a negative errno. */

@@ -79,7 +79,8 @@ static int snapshot(const struct arguments *arguments)
     /* Otherwise the watcher does this, and two writers could tear the reading. */
     if (!recording_has_watcher(&file.header->mailbox))
         recording_note_clock(file.header, recording_clock_now(&file));
-    bool written = convert(&file, &code, &(struct conversion){trace, trace, false, stderr}, &error);
+    bool written =
+        convert(&file, &code, &(struct conversion){trace, trace, false, stderr, false}, &error);
     free(trace);
     code_free(&code);
     recording_close(&file);
@@ -92,9 +93,17 @@ static int set_paused(const struct arguments *arguments, bool paused)
     struct recording_file file;
     if (!open_recording_of(arguments->operands[0], &file, &error))
         return command_fail(&error);
-    file.header->was_paused |= paused;
-    if (atomic_exchange(&file.header->paused, paused) == paused)
+    if (recording_scope(file.header).paused == paused) {
         terminal_say("recording was already %s", paused ? "stopped" : "on");
+    } else {
+        uint64_t end;
+        ref where = recording_claim(file.header, sizeof(struct recorded_switch), &end) / REF_BYTES;
+        recording_refresh(&file);
+        struct recorded_switch *record = recording_record(&file, where, sizeof *record);
+        if (record)
+            record->time = recording_clock_now(&file).ticks;
+        recording_switch(file.header, record, where, paused, 0);
+    }
     recording_close(&file);
     return STATUS_DONE;
 }

@@ -26,7 +26,7 @@ static bool recover(const char *path, const char *output, bool keep, struct erro
         return false;
     struct code code = {0};
     char *trace = output ? xstrdup(output) : convert_default_path(&file);
-    struct conversion conversion = {trace, trace, !recording_in_use(&file), stderr};
+    struct conversion conversion = {trace, trace, !recording_in_use(&file), stderr, false};
     struct error cause;
     bool written =
         convert(&file, &code, &conversion, &cause) || fail(error, "%s: %s", path, cause.message);

@@ -133,7 +133,7 @@ static void see_to_trace(const char *recording)
         struct code code = {0};
         char *trace = convert_default_path(&file);
         struct conversion conversion = {trace, trace, !recording_in_use(&file),
-                                        file.header->settings.quiet ? NULL : stderr};
+                                        file.header->settings.quiet ? NULL : stderr, false};
         recording_note_clock(file.header, recording_clock_now(&file));
         if (!convert(&file, &code, &conversion, &error))
             terminal_say("%s; the recording is kept in %s", error.message, recording);

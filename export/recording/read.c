@@ -60,6 +60,8 @@ static void read_run(struct reader *reader)
 {
     const struct recording_header *header = reader->header;
     struct model_run *run = &reader->model->run;
+    reader->generation = recording_scope(header).generation;
+    reader->discarded_before = header->discarded_before;
     reader->first_clock = header->first_clock;
     reader->tick_ns = recording_tick_ns(reader->file);
     if (reader->tick_ns == 0) {
@@ -75,6 +77,7 @@ static void read_run(struct reader *reader)
     run->end_ns = reader_time(reader, header->latest_clocks[header->latest_clock_index % 2].ticks);
     run->realtime_offset_ns = header->realtime_offset_ns;
     run->monotonic_offset_ns = header->monotonic_offset_ns;
+    run->captured_data = reader->settings.capture_bytes > 0;
     run->lost_events = header->lost_events;
     run->lost_stacks = header->lost_stacks;
     run->settings = describe_settings(reader);
@@ -89,8 +92,11 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->frames);
     VEC_FREE(&reader->scratch);
     VEC_FREE(&reader->unfinished);
-    struct map *maps[] = {&reader->names,   &reader->stacks,    &reader->places,  &reader->objects,
-                          &reader->callers, &reader->processes, &reader->threads, &reader->seen};
+    VEC_FREE(&reader->given_edges);
+    struct map *maps[] = {&reader->names,         &reader->stacks,    &reader->places,
+                          &reader->objects,       &reader->callers,   &reader->processes,
+                          &reader->threads,       &reader->seen,      &reader->tracks,
+                          &reader->user_counters, &reader->self_named};
     for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
         map_free(maps[i]);
 }
@@ -105,24 +111,29 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
                             .code = code,
                             .model = model,
                             .tree_ended = tree_ended,
-                            .records_left = file->body_bytes / LINE_BYTES};
+                            .records_left = file->body_bytes / sizeof(struct zone_row)};
     copy_settings(&reader);
     read_run(&reader);
     read_processes(&reader);
     read_slots(&reader);
     read_ring(&reader);
+    read_given_slices(&reader);
     read_ends(&reader);
     for (process_id id = 1; id < model->processes.count; id++) {
         if (!reader.lives.items[id].record)
             continue;
         read_pending(&reader, id);
-        read_heap(&reader, id);
+        read_heap(&reader, id, &model->processes.items[id].heap);
+        read_zone_totals(&reader, id);
         read_call_totals(&reader, id);
         read_counters(&reader, id);
     }
+    VEC_EACH (counter, &model->counters)
+        tidy_counter(counter);
     VEC_EACH (thread, &model->threads)
         if (thread->start_ns == UINT64_MAX)
             thread->start_ns = model->processes.items[thread->process].end_ns;
+    read_captures(&reader);
     read_notes(&reader);
     rights_restore();
     free_reader(&reader);

@@ -35,7 +35,8 @@ static void add_samples(struct reader *reader, process_id id, struct cpu_reading
     for (const struct sample *sample = series->samples; sample < series->samples + count;
          sample++) {
         uint64_t time_ns = reader_time(reader, sample->time);
-        if (time_ns < process->start_ns || time_ns > process->end_ns)
+        if (time_ns < process->start_ns || time_ns > process->end_ns ||
+            sample->time < reader->discarded_before)
             continue;
         reader_add_point(reader, id, COUNTER_HEAP, time_ns, (double)sample->heap_bytes);
         reader_add_point(reader, id, COUNTER_RSS, time_ns, (double)sample->rss_bytes);
@@ -54,9 +55,11 @@ static int compare_points(const void *left, const void *right)
                    ((const struct model_point *)right)->time_ns);
 }
 
-static void tidy(struct model_counter *counter)
+void tidy_counter(struct model_counter *counter)
 {
     VEC_SORT(&counter->points, compare_points);
+    if (counter->unit == UNIT_NONE) /* the program's own counters keep every value */
+        return;
     size_t kept = 0;
     for (size_t i = 0; i < counter->points.count; i++)
         if (!kept || i + 1 == counter->points.count ||
@@ -92,6 +95,4 @@ void read_counters(struct reader *reader, process_id id)
     reader_add_point(reader, id, COUNTER_MAPPED, end_ns, (double)record->mapped_bytes);
     reader_add_point(reader, id, COUNTER_FILES, end_ns, (double)record->open_files);
     reader_add_point(reader, id, COUNTER_CPU, end_ns, 0);
-    for (int kind = 0; kind < COUNTER_KINDS; kind++)
-        tidy(&reader->model->counters.items[life->first_counter + kind]);
 }

@@ -63,10 +63,8 @@ static void describe_file(struct entry *entry, const void *data)
     if (action == ACTION_OPEN || action == ACTION_CREATE || action == ACTION_CLOSE)
         reader_add_point(reader, entry->process, COUNTER_FILES, end_of(entry),
                          (double)(int64_t)event->value);
-    if (data) {
+    if (data)
         args_set(&entry->args, ARG_DATA, model_add_text(reader->model, data, event->data_bytes));
-        reader->model->run.captured_data = true;
-    }
 }
 
 static void add_lock_arrow(const struct entry *entry, thread_id holder)
@@ -123,8 +121,7 @@ static void name_thread(const struct entry *entry)
 {
     const uint64_t name[] = {entry->recorded->object, entry->recorded->value};
     string_id id = reader_field(entry->reader, (const char *)name, sizeof name);
-    if (id)
-        entry->reader->model->threads.items[entry->event.thread].name = id;
+    reader_name_thread(entry->reader, entry->event.thread, id, entry->recorded->extra);
 }
 
 /* Returns false for a kind that does not exist. */

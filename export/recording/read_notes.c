@@ -62,6 +62,10 @@ static void note_process(struct notes *notes, process_id id)
         if ((flags & unseen[i].flag) && (unseen[i].category == CATEGORY_COUNT ||
                                          reader_records(notes->reader, unseen[i].category)))
             NOTE(notes, NOTE_UNSEEN, id, "%s %s", name, unseen[i].text);
+    if (flags & ZONES_TOO_DEEP)
+        NOTE(notes, NOTE_LIMIT, id,
+             "%s nested zones more than %d deep; the deeper ones are missing", name,
+             MAX_OPEN_ZONES);
     if (flags & LIBUNWIND_MISSING)
         NOTE(notes, NOTE_LIMIT, 0,
              "libunwind could not be loaded; install it (libunwind8) to use it for stacks");

@@ -74,6 +74,8 @@ static process_id add_process(struct reader *reader, struct model_process proces
     struct model *model = reader->model;
     process_id id = model->processes.count;
     process.rank = reader->settings.rank >= 0 ? (int32_t)reader->settings.rank : -1;
+    if (record && record->rank >= 0)
+        process.rank = record->rank;
     process.host = reader_field(reader, reader->header->host, sizeof reader->header->host);
     process.traced = record;
     process.heap.unseen = !record;

@@ -12,6 +12,14 @@ static int compare_chunks(const void *left, const void *right)
                    ((const struct listed_chunk *)right)->sequence);
 }
 
+static bool is_kept(const struct reader *reader, const struct event *event)
+{
+    if (event->kind >= EVENT_GIVEN_COUNTER)
+        return event->extra == reader->generation;
+    return event->start >= reader->discarded_before ||
+           (event->kind != EVENT_HEAP && event->end >= reader->discarded_before);
+}
+
 /* Reads a copy, and only if no thread took the chunk over while it was made. */
 static void read_chunk(struct reader *reader, const struct chunk *chunk)
 {
@@ -37,7 +45,10 @@ static void read_chunk(struct reader *reader, const struct chunk *chunk)
             reader->damaged = true;
             return;
         }
-        read_event(reader, process, event, false, data_records ? event + 1 : NULL);
+        if (is_kept(reader, event) && event->kind >= EVENT_ZONE)
+            read_user_event(reader, process, event, false);
+        else if (is_kept(reader, event))
+            read_event(reader, process, event, false, data_records ? event + 1 : NULL);
         i += data_records;
     }
 }

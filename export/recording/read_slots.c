@@ -18,14 +18,18 @@ void read_slots(struct reader *reader)
 {
     for (process_id id = 1; id < reader->lives.count; id++) {
         struct life *life = &reader->lives.items[id];
+        const struct recorded_track *track;
+        for (ref where = life->record ? life->record->tracks : 0;
+             (track = reader_record_once(reader, where, sizeof *track)); where = track->next)
+            reader_name_thread(reader, reader_track(reader, id, track->number), 0, track->name);
         const struct slot *slot;
         for (ref where = life->record ? life->record->slots : 0;
              (slot = reader_record_once(reader, where, sizeof *slot)); where = slot->next) {
             VEC_PUSH(&life->slots, slot);
             string_id name = reader_field(reader, slot->name, sizeof slot->name);
             thread_id thread = reader_thread(reader, id, slot->tid, UINT64_MAX);
-            if (name && slot->tid > 0 && !slot->in_handler)
-                reader->model->threads.items[thread].name = name;
+            if (slot->tid > 0 && !slot->in_handler)
+                reader_name_thread(reader, thread, name, slot->given_name);
             for (uint32_t i = 0; i < pending_count(slot); i++)
                 if (life->latest_ns < reader_time(reader, slot->pending[i].event.start))
                     life->latest_ns = reader_time(reader, slot->pending[i].event.start);
@@ -103,6 +107,7 @@ static void read_pending_call(struct reader *reader, process_id process, struct 
             continue;
         event->value = previous_tid = holding->tid;
         event->extra = holding->lock.stack & ~HELD_BY_ONE_FRAME;
+        event->end = holding->lock.context;
         add_blocked(reader, process, event, holding->tid, event->extra);
     }
     bool names_thread = event->kind == EVENT_LOCK || event->kind == EVENT_WAIT;
@@ -112,13 +117,31 @@ static void read_pending_call(struct reader *reader, process_id process, struct 
     VEC_PUSH(&reader->unfinished, *event);
 }
 
+static void read_open_zones(struct reader *reader, process_id process, const struct slot *slot)
+{
+    const struct open_zones *open = reader_record_once(reader, slot->open_zones, sizeof *open);
+    for (uint32_t i = 0; open && i < open->count && i < MAX_OPEN_ZONES; i++) {
+        struct open_zone zone = open->zones[i];
+        struct event event = {.start = zone.start,
+                              .object = zone.site,
+                              .value = zone.value,
+                              .extra = zone.flags,
+                              .tid = slot->tid,
+                              .kind = EVENT_ZONE};
+        if (zone.site)
+            read_user_event(reader, process, &event, true);
+    }
+}
+
 void read_pending(struct reader *reader, process_id process)
 {
     const struct life *life = &reader->lives.items[process];
     holding_list holdings = list_holdings(life);
     reader->unfinished.count = 0;
-    VEC_EACH (slot, &life->slots)
+    VEC_EACH (slot, &life->slots) {
+        read_open_zones(reader, process, *slot);
         for (uint32_t i = 0; i < pending_count(*slot); i++)
             read_pending_call(reader, process, (*slot)->pending[i], &holdings);
+    }
     VEC_FREE(&holdings);
 }

@@ -120,3 +120,51 @@ void reader_add_instant(struct reader *reader, thread_id thread, enum category c
                                          .category = category},
                     args);
 }
+
+/* A thread's rows are linked newest first, so a list that does not descend has been scribbled on.
+ */
+const void *reader_next_row(struct reader *reader, ref where, ref *previous, size_t bytes)
+{
+    if (where && (where >= *previous || !reader->records_left)) {
+        reader->damaged = true;
+        return NULL;
+    }
+    reader->records_left -= where != 0;
+    *previous = where;
+    return reader_record(reader, where, bytes);
+}
+
+bool reader_counts_row(struct reader *reader, process_id process, uint16_t generation, uint8_t tag)
+{
+    if (generation != reader->generation)
+        return false;
+    reader->lives.items[process].has_tag[tag] = true;
+    return !reader->tag || tag == reader->tag;
+}
+
+thread_id reader_track(struct reader *reader, process_id process, uint64_t number)
+{
+    struct model *model = reader->model;
+    uint32_t *id = map_slot(&reader->tracks, hash_mix(hash_mix(0, process), number));
+    if (!*id) {
+        *id = model->threads.count;
+        struct model_thread track = {
+            .process = process,
+            .tid = reader_invent_id(reader),
+            .name = model_add_format(model, "Track %llu", (unsigned long long)number),
+            .start_ns = model->processes.items[process].start_ns,
+            .is_track = true};
+        VEC_PUSH(&model->threads, track);
+    }
+    return *id;
+}
+
+void reader_name_thread(struct reader *reader, thread_id thread, string_id kernel_name,
+                        ref given_name)
+{
+    string_id name = given_name ? reader_name(reader, given_name) : kernel_name;
+    if (name && (given_name || !map_get(&reader->self_named, thread)))
+        reader->model->threads.items[thread].name = name;
+    if (given_name)
+        *map_slot(&reader->self_named, thread) = true;
+}

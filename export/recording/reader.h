@@ -20,6 +20,7 @@ struct life {
     thread_id main_thread;
     uint64_t latest_ns; /* of anything that it did */
     uint32_t first_counter;
+    bool has_tag[MAX_TAGS];
     bool foreign_ids, end_known, ran_program;
     VEC(const struct slot *) slots;
 };
@@ -31,6 +32,9 @@ struct reader {
     struct model *model;
     struct settings settings;
     bool tree_ended, damaged;
+    uint16_t generation; /* only this one's rows count */
+    uint8_t tag;         /* if not 0, only this one's */
+    uint64_t discarded_before;
 
     struct clock_pair first_clock;
     double tick_ns;
@@ -45,16 +49,36 @@ struct reader {
     uint64_t flows, oldest_event_ns;
 
     struct map names, stacks, places, objects, callers, processes, threads, seen;
+    struct map tracks, user_counters, self_named;
+    VEC(struct given_edge {
+        struct event event;
+        thread_id thread;
+        size_t order;
+    })
+    given_edges;
     VEC(struct place_frames {
         uint32_t first, count;
         bool shown;
     })
     place_frames;
     VEC(frame_id) frames, scratch;
-    VEC(struct event) unfinished; /* of the process being read */
+    VEC(struct event)
+    unfinished; /* of the process being read; a lock's `end` is its holder's context */
 };
 
+#define LARGEST_SANE (1ull << 60)
+
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 /* ---- reader.c ---- */
+
+/* Follows a list of a thread's rows. `previous` starts as UINT32_MAX. */
+const void *reader_next_row(struct reader *reader, ref where, ref *previous, size_t bytes);
+/* Whether a row belongs to the totals being read. */
+bool reader_counts_row(struct reader *reader, process_id process, uint16_t generation, uint8_t tag);
 
 /* Follows a ref that should lead to a record. A bad one counts as damage. */
 const void *reader_record(struct reader *reader, ref where, size_t bytes);
@@ -68,6 +92,11 @@ string_id reader_field(struct reader *reader, const char *field, size_t bytes);
 const struct reader_call *reader_call(struct reader *reader, uint16_t number);
 /* For a pid or tid that is unknown in, or belongs to another in, the root's namespace. */
 int32_t reader_invent_id(struct reader *reader);
+/* A track that is no thread. */
+thread_id reader_track(struct reader *reader, process_id process, uint64_t number);
+/* A name that the program gave wins over the kernel's. */
+void reader_name_thread(struct reader *reader, thread_id thread, string_id kernel_name,
+                        ref given_name);
 thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, uint64_t time_ns);
 void reader_add_point(struct reader *reader, process_id process, enum standard_counter kind,
                       uint64_t time_ns, double value);
@@ -94,13 +123,20 @@ string_id reader_object(struct reader *reader, uint64_t place);
 void read_processes(struct reader *reader);
 void read_slots(struct reader *reader);
 void read_ring(struct reader *reader);
+void read_given_slices(struct reader *reader);
 void read_ends(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
-void read_heap(struct reader *reader, process_id process);
+void read_heap(struct reader *reader, process_id process, struct model_heap *heap);
+void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
 void read_counters(struct reader *reader, process_id process);
+void tidy_counter(struct model_counter *counter);
+void read_captures(struct reader *reader);
 void read_notes(struct reader *reader);
 
 /* Adds an event of the ring, or one that never ended. `data` follows it, or is NULL. */
 void read_event(struct reader *reader, process_id process, const struct event *event,
                 bool unfinished, const void *data);
+/* The same, for the kinds that come from libtrace.h. */
+void read_user_event(struct reader *reader, process_id process, const struct event *event,
+                     bool unfinished);

@@ -6,16 +6,51 @@
 #include "export/base/memory.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
+#include "export/formats/formats.h"
 #include "export/perfetto/perfetto.h"
 #include "export/recording/read.h"
+#include "export/recording/rights.h"
+#include "export/report/json_report.h"
 #include "export/report/summary.h"
 
-static bool write_trace(const struct model *model, const char *path, struct error *error)
+int convert_write(const struct model *model, enum libtrace_format format, FILE *out)
+{
+    switch (format) {
+    case LIBTRACE_PERFETTO:
+        return perfetto_write(model, out);
+    case LIBTRACE_CHROME:
+        return formats_write_chrome(model, out);
+    case LIBTRACE_MEMORY_STATS:
+        return formats_write_memory(model, out);
+    case LIBTRACE_REPORT_JSON:
+        report_write_json(model, out);
+        return 0;
+    default:
+        summary_write(model, NULL, out);
+        return 0;
+    }
+}
+
+bool convert_save(const struct model *model, enum libtrace_format format, const char *path,
+                  struct error *error)
 {
     struct output output;
-    progress_show("writing the trace");
     return output_open(&output, path, model->run.captured_data, error) &&
-           output_close(&output, perfetto_write(model, output.stream), error);
+           output_close(&output, convert_write(model, format, output.stream), error);
+}
+
+static bool write_trace(const struct recording_file *file, const struct model *model,
+                        const struct conversion *conversion, struct error *error)
+{
+    const char *ending = strrchr(conversion->path, '.');
+    bool chrome = ending && strcasecmp(ending, ".json") == 0;
+    progress_show("writing the trace");
+    if (conversion->program_chose_path)
+        rights_lower(file);
+    bool written =
+        convert_save(model, chrome ? LIBTRACE_CHROME : LIBTRACE_PERFETTO, conversion->path, error);
+    rights_restore();
+    return written;
 }
 
 bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
@@ -25,10 +60,9 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
     model_init(&model);
     progress_show("reading the recording and its symbols");
     recording_read(file, code, conversion->tree_ended, &model);
-    model.run.captured_data |= file->header->settings.capture_bytes > 0;
     bool usable = model.processes.count > 1;
     bool written = usable
-                       ? write_trace(&model, conversion->path, error)
+                       ? write_trace(file, &model, conversion, error)
                        : fail(error, "the recording holds no process: it is damaged or incomplete");
     progress_end();
     if (usable && conversion->summary)

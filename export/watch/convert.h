@@ -3,16 +3,27 @@
 
 #include <stdio.h>
 
+#include "export/model/model.h"
 #include "export/recording/code.h"
+#include "preload/libtrace.h"
 
 struct conversion {
     const char *path;       /* the trace's */
     const char *shown_path; /* the same file, as the summary names it */
     bool tree_ended;
     FILE *summary; /* may be NULL */
+    bool program_chose_path;
 };
 
-/* The summary is written even if the trace cannot be. */
+/* Returns 0 or a negative errno. */
+int convert_write(const struct model *model, enum libtrace_format format, FILE *out);
+
+/* Sets errno too on failure. */
+bool convert_save(const struct model *model, enum libtrace_format format, const char *path,
+                  struct error *error);
+
+/* A path that ends in .json gets Chrome's format. The summary is written even if the trace cannot
+ * be. */
 bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
              struct error *error);
 

@@ -12,6 +12,7 @@
 #include "export/watch/ahead.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
+#include "export/watch/requests.h"
 #include "export/watch/tree.h"
 #include "preload/recording/shared.h"
 
@@ -30,6 +31,7 @@ struct watcher {
     struct recording_file file;
     struct tree tree;
     struct ahead ahead;
+    struct requests requests;
     const char *recording_path, *output_path;
     int output_folder;
     uint64_t start_ns, stderr_shared_ns, root_end_ns;
@@ -132,14 +134,19 @@ static void write_trace(struct watcher *watcher, bool with_summary)
     watcher->final = !tree_has_others(&watcher->tree) &&
                      !(watcher->tree.root_ended && recording_in_use(&watcher->file));
     struct conversion conversion = {watcher->output_path, watcher->output_path, watcher->final,
-                                    with_summary && !header->settings.quiet ? stderr : NULL};
-    /* Another user may have swapped a folder on the way for a link. */
-    if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
-        conversion.path = lbasename(watcher->output_path);
+                                    with_summary && !header->settings.quiet ? stderr : NULL,
+                                    header->output_changed};
+    char *chosen = xstrndup(header->output_path, sizeof header->output_path);
+    if (conversion.program_chose_path)
+        conversion.path = conversion.shown_path = chosen;
+    else if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
+        conversion.path =
+            lbasename(watcher->output_path); /* a folder on the way may be a link now */
     recording_note_clock(header, recording_clock_now(&watcher->file));
     struct error error;
     ahead_pause(&watcher->ahead);
     watcher->written = convert(&watcher->file, &watcher->ahead.code, &conversion, &error);
+    free(chosen);
     if (!watcher->final)
         ahead_resume(&watcher->ahead);
     if (!watcher->written)
@@ -166,6 +173,7 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
             return;
         recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
         reserve_ahead(watcher);
+        requests_answer(&watcher->requests);
         tree_sample(&watcher->tree);
         check_stderr(watcher);
         nap(watcher, bell);
@@ -237,6 +245,7 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     watcher.start_ns = watcher.stderr_shared_ns = now_ns(&watcher);
     watcher.tree =
         (struct tree){.file = &watcher.file, .root = {watcher.file.header->root_pid, root_pidfd}};
+    watcher.requests = (struct requests){.file = &watcher.file, .ahead = &watcher.ahead};
     announce(&watcher);
     ahead_start(&watcher.ahead, &watcher.file);
     watch(&watcher);

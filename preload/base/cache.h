@@ -8,7 +8,12 @@ enum { CACHE_FIRST_ENTRIES = 64 };
 
 struct cache_entry {
     uint64_t key; /* 0 when free */
-    uint32_t first, second;
+    union {
+        struct {
+            uint32_t first, second;
+        };
+        double real;
+    };
 };
 
 struct cache {

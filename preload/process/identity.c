@@ -12,6 +12,7 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 #include "preload/recording/shared.h"
+#include "preload/settings/launcher.h"
 #include "preload/settings/text.h"
 #include "preload/settings/values.h"
 
@@ -72,6 +73,7 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
     }
     process->origin = origin;
     process->parent = parent;
+    process->rank = -1;
     process->start = clock_ticks();
     process->heap_stamp.period = history_period(0);
     const struct recorded_process *source = recording_find(parent, sizeof *source);
@@ -80,6 +82,7 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         process->command_line = source->command_line;
         process->pid_namespace = source->pid_namespace;
         process->parent_pid = source->pid;
+        process->rank = source->rank;
         process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO);
     }
     return process;
@@ -155,6 +158,8 @@ void identity_register_image(void)
     if (!process->pid_namespace)
         process->pid_namespace = recording.header->root_pid_namespace;
     process->command_line = intern_command_line();
+    if (recording.header->settings.rank < 0) /* the launcher itself may be the root */
+        process->rank = (int32_t)launcher_rank(environment_current());
     SYS(prctl, PR_GET_NAME, process->name);
     read_usage(&process->start_cpu_ns, &inherited_peak_rss_bytes);
     process->start_rss_bytes = current_rss_bytes();

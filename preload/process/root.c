@@ -14,6 +14,7 @@
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/shared.h"
+#include "preload/settings/launcher.h"
 #include "preload/settings/output_name.h"
 
 enum {
@@ -69,8 +70,25 @@ static long create_at(const char *path, const struct settings *settings)
     return recording_create(path, settings);
 }
 
-static void name_output(struct recording_header *header)
+/* The ranks of one job often share a folder, and on different hosts a pid. */
+static void keep_ranks_apart(const char *pattern, int64_t rank, struct text *name)
 {
+    if (rank < 0 || launcher_rank_count(environment_current()) < 2 || strstr(pattern, "%r") ||
+        strstr(pattern, "%q") || strncmp(pattern, "/dev/", strlen("/dev/")) == 0)
+        return;
+    char ending[16] = "";
+    const char *dot = strrchr(name->data, '.');
+    if (dot && !strchr(dot, '/') && strlen(dot) < sizeof ending)
+        memcpy(ending, dot, strlen(dot));
+    name->length -= strlen(ending);
+    text_add(name, "-rank");
+    text_add_number(name, rank, 10, 1);
+    text_add(name, ending);
+}
+
+void root_expand_output(const char *pattern, char *path)
+{
+    const struct recording_header *header = recording.header;
     const char *program = (const char *)getauxval(AT_EXECFN), *slash = strrchr(program, '/');
     struct output_facts facts = {
         .program = slash ? slash + 1 : program,
@@ -80,12 +98,18 @@ static void name_output(struct recording_header *header)
         .unix_seconds = (int64_t)(clock_ns(CLOCK_REALTIME) / 1000000000),
         .environment = environment_current(),
     };
+    struct text text = text_in(path, RECORDING_PATH_BYTES);
+    output_pattern_expand(pattern, &facts, &text);
+}
+
+static void name_output(struct recording_header *header)
+{
     static char name[RECORDING_PATH_BYTES];
-    struct text expanded = text_in(name, sizeof name);
-    output_pattern_expand(header->settings.output, &facts, &expanded);
+    root_expand_output(header->settings.output, name);
     struct text path = text_in(image.output_path, sizeof image.output_path);
     start_absolute_path(&path, name);
     text_add(&path, name);
+    keep_ranks_apart(header->settings.output, header->settings.rank, &path);
     memcpy(header->output_path, path.data, path.length);
 }
 
@@ -97,7 +121,7 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->root_pid = (int32_t)SYS(getpid);
     header->root_pid_namespace = identity_pid_namespace();
     header->proc_device = identity_proc_device();
-    header->paused = header->was_paused = header->settings.paused;
+    recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
     name_output(header);
 
@@ -157,20 +181,42 @@ void root_finish_start(void)
 }
 
 /* Returns false if the watcher died or stalled first. */
-static bool wait_for_report(struct mailbox *mailbox)
+static bool wait_for_answer(struct mailbox *mailbox, _Atomic uint32_t *answered)
 {
     uint32_t heartbeat = mailbox->heartbeat;
     uint64_t progress_ns = clock_ns(CLOCK_MONOTONIC);
-    while (!mailbox->root_reported) {
+    recording_ring_bell();
+    while (!*answered) {
         if (!recording_has_watcher(mailbox) ||
             clock_ns(CLOCK_MONOTONIC) - progress_ns > STALL_MS * 1000000ull)
-            return mailbox->root_reported;
-        futex_wait(&mailbox->root_reported, 0, POLL_MS);
+            return *answered;
+        futex_wait(answered, 0, POLL_MS);
         if (heartbeat != mailbox->heartbeat)
             progress_ns = clock_ns(CLOCK_MONOTONIC);
         heartbeat = mailbox->heartbeat;
     }
     return true;
+}
+
+bool root_wait_for_watcher(_Atomic uint32_t *answered)
+{
+    static _Atomic uint32_t launching;
+    struct mailbox *mailbox = &recording.header->mailbox;
+    if (wait_for_answer(mailbox, answered))
+        return true;
+    if (recording_has_watcher(mailbox) || !tracer_is_root() || seccomp_confined ||
+        mailbox->root_reported)
+        return false;
+    while (atomic_exchange(&launching, 1))
+        futex_wait(&launching, 1, 1);
+    bool running = recording_has_watcher(mailbox);
+    if (!running) {
+        recording_note_clock(recording.header, clock_read_pair());
+        mailbox->watcher_lock[0] = 0;
+        running = start_watcher();
+    }
+    launching = 0;
+    return running && wait_for_answer(mailbox, answered);
 }
 
 void root_wait_for_trace(void)
@@ -181,15 +227,7 @@ void root_wait_for_trace(void)
     signals_block();
     tracer.exiting = 1;
     mailbox->root_exiting = 1;
-    recording_ring_bell();
-    if (wait_for_report(mailbox) || seccomp_confined)
-        return;
-    if (!recording_has_watcher(mailbox)) {
-        recording_note_clock(recording.header, clock_read_pair());
-        mailbox->watcher_lock[0] = 0;
-        if (!start_watcher() || wait_for_report(mailbox))
-            return;
-    }
-    SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
-        image.recording_path);
+    if (!root_wait_for_watcher(&mailbox->root_reported) && !mailbox->root_reported)
+        SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
+            image.recording_path);
 }

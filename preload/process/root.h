@@ -1,7 +1,9 @@
 /* What only the first process of a tree does. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Reads the settings and creates the recording, at `path` if that is not NULL. Says why it failed.
  */
@@ -9,6 +11,13 @@ bool root_create(const char *path);
 
 /* Once the root is registered: completes the header and starts the watcher. */
 void root_finish_start(void);
+
+/* Expands the escapes of an output's name into RECORDING_PATH_BYTES. */
+void root_expand_output(const char *pattern, char *path);
+
+/* Rings the bell and waits until the word is set. The root starts a watcher if there is none.
+ * Returns false if none answers. */
+bool root_wait_for_watcher(_Atomic uint32_t *answered);
 
 /* At the root's exit: returns when the trace is written, or when it is clear that it will not be.
  */

@@ -17,7 +17,7 @@ extern struct tracer {
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic descriptors,
-        *_Atomic mappings, *_Atomic watched_locks;
+        *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
     uintptr_t filter_offset;
@@ -38,7 +38,7 @@ extern struct image {
 
 static inline bool tracer_paused(void)
 {
-    return LOAD(&recording.header->paused);
+    return recording_scope(recording.header).paused;
 }
 
 static inline bool tracer_is_root(void)

@@ -32,6 +32,8 @@ enum {
     MAX_CALL_NAMES = 512,
     MAX_HELD_LOCKS = 16,
     MAX_PENDING_CALLS = 4,
+    MAX_OPEN_ZONES = 256,
+    MAX_TAGS = 256,
     EXACT_SMALL_ALLOCATIONS = 20000,
 };
 #define MAX_TABLE_BYTES ((uint64_t)2 << 30)
@@ -74,6 +76,31 @@ struct recorded_call {
     uint8_t category, action;
 };
 
+/* The source of a zone, an instant or a counter. It is stored as the text of a name. */
+struct recorded_site {
+    ref name, category, function, file;
+    int32_t line;
+};
+
+/* ---- Captures ---- */
+
+/* What is being recorded now, and what a row of totals belongs to. */
+union scope {
+    struct {
+        uint16_t generation; /* how often everything has been discarded */
+        uint8_t tag;         /* of the latest capture, as its place in the header; 0 for none */
+        uint8_t paused;
+    };
+    uint32_t all;
+};
+
+/* Recording was started or stopped. A capture lasts from a start to the next switch. */
+struct recorded_switch {
+    ref next, name;
+    uint64_t time;
+    uint32_t paused;
+};
+
 /* ---- The timeline ---- */
 
 /* How to read an event's `object`, `value` and `extra`. Times are in ticks. */
@@ -90,9 +117,21 @@ enum event_kind {
     EVENT_EXEC,  /* path */
     EVENT_THREAD_CREATE, /* a number that the new thread's start repeats */
     EVENT_THREAD_START,  /* that number, or 0 */
-    EVENT_THREAD_END,    /* its name, across `object` and `value` */
+    EVENT_THREAD_END,    /* its name, across `object` and `value`; the name that it gave itself */
     EVENT_MAPPED_BYTES,  /* nothing, the counter's value */
+
+    /* From libtrace.h. These have no call. */
+    EVENT_ZONE,    /* site, instance or FLOP count, zone flags */
+    EVENT_INSTANT, /* the same */
+    EVENT_COUNTER, /* name, the bits of a double */
+    /* These have times that the program gave, in nanoseconds. `extra` is the generation. */
+    EVENT_GIVEN_COUNTER,
+    EVENT_GIVEN_BEGIN, /* site, track */
+    EVENT_GIVEN_END,
+    EVENT_GIVEN_SLICE,
 };
+
+enum zone_flag { ZONE_HAS_INSTANCE = 4, ZONE_HAS_FLOPS = 8 };
 
 enum { ERROR_ABANDONED = 255 }; /* the call was left by longjmp or cancellation */
 
@@ -144,12 +183,31 @@ union heap_stamp {
 
 struct heap_row {
     ref next, stack, slot;
-    uint32_t sampled;
+    uint16_t generation;
+    uint8_t tag, sampled;
     union heap_stamp stamp;
     uint64_t temporary;
     struct heap_counts now;
     struct heap_counts at_peak; /* if `stamp.epoch` is the process's; else `now` is */
     float history[ROW_HISTORY_POINTS];
+};
+
+/* The live bytes that one process allocated under one tag. */
+struct tag_level {
+    ref next;
+    union scope scope;
+    _Atomic int64_t bytes;
+    int64_t peak_bytes;
+    uint64_t peak_time;
+    uint32_t epoch;
+};
+
+/* A row with a tag also follows that tag's peak, as every row follows the process's. */
+struct tagged_heap_row {
+    struct heap_row row;
+    ref level;
+    uint32_t epoch;
+    struct heap_counts at_peak;
 };
 
 enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
@@ -161,11 +219,27 @@ struct call_row {
     ref holder_stack, holder_context;
     uint16_t call;
     uint8_t action, object_kind;
+    union scope scope;
     _Atomic int64_t live; /* any thread may close or unmap */
     int64_t live_peak;
 };
 
+struct zone_row {
+    ref next, site;
+    union scope scope;
+    uint64_t count, ticks, self_ticks, max_ticks, flops;
+};
+
 /* ---- Threads ---- */
+
+struct open_zones {
+    _Atomic uint32_t count;
+    struct open_zone {
+        uint64_t start, child_ticks, value, frame;
+        ref site; /* 0 if it began while nothing was recorded */
+        uint32_t flags;
+    } zones[MAX_OPEN_ZONES];
+};
 
 #define HELD_BY_ONE_FRAME 0x40000000u /* marks a stack that is only the caller's frame */
 
@@ -191,13 +265,16 @@ struct slot {
     uint64_t small_allocations, small_bytes; /* those that the sampler saw */
     uint64_t allocations, allocated_bytes;   /* the others */
     ref next;
-    _Atomic ref heap_rows, call_rows;
+    _Atomic ref heap_rows, call_rows, zone_rows, open_zones;
+    ref given_name;
     int32_t tid; /* 0 when it has no live thread */
     char name[16];
     struct held_locks held;
     _Atomic uint32_t pending_count;
     uint32_t in_handler; /* a second slot, for signal handlers that interrupt the tracer */
     struct pending_call pending[MAX_PENDING_CALLS]; /* outermost first */
+    uint32_t generation;
+    uint64_t discarded_allocations, discarded_bytes; /* the counts above, when that began */
     uint64_t size_classes[ROW_SIZE_CLASSES];
     _Alignas(LINE_BYTES) struct heap_row other_heap; /* the first row, and the one for overflow */
 };
@@ -221,6 +298,7 @@ enum process_flag {
     HEAP_SAMPLED = 64,
     STATUS_KNOWN = 128,
     LIBUNWIND_MISSING = 256,
+    ZONES_TOO_DEEP = 512,
 };
 
 struct sample {
@@ -235,13 +313,19 @@ struct sample_series {
     struct sample samples[];
 };
 
+struct recorded_track {
+    ref next, name;
+    uint64_t number;
+};
+
 struct recorded_process {
     ref next;   /* the one registered before */
     ref parent; /* if it is known at the start */
-    _Atomic ref slots, samples;
+    _Atomic ref slots, samples, tracks, tag_levels;
     ref command_line, exec_path;
     _Atomic int32_t pid, outer_pid; /* its own view, and the root namespace's or 0 */
-    int32_t parent_pid;
+    int32_t parent_pid, rank;       /* a rank of -1 stands for the tree's */
+    _Atomic uint32_t generation;
     uint32_t origin;
     uint64_t pid_namespace;
     uint64_t start, end;
@@ -267,6 +351,24 @@ struct recorded_exit {
     ref next;
     int32_t pid, wait_status;
     uint64_t pid_namespace, time;
+};
+
+/* ---- Requests to the watcher. A thread has one record, which it uses again and again. ---- */
+
+enum request_kind {
+    REQUEST_SAVE,     /* `data` is the path */
+    REQUEST_SAVE_ALL, /* `data` is the folder */
+    REQUEST_RENDER, /* `bytes` is the caller's room, and then the size of what the watcher keeps */
+    REQUEST_COPY,   /* fills `data` with that, from the offset in `bytes` */
+};
+
+struct recorded_request {
+    ref next;
+    _Atomic uint32_t asked, answered;
+    uint32_t kind, format;
+    int32_t result;
+    uint64_t bytes;
+    char data[32 << 10];
 };
 
 /* ---- The header ---- */
@@ -305,7 +407,8 @@ struct recording_header {
     _Atomic uint32_t ring_chunks; /* fewer than the capacity once the disk is full */
     uint32_t ring_capacity;
     uint64_t root_pid_namespace, proc_device;
-    _Atomic uint32_t paused, was_paused;
+    _Atomic uint32_t scope, was_paused, output_changed;
+    _Atomic uint64_t discarded_before;
     _Atomic uint32_t handed_to; /* the user to whom root gave the file */
     _Atomic ref sandbox; /* a name: the seccomp filters under which a process has called exec */
     struct clock_pair first_clock;
@@ -313,7 +416,7 @@ struct recording_header {
 
     _Alignas(LINE_BYTES) _Atomic uint64_t used_bytes;
     _Atomic uint64_t reserved_bytes; /* touching the file beyond this could raise SIGBUS */
-    _Atomic ref last_process, last_exit;
+    _Atomic ref last_process, last_exit, last_switch, last_request;
     _Atomic uint32_t trouble, call_count, module_count, name_count, object_row_count;
     _Atomic int32_t exact_budget;
     _Alignas(LINE_BYTES) _Atomic uint64_t ring_sequence;
@@ -326,6 +429,7 @@ struct recording_header {
     char host[72];
     struct settings settings;
     char output_path[RECORDING_PATH_BYTES];
+    _Atomic ref tags[MAX_TAGS]; /* names */
     struct recorded_call calls[MAX_CALL_NAMES];
     _Atomic uint64_t modules[MAX_MODULES]; /* each a struct recorded_module, or 0 */
     _Atomic ref name_buckets[NAME_BUCKETS];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "preload/base/sys.h"
-#include "preload/recording/layout.h"
+#include "preload/recording/shared.h"
 
 enum {
     SEGMENT_REFS = SEGMENT_BYTES / REF_BYTES,
@@ -32,15 +32,6 @@ static inline void *recording_at(ref where)
 {
     return LOAD(&recording.segments[where / SEGMENT_REFS]) +
            (size_t)(where % SEGMENT_REFS) * REF_BYTES;
-}
-
-/* Puts a finished record at the head of a shared list, through its field `next`. */
-static inline void recording_link(_Atomic ref *head, ref *next, ref record)
-{
-    ref first = LOAD(head);
-    do
-        *next = first;
-    while (!atomic_compare_exchange_weak(head, &first, record));
 }
 
 /* Reserves and maps room for many later records, while system calls are still safe. */

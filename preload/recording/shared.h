@@ -28,6 +28,35 @@ static inline uint64_t recording_claim(struct recording_header *header, size_t b
     return start;
 }
 
+/* Puts a finished record at the head of a shared list, through its field `next`. */
+static inline void recording_link(_Atomic ref *head, ref *next, ref record)
+{
+    ref first = *head;
+    do
+        *next = first;
+    while (!atomic_compare_exchange_weak(head, &first, record));
+}
+
+static inline union scope recording_scope(const struct recording_header *header)
+{
+    return (union scope){.all = atomic_load_explicit(&header->scope, memory_order_relaxed)};
+}
+
+/* Starts a capture with this tag, or stops. `record` has its name and time, or is NULL. */
+static inline void recording_switch(struct recording_header *header, struct recorded_switch *record,
+                                    ref where, bool paused, uint8_t tag)
+{
+    if (record) {
+        record->paused = paused;
+        recording_link(&header->last_switch, &record->next, where);
+    }
+    header->was_paused |= paused;
+    union scope old = recording_scope(header), new;
+    do
+        new = (union scope){{old.generation, paused ? old.tag : tag, paused}};
+    while (!atomic_compare_exchange_weak(&header->scope, &old.all, new.all));
+}
+
 /* Announces that the file has disk space behind it up to `end`. */
 static inline void recording_note_reserved(struct recording_header *header, uint64_t end)
 {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "preload/settings/launcher.h"
 #include "preload/settings/output_name.h"
 #include "preload/settings/text.h"
 #include "preload/settings/values.h"
@@ -114,15 +115,7 @@ const char *environment_get(char *const *environment, const char *name)
 /* Defaults that other software's variables decide. */
 static void load_borrowed_defaults(struct settings *settings, char *const *environment)
 {
-    static const char *const rank_names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                                             "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof rank_names / sizeof *rank_names && settings->rank < 0; i++) {
-        const char *value = environment_get(environment, rank_names[i]);
-        int64_t rank;
-        if (value && value_parse_integer((struct span){value, strlen(value)}, &rank) && rank >= 0 &&
-            rank <= INT32_MAX)
-            settings->rank = rank;
-    }
+    settings->rank = launcher_rank(environment);
     const char *folder = environment_get(environment, "TMPDIR");
     if (folder && *folder && strlen(folder) < SETTING_TEXT_BYTES)
         memcpy(settings->recording_dir, folder, strlen(folder) + 1);

@@ -29,6 +29,7 @@ static ref new_row(struct thread *thread, const struct event *event, struct call
         recording.header->lost_calls++;
         return 0;
     }
+    row->scope = thread->scope;
     row->first = event->start;
     row->stack = event->stack;
     row->call = event->call;
@@ -39,7 +40,8 @@ static ref new_row(struct thread *thread, const struct event *event, struct call
     row->holder_context = key.holder_context;
     row->next = LOAD(&thread->slot->call_rows);
     PUBLISH(&thread->slot->call_rows, where);
-    cache_add(&thread->rows, (struct cache_entry){call_hash(event, &key), where, 0});
+    cache_add(&thread->rows,
+              (struct cache_entry){.key = call_hash(thread, event, &key), .first = where});
     return where;
 }
 
@@ -49,7 +51,7 @@ NOINLINE ref call_add_row(struct thread *thread, const struct event *event, stru
     if (key.object_kind == OBJECT_NONE || (LOAD(count) < MAX_OBJECT_ROWS && ++*count))
         return new_row(thread, event, key);
     key = (struct call_key){.object = REF_OTHER, .object_kind = OBJECT_NAME, .action = key.action};
-    struct cache_entry *entry = cache_find(&thread->rows, call_hash(event, &key));
+    struct cache_entry *entry = cache_find(&thread->rows, call_hash(thread, event, &key));
     return entry ? entry->first : new_row(thread, event, key);
 }
 
@@ -58,7 +60,7 @@ void call_row_hold(ref where, int64_t change)
     if (!where)
         return;
     struct call_row *row = recording_at(where);
-    int64_t live = row->live += change;
+    int64_t live = atomic_fetch_add(&row->live, change) + change;
     if (live > row->live_peak)
         row->live_peak = live;
 }

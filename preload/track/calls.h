@@ -34,13 +34,9 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
                                                enum event_kind kind,
                                                const struct unwind_origin *origin)
 {
-    struct thread *thread = call->thread = thread_enter();
+    struct thread *thread = call->thread = thread_enter_for(type->category);
     if (UNLIKELY(!thread))
         return NULL;
-    if (UNLIKELY(!thread_records(thread, type->category))) {
-        thread_leave(thread);
-        return call->thread = NULL;
-    }
     call->event = (struct event){.stack = stacks_capture(thread, origin),
                                  .tid = thread->tid,
                                  .call = call_type_number(type),
@@ -114,10 +110,12 @@ static ALWAYS_INLINE void call_show(const struct call *call)
         ring_add(&call->thread->ring, &call->event);
 }
 
-static ALWAYS_INLINE uint64_t call_hash(const struct event *event, const struct call_key *key)
+static ALWAYS_INLINE uint64_t call_hash(const struct thread *thread, const struct event *event,
+                                        const struct call_key *key)
 {
-    uint64_t site = (uint64_t)event->stack << 32 | (uint32_t)event->call << 8 | key->action;
-    uint64_t hash = key_mix(key_mix(0, site), key->object);
+    uint64_t site =
+        row_key(ROW_CALL, thread->scope.tag, event->stack, event->call << 4 | key->action);
+    uint64_t hash = key_mix(site, key->object);
     if (key->holder_stack | key->holder_context)
         hash = key_mix(hash, (uint64_t)key->holder_stack << 32 | key->holder_context);
     return hash | 1ull << 63;
@@ -128,7 +126,8 @@ ref call_add_row(struct thread *thread, const struct event *event, struct call_k
 /* Adds the call to its row of totals. Returns the row, or 0 if there was no room. */
 static ALWAYS_INLINE ref call_count(const struct call *call, struct call_key key, uint64_t bytes)
 {
-    struct cache_entry *entry = cache_find(&call->thread->rows, call_hash(&call->event, &key));
+    struct cache_entry *entry =
+        cache_find(&call->thread->rows, call_hash(call->thread, &call->event, &key));
     ref where = LIKELY(entry) ? entry->first : call_add_row(call->thread, &call->event, key);
     if (UNLIKELY(!where))
         return 0;

@@ -78,15 +78,40 @@ static ALWAYS_INLINE struct weight weight_of(struct block block)
 
 /* ---- Rows ---- */
 
-static NOINLINE ref find_row(struct thread *thread, ref stack)
+static ref find_level(union scope scope)
 {
-    uint64_t key = key_mix(0, stack) | 1ull << 63;
+    ref head = tracer.process->tag_levels, added = 0;
+    for (;;) {
+        struct tag_level *level;
+        int left = UINT16_MAX;
+        for (ref where = head; (level = recording_find(where, sizeof *level)) && left--;
+             where = level->next)
+            if (level->scope.all == scope.all)
+                return where;
+        if (!added && !recording_allocate(sizeof *level, &added))
+            return 0;
+        level = recording_at(added);
+        level->next = head;
+        level->scope = scope;
+        if (atomic_compare_exchange_strong(&tracer.process->tag_levels, &head, added))
+            return added;
+    }
+}
+
+static NOINLINE ref find_row(struct thread *thread, ref stack, uint8_t tag)
+{
+    uint64_t key = row_key(ROW_HEAP, tag, stack, 0);
     struct cache_entry *entry = cache_find(&thread->rows, key);
     if (entry)
         return entry->first;
-    ref where;
-    struct heap_row *row = stack == REF_OTHER ? NULL : recording_allocate(sizeof *row, &where);
+    ref where, level = tag ? find_level((union scope){{thread->scope.generation, tag, 0}}) : 0;
+    size_t bytes = level ? sizeof(struct tagged_heap_row) : sizeof(struct heap_row);
+    struct heap_row *row = stack == REF_OTHER ? NULL : recording_allocate(bytes, &where);
     if (row) {
+        if (level)
+            ((struct tagged_heap_row *)row)->level = level;
+        row->tag = level ? tag : 0;
+        row->generation = thread->scope.generation;
         row->stack = stack;
         row->slot = thread->slot_ref;
         row->stamp.both = tracer.process->heap_stamp.both;
@@ -96,8 +121,25 @@ static NOINLINE ref find_row(struct thread *thread, ref stack)
         where = thread->slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
         recording.header->lost_stacks += stack != REF_OTHER;
     }
-    cache_add(&thread->rows, (struct cache_entry){key, where, 0});
+    cache_add(&thread->rows, (struct cache_entry){.key = key, .first = where});
     return where;
+}
+
+static NOINLINE void follow_tag_peak(struct tagged_heap_row *tagged, int64_t change, uint64_t now)
+{
+    struct tag_level *level = recording_find(tagged->level, sizeof *level);
+    if (!level)
+        return;
+    if (tagged->epoch != level->epoch) {
+        tagged->at_peak = tagged->row.now;
+        tagged->epoch = level->epoch;
+    }
+    int64_t bytes = atomic_fetch_add(&level->bytes, change) + change;
+    if (bytes > level->peak_bytes) {
+        level->peak_bytes = bytes;
+        level->peak_time = now;
+        level->epoch++;
+    }
 }
 
 static NOINLINE void catch_up(struct heap_row *row, union heap_stamp stamp)
@@ -124,8 +166,11 @@ static NOINLINE void advance_period(struct thread *thread, uint64_t now)
 }
 
 /* Before a row changes, it saves what it held at the latest peak, and its history until now. */
-static ALWAYS_INLINE void touch(struct thread *thread, struct heap_row *row, uint64_t now)
+static ALWAYS_INLINE void touch(struct thread *thread, struct heap_row *row, int64_t change,
+                                uint64_t now)
 {
+    if (UNLIKELY(row->tag))
+        follow_tag_peak((struct tagged_heap_row *)row, change, now);
     if (UNLIKELY(now >= thread->period_ends))
         advance_period(thread, now);
     union heap_stamp stamp = tracer.process->heap_stamp;
@@ -148,7 +193,7 @@ static ALWAYS_INLINE int64_t change_live_bytes(struct thread *thread, int64_t ch
             return thread->reported_heap_bytes + change;
         }
         thread->unreported_heap_bytes = 0;
-        live = process->heap_bytes += change;
+        live = atomic_fetch_add(&process->heap_bytes, change) + change;
     }
     thread->reported_heap_bytes = live;
     if (live > process->heap_peak_bytes) {
@@ -184,10 +229,12 @@ static ALWAYS_INLINE int64_t release(struct thread *thread, uintptr_t address, s
                                      uint64_t now)
 {
     struct heap_row *row = recording_at(block.row);
+    if (UNLIKELY(row->generation != thread->scope.generation))
+        return thread->reported_heap_bytes; /* it has been discarded */
     if (UNLIKELY(row->slot != thread->slot_ref))
-        row = recording_at(find_row(thread, row->stack));
-    touch(thread, row, now);
+        row = recording_at(find_row(thread, row->stack, row->tag));
     struct weight weight = weight_of(block);
+    touch(thread, row, -(int64_t)weight.bytes, now);
     row->now.freed_bytes += weight.bytes;
     row->now.frees += weight.count;
     if (address == thread->latest_block && heap_serial(thread) == thread->latest_block_serial)
@@ -205,8 +252,9 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
                                 struct block block, const struct unwind_origin *origin)
 {
     struct cache_entry *site = stacks_capture_entry(thread, origin);
-    if (UNLIKELY(!site->second))
-        site->second = find_row(thread, site->first);
+    if (UNLIKELY(!site->second ||
+                 ((struct heap_row *)recording_at(site->second))->tag != thread->scope.tag))
+        site->second = find_row(thread, site->first, thread->scope.tag);
     block.row = site->second;
     struct block missed;
     if (UNLIKELY(!blocks_add(address, block, &missed))) {
@@ -217,8 +265,8 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     if (UNLIKELY(missed.row))
         release(thread, 0, missed, now);
     struct heap_row *row = recording_at(block.row);
-    touch(thread, row, now);
     struct weight weight = weight_of(block);
+    touch(thread, row, (int64_t)weight.bytes, now);
     row->now.allocated_bytes += weight.bytes;
     row->now.allocations += weight.count;
     row->sampled |= block.samples;
@@ -250,6 +298,7 @@ static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, st
                                     const struct unwind_origin *origin)
 {
     uint64_t now = clock_ticks();
+    thread_follow_scope(thread);
     int64_t live = release(thread, address, block, now);
     if (origin && block.bytes >= image.min_heap_bytes && thread_records(thread, CATEGORY_HEAP))
         add_event(thread, CALL_TYPE("free", HEAP, OTHER), address, block.bytes,

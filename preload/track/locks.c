@@ -95,7 +95,7 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
                (struct call_key){.object = event->object,
                                  .object_kind = OBJECT_PLACE,
                                  .holder_stack = holder_stack,
-                                 .holder_context = whole ? 0 : holder.context},
+                                 .holder_context = holder.context},
                0);
     uint64_t since_release = holder.time && holder.time < event->end ? event->end - holder.time : 0;
     event->value =

@@ -27,7 +27,7 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
     bool truncated;
     unsigned depth = unwind_frames(thread->walker, thread->scratch.frames, &truncated);
     ref stack = intern(thread->scratch.frames, depth, truncated);
-    return cache_add(&thread->stacks, (struct cache_entry){hash, stack, 0});
+    return cache_add(&thread->stacks, (struct cache_entry){.key = hash, .first = stack});
 }
 
 static void forget_unloaded_code(struct thread *thread)
@@ -46,7 +46,8 @@ NOINLINE struct cache_entry *stacks_capture_slowly(struct thread *thread,
     struct cache_entry *entry;
     if (!image.stack_depth) {
         entry = cache_find(&thread->stacks, NO_STACK_KEY);
-        return entry ? entry : cache_add(&thread->stacks, (struct cache_entry){NO_STACK_KEY, 0, 0});
+        return entry ? entry
+                     : cache_add(&thread->stacks, (struct cache_entry){.key = NO_STACK_KEY});
     }
     int saved_errno = errno;
     struct thread *hidden = thread_hide();
@@ -66,6 +67,7 @@ ref stacks_of_address(struct thread *thread, uintptr_t address)
     uint64_t key = key_mix(0, address) | 1ull << 63, frame = address;
     struct cache_entry *entry = cache_find(&thread->stacks, key);
     if (!entry)
-        entry = cache_add(&thread->stacks, (struct cache_entry){key, intern(&frame, 1, false), 0});
+        entry = cache_add(&thread->stacks,
+                          (struct cache_entry){.key = key, .first = intern(&frame, 1, false)});
     return entry->first;
 }

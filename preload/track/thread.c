@@ -151,6 +151,10 @@ void thread_note_jump(void)
         thread->state = THREAD_BUSY;
         SIGNAL_FENCE();
         thread_abandon_calls(thread, 0);
+        if (thread->zone_depth) {
+            thread->depth_at_jump = thread->zone_depth;
+            thread->jump_time = clock_ticks();
+        }
         thread_leave(thread);
     }
 }
@@ -189,7 +193,7 @@ static void thread_ends(void *unused)
     if (!thread)
         return;
     read_own_name(thread);
-    struct event event = {.kind = EVENT_THREAD_END};
+    struct event event = {.kind = EVENT_THREAD_END, .extra = thread->slot->given_name};
     memcpy(&event.object, thread->slot->name, sizeof event.object);
     memcpy(&event.value, thread->slot->name + sizeof event.object, sizeof event.value);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);
@@ -218,8 +222,15 @@ static void bind_to_caller(struct thread *thread, int32_t tid)
     struct slot *slot = thread->slot;
     thread->tid = slot->tid = tid;
     thread->categories = image.categories;
-    thread->pending_count = slot->pending_count = 0;
+    slot->pending_count = 0;
+    thread->pending_count = 0;
     slot->held.count = 0;
+    slot->given_name = 0;
+    thread->pauses = thread->zone_depth = thread->depth_at_jump = 0;
+    thread->flops = thread->small_limit = 0;
+    if (thread->zones)
+        thread->zones->count = 0;
+    thread_change_scope(thread);
     thread->held = image.categories >> CATEGORY_LOCK & 1 ? &slot->held : NULL;
     unwind_state_attach(thread->walker, image.stack_depth, thread->stack_bytes);
 }
@@ -341,6 +352,13 @@ void thread_rename(pthread_t handle, const char *name)
         thread = thread->next;
     if (thread)
         set_name(thread, name);
+}
+
+void thread_interrupt_fast_paths(void)
+{
+    struct registry *threads = LOAD(&tracer.threads);
+    for (struct thread *thread = threads ? threads->all : NULL; thread; thread = thread->next)
+        thread->small_limit = 0;
 }
 
 void thread_after_fork(void)

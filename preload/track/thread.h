@@ -23,6 +23,9 @@ struct thread {
 
     volatile enum thread_state state;
     uint32_t categories; /* those that it records now */
+    uint32_t muted;      /* all bits, while the tree or the thread is paused */
+    union scope scope;   /* as it last saw it */
+    uint32_t pauses;
     int32_t tid;
     uint32_t code_generation;
     struct unwind_state *walker;
@@ -39,6 +42,11 @@ struct thread {
     uintptr_t pending_frames[MAX_PENDING_CALLS]; /* each pending call's stack pointer */
     struct thread *for_handlers;
     ref vfork_child; /* set while a child of vfork runs on this thread's memory */
+
+    struct open_zones *zones;
+    uint32_t zone_depth, depth_at_jump;
+    uint64_t jump_time, flops;
+    struct recorded_request *request;
 
     /* From pthread_create to the new thread. */
     union {
@@ -83,10 +91,41 @@ static ALWAYS_INLINE void thread_leave(struct thread *thread)
     thread->state = THREAD_IDLE;
 }
 
-static inline bool thread_records(const struct thread *thread, enum category category)
+void thread_change_scope(struct thread *thread);
+
+/* This may empty the thread's caches. */
+static ALWAYS_INLINE void thread_follow_scope(struct thread *thread)
 {
-    return (thread->categories >> category & 1) && !tracer_paused();
+    if (UNLIKELY(LOAD(&recording.header->scope) != thread->scope.all))
+        thread_change_scope(thread);
 }
+
+static ALWAYS_INLINE bool thread_records(struct thread *thread, enum category category)
+{
+    thread_follow_scope(thread);
+    return (thread->categories & ~thread->muted) >> category & 1;
+}
+
+/* Like thread_enter, but NULL too if the category is not being recorded. */
+static ALWAYS_INLINE struct thread *thread_enter_for(enum category category)
+{
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread) || LIKELY(thread_records(thread, category)))
+        return thread;
+    thread_leave(thread);
+    return NULL;
+}
+
+enum row_kind { ROW_HEAP, ROW_CALL, ROW_ZONE };
+
+static ALWAYS_INLINE uint64_t row_key(enum row_kind kind, uint8_t tag, uint32_t site,
+                                      uint32_t detail)
+{
+    return key_mix(0, (uint64_t)site << 32 | detail << 10 | tag << 2 | kind) | 1ull << 63;
+}
+
+/* Makes every thread of the process notice a new scope at its next allocation. */
+void thread_interrupt_fast_paths(void);
 
 /* Sets this thread up if it is not. Returns whether the process records. */
 bool thread_ensure(void);

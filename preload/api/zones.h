@@ -1,0 +1,9 @@
+/* The calls of libtrace.h that put things on the timeline. */
+#pragma once
+
+#include "preload/libtrace.h"
+
+unsigned zones_begin(struct libtrace_site_ *site, const char *name, unsigned flags, int64_t value);
+void zones_end(unsigned scope);
+void zones_instant(struct libtrace_site_ *site, const char *name, unsigned flags, int64_t instance);
+uint64_t zones_thread_flops(void);
