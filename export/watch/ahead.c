@@ -53,6 +53,7 @@ static void *work(void *context)
         recording_refresh(file);
         rights_lower(file);
         code_open_new_modules(&ahead->code, file);
+        file->header->mailbox.modules_opened = ahead->code.opened_count;
         if (now_ns >= next_ns) {
             look_at_new_stacks(ahead);
             uint64_t gap_ns = FIRST_GAP_NS + (now_ns - start_ns) / 8;

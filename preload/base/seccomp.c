@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "unwind/raw_syscall.h"
+#include "preload/base/sys.h"
 
 #if defined(__x86_64__)
 #define OWN_ARCH AUDIT_ARCH_X86_64
@@ -52,18 +52,18 @@ void seccomp_forget_since(size_t mark)
     seccomp_confined = mark;
 }
 
-const void *seccomp_saved(size_t *bytes)
+uint32_t seccomp_count_filters(void)
 {
-    *bytes = used * sizeof *filters;
-    return filters;
-}
-
-void seccomp_restore(const void *saved, size_t bytes)
-{
-    if (bytes / sizeof *filters >= MAX_INSTRUCTIONS || !have_room())
-        return;
-    memcpy(filters, saved, bytes);
-    seccomp_forget_since(bytes / sizeof *filters);
+    static const char label[] = "\nSeccomp_filters:\t";
+    static char status[4096];
+    sys_read_file("/proc/thread-self/status", status, sizeof status);
+    const char *digit = strstr(status, label);
+    if (!digit)
+        return strstr(status, "\nSeccomp:\t0") ? 0 : SECCOMP_UNKNOWN;
+    uint32_t count = 0;
+    for (digit += strlen(label); *digit >= '0' && *digit <= '9'; digit++)
+        count = 10 * count + (*digit - '0');
+    return count;
 }
 
 static uint32_t compute(unsigned operation, uint32_t a, uint32_t b)

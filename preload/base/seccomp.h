@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Whether there is any filter. */
 extern bool seccomp_confined;
@@ -13,9 +14,9 @@ extern bool seccomp_confined;
 size_t seccomp_add(const struct sock_filter *program, size_t length);
 void seccomp_forget_since(size_t mark);
 
-/* All filters in one block, to pass on through exec. */
-const void *seccomp_saved(size_t *bytes);
-void seccomp_restore(const void *saved, size_t bytes);
+/* How many the kernel says this thread has. It needs only calls that the loader makes too. */
+#define SECCOMP_UNKNOWN UINT32_MAX
+uint32_t seccomp_count_filters(void);
 
 /* Makes the system call if every filter allows it, and returns -EPERM if not. */
 long seccomp_checked_call(long number, long a, long b, long c, long d, long e, long f);

@@ -1,4 +1,5 @@
 /* Making child processes, and waiting for them. */
+#include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -11,7 +12,6 @@
 #include "preload/hooks/hook.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/lineage.h"
-#include "preload/track/sandbox.h"
 #include "preload/track/waits.h"
 
 #define STARTING(label, kind, path) \
@@ -21,6 +21,26 @@
 
 WRAP(pid_t, fork, (void), (), STARTING("fork", CHILD_COPY, NULL), STARTED())
 WRAP(pid_t, _Fork, (void), (), STARTING("fork", CHILD_COPY, NULL), STARTED())
+
+/* libc's own would fork, and end the parent, without passing our hooks. */
+HOOK int daemon(int keep_folder, int keep_descriptors)
+{
+    pid_t child = fork();
+    if (child > 0)
+        _exit(0);
+    if (child < 0 || setsid() < 0)
+        return -1;
+    if (!keep_folder)
+        (void)!chdir("/");
+    if (keep_descriptors)
+        return 0;
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = 0; nothing >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    return nothing < 0 ? -1 : 0;
+}
 
 HOOK int clone(int (*body)(void *), void *stack, int flags, void *argument, ...)
 {
@@ -78,12 +98,11 @@ SPAWN(posix_spawnp, "posix_spawnp", NULL)
     struct call call;  \
     wait_begin(&call, WAIT_TYPE(label), NULL, CALLER)
 
-WRAP(int, system, (const char *command), (command), sandbox_pass_on();
-     WAITING("system"), wait_end(&call, result < 0 ? errno : 0))
+WRAP(int, system, (const char *command), (command), WAITING("system"),
+     wait_end(&call, result < 0 ? errno : 0))
 
 HOOK FILE *popen(const char *command, const char *mode)
 {
-    sandbox_pass_on();
     WAITING("popen");
     FILE *stream = REAL(popen)(command, mode);
     wait_end(&call, stream ? 0 : errno);

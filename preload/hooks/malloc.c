@@ -9,6 +9,8 @@
 
 #define HEAP_TYPE(label) CALL_TYPE(label, HEAP, OTHER)
 
+void __lsan_do_leak_check(void) __attribute__((weak));
+
 static void *first_malloc(size_t bytes)
 {
     real_malloc = REAL(malloc);
@@ -24,8 +26,17 @@ static void first_free(void *block)
 void *(*real_malloc)(size_t) = first_malloc;
 void (*real_free)(void *) = first_free;
 
+/* A leak checker behind us forgives the loader's blocks, but only if it sees who asked. */
+static bool must_pass_on(void *caller)
+{
+    return UNLIKELY(&__lsan_do_leak_check) &&
+           (uintptr_t)caller - image.loader_start < image.loader_bytes;
+}
+
 static NOINLINE void *malloc_slowly(size_t bytes)
 {
+    if (must_pass_on(__builtin_return_address(0)))
+        return real_malloc(bytes);
     void *block = real_malloc(bytes);
     heap_allocated(HEAP_TYPE("malloc"), block, bytes, CALLER);
     return block;
@@ -69,6 +80,8 @@ HOOK void free_aligned_sized(void *block, size_t alignment, size_t bytes)
 
 static NOINLINE void *calloc_slowly(size_t count, size_t size)
 {
+    if (must_pass_on(__builtin_return_address(0)))
+        return REAL(calloc)(count, size);
     void *block = REAL(calloc)(count, size);
     heap_allocated(HEAP_TYPE("calloc"), block, count * size, CALLER);
     return block;

@@ -86,8 +86,8 @@ static long arrange_descriptors(void)
     while (fd >= 0 && fd < WATCHER_RECORDING_FD);
     SYS(close, WATCHER_RECORDING_FD);
     fd = SYS(openat, AT_FDCWD, image.recording_path, O_RDWR | O_NOFOLLOW);
-    if (fd >= 0)
-        SYS(pidfd_open, tracer.pid, 0);
+    if (fd >= 0 && SYS(pidfd_open, tracer.pid, 0) == WATCHER_ROOT_FD)
+        SYS(fcntl, WATCHER_ROOT_FD, F_SETFD, 0); /* a pidfd starts as close-on-exec */
     return fd;
 }
 
@@ -107,8 +107,9 @@ static int become_watcher(void *unused)
 static long run_child(int (*body)(void *), int level)
 {
     int saved_errno = errno;
-    long pid =
-        REAL(clone)(body, launch.stacks[level] + CHILD_STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
+    /* By this name it is libc's, and not that of a sanitizer which has not started yet. */
+    long pid = REAL_VERSION(clone, "__clone", NULL)(body, launch.stacks[level] + CHILD_STACK_BYTES,
+                                                    CLONE_VM | CLONE_VFORK, NULL);
     if (pid < 0)
         launch.result = -errno;
     errno = saved_errno;

@@ -4,15 +4,18 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 
+#include "preload/base/latch.h"
 #include "preload/base/say.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
+#include "preload/recording/names.h"
 #include "preload/recording/shared.h"
 #include "preload/settings/launcher.h"
 #include "preload/settings/output_name.h"
@@ -123,6 +126,9 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->proc_device = identity_proc_device();
     recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
+    uint32_t filters = SYS(prctl, PR_GET_SECCOMP) ? seccomp_count_filters() : 0;
+    header->outer_filters = filters == SECCOMP_UNKNOWN ? 0 : filters;
+    header->first_folder = name_intern_string(working_folder);
     name_output(header);
 
     struct clock_pair now;
@@ -219,12 +225,22 @@ bool root_wait_for_watcher(_Atomic uint32_t *answered)
     return running && wait_for_answer(mailbox, answered);
 }
 
+/* The program has ended, so no signal may reach one of its other threads and change how. */
+static void ignore_signals(void)
+{
+    const uintptr_t ignore[4] = {(uintptr_t)SIG_IGN}; /* the kernel's struct sigaction */
+    signals_block();
+    for (int number = 1; number < NSIG; number++)
+        if (number != SIGCHLD && !single_threaded())
+            SYS(rt_sigaction, number, ignore, NULL, sizeof(uint64_t));
+}
+
 void root_wait_for_trace(void)
 {
     struct mailbox *mailbox = &recording.header->mailbox;
     if (mailbox->root_reported)
         return;
-    signals_block();
+    ignore_signals();
     tracer.exiting = 1;
     mailbox->root_exiting = 1;
     if (!root_wait_for_watcher(&mailbox->root_reported) && !mailbox->root_reported)

@@ -30,6 +30,7 @@ enum {
     MAX_NAMES = 1 << 20,
     MAX_OBJECT_ROWS = 1 << 20,
     MAX_CALL_NAMES = 512,
+    MAX_FILTERS = 64,
     MAX_HELD_LOCKS = 16,
     MAX_PENDING_CALLS = 4,
     MAX_OPEN_ZONES = 256,
@@ -391,6 +392,7 @@ struct mailbox {
     _Atomic uint32_t bell;      /* rung for any news */
     _Atomic uint32_t heartbeat; /* advances while the watcher makes progress */
     _Atomic uint32_t root_exiting, root_reported;
+    _Atomic uint32_t modules_opened;
     _Atomic int32_t watcher_pid;
     /* A robust mutex that the watcher holds: the kernel marks its first word if the watcher dies.
      */
@@ -409,8 +411,10 @@ struct recording_header {
     uint64_t root_pid_namespace, proc_device;
     _Atomic uint32_t scope, was_paused, output_changed;
     _Atomic uint64_t discarded_before;
-    _Atomic uint32_t handed_to; /* the user to whom root gave the file */
-    _Atomic ref sandbox; /* a name: the seccomp filters under which a process has called exec */
+    _Atomic uint32_t handed_to;       /* the user to whom root gave the file */
+    _Atomic ref filters[MAX_FILTERS]; /* names: every seccomp filter that the tree has installed */
+    ref first_folder;                 /* a name: where the root started */
+    uint32_t outer_filters;           /* how many it was started under */
     struct clock_pair first_clock;
     int64_t realtime_offset_ns, monotonic_offset_ns;
 

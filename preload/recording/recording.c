@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "preload/recording/clock.h"
+#include "preload/recording/names.h"
 #include "preload/recording/shared.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -226,22 +227,25 @@ long recording_create(const char *path, const struct settings *settings)
     return result;
 }
 
-/* Some process under these filters has called exec. Unless the kernel denies it, that was us. */
+/* We cannot tell which of the tree's filters are ours, so if we have any we obey them all. */
 static void inherit_sandbox(void)
 {
-    const struct recorded_name *saved = recording_find(recording.header->sandbox, sizeof *saved);
-    uint32_t bytes = saved ? saved->length : 0;
-    if (!bytes || !recording_find(recording.header->sandbox, sizeof *saved + bytes))
+    const struct recording_header *header = recording.header;
+    if (!header->filters[0] || seccomp_count_filters() <= header->outer_filters)
         return;
-    seccomp_restore(saved->text, bytes);
-    if (SYS(prctl, PR_GET_SECCOMP) == 0)
-        seccomp_forget_since(0);
+    for (size_t i = 0; i < MAX_FILTERS && header->filters[i]; i++) {
+        size_t bytes;
+        const void *filter = i + 1 < MAX_FILTERS ? name_text(header->filters[i], &bytes) : NULL;
+        /* An empty filter forbids everything. */
+        seccomp_add(filter ? filter : "", filter ? bytes / sizeof(struct sock_filter) : 0);
+    }
 }
 
 static long join_open_file(long fd)
 {
     struct stat status;
-    long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH), user = SYS(geteuid);
+    long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH);
+    uid_t user = getauxval(AT_EUID); /* a filter that we do not know yet may forbid asking */
     if (result < 0)
         return result;
     if (!S_ISREG(status.st_mode) || (status.st_mode & 077) || (user && status.st_uid != user))

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "preload/process/identity.h"
 #include "preload/process/root.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/io.h"
-#include "preload/track/sandbox.h"
 
 static void finish(struct call *call, int error)
 {
@@ -44,8 +44,6 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
     }
     if (call->child) /* inside the call's slice, so that its arrow points forwards */
         ((struct recorded_process *)recording_at(call->child))->start = clock_ticks();
-    if (kind == CHILD_SPAWNED)
-        sandbox_pass_on();
     if (kind == CHILD_COPY)
         identity_forking_child = call->child;
     if (kind == CHILD_SHARING) {
@@ -77,7 +75,7 @@ void child_end(struct child_call *call, long result)
 
 void child_reaped(int pid, int wait_status)
 {
-    if (thread_ensure())
+    if (thread_ensure() && !image.clock_forbidden)
         identity_child_reaped(pid, wait_status);
 }
 
@@ -102,7 +100,6 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
         return;
     process->exec_path = intern_program(thread, folder_fd, path);
     thread_leave(thread);
-    sandbox_pass_on();
     if (process == tracer.process)
         identity_note_usage();
     if (call_enter(call, type, EVENT_EXEC, origin)) {
@@ -158,6 +155,9 @@ bool lineage_is_root(void)
 
 void lineage_exit(int status)
 {
+    /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
+    if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
+        return;
     struct recorded_process *process = calling_process();
     if (!process)
         return;

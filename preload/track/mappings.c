@@ -16,16 +16,35 @@ struct mapping {
 /* Disjoint, and highest first: the kernel hands out falling addresses, so most are appended. */
 struct mappings {
     latch lock;
+    uint64_t holder_signals;
     struct mapping *items;
     size_t count, capacity;
 };
 
+/* Without signals: a collector may suspend a thread in a handler, and then map memory itself. */
 static struct mappings *take_table(void)
 {
     struct mappings *table = current->slot && (image.categories >> CATEGORY_MMAP & 1)
                                  ? private_get(&tracer.mappings, sizeof *table)
                                  : NULL;
-    return table && latch_take(&table->lock) ? table : NULL;
+    if (!table)
+        return NULL;
+    uint64_t signals = single_threaded() ? 0 : signals_block();
+    if (latch_take(&table->lock)) {
+        table->holder_signals = signals;
+        return table;
+    }
+    if (!single_threaded())
+        signals_restore(signals);
+    return NULL;
+}
+
+static void drop_table(struct mappings *table)
+{
+    uint64_t signals = table->holder_signals;
+    latch_drop(&table->lock);
+    if (!single_threaded())
+        signals_restore(signals);
 }
 
 static uintptr_t end_of(const void *address, size_t bytes)
@@ -121,7 +140,7 @@ struct mapping_taken mapping_remove(struct call *call, void *address, size_t byt
     if (!table)
         return (struct mapping_taken){0};
     struct mapping taken = cut(table, (uintptr_t)address, end_of(address, bytes));
-    latch_drop(&table->lock);
+    drop_table(table);
     call->event.extra = taken.path;
     return (struct mapping_taken){address, taken.end - taken.start, taken.path, taken.row};
 }
@@ -134,7 +153,7 @@ void mapping_restore(struct mapping_taken taken)
     uintptr_t start = (uintptr_t)taken.address, end = end_of(taken.address, taken.bytes);
     cut(table, start, end);
     insert(table, (struct mapping){start, end, taken.path, taken.row});
-    latch_drop(&table->lock);
+    drop_table(table);
 }
 
 void mapping_end(struct call *call, void *address, size_t bytes)

@@ -66,9 +66,15 @@ static ref intern_path(const struct link_map *object, const ElfW(Phdr) * first_s
     if (*name != '/' && first_segment && ask_kernel_for_path(object, first_segment, path))
         return name_intern_string(path);
     name = *name ? name : (const char *)getauxval(AT_EXECFN);
-    if (*name == '/' || !strchr(name, '/') || SYS(getcwd, path, sizeof path) < 0)
+    if (*name == '/' || !strchr(name, '/'))
         return name_intern_string(name);
-    struct text text = {.data = path, .length = strlen(path), .capacity = sizeof path};
+    struct text text = text_in(path, sizeof path);
+    size_t length;
+    const char *first_folder = name_text(recording.header->first_folder, &length);
+    if (SYS(getcwd, path, sizeof path) > 0)
+        text.length = strlen(path);
+    else if (first_folder) /* a guess, which the build-id checks */
+        text_add_bytes(&text, first_folder, length);
     TEXT_ADD(&text, "/", name);
     return name_intern(path, text.length);
 }
@@ -85,7 +91,12 @@ static struct recorded_module describe(const struct unwind_object *object)
         if (segments[i].p_type == PT_NOTE && !module.build_id)
             module.build_id = intern_build_id_in(&segments[i], object->link_map->l_addr);
     }
-    module.path = intern_path(object->link_map, first);
+    /* A child that is forked in a chroot or a sandbox could not find the program again. */
+    static ref program_path;
+    bool is_program = object->link_map == _r_debug.r_map;
+    module.path = is_program && program_path ? program_path : intern_path(object->link_map, first);
+    if (is_program)
+        program_path = module.path;
     return module;
 }
 

@@ -1,14 +1,15 @@
 #include "preload/track/sandbox.h"
 
 #include <fcntl.h>
-#include <sys/auxv.h>
 
+#include "preload/base/real.h"
 #include "preload/recording/names.h"
+#include "preload/recording/shared.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/modules.h"
 #include "unwind/unwind.h"
 
-enum { NO_FILTER = -1 };
+enum { NO_FILTER = -1, OPENING_MS = 1000 };
 
 /* Asks now what we may not be allowed to ask later. */
 static void stock_up(void)
@@ -20,7 +21,6 @@ static void stock_up(void)
         if (tracer.inherited_descriptors >> fd & 1)
             descriptors_path(thread, fd);
     descriptors_resolve(thread, AT_FDCWD, ".");
-    modules_place(getauxval(AT_ENTRY));
     private_stock_up();
     recording_stock_up();
     thread_leave(thread);
@@ -33,6 +33,18 @@ static bool is_readable(const void *start, size_t bytes)
                                           unwind_page_readable((uintptr_t)start + bytes - 1)));
 }
 
+/* For the programs that will be executed under it. */
+static void pass_on(const struct sock_fprog *filter)
+{
+    ref name = name_intern((const char *)filter->filter, filter->len * sizeof *filter->filter);
+    for (size_t i = 0; i < MAX_FILTERS; i++) {
+        ref found = 0;
+        if (atomic_compare_exchange_strong(&recording.header->filters[i], &found, name) ||
+            found == name)
+            return;
+    }
+}
+
 size_t sandbox_before_filter(const void *program)
 {
     const struct sock_fprog *filter = program;
@@ -41,6 +53,8 @@ size_t sandbox_before_filter(const void *program)
         return NO_FILTER;
     if (!seccomp_confined)
         stock_up();
+    if (thread_ensure())
+        pass_on(filter);
     return seccomp_add(filter->filter, filter->len);
 }
 
@@ -48,15 +62,11 @@ void sandbox_after_filter(size_t mark, bool installed)
 {
     if (mark == (size_t)NO_FILTER)
         return;
-    if (!installed) {
+    /* The filter of a child of vfork is its alone, but this memory is the parent's too. */
+    if (!installed || current->vfork_child)
         seccomp_forget_since(mark);
-    } else if (current->vfork_child) {
-        /* The filter is the child's alone, but this memory is the parent's too. */
-        sandbox_pass_on();
-        seccomp_forget_since(mark);
-    } else {
+    else
         unwind_forbid_system_calls();
-    }
 }
 
 void sandbox_stop(void)
@@ -67,20 +77,32 @@ void sandbox_stop(void)
     thread_hide();
 }
 
-void sandbox_pass_on(void)
+/* The watcher will have only the new user's rights, which may not reach our files. */
+static void let_watcher_open_modules(void)
 {
-    size_t bytes;
-    const void *filters = seccomp_saved(&bytes);
-    if (bytes && tracer.process)
-        recording.header->sandbox = name_intern(filters, bytes);
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+        modules_place((uintptr_t)object->l_ld);
+    thread_leave(thread);
+    struct mailbox *mailbox = &recording.header->mailbox;
+    uint32_t count = recording.header->module_count, opened;
+    for (int ms = 0; ms < OPENING_MS && recording_has_watcher(mailbox) &&
+                     (opened = mailbox->modules_opened) < count;
+         ms++)
+        futex_wait(&mailbox->modules_opened, opened, 1);
 }
 
 void sandbox_hand_over(uid_t user)
 {
+    if (user == 0 || user == (uid_t)-1 || !thread_ensure() || SYS(geteuid) != 0 ||
+        recording.header->handed_to)
+        return;
+    let_watcher_open_modules();
     /* Once it is another user's, a third must not get it too. */
     uint32_t nobody = 0;
-    if (user != 0 && user != (uid_t)-1 && thread_ensure() && SYS(geteuid) == 0 &&
-        atomic_compare_exchange_strong(&recording.header->handed_to, &nobody, user) &&
+    if (atomic_compare_exchange_strong(&recording.header->handed_to, &nobody, user) &&
         SYS(fchownat, AT_FDCWD, image.recording_path, user, -1, AT_SYMLINK_NOFOLLOW) < 0)
         recording.header->handed_to = 0;
 }
