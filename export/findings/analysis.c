@@ -106,7 +106,7 @@ bool subject_is_brief_command(const struct analysis *analysis, const struct subj
     uint64_t length_ns = process->cpu_ns && !waits ? process->cpu_ns : subject->lifetime_ns;
     if (program_is_installed(&analysis->program, culprit))
         return length_ns < 10ull * SECOND && bytes < (waits ? 16 : 64) * (double)MB;
-    return length_ns < SECOND / 2 && bytes < 32 * MB && !works_in_rounds(subject);
+    return length_ns < SECOND / 2 && bytes < 12 * MB && !works_in_rounds(subject);
 }
 
 struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit *culprit)

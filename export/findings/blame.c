@@ -177,6 +177,7 @@ static void name_frames(const struct program *program, struct suspect *suspect)
         suspect->frame = caller ? caller : stack_frame(model, suspect->stack, 0);
         return;
     }
+    suspect->depth = program_nearest_named(program, suspect->stack, suspect->depth);
     suspect->frame = stack_frame(model, suspect->stack, suspect->depth);
     for (uint32_t depth = suspect->depth; depth-- > 0 && !suspect->via;) {
         frame_id inner = stack_frame(model, suspect->stack, depth);

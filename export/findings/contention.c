@@ -8,6 +8,7 @@
 
 enum {
     MIN_WAITED_NS = 40 * MS,
+    MIN_WAITED_IF_INSTALLED_NS = 300 * MS,
     MIN_WAITS = 5,
     LONG_WAIT_NS = 400 * MS,
     /* File locks are counted even if they were free, which takes less than this. */
@@ -55,7 +56,9 @@ static char *describe_holder(const struct model *model, const struct culprit *ho
 {
     if (!holder->worst->frame) {
         const struct model_call_total *wait = holder->worst->row;
-        return xasprintf(" in %s; its holder was not seen", model_string(model, wait->name));
+        return xasprintf(" in %s, called by %s; its holder was not seen",
+                         model_string(model, wait->name),
+                         PLACE(model, model->stacks.items[wait->stack].caller, 0));
     }
     return xasprintf("; %.0f%% while %s held it%s%s%s%s", floor(100 * holder->guilt / all_ns),
                      PLACE(model, holder->worst->frame, 0), call_count ? ", in " : "",
@@ -116,6 +119,9 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
     if (!top->worst->frame && holders->culprits.count > 1 && top[1].guilt >= top->guilt / 4)
         top[0] = top[1];
     if (!top->worst->frame && waits.sums.total_ns / MIN_UNOWNED_WAIT_NS < waits.sums.count)
+        return;
+    if (program_is_installed(&analysis->program, top->worst->frame) &&
+        waits.sums.total_ns < MIN_WAITED_IF_INSTALLED_NS)
         return;
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),

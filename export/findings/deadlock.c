@@ -63,22 +63,16 @@ static frame_id find_taker(const struct program *program, stack_id taken, stack_
     return 0;
 }
 
-/* A function that returned with a lock held is a wrapper. */
+/* A function that returned with a lock held is a wrapper, unless it then blocks its own thread. */
 static void learn_wrappers(struct graph *graph, const struct model_blocked *call)
 {
     const struct program *program = &graph->analysis->program;
     uint32_t holders_call = graph->first_call[call->holder];
     frame_id taker = stack_frame(program->model, call->holder_stack,
                                  program_first_own(program, call->holder_stack));
-    if (holders_call && taker &&
+    if (holders_call && taker && call->holder != call->thread &&
         !find_taker(program, call->holder_stack, graph->calls[holders_call - 1].stack))
         *map_slot(&graph->wrappers, frame_function(program->model, taker)) = 1;
-}
-
-static char *describe_thread(const struct model *model, thread_id id)
-{
-    const struct model_thread *thread = &model->threads.items[id];
-    return xasprintf("thread %d (%s)", thread->tid, model_string(model, thread->name));
 }
 
 /* `held` is the call of the thread that waits for this one. */
@@ -90,6 +84,9 @@ static char *describe_wait(const struct model *model, const struct model_blocked
     if (call->category == CATEGORY_LOCK && holds && held->object == call->object)
         return xasprintf("wants %s, which it %s", object,
                          call == held ? "already holds" : "also holds");
+    if (call->category == CATEGORY_LOCK && !held && !call->holder_stack)
+        return xasprintf("wants %s, which thread %d left locked when it ended", object,
+                         model->threads.items[call->holder].tid);
     char *wish = call->category == CATEGORY_LOCK ? xasprintf("wants %s", object)
                  : call->holder
                      ? xasprintf("joins thread %d", model->threads.items[call->holder].tid)
@@ -98,24 +95,36 @@ static char *describe_wait(const struct model *model, const struct model_blocked
                  : wish;
 }
 
-static void add_thread(struct graph *graph, struct finding *finding, const struct suspect *suspect,
-                       const struct model_blocked *held)
+static void add_stack(const struct model *model, struct finding *finding,
+                      const struct model_blocked *call, const char *wait, frame_id locked_in)
 {
-    const struct model *model = graph->analysis->model;
-    const struct model_blocked *call = suspect->row;
-    char *wait = describe_wait(model, call, held), *thread = describe_thread(model, call->thread);
-    char *caption = xasprintf("%s %s, for %s", thread, wait, DURATION(waited_ns(model, call)));
-    uint32_t taken =
-        held ? program_first_own(&graph->analysis->program, held->holder_stack) : NO_DEPTH;
-    if (taken != NO_DEPTH)
-        caption = reconcat(caption, caption, "; it locked in ",
-                           PLACE(model, stack_frame(model, held->holder_stack, taken), 0), NULL);
+    const struct model_thread *thread = &model->threads.items[call->thread];
+    char *caption =
+        xasprintf("thread %d (%s) %s, for %s%s%s", thread->tid, model_string(model, thread->name),
+                  wait, DURATION(waited_ns(model, call)), locked_in ? "; it locked in " : "",
+                  locked_in ? PLACE(model, locked_in, 0) : "");
     VEC_PUSH(&finding->stacks, (struct finding_stack){call->stack, caption});
-    frame_id taker =
-        held ? find_taker(&graph->analysis->program, held->holder_stack, call->stack) : 0;
-    frame_id frame = taker ? taker : suspect->frame;
-    bool is_deeper = frame_function(model, frame) != frame_function(model, suspect->frame);
+}
+
+/* The one to fix is the function that holds the lock, if it is still on the stack. */
+static void add_thread(const struct program *program, struct finding *finding,
+                       const struct suspect *suspect, const struct model_blocked *held)
+{
+    const struct model *model = program->model;
+    const struct model_blocked *call = suspect->row;
+    stack_id taken = held ? held->holder_stack : 0;
+    frame_id locked_in = stack_frame(model, taken, program_first_own(program, taken));
+    frame_id taker = find_taker(program, taken, call->stack),
+             frame = taker ? taker : suspect->frame;
+    char *wait = describe_wait(model, call, held);
+    add_stack(model, finding, call, wait, locked_in);
     finding->frame = finding->frame ? finding->frame : frame;
+    if (call == held && locked_in && !taker &&
+        program_name_class(program, locked_in) == NAME_SPECIFIC) {
+        wait = reconcat(wait, wait, ": ", PLACE(model, locked_in, 0), " locked it earlier", NULL);
+        finding->frame = locked_in;
+    }
+    bool is_deeper = frame_function(model, frame) != frame_function(model, suspect->frame);
     char *message = finding->message;
     if (finding->stacks.count <= MAX_NAMED_THREADS)
         finding->message =
@@ -124,7 +133,6 @@ static void add_thread(struct graph *graph, struct finding *finding, const struc
     else if (finding->stacks.count == MAX_NAMED_THREADS + 1)
         finding->message = reconcat(message, message, "; and more", NULL);
     free(wait);
-    free(thread);
 }
 
 /* The thread that blocked last comes first: it closed the cycle. */
@@ -150,7 +158,7 @@ static void report(struct graph *graph, const uint32_t *calls, size_t count, boo
                               .severity = is_cycle ? 1 : 0.99};
     for (size_t i = 0; i < count && !ignored; i++) {
         size_t at = (first + i) % count, before = (at + count - 1) % count;
-        add_thread(graph, &finding, &lineup.suspects.items[at],
+        add_thread(&analysis->program, &finding, &lineup.suspects.items[at],
                    is_cycle || at ? &graph->calls[calls[before]] : NULL);
     }
     if (!ignored)
@@ -197,21 +205,26 @@ static void search_from(struct graph *graph, thread_id start)
     }
 }
 
-/* A thread that waits for a signal while it holds a lock keeps out those who could send it. */
+/* A lock is as good as lost if its holder has ended, which shows in its having no stack, or if
+ * that waits for a signal while it keeps out those who could send it. */
 static void find_stuck_holders(struct graph *graph)
 {
     const struct model *model = graph->analysis->model;
+    struct map reported = {0};
     for (uint32_t i = 0; i < model->blocked.count; i++) {
         const struct model_blocked *call = &graph->calls[i];
-        uint32_t *holders_call = &graph->first_call[call->holder];
-        if (call->category == CATEGORY_LOCK && *holders_call && has_no_deadline(model, call) &&
-            waited_ns(model, call) >= MIN_STUCK_NS &&
-            process_of(model, call->thread)->end != END_EXIT &&
-            awaits_a_signal(model, &graph->calls[*holders_call - 1])) {
-            report(graph, (uint32_t[]){i, *holders_call - 1}, 2, false);
-            *holders_call = 0;
-        }
+        if (call->category != CATEGORY_LOCK || !call->holder || !has_no_deadline(model, call) ||
+            waited_ns(model, call) < MIN_STUCK_NS ||
+            process_of(model, call->thread)->end == END_EXIT ||
+            (*map_slot(&reported, call->holder))++)
+            continue;
+        uint32_t holders_call = graph->first_call[call->holder];
+        if (holders_call && awaits_a_signal(model, &graph->calls[holders_call - 1]))
+            report(graph, (uint32_t[]){i, holders_call - 1}, 2, false);
+        else if (!holders_call && !call->holder_stack)
+            report(graph, &i, 1, false);
     }
+    map_free(&reported);
 }
 
 void find_deadlocks(struct analysis *analysis)

@@ -3,7 +3,7 @@
 #include "export/base/units.h"
 #include "export/findings/analysis.h"
 
-enum { MIN_LEAKED = 16, MIN_LEAKED_IN_A_BURST = 100, BURST_NS = 20 * MS };
+enum { MIN_LEAKED = 16, MIN_LEAKED_IN_A_BURST = 70, BURST_NS = 20 * MS };
 
 /* Nobody needs this many descriptors for one file. */
 static bool piles_up_on_one_file(const struct analysis *analysis, const struct lineup *lineup,

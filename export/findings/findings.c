@@ -21,9 +21,25 @@ static double sample_bytes_of(const struct model *model)
     return (double)bytes;
 }
 
+/* For a process that is in no traced call, as in pause: it is idle if it has used no CPU since. */
+static uint64_t last_sign_of_life_ns(const struct subject *subject)
+{
+    const struct model_process *process = subject->process;
+    uint64_t latest_ns = process->heap.peak_ns;
+    VEC_EACH (total, &subject->totals)
+        latest_ns = (*total)->last_ns > latest_ns ? (*total)->last_ns : latest_ns;
+    bool idle = process->cpu_ns && process->cpu_ns < time_between(process->start_ns, latest_ns) &&
+                process->cpu_ns < time_between(latest_ns, process->end_ns);
+    return idle ? latest_ns : process->end_ns;
+}
+
 /* Time spent idle at the end says nothing about whether memory had levelled off. */
 static uint64_t active_end_ns(const struct subject *subject)
 {
+    if (subject->process->end == END_EXIT || subject->process->end == END_EXEC)
+        return subject->process->end_ns;
+    if (!subject->blocked.count)
+        return last_sign_of_life_ns(subject);
     struct map threads = {0};
     uint64_t latest_ns = subject->process->start_ns;
     VEC_EACH (call, &subject->blocked) {

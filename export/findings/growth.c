@@ -42,6 +42,17 @@ static void add_flow(struct heap_flow *sum, const struct heap_flow *flow)
     sum->frees += flow->frees;
 }
 
+/* While a buffer is being copied to one twice its size, both are live. */
+static void hide_copying(struct trend *trend)
+{
+    double settled = fmax(trend->values[trend->count - 1],
+                          trend->values[trend->count > 1 ? trend->count - 2 : 0]);
+    if (settled < 0.6 * trend_max(trend))
+        return;
+    for (uint32_t i = 0; i < trend->count; i++)
+        trend->values[i] = fmin(trend->values[i], settled);
+}
+
 static struct growth measure(const struct subject *subject, const struct lineup *lineup,
                              const struct culprit *culprit)
 {
@@ -53,6 +64,8 @@ static struct growth measure(const struct subject *subject, const struct lineup 
         add_flow(&growth.at_end, &site->at_end);
         growth.estimated |= site->estimated;
     }
+    if (live_blocks(&growth.at_peak) < MIN_BLOCKS)
+        hide_copying(&growth.trend);
     growth.climb = trend_climb(&growth.trend);
     return growth;
 }
@@ -120,7 +133,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
 {
     const struct heap_flow *flow = fullest(growth);
     const struct climb *climb = &growth->climb;
-    /* A buffer's two copies can both be live at the peak. */
+
     bool counted = live_blocks(flow) >= MIN_BLOCKS && (double)live_bytes(flow) >= 0.8 * climb->top;
     uint64_t bytes = counted ? live_bytes(flow) : whole(climb->top);
     const char *about = growth->estimated && counted ? "~" : "";

@@ -40,7 +40,7 @@ static void learn_wrappers(const struct program *program,
 /* What the whole stacks have taught, for judging the partial ones. */
 struct precedents {
     struct map holders;      /* functions that kept the blame */
-    struct map by_call_site; /* the frame that called a holder, to the suspect, plus one */
+    struct map by_call_site; /* the frame that called a lock's user, to the suspect, plus one */
     struct map waiters;      /* functions from which a wait was called directly */
 };
 
@@ -55,11 +55,10 @@ static void learn_precedents(const struct lineup *lineup, struct precedents *pre
         uint32_t own = program_first_own(program, suspect->stack);
         if (own != suspect->depth)
             *map_slot(wrappers, function_at(program, suspect->stack, own)) = 1;
-        if (!suspect->row) {
+        if (suspect->row)
+            *map_slot(&precedents->holders, frame_function(program->model, suspect->frame)) = 1;
+        else
             *map_slot(&precedents->waiters, function_at(program, suspect->stack, own)) = 1;
-            continue;
-        }
-        *map_slot(&precedents->holders, frame_function(program->model, suspect->frame)) = 1;
         frame_id caller = stack_frame(program->model, suspect->stack, suspect->depth + 1);
         uint32_t *known = map_slot(&precedents->by_call_site, caller);
         if (!*known || suspect->guilt > lineup->suspects.items[*known - 1].guilt)

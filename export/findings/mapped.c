@@ -29,9 +29,7 @@ static void line_up(struct lineup *lineup, const struct analysis *analysis,
             analysis_ignores(analysis, kind, total->stack))
             continue;
         /* What an allocator maps is judged as heap, and a file's pages can be dropped. */
-        unsigned flags = model->frames.items[stack_frame(model, total->stack, 0)].flags;
-        if ((flags & FRAME_RUNTIME && !(flags & FRAME_INLINED)) ||
-            (kind == FINDING_PEAK && total->object))
+        if (stack_is_runtimes_own(model, total->stack) || (kind == FINDING_PEAK && total->object))
             continue;
         double guilt = (double)(at_end ? total->live : total->live_peak);
         if (kind == FINDING_GROWTH)

@@ -9,6 +9,7 @@ enum origin { ORIGIN_USER, ORIGIN_SYSTEM_PROGRAM, ORIGIN_SYSTEM_LIBRARY };
 
 /* Further from `main` than this, the library is the program and `main` only starts it. */
 enum { MAX_LIBRARY_DEPTH_UNDER_MAIN = 16 };
+enum { MAX_UNNAMED_FRAMES = 3 };
 
 static enum origin origin_of(const char *path)
 {
@@ -51,7 +52,23 @@ static uint32_t next_outside(const struct program *program, stack_id stack, uint
     return NO_DEPTH;
 }
 
-uint32_t program_first_own(const struct program *program, stack_id stack)
+uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth)
+{
+    module_id module = frame_at(program, stack, depth)->module;
+    if (program->module_origins[module] == ORIGIN_USER)
+        return depth;
+    for (uint32_t outer = depth; outer <= depth + MAX_UNNAMED_FRAMES; outer++) {
+        const struct model_frame *frame = frame_at(program, stack, outer);
+        if (frame->module != module)
+            break;
+        if (!(frame->flags & FRAME_UNNAMED))
+            return program_is_main(program, stack_frame(program->model, stack, outer)) ? depth
+                                                                                       : outer;
+    }
+    return depth;
+}
+
+static uint32_t first_outside_libraries(const struct program *program, stack_id stack)
 {
     uint32_t first = next_outside(program, stack, 0, 0), depth = first;
     while (program->module_origins[frame_at(program, stack, depth)->module] ==
@@ -64,6 +81,11 @@ uint32_t program_first_own(const struct program *program, stack_id stack)
     bool only_starts = strcmp(name, "_start") == 0 ||
                        (strcmp(name, "main") == 0 && depth > first + MAX_LIBRARY_DEPTH_UNDER_MAIN);
     return only_starts ? first : depth;
+}
+
+uint32_t program_first_own(const struct program *program, stack_id stack)
+{
+    return program_nearest_named(program, stack, first_outside_libraries(program, stack));
 }
 
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth)
@@ -124,7 +146,7 @@ struct place frame_place(const struct model *model, frame_id id, frame_id via)
         end += sprintf(end, " %.*s", shown_bytes(file), file);
     if (*file && frame->line)
         end += sprintf(end, ":%u", frame->line);
-    if (*wrapper && !(model->frames.items[via].flags & (FRAME_UNNAMED | FRAME_MARKER)))
+    if (*wrapper && !(model->frames.items[via].flags & frame->flags & FRAME_UNNAMED))
         sprintf(end, " (via %.*s)", shown_bytes(wrapper), wrapper);
     return place;
 }

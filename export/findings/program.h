@@ -26,11 +26,21 @@ static inline string_id frame_function(const struct model *model, frame_id frame
     return model->frames.items[frame].function;
 }
 
+/* Whether the runtime made the call for itself, as an allocator does when it maps memory. */
+static inline bool stack_is_runtimes_own(const struct model *model, stack_id stack)
+{
+    unsigned flags = model->frames.items[stack_frame(model, stack, 0)].flags;
+    return flags & FRAME_RUNTIME && !(flags & FRAME_INLINED);
+}
+
 enum { NO_DEPTH = 1 << 30 };
 
 /* The depth of the innermost frame outside the runtime and, if the program has a named frame
  * further out, outside the system's libraries. NO_DEPTH if there is none. */
 uint32_t program_first_own(const struct program *program, stack_id stack);
+/* A stripped system module still names what it exports. Returns the depth of such a frame just
+ * outside an unnamed one, or else `depth`. program_first_own includes this step. */
+uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth);
 /* The depth of the next frame outwards that is in another function and not the runtime's. */
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth);
 /* The innermost depth at which the function is on the stack, or NO_DEPTH. */

@@ -109,6 +109,10 @@ struct climb trend_climb(const struct trend *trend)
         highest = fmax(highest, trend->values[i]);
         climb.setback = fmax(climb.setback, highest - trend->values[i]);
     }
+    uint32_t gone = last;
+    while (gone + 1 < trend->count && trend->values[gone] > climb.top / 10)
+        gone++;
+    climb.gone = trend_time(trend, gone);
     double two_thirds = value_at(trend, climb.finish * 2 / 3);
     climb.middle_gain = two_thirds - value_at(trend, climb.finish / 3);
     climb.late_gain = trend->values[last] - two_thirds;
@@ -120,10 +124,14 @@ bool climb_is_steady(const struct climb *climb, double grain)
 {
     enum { MIN_RISES = 4, MIN_SAMPLES = 6 };
     double least = fmax(MIN_THIRD_SHARE * climb->gain - grain, climb->setback);
-    return climb->finish >= EARLIEST_CLEAN_UP && climb->rises >= MIN_RISES &&
-           climb->to - climb->from >= MIN_RISING_TIME && climb->gain >= MIN_SAMPLES * grain &&
-           climb->gain >= 4 * climb->setback && climb->middle_gain > least &&
-           climb->late_gain > least;
+    double rising_time = climb->to - climb->from;
+    bool lasts = climb->finish >= EARLIEST_CLEAN_UP && rising_time >= MIN_RISING_TIME;
+    /* Freeing many small blocks can take as long as making them did. */
+    bool lasts_until_slow_clean_up =
+        climb->finish >= 0.35 && climb->gone >= 0.9 && rising_time >= 0.75 * climb->finish;
+    return (lasts || lasts_until_slow_clean_up) && climb->rises >= MIN_RISES &&
+           climb->gain >= MIN_SAMPLES * grain && climb->gain >= 4 * climb->setback &&
+           climb->middle_gain > least && climb->late_gain > least;
 }
 
 bool climb_is_doubling(const struct climb *climb)

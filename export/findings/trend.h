@@ -32,6 +32,7 @@ struct climb {
     double middle_gain, late_gain,
         final_gain;          /* in the second and last thirds, and the last fifth */
     double from, to, finish; /* the times of the first and last rises, and of the clean-up or end */
+    double gone;             /* when the clean-up was all but over */
     uint32_t rises;
     bool cleaned_up;
 };

@@ -42,10 +42,31 @@ struct overview overview_of(const struct model *model, int32_t pid)
     return overview;
 }
 
-bool process_lives_outside_malloc(const struct model_process *process)
+/* The resident size also counts code, stacks and the recording, so it takes a wide margin or a
+ * mapping to be worth a word. */
+static char *add_memory_outside_malloc(char *line, const struct model *model,
+                                       const struct model_process *process)
 {
-    return process->peak_rss_bytes >= 64 * (uint64_t)MB && !process->heap.unseen &&
-           process->heap.peak_bytes < process->peak_rss_bytes / 2;
+    uint64_t rss_bytes = process->peak_rss_bytes, mapped_bytes = 0;
+    if (rss_bytes < 48 * (uint64_t)MB || process->heap.unseen ||
+        process->heap.peak_bytes >= rss_bytes / 2)
+        return line;
+    struct program program;
+    program_init(&program, model);
+    struct sites sites = sites_build(&program, NULL, CATEGORY_MMAP, BY_FUNCTION);
+    VEC_EACH (total, &model->call_totals)
+        if (total->category == CATEGORY_MMAP && &model->processes.items[total->process] == process)
+            mapped_bytes += total->live_peak;
+    bool mapped = mapped_bytes >= rss_bytes / 3 && sites_rank(&sites, SITE_LIVE_PEAK, 1);
+    if (mapped || rss_bytes >= 256 * (uint64_t)MB)
+        line = reconcat(line, line, "; RSS reached ", BYTES(rss_bytes), ", mostly outside malloc",
+                        NULL);
+    if (mapped)
+        line = reconcat(line, line, "; the largest mappings are from ",
+                        PLACE(model, sites.list.items->frame, 0), NULL);
+    VEC_FREE(&sites.list);
+    program_free(&program);
+    return line;
 }
 
 char *overview_heap(const struct overview *overview)
@@ -63,11 +84,9 @@ char *overview_heap(const struct overview *overview)
                         overview->first->end == END_RUNNING ? "now"
                         : overview->first->end == END_EXIT  ? "at exit"
                                                             : "at the end");
-    const struct model_process *largest = overview->largest_rss;
-    if (process_lives_outside_malloc(largest))
-        line = reconcat(line, line, "; RSS reached ", BYTES(largest->peak_rss_bytes),
-                        ", mostly outside malloc", NULL);
-    return line;
+    if (overview->heaps_seen > 1)
+        line = reconcat(line, line, ", added up", NULL);
+    return add_memory_outside_malloc(line, overview->model, overview->largest_rss);
 }
 
 char *process_ending(const struct model_process *process)
@@ -97,6 +116,9 @@ char *overview_activity(const struct overview *overview, const struct rollup *ro
                                  PLURAL(all->io.calls), DURATION(all->io.total_ns),
                                  BYTES(all->io.read_bytes), BYTES(all->io.written_bytes))
                      : xstrdup("I/O: none recorded");
+    if (all->io.syncs && all->io.sync_ns > all->io.total_ns / 2)
+        line = reconcat(line, line, "; ", COUNT(all->io.syncs), " sync", PLURAL(all->io.syncs),
+                        " took ", DURATION(all->io.sync_ns), NULL);
     if (all->lock_waits.count)
         line = reconcat(line, line, "; lock waits: ", DURATION(all->lock_waits.total_ns), NULL);
     line = reconcat(line, line, "; ", COUNT(overview->processes),

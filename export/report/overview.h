@@ -22,6 +22,3 @@ char *overview_losses(const struct model *model);
 
 /* Such as "exit 1" or "killed by SIGSEGV (signal 11)". */
 char *process_ending(const struct model_process *process);
-
-/* Whether malloc accounts for under half of a resident size that is worth a thought. */
-bool process_lives_outside_malloc(const struct model_process *process);

@@ -18,6 +18,7 @@ static void add_io(struct io_sums *sums, const struct model_call_total *total)
         sums->written_bytes += total->bytes;
     } else if (total->action == ACTION_SYNC) {
         sums->syncs += total->count;
+        sums->sync_ns += total->total_ns;
     }
 }
 

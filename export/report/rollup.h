@@ -7,6 +7,7 @@ struct io_sums {
     uint64_t calls, errors; /* of every kind, metadata calls included */
     uint64_t opens;         /* that succeeded */
     uint64_t reads, read_bytes, writes, written_bytes, syncs;
+    uint64_t sync_ns;
     uint64_t total_ns;   /* a copy counts for both of its files */
     uint64_t still_open; /* descriptors, at the end */
 };

@@ -47,10 +47,26 @@ static void line_up_calls(struct lineup *lineup, enum category category)
         if (total->category == category)
             VEC_PUSH(&lineup->suspects, call_suspect(total, 0));
     lineup_blame(lineup);
-    VEC_EACH (suspect, &lineup->suspects) {
-        const struct model_call_total *total = suspect->row;
-        suspect->guilt = (double)(category == CATEGORY_MMAP ? total->live_peak : total->total_ns);
-    }
+    VEC_EACH (suspect, &lineup->suspects)
+        suspect->guilt = (double)((const struct model_call_total *)suspect->row)->total_ns;
+}
+
+/* An allocator maps for all of its callers, not for the one that happened to exhaust it. */
+static void line_up_mappings(struct lineup *lineup)
+{
+    const struct model *model = lineup->program->model;
+    VEC_EACH (total, &model->call_totals)
+        if (total->category == CATEGORY_MMAP)
+            VEC_PUSH(&lineup->suspects, (struct suspect){.row = total,
+                                                         .stack = total->stack,
+                                                         .guilt = (double)total->live_peak});
+    lineup->scatter = false;
+    lineup_blame(lineup);
+    VEC_EACH (suspect, &lineup->suspects)
+        if (stack_is_runtimes_own(model, suspect->stack)) {
+            suspect->frame = stack_frame(model, suspect->stack, 0);
+            suspect->via = 0;
+        }
 }
 
 static void line_up_holders(struct lineup *lineup)
@@ -68,6 +84,8 @@ struct sites sites_build(const struct program *program, const struct suppression
     struct lineup lineup = {.program = program, .scatter = true};
     if (category == CATEGORY_HEAP)
         line_up_heap(&lineup);
+    else if (category == CATEGORY_MMAP)
+        line_up_mappings(&lineup);
     else if (category == CATEGORY_LOCK)
         line_up_holders(&lineup);
     else

@@ -194,7 +194,8 @@ static void print_call_sites(struct printer *printer, enum category category, co
         table_add(&printer->table, "%s\t%s\t%s %s %s", DURATION(site->values[SITE_TIME_NS]),
                   COUNT(site->values[SITE_CALLS]),
                   model_string(model, category == CATEGORY_LOCK ? site->object : site->call),
-                  category == CATEGORY_LOCK ? "held by" : "in", PLACE(model, site->frame, 0))
+                  category == CATEGORY_LOCK ? "held by" : "in",
+                  PLACE(model, site->frame, site->via))
             ->stack = shown_stack(printer, site->stack);
     table_print(&printer->table, printer->page, title);
 }
@@ -209,7 +210,9 @@ static void print_blocked(struct printer *printer)
         VEC_EACH (call, &model->blocked) {
             const struct model_thread *thread = &model->threads.items[call->thread];
             bool repeats = call > model->blocked.items && call[-1].thread == call->thread;
-            if ((call->category == CATEGORY_LOCK) != locks || repeats || rows++ >= limit)
+            bool idle_at_exit = !locks && model->processes.items[thread->process].end == END_EXIT;
+            if ((call->category == CATEGORY_LOCK) != locks || repeats || idle_at_exit ||
+                rows++ >= limit)
                 continue;
             uint64_t end_ns = model->processes.items[thread->process].end_ns;
             char holder[48] = "";
