@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "symbolize/elf_file.h"
+#include "tests/check_main.h"
 
 static char build[PATH_MAX];
 static char scratch[PATH_MAX];
@@ -147,12 +148,7 @@ TCase *symbol_tests_create(const char *name)
 
 int symbol_tests_run(TCase *tests)
 {
-    Suite *suite = suite_create("symbolize");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
+    int status = run_tests("symbolize", tests);
     nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return status;
 }

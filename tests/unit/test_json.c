@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "export/report/json.h"
-#include "tests/unwind/check_main.h"
+#include "tests/check_main.h"
 
 static struct json json;
 static char *text;

@@ -1,8 +1,8 @@
 #include "export/base/memory.h"
 #include "export/report/json_report.h"
 #include "export/report/rollup.h"
+#include "tests/check_main.h"
 #include "tests/model/sample_model.h"
-#include "tests/unwind/check_main.h"
 
 static struct model model;
 

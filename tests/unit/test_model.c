@@ -1,6 +1,6 @@
 #include "export/base/memory.h"
 #include "export/model/model.h"
-#include "tests/unwind/check_main.h"
+#include "tests/check_main.h"
 
 #define BAD "\xef\xbf\xbd"
 

@@ -3,9 +3,9 @@
 
 #include "export/base/memory.h"
 #include "export/perfetto/totals_fields.h"
+#include "tests/check_main.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
-#include "tests/unwind/check_main.h"
 
 static struct model written, model;
 static struct trace trace;

@@ -6,6 +6,7 @@
 #include "preload/recording/category.h"
 #include "preload/settings/output_name.h"
 #include "preload/settings/settings.h"
+#include "tests/check_main.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 #define FIELD(name) offsetof(struct settings, name)
@@ -212,12 +213,5 @@ int main(void)
     tcase_add_test(tests, our_variables_beat_borrowed_ones);
     tcase_add_loop_test(tests, the_output_name_expands, 0, COUNT(names));
     tcase_add_test(tests, text_that_does_not_fit_is_cut_and_marked);
-
-    Suite *suite = suite_create("settings");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_tests("settings", tests);
 }

@@ -1,6 +1,6 @@
 #include "unwind/stack_table.h"
 
-#include "tests/unwind/check_main.h"
+#include "tests/check_main.h"
 #include "tests/unwind/harness.h"
 
 #include <pthread.h>

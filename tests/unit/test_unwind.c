@@ -1,6 +1,6 @@
 #include "unwind/unwind.h"
 
-#include "tests/unwind/check_main.h"
+#include "tests/check_main.h"
 #include "tests/unwind/harness.h"
 #include "unwind/object.h"
 #include "unwind/raw_syscall.h"

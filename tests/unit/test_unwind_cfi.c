@@ -1,7 +1,7 @@
 #include "unwind/expression.h"
 #include "unwind/rule.h"
 
-#include "tests/unwind/check_main.h"
+#include "tests/check_main.h"
 #include "tests/unwind/harness.h"
 
 #include <dwarf.h>
