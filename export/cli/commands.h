@@ -8,6 +8,8 @@
     X(report)       \
     X(diff)         \
     X(open)         \
+    X(export)       \
+    X(merge)        \
     X(snapshot)     \
     X(start)        \
     X(stop)         \

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "export/formats/profile.h"
 #include "export/model/model.h"
 
 /* Chrome's trace event JSON. Only this format needs the timeline. */
@@ -11,6 +12,12 @@ int formats_write_chrome(const struct model *model, FILE *out);
 
 /* Each process's heap statistics, as JSON. */
 int formats_write_memory(const struct model *model, FILE *out);
+
+/* A gzipped pprof profile. */
+int formats_write_pprof(const struct model *model, enum profile profile, FILE *out);
+
+/* Folded stacks: one line for each, in order. */
+int formats_write_folded(const struct model *model, enum profile profile, FILE *out);
 
 /* How each writer ends. */
 static inline int formats_flush(FILE *out)

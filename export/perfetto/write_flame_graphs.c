@@ -1,5 +1,6 @@
 /* Lock time, wait time and I/O bytes by stack: one sample for each of the model's call totals. */
 #include "export/base/memory.h"
+#include "export/formats/profile.h"
 #include "export/perfetto/sequence.h"
 
 enum { PF_NANOSECONDS = 1, PF_BYTES = 4 };
@@ -7,22 +8,13 @@ enum { PF_NANOSECONDS = 1, PF_BYTES = 4 };
 /* The UI prints plain numbers, so the unit is in the counter's name too. */
 static const struct flame_graph {
     char *source, *counter;
-    enum category category;
+    enum profile profile;
     uint32_t unit;
 } flame_graphs[] = {
-    {"lock_wait", "wait ns", CATEGORY_LOCK, PF_NANOSECONDS},
-    {"other_wait", "wait ns", CATEGORY_WAIT, PF_NANOSECONDS},
-    {"file_io", "bytes", CATEGORY_IO, PF_BYTES},
+    {"lock_wait", "wait ns", PROFILE_LOCK, PF_NANOSECONDS},
+    {"other_wait", "wait ns", PROFILE_WAIT, PF_NANOSECONDS},
+    {"file_io", "bytes", PROFILE_IO, PF_BYTES},
 };
-
-static uint64_t weight_of(const struct flame_graph *graph, const struct model_call_total *total)
-{
-    if (total->category != graph->category)
-        return 0;
-    if (graph->unit == PF_NANOSECONDS)
-        return total->total_ns;
-    return total->action == ACTION_READ || total->action == ACTION_WRITE ? total->bytes : 0;
-}
 
 static void open_source(struct sequence *sequence, struct writer *writer, uint32_t id,
                         const struct flame_graph *graph)
@@ -60,7 +52,7 @@ static void write_flame_graph(struct writer *writer, uint32_t id, const struct f
     struct sequence sequence = {0};
     for (size_t i = 0; i < writer->model->call_totals.count; i++) {
         const struct model_call_total *total = &writer->model->call_totals.items[i];
-        if (!weight_of(graph, total))
+        if (!profile_call_weight(graph->profile, total))
             continue;
         if (!sequence.id)
             open_source(&sequence, writer, id, graph);
@@ -71,7 +63,7 @@ static void write_flame_graph(struct writer *writer, uint32_t id, const struct f
     sequence_flush(&sequence);
     for (size_t i = 0; i < writer->model->call_totals.count; i++) {
         const struct model_call_total *total = &writer->model->call_totals.items[i];
-        uint64_t weight = weight_of(graph, total);
+        uint64_t weight = profile_call_weight(graph->profile, total);
         if (weight)
             write_sample(&sequence, total, weight);
     }

@@ -1,13 +1,17 @@
-/* Reads a trace, and hands whatever model results to the report and back to the writer.
+/* Reads a trace, and hands whatever model results to the report and to every writer.
  *
  * An input that starts with a trace's first byte is the file itself. Checksums would stop the
  * fuzzer there, so any other input is a list of (kind, length, bytes): rows and events, which are
  * appended to the tables of a valid trace. */
+#include <unistd.h>
+
+#include "export/formats/formats.h"
+#include "export/merge/merge.h"
 #include "export/report/json_report.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 
-enum { FIRST_BYTE_OF_A_TRACE = 0x0a, KINDS = 24, LAST_TABLE_KIND = 15 };
+enum { FIRST_BYTE_OF_A_TRACE = 0x0a, KINDS = 26, LAST_TABLE_KIND = 17, MERGE_EVERY = 5 };
 
 static void append_input(struct sink *sink, const void *context)
 {
@@ -24,11 +28,15 @@ static void append_input(struct sink *sink, const void *context)
     }
 }
 
-static void use_model(const struct model *model)
+static void use_model(const struct model *model, enum profile profile)
 {
     struct trace report;
     FILE *out = open_memstream(&report.data, &report.size);
     report_write_json(model, out);
+    formats_write_chrome(model, out);
+    formats_write_memory(model, out);
+    formats_write_pprof(model, profile, out);
+    formats_write_folded(model, profile, out);
     fclose(out);
     free(report.data);
 
@@ -43,12 +51,35 @@ static void use_model(const struct model *model)
     free(again.data);
 }
 
+static void merge_with_itself(struct trace trace)
+{
+    struct stored_trace file = trace_store(trace);
+    struct merge merge;
+    struct error error;
+    struct trace merged;
+    int status;
+    FILE *out = open_memstream(&merged.data, &merged.size);
+    if (!merge_prepare(&merge, (char *[]){file.path, file.path}, 2, &error) ||
+        !merge_write(&merge, out, &status, &error) || status)
+        abort();
+    fclose(out);
+    struct model copy;
+    if (!trace_read(merged, PERFETTO_EVERYTHING, &copy, &error) ||
+        copy.notes.count != merge.model.notes.count)
+        abort();
+    model_free(&copy);
+    merge_free(&merge);
+    free(merged.data);
+    close(file.fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct model sample;
     if (!sample.strings.count) {
         model_init(&sample);
         sample_model_build(&sample);
+        sample_model_annotate(&sample);
     }
     bool raw = size && data[0] == FIRST_BYTE_OF_A_TRACE;
     struct trace trace = raw ? (struct trace){(char *)data, size}
@@ -56,7 +87,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct model model;
     struct error error;
     if (trace_read(trace, PERFETTO_EVERYTHING, &model, &error))
-        use_model(&model);
+        use_model(&model, size % PROFILE_KINDS);
+    if (model.processes.count > 1 && size % MERGE_EVERY == 0)
+        merge_with_itself(trace);
     model_free(&model);
     if (!raw)
         free(trace.data);

@@ -47,15 +47,20 @@ void trace_append_event(struct sink *sink, uint64_t time_ns, const void *event, 
     VEC_FREE(&packet);
 }
 
+struct stored_trace trace_store(struct trace trace)
+{
+    struct stored_trace file = {.fd = memfd_create("trace", MFD_CLOEXEC)};
+    require(file.fd >= 0 && write(file.fd, trace.data, trace.size) == (ssize_t)trace.size, "memfd");
+    snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
+    return file;
+}
+
 bool trace_read(struct trace trace, enum perfetto_parts parts, struct model *model,
                 struct error *error)
 {
-    int fd = memfd_create("trace", MFD_CLOEXEC);
-    require(fd >= 0 && write(fd, trace.data, trace.size) == (ssize_t)trace.size, "memfd");
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct stored_trace file = trace_store(trace);
     model_init(model);
-    bool usable = perfetto_read(path, parts, model, error);
-    close(fd);
+    bool usable = perfetto_read(file.path, parts, model, error);
+    close(file.fd);
     return usable;
 }

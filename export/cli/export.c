@@ -1,0 +1,131 @@
+#include "export/base/memory.h"
+#include "export/base/output.h"
+#include "export/base/progress.h"
+#include "export/base/terminal.h"
+#include "export/cli/commands.h"
+#include "export/cli/destination.h"
+#include "export/cli/traces.h"
+#include "export/formats/formats.h"
+
+/* Each has one of the two kinds of writer. */
+static const struct format {
+    const char *name;
+    int (*write)(const struct model *model, FILE *out);
+    int (*write_profile)(const struct model *model, enum profile profile, FILE *out);
+    enum perfetto_parts parts;
+    bool binary;
+} formats[] = {
+    {"chrome", formats_write_chrome, NULL, PERFETTO_EVERYTHING, false},
+    {"pprof", NULL, formats_write_pprof, PERFETTO_TOTALS, true},
+    {"folded", NULL, formats_write_folded, PERFETTO_TOTALS, false},
+    {"memory", formats_write_memory, NULL, PERFETTO_TOTALS, false},
+};
+
+#define FORMAT_NAMES "chrome, pprof, folded or memory"
+#define PROFILE_NAMES "leaked, peak, allocated, lock, wait or io"
+
+struct request {
+    const struct format *format;
+    enum profile profile;
+    const char *capture, *path;
+};
+
+static const struct format *format_named(const char *name, struct error *error)
+{
+    for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++)
+        if (!strcmp(formats[i].name, name))
+            return &formats[i];
+    if (name)
+        fail(error, "--format takes " FORMAT_NAMES ", not '%s'", name);
+    else
+        fail(error, "export needs --format: " FORMAT_NAMES);
+    return NULL;
+}
+
+static bool choose_profile(struct request *request, const char *name, struct error *error)
+{
+    if (!request->format->write_profile)
+        return fail(error, "--profile is for pprof and folded, not for %s", request->format->name);
+    for (request->profile = 0; request->profile < PROFILE_KINDS; request->profile++)
+        if (!strcmp(profile_specs[request->profile].name, name))
+            return true;
+    return fail(error, "--profile takes " PROFILE_NAMES ", not '%s'", name);
+}
+
+static bool parse(const struct arguments *arguments, struct request *request, struct error *error)
+{
+    const char *profile = flag_value(arguments, "profile"), *path = flag_value(arguments, "output");
+    *request = (struct request){format_named(flag_value(arguments, "format"), error), PROFILE_PEAK,
+                                flag_value(arguments, "capture"), path ? path : "-"};
+    if (!request->format || (profile && !choose_profile(request, profile, error)))
+        return false;
+    if (request->capture && request->format->parts != PERFETTO_TOTALS)
+        return fail(error, "--capture is for totals, not for %s", request->format->name);
+    return destination_check(request->path, request->format->binary, arguments->operands, error);
+}
+
+static void warn(const struct model *model, const struct request *request)
+{
+    VEC_EACH (note, &model->notes)
+        if (note->kind == NOTE_DAMAGE)
+            terminal_say("%s", model_string(model, note->message));
+    if (!request->format->write_profile)
+        return;
+    profile_samples samples = profile_collect(model, request->profile);
+    if (!samples.count)
+        terminal_say("the trace has nothing for --profile %s",
+                     profile_specs[request->profile].name);
+    VEC_FREE(&samples);
+}
+
+static bool export_model(struct model *model, const struct request *request, struct error *error)
+{
+    const struct format *format = request->format;
+    if (request->capture && !model_narrow_to_capture(model, request->capture))
+        return fail(error, "the trace has no capture tagged '%s'", request->capture);
+    struct output output;
+    bool private = model->run.captured_data && format->parts == PERFETTO_EVERYTHING;
+    if (!output_open(&output, request->path, private, error))
+        return false;
+    if (output.temporary_path)
+        progress_show("writing");
+    else
+        progress_end(); /* the output may be on this terminal */
+    int status = format->write ? format->write(model, output.stream)
+                               : format->write_profile(model, request->profile, output.stream);
+    progress_end();
+    if (!output_close(&output, status, error))
+        return false;
+    warn(model, request);
+    return true;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct error error;
+    struct request request;
+    struct model model;
+    if (!parse(arguments, &request, &error) ||
+        !trace_load(arguments->operands[0], request.format->parts, &model, &error))
+        return command_fail(&error);
+    bool done = export_model(&model, &request, &error);
+    model_free(&model);
+    return done ? STATUS_DONE : command_fail(&error);
+}
+
+const struct command command_export = {
+    .name = "export",
+    .operands = "[TRACE]",
+    .purpose = "Converts a trace for other tools: Chrome's viewer, pprof, flame graphs or scripts.",
+    .example = "libtrace export --format folded --profile lock | flamegraph.pl > locks.svg",
+    .max_operands = 1,
+    .flags =
+        (const struct flag[]){
+            {"format", 0, "NAME", FORMAT_NAMES " (statistics as JSON)."},
+            {"profile", 0, "NAME", PROFILE_NAMES "; by default peak."},
+            {"capture", 0, "TAG", "Only the totals of the captures with this tag."},
+            {"output", 'o', "FILE", "Where it goes; by default, or with -, standard output."},
+            {0}},
+    .reads_traces = true,
+    .run = run,
+};

@@ -1,0 +1,84 @@
+/* One trace's events and counter values, as the merged model has them. */
+#include "export/merge/input.h"
+
+/* From the numbers in one trace to those in the merged one. */
+struct renumbering {
+    struct map tids, flows;
+};
+
+static uint64_t translate_arg(const struct translation *translation, struct renumbering *numbers,
+                              enum arg arg, uint64_t value)
+{
+    if (arg_specs[arg].type == ARG_IS_STRING)
+        return translation->strings[value];
+    if (arg_specs[arg].type == ARG_IS_FLOW) {
+        uint32_t *flow = map_slot(&numbers->flows, value);
+        if (!*flow)
+            *flow = ++translation->merge->flows;
+        return *flow;
+    }
+    uint32_t tid = arg == ARG_HOLDER ? map_get(&numbers->tids, value) : 0;
+    return tid ? tid : value;
+}
+
+static struct model_event translate_event(const struct translation *translation,
+                                          struct model_event event)
+{
+    event.start_ns = translate_time(translation, event.start_ns);
+    if (event.duration_ns > 0 && (uint64_t)event.duration_ns > UINT64_MAX - event.start_ns)
+        event.duration_ns = (int64_t)(UINT64_MAX - event.start_ns);
+    event.thread = translate_thread(translation, event.thread);
+    event.name = translation->strings[event.name];
+    event.stack = translation->stacks[event.stack];
+    return event;
+}
+
+static void add_points(const struct translation *translation, size_t limit)
+{
+    for (size_t index = 0; index < translation->from->counters.count; index++) {
+        const struct model_counter *from = &translation->from->counters.items[index];
+        struct model_counter *to =
+            &translation->merge->model.counters.items[translation->input->counter_base + index];
+        for (size_t i = 0; i < from->points.count && i < limit; i++) {
+            struct model_point point = from->points.items[i];
+            point.time_ns = translate_time(translation, point.time_ns);
+            VEC_PUSH(&to->points, point);
+        }
+    }
+}
+
+void merge_timeline_starts(const struct translation *translation)
+{
+    thread_id thread = 0;
+    VEC_EACH (event, &translation->from->events) {
+        if (event->thread != thread)
+            model_add_event(&translation->merge->model, translate_event(translation, *event), NULL);
+        thread = event->thread;
+    }
+    add_points(translation, 1);
+}
+
+/* The events are rewritten where they are and change hands, so that there is never a copy. */
+void merge_timeline(const struct translation *translation)
+{
+    struct model *from = translation->from, *to = &translation->merge->model;
+    struct renumbering numbers = {0};
+    for (thread_id id = 1; id < from->threads.count; id++)
+        *map_slot(&numbers.tids, (uint32_t)from->threads.items[id].tid) =
+            (uint32_t)to->threads.items[translate_thread(translation, id)].tid;
+    VEC_EACH (event, &from->events) {
+        *event = translate_event(translation, *event);
+        size_t at = event->first_arg;
+        for (uint32_t left = event->arg_mask; left; left &= left - 1, at++)
+            from->arg_values.items[at] = translate_arg(translation, &numbers, __builtin_ctz(left),
+                                                       from->arg_values.items[at]);
+    }
+    map_free(&numbers.tids);
+    map_free(&numbers.flows);
+
+    to->events = from->events;
+    to->arg_values = from->arg_values;
+    memset(&from->events, 0, sizeof from->events);
+    memset(&from->arg_values, 0, sizeof from->arg_values);
+    add_points(translation, SIZE_MAX);
+}
