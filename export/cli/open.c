@@ -98,8 +98,15 @@ static int run_open(const struct arguments *arguments)
     bool shown = false;
     if (path) {
         struct server server;
-        shown = server_listen(&server, path, origin, port, &error) &&
-                show(&server, ui, !flag_value(arguments, "no-browser"), &error);
+        bool listening = server_listen(&server, path, origin, port, &error);
+        /* Other copies of the UI may allow any port. */
+        if (!listening && flag_value(arguments, "ui") && !flag_value(arguments, "port")) {
+            server_close(&server);
+            listening = server_listen(&server, path, origin, 0, &error);
+            if (listening)
+                terminal_say("port %d is taken; this UI must allow %s", UI_PORT, server.host);
+        }
+        shown = listening && show(&server, ui, !flag_value(arguments, "no-browser"), &error);
         server_close(&server);
     }
     free(origin);

@@ -58,7 +58,7 @@ static char *add_memory_outside_malloc(char *line, const struct model *model,
         if (total->category == CATEGORY_MMAP && &model->processes.items[total->process] == process)
             mapped_bytes += total->live_peak;
     bool mapped = mapped_bytes >= rss_bytes / 3 && sites_rank(&sites, SITE_LIVE_PEAK, 1);
-    if (mapped || rss_bytes >= 256 * (uint64_t)MB)
+    if (mapped || rss_bytes >= 1024 * (uint64_t)MB)
         line = reconcat(line, line, "; RSS reached ", BYTES(rss_bytes), ", mostly outside malloc",
                         NULL);
     if (mapped)

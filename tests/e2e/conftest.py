@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("harness")
 from harness.lab import BUILD, Lab, public_folder  # noqa: E402
 from harness.perfetto import Perfetto  # noqa: E402
 
-OPTIONAL_MARKS = "full", "mystery"
+OPTIONAL_MARKS = ("full",)
 
 
 def pytest_addoption(parser):

@@ -11,7 +11,7 @@ from harness.lab import PATIENCE_S, ROOT
 from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
-FOLDERS = {"timeline": (), "transparency": (), "mysteries": pytest.mark.mystery}
+FOLDERS = "timeline", "transparency", "mysteries"
 HEADER_VALUES = {
     "exit": r"(signal )?\d+", "kill": r"[\d.]+", "env": r"\w+=.*", "leak": r"\S+ \d+",
     "sql": r".+ => .+", "finding": r"none|\S+( \S+)+",
@@ -75,8 +75,8 @@ def check_findings(header, findings):
 
 
 @pytest.mark.parametrize("source", [
-    pytest.param(source, id=f"{folder}-{source.stem}", marks=marks)
-    for folder, marks in FOLDERS.items() for source in sorted((CASES / folder).glob("*.c*"))])
+    pytest.param(source, id=f"{folder}-{source.stem}")
+    for folder in FOLDERS for source in sorted((CASES / folder).glob("*.c*"))])
 def test_case(lab, source):
     header = read_header(source)
     compile_case(lab, source, header)

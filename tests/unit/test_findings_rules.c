@@ -1,0 +1,160 @@
+/* The rules that findings are made of: names, blame and shapes. */
+#include "export/base/memory.h"
+#include "export/findings/blame.h"
+#include "export/findings/trend.h"
+#include "tests/check_main.h"
+
+static const struct {
+    const char *function;
+    enum name_class class;
+} names[] = {
+    {"xmalloc", NAME_ALLOCATOR},
+    {"g_malloc0", NAME_ALLOCATOR},
+    {"PyMem_RawRealloc", NAME_ALLOCATOR},
+    {"Node::operator new", NAME_ALLOCATOR},
+    {"pool_alloc", NAME_PLUMBING},
+    {"Arena::allocate", NAME_PLUMBING},
+    {"strbuf_grow", NAME_PLUMBING},
+    {"Vec::push_back", NAME_PLUMBING},
+    {"write_all", NAME_PLUMBING},
+    {"xopen", NAME_PLUMBING},
+    {"table_wrlock", NAME_PLUMBING},
+    {"shop::Order::Order", NAME_PLUMBING},
+    {"shop::BackOrder::Order", NAME_SPECIFIC},
+    {"Cache::insert", NAME_SPECIFIC},
+    {"flush_under_lock", NAME_SPECIFIC},
+    {"allocate_seats", NAME_SPECIFIC},
+    {"next_block", NAME_SPECIFIC},
+    {"buffer", NAME_SPECIFIC},
+    {"", NAME_SPECIFIC},
+    {"a_b_c_d_e_f_g_h_i_j_k_l_m_n_lock", NAME_SPECIFIC},
+};
+
+START_TEST(names_are_classified)
+{
+    ck_assert_msg(name_classify(names[_i].function) == names[_i].class, "%s", names[_i].function);
+}
+END_TEST
+
+/* Functions from the innermost; "std:" marks the runtime's, and "lib:" a system library's. */
+static stack_id add_stack(struct model *model, const char *functions)
+{
+    frame_id frames[16];
+    size_t depth = 0;
+    char *copy = xstrdup(functions), *rest = copy;
+    for (char *name; (name = strsep(&rest, " "));) {
+        const char *path = strncmp(name, "lib:", 4) == 0 ? "/usr/lib/libdb.so.1" : "/home/app";
+        frames[depth++] = model_add_frame(
+            model, (struct model_frame){
+                       .module = model_add_module(
+                           model, (struct model_module){.path = model_add_string(model, path)}),
+                       .function = model_add_string(model, name),
+                       .flags = strncmp(name, "std:", 4) == 0 ? FRAME_RUNTIME : 0});
+    }
+    free(copy);
+    return model_add_stack(model, frames, depth, 0);
+}
+
+static const struct trial {
+    const char *culprit;
+    struct {
+        const char *stack;
+        double guilt, volume, kept;
+    } suspects[4];
+} trials[] = {
+    {"leak", {{"std:new std:grow leak main", 10, 10, 10}}},
+    {"leak", {{"xmalloc xstrdup leak serve main", 10, 10, 10}}},
+    {"query", {{"lib:alloc lib:prepare query main", 10, 10, 10}}},
+    /* The fault depends on the caller, however many layers away that is. */
+    {"leak", {{"one leak main", 10, 10, 10}, {"one tidy main", 0, 99, 0}}},
+    {"leak", {{"one two three leak main", 10, 10, 10}, {"one two three tidy main", 0, 99, 0}}},
+    /* It does not. */
+    {"leak", {{"leak left main", 10, 10, 10}, {"leak right main", 9, 9, 9}}},
+    {"cache", {{"cache serve main", 10, 10, 10}, {"cache warm_up main", 0, 10, 10}}},
+    {"leak", {{"leak main", 10, 10, 10}, {"leak self_test main", 0, 10, 0}}},
+    /* A caller that has done too little to be cleared, given the noise of sampling. */
+    {"leak", {{"leak left main", 10, 1000, 10}, {"leak right main", 0, 50, 0}}},
+    {"list_add",
+     {{"list_add a", 5, 5, 5},
+      {"list_add b", 5, 5, 5},
+      {"list_add c", 5, 5, 5},
+      {"list_add d", 5, 5, 5}}},
+    {"std:only", {{"std:only std:runtime", 10, 10, 10}}},
+};
+
+START_TEST(the_blame_looks_through_wrappers)
+{
+    const struct trial *trial = &trials[_i];
+    struct model model;
+    struct program program;
+    struct lineup lineup = {.program = &program, .noise = 1};
+    model_init(&model);
+    for (size_t i = 0; i < ARRAY_SIZE(trial->suspects) && trial->suspects[i].stack; i++)
+        VEC_PUSH(&lineup.suspects,
+                 (struct suspect){.stack = add_stack(&model, trial->suspects[i].stack),
+                                  .guilt = trial->suspects[i].guilt,
+                                  .volume = trial->suspects[i].volume,
+                                  .kept = trial->suspects[i].kept});
+    program_init(&program, &model);
+    lineup_blame(&lineup);
+    lineup_group(&lineup, BY_FUNCTION);
+    ck_assert_str_eq(
+        model_string(&model, frame_function(&model, lineup.culprits.items->worst->frame)),
+        trial->culprit);
+    lineup_free(&lineup);
+    program_free(&program);
+    model_free(&model);
+}
+END_TEST
+
+enum shape { NEITHER, STEADY, DOUBLING };
+
+static const struct {
+    enum shape shape;
+    double values[12];
+} shapes[] = {
+    {STEADY, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}},
+    {STEADY, {0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9}},
+    {STEADY, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 0}},
+    {STEADY, {1, 2, 3, 4, 5, 6, 7, 5, 4, 2, 1, 0}},
+    {STEADY, {10, 22, 19, 35, 50, 48, 66, 80, 85, 99, 96, 115}},
+    {DOUBLING, {1, 2, 4, 4, 4, 4, 8, 8, 8, 8, 8, 8}},
+    {NEITHER, {0}},
+    {NEITHER, {9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9}},
+    {NEITHER, {3, 6, 9, 12, 12, 12, 12, 12, 12, 12, 12, 12}},
+    {NEITHER, {39, 63, 78, 86, 92, 95, 97, 98, 99, 99, 100, 100}},
+    {NEITHER, {1, 3, 5, 1, 3, 6, 1, 3, 7, 1, 3, 8}},
+    {NEITHER, {0, 0, 0, 0, 0, 0, 0, 0, 3, 6, 9, 12}},
+    {NEITHER, {2, 4, 6, 8, 10, 0, 0, 0, 0, 0, 0, 0}},
+};
+
+START_TEST(shapes_are_told_apart)
+{
+    struct trend trend = {.count = ARRAY_SIZE(shapes->values), .step = 1.0 / 12};
+    memcpy(trend.values, shapes[_i].values, sizeof shapes->values);
+    struct climb climb = trend_climb(&trend);
+    ck_assert_int_eq(climb_is_steady(&climb, 0)  ? STEADY
+                     : climb_is_doubling(&climb) ? DOUBLING
+                                                 : NEITHER,
+                     shapes[_i].shape);
+}
+END_TEST
+
+START_TEST(a_few_samples_are_no_trend)
+{
+    struct trend trend = {8, 1.0 / 8, {0, 1, 1, 2, 3, 3, 4, 5}};
+    struct climb climb = trend_climb(&trend);
+    ck_assert(climb_is_steady(&climb, 0));
+    ck_assert(!climb_is_steady(&climb, 1));
+}
+END_TEST
+
+int main(void)
+{
+    TCase *tests = tcase_create("findings_rules");
+    tcase_add_loop_test(tests, names_are_classified, 0, ARRAY_SIZE(names));
+    tcase_add_loop_test(tests, the_blame_looks_through_wrappers, 0, ARRAY_SIZE(trials));
+    tcase_add_loop_test(tests, shapes_are_told_apart, 0, ARRAY_SIZE(shapes));
+    tcase_add_test(tests, a_few_samples_are_no_trend);
+    return run_tests("findings_rules", tests);
+}
