@@ -162,7 +162,12 @@ static int end_like(const siginfo_t *end)
 /* The program's pipes must close when it closes them. */
 static void let_go_of_descriptors(void)
 {
+#if __GLIBC_PREREQ(2, 34)
     closefrom(STDERR_FILENO + 1);
+#else
+    for (int fd = STDERR_FILENO + 1, end = getdtablesize(); fd < end && fd < 1 << 16; fd++)
+        close(fd);
+#endif
     int nothing = open("/", O_PATH);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);

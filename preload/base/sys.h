@@ -13,6 +13,14 @@
 #include "preload/base/seccomp.h"
 #include "unwind/raw_syscall.h"
 
+/* Newer than glibc 2.31. Calls since Linux 5.1 have one number on every processor. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NOINLINE __attribute__((noinline))

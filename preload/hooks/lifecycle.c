@@ -1,14 +1,12 @@
 /* The library's constructor, and the ways in which a process ends by itself. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
 #include "preload/process/environment.h"
 #include "preload/track/lineage.h"
-#include "preload/track/modules.h"
 
 HOOK const int libtrace_abi_version = 1;
 
@@ -93,7 +91,6 @@ __attribute__((constructor)) static void start(void)
         environment_publish(records ? image.recording_path : RECORDING_OFF);
     if (records) {
         register_handlers();
-        modules_place(getauxval(AT_ENTRY)); /* while /proc is still in reach */
         streams_install();
         choose_unwinder();
         if (real_is_hidden("malloc"))

@@ -14,24 +14,28 @@
 #define AT int folder, const char *path
 
 /* The forms with a version come from programs built before glibc 2.33. */
-#define STAT_FAMILY(bits)                                                                         \
-    PATH_CALL(int, stat##bits, "stat", (PATH, struct stat##bits * out), (path, out))              \
-    PATH_CALL(int, lstat##bits, "lstat", (PATH, struct stat##bits * out), (path, out))            \
-    FD_CALL(fstat##bits, "fstat", OTHER, (int fd, struct stat##bits *out), (fd, out))             \
-    AT_CALL(int, fstatat##bits, "fstatat", (AT, struct stat##bits * out, int flags),              \
-            (folder, path, out, flags))                                                           \
-    PATH_CALL(int, __xstat##bits, "stat", (int version, PATH, void *out), (version, path, out))   \
-    PATH_CALL(int, __lxstat##bits, "lstat", (int version, PATH, void *out), (version, path, out)) \
-    FD_CALL(__fxstat##bits, "fstat", OTHER, (int version, int fd, void *out), (version, fd, out)) \
-    AT_CALL(int, __fxstatat##bits, "fstatat", (int version, AT, void *out, int flags),            \
-            (version, folder, path, out, flags))                                                  \
-    PATH_CALL(int, statfs##bits, "statfs", (PATH, struct statfs##bits * out), (path, out))        \
-    PATH_CALL(int, statvfs##bits, "statvfs", (PATH, struct statvfs##bits * out), (path, out))     \
-    PATH_CALL(int, truncate##bits, "truncate", (PATH, off_t bytes), (path, bytes))                \
-    FD_CALL(ftruncate##bits, "ftruncate", OTHER, (int fd, off_t bytes), (fd, bytes))              \
-    FD_CALL(fallocate##bits, "fallocate", OTHER, (int fd, int mode, off_t at, off_t bytes),       \
-            (fd, mode, at, bytes))                                                                \
-    WRAP(struct dirent##bits *, readdir##bits, (DIR * folder), (folder), int fd = dirfd(folder);  \
+#define STAT_FAMILY(bits)                                                                        \
+    PATH_CALL(int, stat##bits, "stat", (PATH, struct stat##bits * out), (path, out))             \
+    PATH_CALL(int, lstat##bits, "lstat", (PATH, struct stat##bits * out), (path, out))           \
+    FD_CALL(fstat##bits, "fstat", OTHER, (int fd, struct stat##bits *out), (fd, out))            \
+    AT_CALL(int, fstatat##bits, "fstatat", (AT, struct stat##bits * out, int flags),             \
+            (folder, path, out, flags))                                                          \
+    PATH_CALL(int, __xstat##bits, "stat", (int version, PATH, struct stat##bits *out),           \
+              (version, path, out))                                                              \
+    PATH_CALL(int, __lxstat##bits, "lstat", (int version, PATH, struct stat##bits *out),         \
+              (version, path, out))                                                              \
+    FD_CALL(__fxstat##bits, "fstat", OTHER, (int version, int fd, struct stat##bits *out),       \
+            (version, fd, out))                                                                  \
+    AT_CALL(int, __fxstatat##bits, "fstatat",                                                    \
+            (int version, AT, struct stat##bits *out, int flags),                                \
+            (version, folder, path, out, flags))                                                 \
+    PATH_CALL(int, statfs##bits, "statfs", (PATH, struct statfs##bits * out), (path, out))       \
+    PATH_CALL(int, statvfs##bits, "statvfs", (PATH, struct statvfs##bits * out), (path, out))    \
+    PATH_CALL(int, truncate##bits, "truncate", (PATH, off_t bytes), (path, bytes))               \
+    FD_CALL(ftruncate##bits, "ftruncate", OTHER, (int fd, off_t bytes), (fd, bytes))             \
+    FD_CALL(fallocate##bits, "fallocate", OTHER, (int fd, int mode, off_t at, off_t bytes),      \
+            (fd, mode, at, bytes))                                                               \
+    WRAP(struct dirent##bits *, readdir##bits, (DIR * folder), (folder), int fd = dirfd(folder); \
          BY_FD("readdir", OTHER), io_end(&io, 0))
 
 STAT_FAMILY()

@@ -11,6 +11,7 @@ enum {
     SPECIAL_KINDS = 16 | 32 | 64,
     OWNER_BITS = 0x3fffffff,
     PRIORITY_PROTECT = 64,
+    NO_ELISION = 512, /* set on a mutex that was explicitly made normal */
     NS_PER_SECOND = 1000000000,
 };
 
@@ -96,20 +97,59 @@ static bool is_valid_deadline(clockid_t clock, const struct timespec *volatile d
 
 /* ---- Mutexes ---- */
 
-static NOINLINE int mutex_lock_slowly(pthread_mutex_t *lock)
-    ACQUIRE(pthread_mutex_lock, (lock), true, try_mutex, POSIX_END)
+/* Whether the real functions are libc's own, and not another preloaded library's. */
+static enum { LIBC_UNKNOWN, LIBC_NEXT, LIBC_BEHIND_ANOTHER } libc_place;
 
-        HOOK int pthread_mutex_lock(pthread_mutex_t *lock)
+static COLD void find_libc(void)
+{
+    const struct link_map *owner = NULL;
+    real_find("pthread_mutex_lock", NULL, &owner);
+    libc_place = owner && real_find_in(owner, "gnu_get_libc_version", NULL) ? LIBC_NEXT
+                                                                            : LIBC_BEHIND_ANOTHER;
+}
+
+static NOINLINE int mutex_lock_slowly(pthread_mutex_t *lock)
+{
+    if (UNLIKELY(libc_place == LIBC_UNKNOWN))
+        find_libc();
+    ACQUIRE(pthread_mutex_lock, (lock), true, try_mutex, POSIX_END)
+}
+
+/* What glibc does to a free default mutex, whose fields are part of its ABI. Its trylock would cost
+ * half as much again as its lock, and twice as much in a program without threads. */
+static ALWAYS_INLINE bool take_default_mutex(pthread_mutex_t *lock)
+{
+    int unlocked = 0;
+    if (!single_threaded()) {
+        if (!__atomic_compare_exchange_n(&lock->__data.__lock, &unlocked, 1, false,
+                                         __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return false;
+    } else if (LIKELY(!lock->__data.__lock)) {
+        lock->__data.__lock = 1;
+    } else {
+        return false;
+    }
+    lock->__data.__owner = current->tid;
+    lock->__data.__nusers++;
+    return true;
+}
+
+static NOINLINE int mutex_lock_by_trying(pthread_mutex_t *lock, struct held_locks *held)
+{
+    if (libc_place == LIBC_UNKNOWN || !can_try(lock) || REAL(pthread_mutex_trylock)(lock) != 0)
+        return mutex_lock_slowly(lock);
+    lock_push(held, lock, RETURN_ADDRESS, 0);
+    return 0;
+}
+
+HOOK int pthread_mutex_lock(pthread_mutex_t *lock)
 {
     struct held_locks *held = lock_quiet_list(lock);
-    if (UNLIKELY(!held || !can_try(lock)))
+    if (UNLIKELY(!held))
         return mutex_lock_slowly(lock);
-    /* Without threads glibc locks with a plain store, which a try would make atomic. */
-    if (single_threaded() && !lock->__data.__lock) {
-        lock_push(held, lock, RETURN_ADDRESS, 0);
-        return REAL(pthread_mutex_lock)(lock);
-    }
-    if (UNLIKELY(REAL(pthread_mutex_trylock)(lock) != 0))
+    if (UNLIKELY((lock->__data.__kind & ~NO_ELISION) || libc_place != LIBC_NEXT))
+        return mutex_lock_by_trying(lock, held);
+    if (UNLIKELY(!take_default_mutex(lock)))
         return mutex_lock_slowly(lock);
     lock_push(held, lock, RETURN_ADDRESS, 0);
     return 0;

@@ -58,6 +58,7 @@ HOOK int prctl(int option, ...)
     return (int)rights_prctl(real_prctl, arguments);
 }
 
+WRAP(int, chroot, (const char *path), (path), sandbox_look_around(), )
 WRAP(int, setuid, (uid_t user), (user), sandbox_hand_over(user), )
 WRAP(int, setreuid, (uid_t real, uid_t user), (real, user), sandbox_hand_over(real), )
 WRAP(int, setresuid, (uid_t real, uid_t user, uid_t saved), (real, user, saved),

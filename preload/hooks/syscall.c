@@ -190,6 +190,9 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     case SYS_exit_group:
         lineage_exit((int)a[0]);
         return real_syscall(a);
+    case SYS_pivot_root:
+        sandbox_look_around();
+        return real_syscall(a);
     case SYS_setuid:
     case SYS_setreuid:
     case SYS_setresuid:

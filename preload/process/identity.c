@@ -143,7 +143,7 @@ static void become(struct recorded_process *process, ref where)
     tracer.pid = process->pid;
     tracer.process_ref = image.latest_process = where;
     SIGNAL_FENCE();
-    tracer.process = process;
+    tracer.process = recording.writer = process;
 }
 
 void identity_register_image(void)

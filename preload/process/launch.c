@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,15 @@ static struct {
     long result;
     _Alignas(16) char stacks[2][CHILD_STACK_BYTES];
 } launch;
+
+/* Above a library in /tmp, say, anyone could have left a program of that name. */
+static bool is_trusted(const char *command, const char *library)
+{
+    struct stat of_command, of_library;
+    return SYS(newfstatat, AT_FDCWD, command, &of_command, AT_SYMLINK_NOFOLLOW) == 0 &&
+           SYS(newfstatat, AT_FDCWD, library, &of_library, 0) == 0 &&
+           (of_command.st_uid == 0 || of_command.st_uid == of_library.st_uid);
+}
 
 const char *launch_find_command(void)
 {
@@ -48,7 +58,7 @@ const char *launch_find_command(void)
     for (size_t i = 0; i <= count; i++) { /* ending on the first, for the error message */
         text.length = folder_length;
         text_add(&text, places[i % count]);
-        if (SYS(faccessat, AT_FDCWD, path, X_OK) == 0)
+        if (SYS(faccessat, AT_FDCWD, path, X_OK) == 0 && (i == 0 || is_trusted(path, library)))
             break;
     }
     return path;
@@ -129,7 +139,8 @@ static int orphan_watcher(void *unused)
 
 static void choose_environment(void)
 {
-    static const char *const passed[] = {"NO_COLOR=", "TERM=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS="};
+    static const char *const passed[] = {
+        "NO_COLOR=", "TERM=", "LANG=", "LC_ALL=", "LC_CTYPE=", "LD_LIBRARY_PATH="};
     size_t count = 0;
     launch.environment[count++] = RECORDING_VARIABLE "=" RECORDING_OFF;
     for (char *const *entry = environment_current(); *entry; entry++)

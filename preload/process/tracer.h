@@ -16,8 +16,8 @@ extern struct tracer {
     uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
-    void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic descriptors,
-        *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
+    void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,
+        *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
     uintptr_t filter_offset;

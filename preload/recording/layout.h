@@ -339,7 +339,7 @@ struct recorded_process {
     _Atomic int64_t mapped_bytes;
     _Atomic int64_t open_files;
     int32_t start_open_files;
-    _Atomic uint32_t chunks_taken;
+    _Atomic uint64_t written_bytes; /* to this file, ring included */
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;

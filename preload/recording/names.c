@@ -79,7 +79,7 @@ COLD uint16_t call_type_register(struct call_type *type)
 {
     struct recording_header *header = recording.header;
     struct recorded_call call = {.category = type->category, .action = type->action};
-    memcpy(call.name, type->name, strnlen(type->name, sizeof call.name - 1));
+    memcpy(call.name, type->name, strnlen(type->name, sizeof type->name));
     uint32_t index = 0, count = header->call_count;
     while (index < count && index < MAX_CALL_NAMES &&
            memcmp(&header->calls[index], &call, sizeof call) != 0)

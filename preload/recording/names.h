@@ -12,7 +12,7 @@ const char *name_text(ref name, size_t *length);
 
 /* What a hook records. Each hook keeps one in a static variable. */
 struct call_type {
-    const char *name;
+    char name[28]; /* not a pointer, which every process would have to relocate */
     uint8_t category, action;
     _Atomic uint16_t number; /* in the recording, once used */
 };

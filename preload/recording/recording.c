@@ -143,6 +143,7 @@ void *recording_allocate(size_t bytes, ref *where)
     void *record = offset < recording.file_bytes ? recording_find(offset / REF_BYTES, bytes) : NULL;
     if (record)
         *where = offset / REF_BYTES;
+    recording_note_written(bytes);
     return record;
 }
 

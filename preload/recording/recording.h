@@ -14,6 +14,7 @@ extern struct recording {
     struct recording_header *header; /* NULL until created or joined */
     uint64_t file_bytes;
     uint32_t ring_capacity;
+    struct recorded_process *writer; /* this process's record, once it has one */
     char *_Atomic segments[MAX_SEGMENTS];
 } recording;
 
@@ -32,6 +33,12 @@ static inline void *recording_at(ref where)
 {
     return LOAD(&recording.segments[where / SEGMENT_REFS]) +
            (size_t)(where % SEGMENT_REFS) * REF_BYTES;
+}
+
+static inline void recording_note_written(size_t bytes)
+{
+    if (recording.writer)
+        recording.writer->written_bytes += bytes;
 }
 
 /* Reserves and maps room for many later records, while system calls are still safe. */

@@ -20,13 +20,13 @@ static struct chunk *chunk_at(_Atomic ref *entry)
 static void take_over(struct ring_writer *writer, struct chunk *chunk, uint64_t sequence)
 {
     if (atomic_exchange(&chunk->sequence, 0)) {
+        recording_note_written(sizeof *chunk);
         uint32_t count = LOAD(&chunk->count), data_records = chunk->data_records;
         recording.header->lost_events += count > data_records ? count - data_records : 0;
     }
     STORE(&chunk->count, 0);
     chunk->data_records = 0;
     chunk->process = writer->process;
-    ((struct recorded_process *)recording_at(writer->process))->chunks_taken++;
     PUBLISH(&chunk->sequence, sequence);
     writer->chunk = chunk;
     writer->sequence = sequence;

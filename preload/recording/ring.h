@@ -3,6 +3,8 @@
 
 #include "preload/recording/recording.h"
 
+enum { PREFETCH_BYTES = 384 };
+
 struct ring_writer {
     struct chunk *chunk;
     uint64_t sequence; /* the chunk is ours for as long as it carries this */
@@ -18,7 +20,10 @@ static inline struct event *ring_reserve(struct ring_writer *writer, uint32_t re
     if (UNLIKELY(writer->room < records || LOAD(&writer->chunk->sequence) != writer->sequence) &&
         !ring_next_chunk(writer))
         return NULL;
-    return &writer->chunk->events[CHUNK_EVENTS - writer->room];
+    struct event *event = &writer->chunk->events[CHUNK_EVENTS - writer->room];
+    __builtin_prefetch((char *)event + PREFETCH_BYTES, 1,
+                       0); /* and keep it out of the outer caches */
+    return event;
 }
 
 static inline void ring_commit(struct ring_writer *writer, uint32_t records)

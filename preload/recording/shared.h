@@ -81,8 +81,8 @@ static inline void recording_note_clock(struct recording_header *header, struct 
 static inline uint64_t recording_share(const struct recording_header *header,
                                        const struct recorded_process *process)
 {
-    uint64_t taken = process->chunks_taken, chunks = header->ring_chunks;
-    return (taken < chunks ? taken : chunks) * sizeof(struct chunk);
+    uint64_t written = process->written_bytes, used = header->used_bytes;
+    return written < used ? written : used;
 }
 
 /* The period of the heap's history that a process of this age is in. Point i is for the age

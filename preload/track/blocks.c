@@ -51,7 +51,8 @@ static struct shard *take_shard(uintptr_t address)
     struct table *table = tracer.blocks;
     if (UNLIKELY(!table) && !(table = create_table()))
         return NULL;
-    struct shard *shard = &table->shards[(address >> 4) % FILTER_BYTES / (FILTER_BYTES / SHARDS)];
+    struct shard *shard =
+        &table->shards[(address >> FILTER_GRANULE_BITS) % FILTER_BYTES / (FILTER_BYTES / SHARDS)];
     return latch_take(&shard->lock) ? shard : NULL;
 }
 
@@ -99,7 +100,7 @@ static void count_in_filter(uintptr_t address, int change)
         *count += change;
 }
 
-bool blocks_add(uintptr_t address, struct block block, struct block *replaced)
+static bool add_to_table(uintptr_t address, struct block block, struct block *replaced)
 {
     address = untagged(address);
     struct shard *shard = take_shard(address);
@@ -108,8 +109,9 @@ bool blocks_add(uintptr_t address, struct block block, struct block *replaced)
     bool has_room = shard->count < shard->mask - shard->mask / 3 || grow(shard);
     if (has_room) {
         struct entry *entry = probe(shard->entries, shard->mask, address);
-        *replaced = entry->address ? block_of(entry) : (struct block){0};
-        if (!entry->address) {
+        if (entry->address) {
+            *replaced = block_of(entry);
+        } else {
             shard->count++;
             count_in_filter(address, 1);
         }
@@ -117,6 +119,18 @@ bool blocks_add(uintptr_t address, struct block block, struct block *replaced)
     }
     latch_drop(&shard->lock);
     return has_room;
+}
+
+bool blocks_add_slowly(uintptr_t address, struct block block, struct block *replaced)
+{
+    if (image.min_heap_bytes || !(tracer.blocks || create_table()))
+        return add_to_table(address, block, replaced);
+    blocks_remove_from_shadow(address, replaced);
+    shadow_word *word = shadow_find(address);
+    if (block.bytes <= SHADOW_MAX_BYTES && (word || (word = shadow_create(address))) &&
+        shadow_claim(word, shadow_pack(address, block.bytes, block.row)))
+        return true;
+    return add_to_table(address, block, replaced);
 }
 
 /* Moves later entries back over the hole, so that no probe ends early. */
@@ -133,7 +147,7 @@ static void erase(struct shard *shard, size_t hole)
     shard->count--;
 }
 
-bool blocks_remove(uintptr_t address, struct block *block)
+bool blocks_remove_slowly(uintptr_t address, struct block *block)
 {
     address = untagged(address);
     struct shard *shard = take_shard(address);

@@ -1,9 +1,9 @@
 /* The private table of tracked heap blocks, behind a filter that makes other frees cheap. */
 #pragma once
 
-#include "preload/process/tracer.h"
+#include "preload/track/shadow.h"
 
-enum { BLOCK_EXACT = 0, MAX_BLOCK_SAMPLES = 3 };
+enum { BLOCK_EXACT = 0, MAX_BLOCK_SAMPLES = 3, FILTER_GRANULE_BITS = 5 };
 
 struct block {
     uint64_t bytes;
@@ -13,8 +13,8 @@ struct block {
 
 static ALWAYS_INLINE uint8_t *blocks_filter_at(uintptr_t address)
 {
-    uintptr_t index =
-        address >> 4 & atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
+    uintptr_t index = address >> FILTER_GRANULE_BITS &
+                      atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
     return (uint8_t *)((uintptr_t)&tracer.first_count + tracer.filter_offset + index);
 }
 
@@ -24,11 +24,42 @@ static ALWAYS_INLINE bool blocks_may_have(const void *address)
     return *blocks_filter_at((uintptr_t)address);
 }
 
+bool blocks_add_slowly(uintptr_t address, struct block block, struct block *replaced);
+bool blocks_remove_slowly(uintptr_t address, struct block *block);
+
+/* Starts to fetch what adding or removing this address will need. */
+static ALWAYS_INLINE void blocks_prefetch(uintptr_t address)
+{
+    shadow_word *word = shadow_find(address);
+    if (word)
+        __builtin_prefetch((const void *)word, 1);
+}
+
 /* Returns false if there is no memory for it. If the address was still in the table, because its
  * free was missed, `replaced` gets the old block; else its row is 0. */
-bool blocks_add(uintptr_t address, struct block block, struct block *replaced);
+static ALWAYS_INLINE bool blocks_add(uintptr_t address, struct block block, struct block *replaced)
+{
+    shadow_word *word = block.bytes <= SHADOW_MAX_BYTES ? shadow_find(address) : NULL;
+    replaced->row = 0;
+    return (word && shadow_claim(word, shadow_pack(address, block.bytes, block.row))) ||
+           blocks_add_slowly(address, block, replaced);
+}
 
-bool blocks_remove(uintptr_t address, struct block *block);
+static ALWAYS_INLINE bool blocks_remove_from_shadow(uintptr_t address, struct block *block)
+{
+    shadow_word *word = shadow_find(address);
+    uint64_t value = word ? LOAD(word) : 0;
+    if (!shadow_holds(value, address))
+        return false;
+    STORE(word, 0);
+    *block = (struct block){(uint32_t)value >> SHADOW_GRANULE_BITS, value >> 32, BLOCK_EXACT};
+    return true;
+}
+
+static ALWAYS_INLINE bool blocks_remove(uintptr_t address, struct block *block)
+{
+    return blocks_remove_from_shadow(address, block) || blocks_remove_slowly(address, block);
+}
 
 /* Lets the free of this address past the filter from now on. */
 void blocks_watch(uintptr_t address);

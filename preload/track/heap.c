@@ -248,31 +248,40 @@ static unsigned size_class(size_t bytes)
     return bits < ROW_SIZE_CLASSES ? bits : ROW_SIZE_CLASSES - 1;
 }
 
+static ALWAYS_INLINE ref row_of_site(struct thread *thread, struct cache_entry *site)
+{
+    if (UNLIKELY(!site->second ||
+                 (thread->has_seen_tag &&
+                  ((struct heap_row *)recording_at(site->second))->tag != thread->scope.tag)))
+        site->second = find_row(thread, site->first, thread->scope.tag);
+    return site->second;
+}
+
+/* Each of the block's entry, the stack's entry and the row is likely a cache miss, so each is
+ * fetched a step before it is needed. */
 static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, uintptr_t address,
                                 struct block block, const struct unwind_origin *origin)
 {
-    struct cache_entry *site = stacks_capture_entry(thread, origin);
-    if (UNLIKELY(!site->second ||
-                 ((struct heap_row *)recording_at(site->second))->tag != thread->scope.tag))
-        site->second = find_row(thread, site->first, thread->scope.tag);
-    block.row = site->second;
+    blocks_prefetch(address);
+    uint64_t hash = stacks_walk(thread, origin), now = clock_ticks();
+    struct weight weight = weight_of(block);
+    thread->slot->size_classes[size_class(block.bytes)] += weight.count;
+    struct cache_entry *site = stacks_entry(thread, hash);
+    struct heap_row *row = recording_at(block.row = row_of_site(thread, site));
+    __builtin_prefetch(row, 1);
     struct block missed;
     if (UNLIKELY(!blocks_add(address, block, &missed))) {
         tracer_set_flag(UNSEEN_BLOCKS);
         return;
     }
-    uint64_t now = clock_ticks();
     if (UNLIKELY(missed.row))
         release(thread, 0, missed, now);
-    struct heap_row *row = recording_at(block.row);
-    struct weight weight = weight_of(block);
+    thread->latest_block = address;
+    thread->latest_block_serial = heap_serial(thread);
     touch(thread, row, (int64_t)weight.bytes, now);
     row->now.allocated_bytes += weight.bytes;
     row->now.allocations += weight.count;
     row->sampled |= block.samples;
-    thread->slot->size_classes[size_class(block.bytes)] += weight.count;
-    thread->latest_block = address;
-    thread->latest_block_serial = heap_serial(thread);
     int64_t live = change_live_bytes(thread, (int64_t)weight.bytes, now);
     if (block.bytes >= image.min_heap_bytes)
         add_event(thread, type, address, block.bytes, site->first, now, live);
@@ -297,12 +306,14 @@ void heap_allocated(struct call_type *type, void *address, size_t bytes,
 static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, struct block block,
                                     const struct unwind_origin *origin)
 {
-    uint64_t now = clock_ticks();
-    thread_follow_scope(thread);
+    __builtin_prefetch(recording_at(block.row), 1);
+    bool shown =
+        thread_records(thread, CATEGORY_HEAP) && origin && block.bytes >= image.min_heap_bytes;
+    uint64_t hash = shown ? stacks_walk(thread, origin) : 0, now = clock_ticks();
     int64_t live = release(thread, address, block, now);
-    if (origin && block.bytes >= image.min_heap_bytes && thread_records(thread, CATEGORY_HEAP))
+    if (shown)
         add_event(thread, CALL_TYPE("free", HEAP, OTHER), address, block.bytes,
-                  stacks_capture(thread, origin), now, live);
+                  stacks_entry(thread, hash)->first, now, live);
 }
 
 void heap_freeing(void *address, const struct unwind_origin *origin)

@@ -158,7 +158,7 @@ static void note_release(struct watched_lock *watch, struct held_lock entry,
         thread_leave(thread);
     }
     watch->latest = release;
-    if (release.ticks >= watch->longest.ticks ||
+    if (release.ticks >= watch->longest.ticks || watch->longest.time < LOAD(&watch->waited_since) ||
         now - watch->longest.time > 2 * watch->longest.ticks)
         watch->longest = release;
 }

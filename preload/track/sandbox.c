@@ -1,6 +1,7 @@
 #include "preload/track/sandbox.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include "preload/base/real.h"
 #include "preload/recording/names.h"
@@ -11,8 +12,7 @@
 
 enum { NO_FILTER = -1, OPENING_MS = 1000 };
 
-/* Asks now what we may not be allowed to ask later. */
-static void stock_up(void)
+void sandbox_look_around(void)
 {
     struct thread *thread = thread_enter();
     if (!thread)
@@ -21,8 +21,7 @@ static void stock_up(void)
         if (tracer.inherited_descriptors >> fd & 1)
             descriptors_path(thread, fd);
     descriptors_resolve(thread, AT_FDCWD, ".");
-    private_stock_up();
-    recording_stock_up();
+    modules_place(getauxval(AT_ENTRY));
     thread_leave(thread);
 }
 
@@ -51,8 +50,11 @@ size_t sandbox_before_filter(const void *program)
     if (!is_readable(filter, sizeof *filter) || !filter->len ||
         !is_readable(filter->filter, filter->len * sizeof *filter->filter))
         return NO_FILTER;
-    if (!seccomp_confined)
-        stock_up();
+    if (!seccomp_confined && thread_ensure()) {
+        sandbox_look_around();
+        private_stock_up();
+        recording_stock_up();
+    }
     if (thread_ensure())
         pass_on(filter);
     return seccomp_add(filter->filter, filter->len);

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* Asks now what we may not be able to ask later: the paths of the program and its descriptors. */
+void sandbox_look_around(void);
+
 /* Around the call that installs a seccomp filter; `program` is its unchecked argument. */
 size_t sandbox_before_filter(const void *program);
 void sandbox_after_filter(size_t mark, bool installed);

@@ -30,6 +30,7 @@ COLD void thread_change_scope(struct thread *thread)
     if (scope.generation != thread->scope.generation)
         start_generation(thread, scope.generation);
     thread->scope = scope;
+    thread->has_seen_tag |= scope.tag != 0;
     thread->muted = scope.paused || thread->pauses ? ~0u : 0;
     thread->small_limit = 0;
 }

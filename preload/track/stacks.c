@@ -24,8 +24,9 @@ static ref intern(uint64_t *frames, unsigned depth, bool truncated)
 
 NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
 {
-    bool truncated;
-    unsigned depth = unwind_frames(thread->walker, thread->scratch.frames, &truncated);
+    bool truncated = false;
+    unsigned depth =
+        image.stack_depth ? unwind_frames(thread->walker, thread->scratch.frames, &truncated) : 0;
     ref stack = intern(thread->scratch.frames, depth, truncated);
     return cache_add(&thread->stacks, (struct cache_entry){.key = hash, .first = stack});
 }
@@ -39,24 +40,17 @@ static void forget_unloaded_code(struct thread *thread)
     }
 }
 
-NOINLINE struct cache_entry *stacks_capture_slowly(struct thread *thread,
-                                                   const struct unwind_origin *origin)
+NOINLINE uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin)
 {
     forget_unloaded_code(thread);
-    struct cache_entry *entry;
-    if (!image.stack_depth) {
-        entry = cache_find(&thread->stacks, NO_STACK_KEY);
-        return entry ? entry
-                     : cache_add(&thread->stacks, (struct cache_entry){.key = NO_STACK_KEY});
-    }
+    if (!image.stack_depth)
+        return NO_STACK_KEY;
     int saved_errno = errno;
     struct thread *hidden = thread_hide();
     uint64_t hash = unwind_walk(thread->walker, origin);
-    if (!(entry = cache_find(&thread->stacks, hash)))
-        entry = stacks_add(thread, hash);
     thread_reveal(hidden);
     errno = saved_errno;
-    return entry;
+    return hash;
 }
 
 ref stacks_of_address(struct thread *thread, uintptr_t address)

@@ -10,25 +10,30 @@
 /* Set while walks may reach hooks: libunwind locks, maps and reads. */
 extern bool stacks_walk_calls_out;
 
-struct cache_entry *stacks_capture_slowly(struct thread *thread,
-                                          const struct unwind_origin *origin);
+uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin);
 struct cache_entry *stacks_add(struct thread *thread, uint64_t hash);
 
-/* Returns the thread's entry for this stack, whose `first` is the id. */
-static ALWAYS_INLINE struct cache_entry *stacks_capture_entry(struct thread *thread,
-                                                              const struct unwind_origin *origin)
+/* The first half of a capture. Other work can hide the cache miss of the second. */
+static ALWAYS_INLINE uint64_t stacks_walk(struct thread *thread, const struct unwind_origin *origin)
 {
     if (UNLIKELY(stacks_walk_calls_out || !image.stack_depth ||
                  thread->code_generation != LOAD(&tracer.code_generation)))
-        return stacks_capture_slowly(thread, origin);
+        return stacks_walk_slowly(thread, origin);
     uint64_t hash = unwind_walk(thread->walker, origin);
+    __builtin_prefetch(&thread->stacks.entries[hash & thread->stacks.mask]);
+    return hash;
+}
+
+/* Returns the thread's entry for its latest walk, whose `first` is the id. */
+static ALWAYS_INLINE struct cache_entry *stacks_entry(struct thread *thread, uint64_t hash)
+{
     struct cache_entry *entry = cache_find(&thread->stacks, hash);
     return LIKELY(entry) ? entry : stacks_add(thread, hash);
 }
 
 static ALWAYS_INLINE ref stacks_capture(struct thread *thread, const struct unwind_origin *origin)
 {
-    return stacks_capture_entry(thread, origin)->first;
+    return stacks_entry(thread, stacks_walk(thread, origin))->first;
 }
 
 /* The id of a stack with this one return address. */

@@ -26,6 +26,7 @@ struct thread {
     uint32_t muted;      /* all bits, while the tree or the thread is paused */
     union scope scope;   /* as it last saw it */
     uint32_t pauses;
+    bool has_seen_tag;
     int32_t tid;
     uint32_t code_generation;
     struct unwind_state *walker;

@@ -85,6 +85,16 @@ def one_stack(bench: Bench, _: str) -> Iterator[Row]:
            ", ".join(f"{method} {statistics.median(ns):.0f} ns" for method, ns in costs.items())]
 
 
+def one_zone(bench: Bench, _: str) -> Iterator[Row]:
+    program = [str(bench.build / "tests" / "workloads" / "zones"), str(bench.scale)]
+    for label, settings, target in (("traced", preload(bench.build / "libtrace.so", "default"), 35),
+                                    ("untraced", [], 2)):
+        with scratch() as folder:
+            costs = [float(run(["env", *settings, *program], folder).stdout)
+                     for _round in range(bench.rounds)]
+        yield [f"One zone, {label}, ns", *against(costs, target), ""]
+
+
 def time_to_trace(target: float, mode: str, bench: Bench, row_name: str) -> Iterator[Row]:
     name = row_name.removeprefix("finish-")
     label = f"{name}, {mode} mode, to the finished trace: times faster than heaptrack"
@@ -106,7 +116,8 @@ def conversion(bench: Bench, _: str) -> Iterator[Row]:
             # A library without the command beside it leaves its recording unconverted.
             alone = Path(shutil.copy(bench.build / "libtrace.so", folder))
             churn = workload("churn", bench.build, 0.2)
-            run(["env", "PATH=", *preload(alone, "exact"), *churn.command], folder)
+            run(["env", f"LIBTRACE_RECORDING_DIR={folder}", *preload(alone, "exact"),
+                 *churn.command], folder)
             (recording,) = folder.glob("*.recording")
             runs.append(run([command, "recover", str(recording), "-o", "trace"], folder))
             report = json.loads(run([command, "report", "--json", "trace"], folder).stdout)
@@ -146,6 +157,7 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
         "locks-contended": partial(call_slowdown, 1.10, ["strace", "uftrace"]),
         "spawn": partial(call_slowdown, 1.35, ["strace"]),
         "stack": one_stack,
+        "zone": one_zone,
         "finish-churn": partial(time_to_trace, 3, "exact"),
         "finish-python": partial(time_to_trace, 3, "exact"),
         "finish-sqlite3": partial(time_to_trace, 2, "exact"),
