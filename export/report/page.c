@@ -85,6 +85,8 @@ void page_wrap(const struct page *page, size_t indent, enum tone tone, const cha
         size_t bytes = bytes_within(text, room_after(page, indent));
         const char *space = text[bytes] ? memrchr(text, ' ', bytes + 1) : NULL;
         bytes = space && space > text ? (size_t)(space - text) : bytes;
+        while (bytes > 1 && text[bytes - 1] == ' ')
+            bytes--;
         put_part(page, tone, text, bytes);
         fputc('\n', page->out);
         text += bytes + strspn(text + bytes, " ");
