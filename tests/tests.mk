@@ -65,7 +65,7 @@ run_fuzzer = mkdir -p $(BUILD)/tests/fuzz/$1.seeds $(BUILD)/tests/fuzz/$1.corpus
 	$(addprefix -dict=,$(wildcard tests/fuzz/$1.dict)) $2 \
 	$(BUILD)/tests/fuzz/$1.corpus $(BUILD)/tests/fuzz/$1.seeds
 
-.PHONY: check check-unit check-fuzz check-e2e check-full fuzz bench test-programs \
+.PHONY: check check-unit check-fuzz check-e2e check-full check-aarch64 fuzz bench test-programs \
 	$(UNIT_RUNS) $(FUZZ_RUNS) $(FUZZ_CHECKS)
 
 check: check-unit check-fuzz check-e2e
@@ -79,6 +79,9 @@ check-e2e: test-programs
 
 check-full: check-unit check-fuzz test-programs
 	$(PYTEST) --full
+
+check-aarch64: check-unwind-aarch64
+	+MAKE='$(MAKE)' scripts/check-aarch64 $(BUILD)/aarch64-product $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 
 $(UNIT_RUNS): run-%: $(BUILD)/tests/unit/% $(TEST_PROGRAMS)
 	TEST_BUILD=$(abspath $(BUILD)) CK_DEFAULT_TIMEOUT=120 $<
