@@ -55,13 +55,18 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 }
 
 /* The counters are packed with the timeline, which is most of a trace. */
-static bool load(const char *given, int32_t pid, struct model *model, struct error *error)
+static bool load(const char *given, const char *capture, int32_t pid, struct model *model,
+                 struct error *error)
 {
     char *path = newest_file_unless(given, ".", ".pftrace", error);
     bool loaded = path && trace_load(path, PERFETTO_TOTALS, model, error);
     if (loaded && findings_need_counters(model)) {
         model_free(model);
         loaded = trace_load(path, PERFETTO_EVERYTHING, model, error);
+    }
+    if (loaded && capture && !model_narrow_to_capture(model, capture)) {
+        model_free(model);
+        loaded = fail(error, "%s has no capture tagged '%s'", path, capture);
     }
     if (loaded && pid && !report_select_pid(model, pid)) {
         model_free(model);
@@ -111,7 +116,8 @@ static int run_report(const struct arguments *arguments)
     struct request request = {0};
     struct model model;
     bool ready = read_request(arguments, &request, &error) &&
-                 load(arguments->operands[0], request.options.pid, &model, &error);
+                 load(arguments->operands[0], flag_value(arguments, "capture"), request.options.pid,
+                      &model, &error);
     int status = ready ? print_report(arguments, &request, &model) : command_fail(&error);
     if (ready)
         model_free(&model);
@@ -123,6 +129,7 @@ static const struct flag flags[] = {
     {"json", 0, NULL, "Print JSON, for scripts."},
     {"top", 0, "N", "Rows in each ranking (5); 0 leaves only the findings and totals."},
     {"pid", 0, "P", "Only this process."},
+    {"capture", 0, "TAG", "Only what happened during the captures with this tag."},
     {"stacks", 0, NULL, "Show the heaviest stack of each finding and call site."},
     {"suppressions", 0, "FILE", "Ignore stacks that match its leak:PATTERN or KIND:PATTERN lines."},
     {"fail-on", 0, "KIND,...", "Exit with 1 if there is a finding of such a kind, or of any."},

@@ -8,6 +8,15 @@
             VEC_PUSH(to, *item); \
     } while (0)
 
+#define KEEP_DURING(capture, vec, time)                                               \
+    do {                                                                              \
+        size_t kept = 0;                                                              \
+        VEC_EACH (item, vec)                                                          \
+            if (item->time >= (capture)->start_ns && item->time <= (capture)->end_ns) \
+                (vec)->items[kept++] = *item;                                         \
+        (vec)->count = kept;                                                          \
+    } while (0)
+
 struct model_capture *model_find_capture(const struct model *model, const char *tag)
 {
     VEC_EACH (capture, &model->captures)
@@ -21,6 +30,7 @@ bool model_narrow_to_capture(struct model *model, const char *tag)
     const struct model_capture *capture = model_find_capture(model, tag);
     if (!capture)
         return false;
+    model->narrowed = capture;
     model->run.start_ns = capture->start_ns;
     model->run.end_ns = capture->end_ns;
     VEC_EACH (process, &model->processes)
@@ -35,10 +45,8 @@ bool model_narrow_to_capture(struct model *model, const char *tag)
     REPLACE(&model->call_totals, &capture->call_totals);
     REPLACE(&model->zones, &capture->zones);
 
-    size_t kept = 0;
-    VEC_EACH (call, &model->blocked)
-        if (call->start_ns >= capture->start_ns && call->start_ns <= capture->end_ns)
-            model->blocked.items[kept++] = *call;
-    model->blocked.count = kept;
+    KEEP_DURING(capture, &model->blocked, start_ns);
+    VEC_EACH (counter, &model->counters)
+        KEEP_DURING(capture, &counter->points, time_ns);
     return true;
 }

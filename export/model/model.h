@@ -285,6 +285,7 @@ struct model {
     VEC(struct model_call_total) call_totals;
     VEC(struct model_zone) zones;
     VEC(struct model_capture) captures;
+    const struct model_capture *narrowed; /* set by model_narrow_to_capture */
     VEC(struct model_blocked) blocked;
     VEC(struct model_note) notes;
     struct index string_index, module_index, frame_index, stack_index;
@@ -318,7 +319,7 @@ void model_sort_events(struct model *model);
 struct model_capture *model_find_capture(const struct model *model, const char *tag);
 
 /* Replaces the totals and the run's span by those of the captures with this tag, and drops the
- * blocked calls that began outside that span. Returns false if there is no such capture. */
+ * blocked calls and counter values outside that span. Returns false if there is no such capture. */
 bool model_narrow_to_capture(struct model *model, const char *tag);
 
 /* Never NULL. The text stays where it is until model_free. */

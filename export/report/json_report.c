@@ -3,6 +3,8 @@
 #include "export/base/memory.h"
 #include "export/findings/analysis.h"
 #include "export/report/json.h"
+#include "export/report/ranks.h"
+#include "export/report/zones.h"
 
 /* Changes only when a key goes or changes its meaning. */
 enum { SCHEMA = 1 };
@@ -286,6 +288,9 @@ void report_print_json(struct report *report, FILE *out)
     json_end(&json);
     put_rollups(&json, report);
     put_top_sites(&json, report);
+    ranks_put_json(report, &json);
+    zones_put_json(report, &json);
+    captures_put_json(report, &json);
     put_blocked(&json, model);
     put_notes(&json, model);
     json_object(&json, "lost");

@@ -25,7 +25,7 @@ struct overview overview_of(const struct model *model, int32_t pid)
         const struct model_process *process = &model->processes.items[id];
         if (!report_covers(model, pid, id))
             continue;
-        if (overview.first == none)
+        if (overview.first == none || process->start_ns < overview.start_ns)
             overview.start_ns = process->start_ns;
         /* After an exec, the new program stands for the process. */
         if (overview.first == none ||
@@ -38,6 +38,10 @@ struct overview overview_of(const struct model *model, int32_t pid)
         overview.heaps_seen += process->heap.allocations > 0;
         overview.end_ns = process->end_ns > overview.end_ns ? process->end_ns : overview.end_ns;
         add_heap(&overview.heap, &process->heap);
+    }
+    if (model->narrowed) {
+        overview.start_ns = model->narrowed->start_ns;
+        overview.end_ns = model->narrowed->end_ns;
     }
     return overview;
 }

@@ -28,6 +28,13 @@ bool report_select_pid(struct model *model, int32_t pid);
 void report_build(struct report *report, const struct model *model, struct report_options options);
 void report_free(struct report *report);
 
+/* How many rows to show of a list that, unlike a ranking, is best read whole. */
+static inline size_t report_list_rows(const struct report *report, size_t count)
+{
+    size_t limit = 4 * report->options.top;
+    return count < limit ? count : limit;
+}
+
 static inline bool report_covers(const struct model *model, int32_t pid, process_id process)
 {
     return !pid || model->processes.items[process].pid == pid;

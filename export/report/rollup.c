@@ -87,6 +87,8 @@ void rollup_build(const struct model *model, struct rollup *rollup)
     rollup->processes.items = processes;
     rollup->processes.count = rollup->processes.capacity = model->processes.count;
     for (thread_id id = 1; id < model->threads.count; id++) {
+        if (model->threads.items[id].is_track)
+            continue;
         processes[model->threads.items[id].process].threads++;
         processes[0].threads++;
     }

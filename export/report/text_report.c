@@ -4,6 +4,8 @@
 #include "export/base/units.h"
 #include "export/findings/analysis.h"
 #include "export/report/overview.h"
+#include "export/report/ranks.h"
+#include "export/report/zones.h"
 
 enum { LABEL_COLUMNS = 12, BAR_COLUMNS = 30 };
 
@@ -44,6 +46,9 @@ static void print_finding(const struct printer *printer, const struct finding *f
 static void print_head(const struct printer *printer)
 {
     const struct report *report = printer->report;
+    if (printer->model->narrowed)
+        page_line(printer->page, 0, TONE_PLAIN, "Only the captures tagged '%s':",
+                  model_string(printer->model, printer->model->narrowed->tag));
     VEC_EACH (finding, &report->findings.list)
         print_finding(printer, finding);
     if (!report->findings.list.count)
@@ -289,6 +294,9 @@ void report_print_text(struct report *report, const struct page *page)
     if (!report->options.top)
         return;
     print_blocked(&printer);
+    ranks_print(report, page);
+    zones_print(report, page);
+    captures_print(report, page);
     print_heap(&printer);
     print_files(&printer);
     print_call_sites(&printer, CATEGORY_IO, "I/O by call site");

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from harness.lab import ROOT
 from harness.needs import need_commands
 from harness.timeline import sample_trace, timeline
 
@@ -176,3 +177,23 @@ def test_binary_output_is_kept_off_the_terminal(lab):
     for end in ends:
         os.close(end)
     assert outcome.returncode == 2 and "binary" in outcome.stderr
+
+
+def test_a_stored_trace_of_version_1_opens_whole(lab):
+    lab.trace.write_bytes((ROOT / "tests" / "compat" / "version-1.pftrace").read_bytes())
+    report = lab.report()
+    (process,) = report["processes"]
+    assert not report["partial"]
+    assert (process["name"], process["rank"], process["threads"]) == ("tiny", 1, 2)
+    assert [(file["path"], file["written_bytes"]) for file in report["files"]] == [("/dev/null", 4)]
+    assert [(zone["name"], zone["line"], zone["flops"]) for zone in report["zones"]] == [
+        ("leak", 13, 1000)]
+    folded = export(lab, "folded", "--profile=leaked", "--capture=all").read_text()
+    assert ";leak 5000\n" in folded
+
+    stored = timeline(lab, lab.trace)
+    assert ("queue", "700", "device", "job") in [(r[1], r[3], r[5], r[6]) for r in stored.slices]
+    assert ("level", 2.5) in [(row[1], float(row[3])) for row in stored.counters]
+    assert stored.flows
+    lab.must([lab.command, "merge", lab.trace, "-o", "rewritten.pftrace"])
+    assert timeline(lab, lab.work / "rewritten.pftrace") == stored

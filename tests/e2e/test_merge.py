@@ -146,3 +146,42 @@ def test_bad_use_gets_one_line_and_no_file(lab, arguments, words):
     (line,) = outcome.stderr.splitlines()
     assert outcome.status == 2 and words in line
     assert not list(lab.work.iterdir())
+
+
+def test_the_report_sums_zones_and_narrows_to_a_capture(lab):
+    merged = merge(lab, sample_trace(lab), lab.trace)
+    report = lab.report(merged)
+    assert report["zones"] == [{
+        "name": "solve", "function": "main", "file": "server.c", "line": 91,
+        "source": "/src/server.c", "count": 4, "total_ns": 60000000, "self_ns": 40000000,
+        "max_ns": 21000000, "flops": 12000000}]
+    assert report["captures"] == [{"tag": "warm", "start_ns": 1004000000, "end_ns": 1040000000}]
+    assert [process["threads"] for process in report["processes"]] == [2, 1, 2, 1]
+    text = " ".join(lab.sanitized("report", merged).stdout.split())
+    assert "FLOP/s zone 60 ms 40 ms 4 200 M solve (server.c:91)" in text
+    assert "from to tag 4.0 ms 40 ms warm" in text
+
+    narrowed = json.loads(lab.sanitized("report", "--json", "--capture=warm", merged).stdout)
+    assert (narrowed["capture"], narrowed["duration_ns"]) == ("warm", 36000000)
+    assert (narrowed["zones"][0]["count"], narrowed["locks"]) == (2, [])
+    text = lab.sanitized("report", "--capture=warm", merged).stdout
+    assert "tagged 'warm'" in text and "processes, 36 ms" in text
+    outcome = lab.sanitized("report", "--capture=cold", merged)
+    assert outcome.status == 2 and outcome.lines_with("no capture tagged 'cold'")
+
+
+def test_the_report_shows_ranks_side_by_side(lab):
+    merged = merge(lab, *(record_rank(lab, rank) for rank in (10, 2, 0, 7, 1)))
+    report = lab.report(merged)
+    assert [rank["rank"] for rank in report["ranks"]] == [0, 1, 2, 7, 10]
+    for rank in report["ranks"]:
+        own = [process for process in report["processes"] if process["rank"] == rank["rank"]]
+        assert rank["peak_bytes"] == max(process["heap"]["peak_bytes"] for process in own) >= 75000
+        assert rank["lock_wait_ns"] == sum(process["lock_wait_ns"] for process in own) > 0
+        assert rank["io_bytes"] == 600
+
+    def labels(*flags):
+        table = lab.sanitized("report", *flags, merged).stdout.split("\nRanks\n")[1]
+        return [line.split()[0] for line in table.split("\n\n")[0].splitlines()[1:]]
+    assert labels() == ["0", "1", "2", "7", "10"]
+    assert labels("--top=1") == ["0", "1", "2", "7", "min", "max"]

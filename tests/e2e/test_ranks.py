@@ -46,6 +46,7 @@ def app(lab):
 
 
 def check_job(lab, trace):
+    assert [rank["rank"] for rank in lab.report(trace)["ranks"]] == list(range(RANKS))
     slices = timeline(lab, trace).slices
     turns = sorted((int(row[2]), row[0]) for row in slices
                    if row[6] == "write" and f"path={lab.work}/turns" in row[7])

@@ -11,7 +11,13 @@
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 
-enum { FIRST_BYTE_OF_A_TRACE = 0x0a, KINDS = 26, LAST_TABLE_KIND = 17, MERGE_EVERY = 5 };
+enum {
+    FIRST_BYTE_OF_A_TRACE = 0x0a,
+    KINDS = 26,
+    LAST_TABLE_KIND = 17,
+    WRITERS = 4,
+    MERGE_EVERY = 11
+};
 
 static void append_input(struct sink *sink, const void *context)
 {
@@ -28,15 +34,26 @@ static void append_input(struct sink *sink, const void *context)
     }
 }
 
-static void use_model(const struct model *model, enum profile profile)
+/* An input goes to one writer, which keeps the runs short. */
+static void export_model(const struct model *model, size_t choice, FILE *out)
+{
+    enum profile profile = choice / WRITERS % PROFILE_KINDS;
+    if (choice % WRITERS == 0)
+        formats_write_chrome(model, out);
+    else if (choice % WRITERS == 1)
+        formats_write_memory(model, out);
+    else if (choice % WRITERS == 2)
+        formats_write_pprof(model, profile, out);
+    else
+        formats_write_folded(model, profile, out);
+}
+
+static void use_model(const struct model *model, size_t choice)
 {
     struct trace report;
     FILE *out = open_memstream(&report.data, &report.size);
     report_write_json(model, out);
-    formats_write_chrome(model, out);
-    formats_write_memory(model, out);
-    formats_write_pprof(model, profile, out);
-    formats_write_folded(model, profile, out);
+    export_model(model, choice, out);
     fclose(out);
     free(report.data);
 
@@ -87,7 +104,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct model model;
     struct error error;
     if (trace_read(trace, PERFETTO_EVERYTHING, &model, &error))
-        use_model(&model, size % PROFILE_KINDS);
+        use_model(&model, size);
     if (model.processes.count > 1 && size % MERGE_EVERY == 0)
         merge_with_itself(trace);
     model_free(&model);

@@ -325,9 +325,9 @@ END_TEST
 
 START_TEST(a_capture_replaces_the_totals)
 {
-    ck_assert(read_trace(trace, PERFETTO_TOTALS));
+    ck_assert(read_trace(trace, PERFETTO_EVERYTHING));
     ck_assert(!model_narrow_to_capture(&model, "cold"));
-    expect_same_totals();
+    expect_same_model();
     ck_assert(model_narrow_to_capture(&model, "warm"));
     ck_assert_uint_eq(model.run.end_ns - model.run.start_ns, 36000000);
     ck_assert_uint_eq(model.processes.items[1].heap.allocated_bytes, 500);
@@ -337,6 +337,7 @@ START_TEST(a_capture_replaces_the_totals)
     ck_assert_uint_eq(model.call_totals.items[0].bytes, 400);
     ck_assert_uint_eq(model.zones.items[0].count, 1);
     ck_assert_uint_eq(model.blocked.count, 0);
+    ck_assert_uint_eq(model.counters.items[0].points.count, 1);
 }
 END_TEST
 

@@ -1,0 +1,155 @@
+#include "export/report/zones.h"
+
+#include "export/base/memory.h"
+#include "export/base/units.h"
+#include "export/findings/analysis.h"
+
+typedef VEC(struct model_zone) zone_list;
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct model_zone *a = left, *b = right;
+    if (a->name != b->name)
+        return COMPARE(a->name, b->name);
+    if (a->file != b->file)
+        return COMPARE(a->file, b->file);
+    return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->function, b->function);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct model_zone *a = left, *b = right;
+    return a->total_ns != b->total_ns ? COMPARE(b->total_ns, a->total_ns) : compare_places(a, b);
+}
+
+/* One for each name and place, most time first. */
+static zone_list sum_zones(const struct report *report)
+{
+    zone_list zones = {0};
+    VEC_EACH (zone, &report->model->zones)
+        if (report_covers(report->model, report->options.pid, zone->process))
+            VEC_PUSH(&zones, *zone);
+    VEC_SORT(&zones, compare_places);
+    size_t kept = 0;
+    VEC_EACH (zone, &zones) {
+        if (!kept || compare_places(&zones.items[kept - 1], zone)) {
+            zones.items[kept++] = *zone;
+            continue;
+        }
+        struct model_zone *sum = &zones.items[kept - 1];
+        sum->count += zone->count;
+        sum->total_ns += zone->total_ns;
+        sum->self_ns += zone->self_ns;
+        sum->flops += zone->flops;
+        sum->max_ns = zone->max_ns > sum->max_ns ? zone->max_ns : sum->max_ns;
+    }
+    zones.count = kept;
+    VEC_SORT(&zones, compare_times);
+    return zones;
+}
+
+/* With its tab; the cell is blank if the zone counts no work. */
+static struct phrase rate_cell(const struct model_zone *zone)
+{
+    static const char *const prefixes[] = {"", " k", " M", " G", " T", " P", " E"};
+    struct phrase cell = {"\t"};
+    if (!zone->flops || !zone->total_ns)
+        return cell;
+    double rate = (double)zone->flops * 1e9 / (double)zone->total_ns;
+    size_t power = 0;
+    while (rate >= 999.5 && power + 1 < ARRAY_SIZE(prefixes)) {
+        rate /= 1000;
+        power++;
+    }
+    snprintf(cell.text, sizeof cell.text, "%.3g%s\t", rate, prefixes[power]);
+    return cell;
+}
+
+void zones_print(const struct report *report, const struct page *page)
+{
+    const struct model *model = report->model;
+    zone_list zones = sum_zones(report);
+    size_t shown = report_list_rows(report, zones.count);
+    bool rates = false;
+    for (size_t i = 0; i < shown; i++)
+        rates |= zones.items[i].flops > 0;
+    struct table table = {0};
+    table_add(&table, "total\tself\tcount\t%szone", rates ? "FLOP/s\t" : "");
+    for (size_t i = 0; i < shown; i++) {
+        const struct model_zone *zone = &zones.items[i];
+        char *place = zone->file ? xasprintf(" (%s:%u)", lbasename(model_string(model, zone->file)),
+                                             zone->line)
+                                 : NULL;
+        table_add(&table, "%s\t%s\t%s\t%s%s%s", DURATION(zone->total_ns), DURATION(zone->self_ns),
+                  COUNT(zone->count), rates ? rate_cell(zone).text : "",
+                  model_string(model, zone->name), place ? place : "");
+        free(place);
+    }
+    if (shown < zones.count)
+        table_add(&table, "\t\t\t%sand %s more", rates ? "\t" : "", COUNT(zones.count - shown));
+    table_print(&table, page, "Zones");
+    VEC_FREE(&zones);
+}
+
+void zones_put_json(const struct report *report, struct json *json)
+{
+    const struct model *model = report->model;
+    zone_list zones = sum_zones(report);
+    json_array(json, "zones");
+    VEC_EACH (zone, &zones) {
+        const char *source = zone->file ? model_string(model, zone->file) : NULL;
+        json_object(json, NULL);
+        json_string(json, "name", model_string(model, zone->name));
+        json_string(json, "function", zone->function ? model_string(model, zone->function) : NULL);
+        json_string(json, "file", source ? lbasename(source) : NULL);
+        if (zone->line)
+            json_unsigned(json, "line", zone->line);
+        else
+            json_string(json, "line", NULL);
+        json_string(json, "source", source);
+        json_unsigned(json, "count", zone->count);
+        json_unsigned(json, "total_ns", zone->total_ns);
+        json_unsigned(json, "self_ns", zone->self_ns);
+        json_unsigned(json, "max_ns", zone->max_ns);
+        json_unsigned(json, "flops", zone->flops);
+        json_end(json);
+    }
+    json_end(json);
+    VEC_FREE(&zones);
+}
+
+void captures_print(const struct report *report, const struct page *page)
+{
+    const struct model *model = report->model;
+    if (model->narrowed)
+        return;
+    size_t shown = report_list_rows(report, model->captures.count);
+    struct table table = {0};
+    table_add(&table, "from\tto\ttag");
+    for (size_t i = 0; i < shown; i++) {
+        const struct model_capture *capture = &model->captures.items[i];
+        table_add(&table, "%s\t%s\t%s",
+                  DURATION(time_between(model->run.start_ns, capture->start_ns)),
+                  DURATION(time_between(model->run.start_ns, capture->end_ns)),
+                  model_string(model, capture->tag));
+    }
+    if (shown < model->captures.count)
+        table_add(&table, "\t\tand %s more", COUNT(model->captures.count - shown));
+    table_print(&table, page, "Captures (report on one with --capture TAG)");
+}
+
+void captures_put_json(const struct report *report, struct json *json)
+{
+    const struct model *model = report->model;
+    json_string(json, "capture",
+                model->narrowed ? model_string(model, model->narrowed->tag) : NULL);
+    json_array(json, "captures");
+    VEC_EACH (capture, &model->captures) {
+        json_object(json, NULL);
+        json_string(json, "tag", model_string(model, capture->tag));
+        json_unsigned(json, "start_ns", capture->start_ns);
+        json_unsigned(json, "end_ns", capture->end_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
