@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "unwind/raw_syscall.h"
+
 static int (*unw_backtrace)(void **addresses, int capacity);
 static void (*unw_flush_cache)(void *address_space, uintptr_t low, uintptr_t high);
 static void **unw_local_addr_space;
@@ -21,17 +23,25 @@ bool libunwind_load(void)
     if (library) {
 #ifdef PROCESSOR
         unw_local_addr_space = dlsym(library, "_UL" PROCESSOR "_local_addr_space");
+        /* The shared cache's lock is held while the loader's is taken, and so can deadlock.
+         * unw_backtrace() has a cache for each thread besides. */
+        int (*set_caching)(void *, int) = dlsym(library, "_UL" PROCESSOR "_set_caching_policy");
+        if (set_caching && unw_local_addr_space)
+            set_caching(*unw_local_addr_space, 0);
         unw_flush_cache = dlsym(library, "_U" PROCESSOR "_flush_cache");
 #endif
         unw_backtrace = dlsym(library, "unw_backtrace");
     }
     dlerror(); /* a failure is not the program's to see */
-    if (!unw_backtrace)
-        return false;
-    /* It sets itself up on first use, which had better not be in a signal handler. */
+    libunwind_prepare_thread();
+    return unw_backtrace;
+}
+
+void libunwind_prepare_thread(void)
+{
     void *address;
-    unw_backtrace(&address, 1);
-    return true;
+    if (unw_backtrace && unwind_system_calls_allowed())
+        unw_backtrace(&address, 1);
 }
 
 void libunwind_forget_code(void)

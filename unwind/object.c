@@ -53,15 +53,6 @@ bool unwind_search_objects(uintptr_t address, struct unwind_object *object)
     return dl_iterate_phdr(match_module, &(struct search){address, object}) != 0;
 }
 
-bool unwind_find_object_is_lock_free(void)
-{
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-    return _dl_find_object != NULL;
-#else
-    return false;
-#endif
-}
-
 bool unwind_find_object(uintptr_t address, struct unwind_object *object)
 {
 #ifdef DLFO_STRUCT_HAS_EH_DBASE

@@ -13,12 +13,9 @@ struct unwind_object {
     const void *eh_frame_hdr; /* NULL if it has none */
 };
 
-/* Returns false if no module holds `address`. Lock-free and async-signal-safe if
- * unwind_find_object_is_lock_free(); otherwise it takes the loader's lock. */
+/* Returns false if no module holds `address`. Lock-free and async-signal-safe from glibc 2.35 on;
+ * before that it takes the loader's lock. */
 bool unwind_find_object(uintptr_t address, struct unwind_object *object);
-
-/* True from glibc 2.35 on. */
-bool unwind_find_object_is_lock_free(void);
 
 /* What unwind_find_object() falls back on. */
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object);

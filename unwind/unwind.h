@@ -57,7 +57,7 @@ void unwind_forget_code(void);
 /* From now on, make no system call: the process is installing a seccomp filter. */
 void unwind_forbid_system_calls(void);
 
-/* Whether the fast back end works with this processor and C library. */
+/* Whether the fast back end works with this processor and compiler. */
 bool unwind_fast_available(void);
 
 /* Loads libunwind privately and uses it for all later walks. Calls dlopen, and so malloc.

@@ -193,7 +193,8 @@ static __attribute__((noinline)) void walk_with_libunwind(struct unwind_state *s
 static __attribute__((noinline)) uint64_t walk_anew(struct unwind_state *state,
                                                     const struct unwind_origin *origin)
 {
-    if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire))) {
+    if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire)) &&
+        unwind_system_calls_allowed()) {
         walk_with_libunwind(state, origin);
         return chain_hash(&state->chain);
     }
@@ -247,7 +248,7 @@ void unwind_forget_code(void)
 
 bool unwind_fast_available(void)
 {
-    return CAN_WALK && unwind_find_object_is_lock_free();
+    return CAN_WALK;
 }
 
 bool unwind_use_libunwind(void)

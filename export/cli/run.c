@@ -88,6 +88,19 @@ static void become_program(char **words, const sigset_t *mask, void (*on_child)(
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
+/* A program that suspends itself must give the terminal back to the shell, which sees only us. */
+static void stop_with(pid_t program)
+{
+    siginfo_t stop = {0};
+    if (waitid(P_PID, program, &stop, WSTOPPED | WNOHANG) != 0 || !stop.si_pid)
+        return;
+    /* SIGSTOP may be a tool's, which will continue the program alone. */
+    pid_t group = getpgid(program);
+    bool has_terminal = group != getpgrp() && tcgetpgrp(STDERR_FILENO) == group;
+    if (stop.si_status == SIGTSTP || has_terminal)
+        raise(SIGTSTP); /* the SIGCONT that wakes us is passed on */
+}
+
 /* Leaves the program a zombie, so that the watcher can read how it ended. */
 static siginfo_t wait_for_program(pid_t program, const sigset_t *passed)
 {
@@ -102,6 +115,8 @@ static siginfo_t wait_for_program(pid_t program, const sigset_t *passed)
         /* What the terminal sends has reached the program too, unless it hung up on us as leader.
          */
         int number = sigwaitinfo(passed, &info);
+        if (number == SIGCHLD)
+            stop_with(program);
         if (number > 0 && number != SIGCHLD &&
             (info.si_code <= 0 ? info.si_pid != program
                                : number == SIGHUP && getsid(0) == getpid()))
@@ -122,18 +137,22 @@ static bool wait_for_watcher(struct mailbox *mailbox)
     return true;
 }
 
-/* If the watcher was killed along with the program, we convert in its place. */
+/* We convert in the watcher's place if it was killed along with the program, or if as pid 1 we are
+ * about to take it, and the rest of the tree, with us. */
 static void see_to_trace(const char *recording)
 {
     struct recording_file file;
     struct error error;
     if (!recording_open_path(&file, recording, O_RDWR | O_NOFOLLOW, &error))
         return;
-    if (!wait_for_watcher(&file.header->mailbox)) {
+    bool reported = wait_for_watcher(&file.header->mailbox);
+    bool ends_tree = getpid() == 1 && recording_in_use(&file);
+    if (!reported || ends_tree) {
         struct code code = {0};
         char *trace = convert_default_path(&file);
-        struct conversion conversion = {trace, trace, !recording_in_use(&file),
-                                        file.header->settings.quiet ? NULL : stderr, false};
+        struct conversion conversion = {trace, trace, ends_tree || !recording_in_use(&file),
+                                        reported || file.header->settings.quiet ? NULL : stderr,
+                                        false};
         recording_note_clock(file.header, recording_clock_now(&file));
         if (!convert(&file, &code, &conversion, &error))
             terminal_say("%s; the recording is kept in %s", error.message, recording);

@@ -1,7 +1,8 @@
 /* Each process's counters: the watcher's samples, between the values at its start and its end. */
 #include "export/recording/reader.h"
 
-enum { SHORTEST_CPU_STEP_NS = 2000000 };
+/* The kernel updates another process's clock only every few milliseconds. */
+enum { SHORTEST_CPU_STEP_NS = 25000000 };
 
 struct cpu_reading {
     uint64_t time_ns, cpu_ns;
@@ -42,7 +43,8 @@ static void add_samples(struct reader *reader, process_id id, struct cpu_reading
         reader_add_point(reader, id, COUNTER_RSS, time_ns, (double)sample->rss_bytes);
         reader_add_point(reader, id, COUNTER_MAPPED, time_ns, (double)sample->mapped_bytes);
         reader_add_point(reader, id, COUNTER_FILES, time_ns, (double)sample->open_files);
-        if (time_ns - cpu->time_ns >= SHORTEST_CPU_STEP_NS)
+        if (time_ns - cpu->time_ns >= SHORTEST_CPU_STEP_NS &&
+            process->end_ns - time_ns >= SHORTEST_CPU_STEP_NS / 2)
             add_cpu_step(reader, id, cpu, (struct cpu_reading){time_ns, sample->cpu_ns});
         if (sample->rss_bytes > (int64_t)process->peak_rss_bytes)
             process->peak_rss_bytes = sample->rss_bytes;
@@ -95,4 +97,9 @@ void read_counters(struct reader *reader, process_id id)
     reader_add_point(reader, id, COUNTER_MAPPED, end_ns, (double)record->mapped_bytes);
     reader_add_point(reader, id, COUNTER_FILES, end_ns, (double)record->open_files);
     reader_add_point(reader, id, COUNTER_CPU, end_ns, 0);
+    /* The UI draws a last value on to the trace's end, as if a child that has ended lived on. */
+    if (end_ns + SHORTEST_CPU_STEP_NS < reader->model->run.end_ns &&
+        process->pid != reader->header->root_pid)
+        for (int kind = 0; kind < COUNTER_CPU; kind++)
+            reader_add_point(reader, id, kind, end_ns + 1, 0);
 }

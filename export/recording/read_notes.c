@@ -38,7 +38,9 @@ static void note_process(struct notes *notes, process_id id)
         enum category category;
         const char *text;
     } unseen[] = {
-        {UNSEEN_MALLOC, CATEGORY_HEAP, "has a malloc of its own, so its heap was not seen"},
+        {UNSEEN_MALLOC, CATEGORY_HEAP,
+         "has a malloc of its own, or one ahead of libtrace in LD_PRELOAD, so its heap was not "
+         "seen"},
         {UNSEEN_STDIO, CATEGORY_IO,
          "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
          "seen"},

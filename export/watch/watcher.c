@@ -133,6 +133,7 @@ static void write_trace(struct watcher *watcher, bool with_summary)
     watcher->converted_through = watcher->tree.newest_seen;
     watcher->final = !tree_has_others(&watcher->tree) &&
                      !(watcher->tree.root_ended && recording_in_use(&watcher->file));
+    watcher->final |= header->root_pid == 1; /* its end takes the whole namespace, and us */
     struct conversion conversion = {watcher->output_path, watcher->output_path, watcher->final,
                                     with_summary && !header->settings.quiet ? stderr : NULL,
                                     header->output_changed};

@@ -70,7 +70,7 @@ ENDING(quick_exit, quick_exit_status = status)
 static void choose_unwinder(void)
 {
     bool wanted = recording.header->settings.unwinder == UNWINDER_LIBUNWIND;
-    if (!image.stack_depth || (!wanted && unwind_fast_available()))
+    if (!image.stack_depth || seccomp_confined || (!wanted && unwind_fast_available()))
         return;
     struct thread *hidden = thread_hide();
     stacks_walk_calls_out = true;

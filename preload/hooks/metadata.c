@@ -1,5 +1,6 @@
 /* Calls that ask about files and folders, or change them without moving data. */
 #include <dirent.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -77,6 +78,7 @@ AT_CALL(int, unlinkat, "unlinkat", (AT, int flags), (folder, path, flags))
 PATH_CALL(int, remove, "remove", (PATH), (path))
 PATH_CALL(int, mkdir, "mkdir", (PATH, mode_t mode), (path, mode))
 AT_CALL(int, mkdirat, "mkdirat", (AT, mode_t mode), (folder, path, mode))
+PATH_CALL(int, mkfifo, "mkfifo", (PATH, mode_t mode), (path, mode))
 PATH_CALL(int, rmdir, "rmdir", (PATH), (path))
 PATH_CALL(int, chmod, "chmod", (PATH, mode_t mode), (path, mode))
 FD_CALL(fchmod, "fchmod", OTHER, (int fd, mode_t mode), (fd, mode))
@@ -94,3 +96,13 @@ WRAP(ssize_t, getdents64, (int fd, void *out, size_t bytes), (fd, out, bytes),
 
 WRAP(int, chdir, (PATH), (path), BY_PATH("chdir", OTHER), MOVED())
 WRAP(int, fchdir, (int fd), (fd), BY_FD("fchdir", OTHER), MOVED())
+
+#define WALKS(bits)                                                                        \
+    WRAP(int, nftw##bits, (PATH, __nftw##bits##_func_t visit, int descriptors, int flags), \
+         (path, visit, descriptors, flags),                                                \
+         if (flags & FTW_CHDIR) descriptors_distrust_folder(), )                           \
+    WRAP(void *, fts##bits##_open, (char *const *paths, int flags, void *compare),         \
+         (paths, flags, compare), descriptors_distrust_folder(), )
+
+WALKS()
+WALKS(64)

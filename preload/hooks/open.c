@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "preload/hooks/io_shapes.h"
+#include "preload/track/descriptors.h"
 
 #define OPEN(name, label, folder_fd, ...) \
     WRAP(int, name, __VA_ARGS__, BY_PATH_AT(label, OPEN, folder_fd), io_end_open(&io, result))
@@ -136,3 +137,14 @@ FCNTL(fcntl64)
 FILE_LOCK(flock, "flock", !(how & (LOCK_NB | LOCK_UN)), (int fd, int how), (fd, how))
 FILE_LOCK(lockf, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))
 FILE_LOCK(lockf64, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))
+
+/* libc copies the terminal to the three standard descriptors, and closes it, past our hooks. */
+HOOK int login_tty(int fd)
+{
+    int result = REAL(login_tty)(fd);
+    for (int standard = 0; result == 0 && standard <= STDERR_FILENO; standard++)
+        descriptors_opened(standard, 0, 0);
+    if (result == 0 && fd > STDERR_FILENO)
+        descriptors_closing(fd);
+    return result;
+}

@@ -4,19 +4,29 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/track/lineage.h"
+#include "unwind/libunwind_walk.h"
+
+static void adopt(struct thread *thread)
+{
+    if (stacks_walk_calls_out) {
+        thread_hide();
+        libunwind_prepare_thread();
+    }
+    thread_adopt(thread);
+}
 
 /* These end in a jump, and so leave no frame on the new thread's stack. */
 static void *start_thread(void *state)
 {
     struct thread *thread = state;
-    thread_adopt(thread);
+    adopt(thread);
     return thread->routine(thread->argument);
 }
 
 static int start_c11_thread(void *state)
 {
     struct thread *thread = state;
-    thread_adopt(thread);
+    adopt(thread);
     return thread->c11_routine(thread->argument);
 }
 

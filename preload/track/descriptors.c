@@ -9,7 +9,7 @@
 enum {
     PAGE_ENTRIES = 512,
     PAGES = 2048,                 /* descriptors beyond these are looked up on each use */
-    FOLDER_VALID_TICKS = 1 << 21, /* libc changes folder behind our back in nftw and daemon */
+    FOLDER_VALID_TICKS = 1 << 21, /* in case it changes behind our back */
 };
 
 /* An entry is a path, under the row that opened it, under whether `open_files` counts it. */
@@ -133,6 +133,13 @@ void descriptors_closed_since(int fd, uint64_t mark)
         release(mark);
 }
 
+static bool folder_distrusted;
+
+void descriptors_distrust_folder(void)
+{
+    folder_distrusted = true;
+}
+
 static ref working_folder(struct thread *thread)
 {
     struct descriptors *table = get_table();
@@ -140,7 +147,7 @@ static ref working_folder(struct thread *thread)
         return 0;
     uint64_t now = clock_ticks();
     ref folder = table->folder;
-    if (folder && now - table->folder_time < FOLDER_VALID_TICKS)
+    if (folder && !folder_distrusted && now - table->folder_time < FOLDER_VALID_TICKS)
         return folder;
     if (SYS(getcwd, thread->scratch.path, sizeof thread->scratch.path) < 0)
         return folder;

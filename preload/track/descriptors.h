@@ -30,3 +30,6 @@ void descriptors_closed_since(int fd, uint64_t mark);
 ref descriptors_resolve(struct thread *thread, int folder_fd, const char *path);
 
 void descriptors_folder_changed(void);
+
+/* Before a call in which libc changes folder by itself: from now on, ask each time. */
+void descriptors_distrust_folder(void);

@@ -8,6 +8,8 @@
 enum {
     /* With threads, each tells the process its live bytes only in steps of this size. */
     REPORT_STEP_BYTES = 4096,
+    /* Even without sampling, a thread leaves its fast path this often, to notice a stop. */
+    LOOK_UP_BYTES = 32 << 10,
     UNTRACKED = -1,
 };
 
@@ -40,13 +42,15 @@ static int count_sampling_points(struct thread *thread, size_t bytes)
     struct slot *slot = thread->slot;
     if (!thread->sample_at) {
         tracer_set_flag(HEAP_SAMPLED);
-        thread->sample_at = UINT64_MAX;
-        if (image.sample_interval_bytes)
-            draw_next_point(thread);
+        draw_next_point(thread);
     }
     thread->small_limit = always_tracked_bytes();
     slot->small_allocations++;
     slot->small_bytes += bytes;
+    if (!image.sample_interval_bytes) {
+        thread->sample_at = slot->small_bytes + LOOK_UP_BYTES;
+        return UNTRACKED;
+    }
     int points = 0;
     for (; slot->small_bytes >= thread->sample_at && points < MAX_BLOCK_SAMPLES; points++)
         draw_next_point(thread);
