@@ -9,7 +9,7 @@
 #include "unwind/chain.h"
 #include "unwind/libunwind_walk.h"
 #include "unwind/memo.h"
-#include "unwind/object.h"
+#include "unwind/raw_syscall.h"
 
 #ifdef UNWIND_NO_CALLER_SP
 #define CAN_WALK false
