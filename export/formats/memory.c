@@ -42,6 +42,7 @@ static site_list sum_sites(const struct model *model)
 {
     site_list sites = {0};
     struct map places = {0};
+    VEC_RESERVE(&sites, 1); /* the analyzer cannot know that an empty map has no places */
     VEC_EACH (site, &model->heap_sites) {
         const struct model_stack *stack = &model->stacks.items[site->stack];
         frame_id caller = stack->caller ? stack->caller : model->stack_frames.items[stack->first];

@@ -112,7 +112,7 @@ static uint64_t location_of(struct pprof *pprof, const frame_id *levels, size_t 
     location.mapping_id = mapping_of(pprof, frames[levels[0]].module);
     location.address = frames[levels[0]].offset;
     Pprof__Line *lines = xcalloc(count, sizeof *lines);
-    location.line = xcalloc(count, sizeof *location.line);
+    location.line = xcalloc(count, sizeof(Pprof__Line *));
     for (; location.n_line < count; location.n_line++) {
         const struct model_frame *frame = &frames[levels[location.n_line]];
         Pprof__Line *line = location.line[location.n_line] = &lines[location.n_line];

@@ -57,6 +57,7 @@ static rank_list sum_ranks(const struct report *report)
     const struct model *model = report->model;
     rank_list ranks = {0};
     struct map places = {0};
+    VEC_RESERVE(&ranks, 1); /* the analyzer cannot know that an empty map has no places */
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         if (process->rank < 0 || !report_covers(model, report->options.pid, id))

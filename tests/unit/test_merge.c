@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include "export/merge/merge.h"
-#include "tests/check_main.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
+
+/* Last, because Check defines a macro named fail. */
+#include "tests/check_main.h"
 
 enum { INPUTS = 2 };
 

@@ -3,9 +3,11 @@
 
 #include "export/base/memory.h"
 #include "export/perfetto/totals_fields.h"
-#include "tests/check_main.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
+
+/* Last, because Check defines a macro named fail. */
+#include "tests/check_main.h"
 
 static struct model written, model;
 static struct trace trace;

@@ -3,9 +3,11 @@
 #include <zlib.h>
 
 #include "export/base/memory.h"
-#include "tests/check_main.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
+
+/* Last, because Check defines a macro named fail. */
+#include "tests/check_main.h"
 
 enum { PERFETTO_CHUNK_LIMIT = 512 * 1024 };
 
