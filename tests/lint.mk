@@ -19,8 +19,12 @@ format:
 
 $(BUILD)/lint/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(BASE_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $(TIDY_FLAGS) $< -- $(BASE_FLAGS) -fno-caret-diagnostics
 	@touch $@
+
+# The analyzer cannot see that a raw system call fills in what its arguments point to.
+$(BUILD)/lint/preload/%.ok: TIDY_FLAGS = \
+	--checks=-clang-analyzer-core.uninitialized.UndefReturn,-clang-analyzer-core.UndefinedBinaryOperatorResult
 
 lint-layers:
 	scripts/check-layers

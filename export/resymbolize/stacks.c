@@ -54,13 +54,15 @@ static bool look_up(struct renaming *renaming, struct model_frame frame, frame_l
 static struct expansion expand_frames(struct renaming *renaming)
 {
     const struct model *old = &renaming->old;
+    size_t count = old->frames.count;
+    struct expansion expansion = {{xcalloc(count, sizeof(frame_id)), 0, count},
+                                  xcalloc(count + 1, sizeof(size_t))};
     /* These had debug data already, and each of their frames is only a part of its address. */
     struct map has_inlined = {0};
     VEC_EACH (frame, &old->frames)
         if (frame->inline_depth)
             *map_slot(&has_inlined, place_of(frame)) = 1;
 
-    struct expansion expansion = {.starts = xcalloc(old->frames.count + 1, sizeof(size_t))};
     for (frame_id id = 1; id < old->frames.count; id++) {
         struct model_frame frame = old->frames.items[id];
         bool lacking = frame.module && !frame.file && !map_get(&has_inlined, place_of(&frame));

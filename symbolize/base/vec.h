@@ -12,7 +12,8 @@
     }
 
 /* Returns `items`, moved if need be, with room for `needed` items. */
-void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes);
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes)
+    __attribute__((returns_nonnull));
 
 /* These evaluate `vec` more than once. Growing moves the items. */
 #define VEC_RESERVE(vec, needed)                                                                  \
