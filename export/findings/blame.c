@@ -13,6 +13,8 @@ enum {
     INNOCENT_RATIO = 5, /* an innocent caller is this many times less guilty for its volume */
     OTHER_SIZE_RATIO = 4,
     MANY_CALLERS = 4,
+    MANY_BLOCKS = 100,
+    MAX_PARTS = 4, /* blocks that a helper adds to each of its caller's */
 };
 
 enum verdict { STAY, LOOK_AHEAD, MOVE_ON };
@@ -40,6 +42,7 @@ struct tree {
     const struct lineup *lineup;
     VEC(struct node) nodes; /* 0 is the root */
     VEC(struct walker) walkers;
+    struct map hoards; /* for each function, its guiltiest node that keeps most of its blocks */
 };
 
 static uint32_t add_node(struct tree *tree, struct map *functions, uint32_t parent, frame_id frame)
@@ -113,6 +116,30 @@ static void compare_callers(struct tree *tree, uint32_t first)
     }
 }
 
+static void note_hoard(struct tree *tree, uint32_t id)
+{
+    const struct node *node = &tree->nodes.items[id];
+    if (node->looked_ahead || node->blocks <= 0 || node->guilt * INNOCENT_RATIO <= node->volume)
+        return;
+    uint32_t *hoard =
+        map_slot(&tree->hoards, frame_function(tree->lineup->program->model, node->frame));
+    if (node->guilt > tree->nodes.items[*hoard].guilt)
+        *hoard = id;
+}
+
+/* Whether it only makes a part of what its caller holds on to. A constructor whose caller keeps
+ * nothing is left with the blame: its destructor has forgotten something. */
+static bool works_for_caller(const struct tree *tree, const struct node *node, enum name_class name)
+{
+    frame_id caller = tree->nodes.items[node->guiltiest].frame;
+    uint32_t hoard = map_get(&tree->hoards, frame_function(tree->lineup->program->model, caller));
+    if (name == NAME_CONSTRUCTOR)
+        return hoard || node->blocks <= 0;
+    double blocks = tree->nodes.items[hoard].blocks;
+    return name == NAME_PLUMBING || (blocks >= MANY_BLOCKS && blocks * MAX_PARTS >= node->blocks &&
+                                     blocks <= node->blocks * MAX_PARTS);
+}
+
 static enum verdict judge(const struct tree *tree, const struct node *node)
 {
     const struct lineup *lineup = tree->lineup;
@@ -128,7 +155,7 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (frame->flags & FRAME_UNNAMED && node->callers >= MANY_CALLERS && node->has_other_size)
         return MOVE_ON;
 
-    if (name == NAME_PLUMBING && !node->looked_ahead && lineup->scatter)
+    if (name != NAME_SPECIFIC && !node->looked_ahead && lineup->scatter)
         return MOVE_ON;
     double top_guilt = tree->nodes.items[guiltiest->first_line].function_guilt;
     bool is_owner =
@@ -136,7 +163,7 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (3 * top_guilt < node->guilt || is_owner ||
         program_is_main(lineup->program, guiltiest->frame))
         return STAY;
-    if (node->has_innocent || (name == NAME_PLUMBING && !node->looked_ahead))
+    if (node->has_innocent || (!node->looked_ahead && works_for_caller(tree, node, name)))
         return MOVE_ON;
     return top_guilt > 0.9 * node->guilt && node->looked_ahead < MAX_LOOK_AHEAD ? LOOK_AHEAD : STAY;
 }
@@ -202,6 +229,8 @@ void lineup_blame(struct lineup *lineup)
         step_outwards(&tree);
         add_level(&tree);
         compare_callers(&tree, next_level);
+        for (uint32_t id = level; id < next_level; id++)
+            note_hoard(&tree, id);
         for (; level < next_level; level++)
             tree.nodes.items[level].verdict = judge(&tree, &tree.nodes.items[level]);
         follow_verdicts(&tree);
@@ -210,6 +239,7 @@ void lineup_blame(struct lineup *lineup)
         name_frames(lineup->program, suspect);
     VEC_FREE(&tree.nodes);
     VEC_FREE(&tree.walkers);
+    map_free(&tree.hoards);
 }
 
 static int compare_culprits(const void *left, const void *right)

@@ -15,9 +15,6 @@ enum {
     MIN_UNOWNED_WAIT_NS = 50000,
 };
 
-/* Of a waiter's time. A holder that was merely descheduled can cause the lower share by chance. */
-static const double MIN_SHARE = 0.1, MIN_SHARE_IF_HOLDER_BLOCKS = 0.02;
-
 struct lock_waits {
     struct call_sums sums;
     uint64_t max_ns;
@@ -49,6 +46,22 @@ static double share_of_time(const struct subject *subject, const struct lock_wai
     double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
                             (double)subject->lifetime_ns / 2);
     return fmin((double)waits->sums.total_ns / waits->threads / window_ns, 1);
+}
+
+/* Of a waiter's time. Waking a thread takes a while too, so a busy queue has some short waits
+ * however briefly its lock is held. */
+static double least_share(const struct lineup *holders, const struct culprit *holder, bool blocks)
+{
+    if (blocks)
+        return 0.02;
+    return holder->guilt >= (double)culprit_calls(holders, holder).count * MS / 2 ? 0.1 : 0.3;
+}
+
+/* On a busy machine, one descheduled thread can keep all the others waiting once. */
+static bool is_one_stall(const struct lock_waits *waits)
+{
+    return waits->max_ns < LONG_WAIT_NS &&
+           (double)waits->sums.total_ns < 1.5 * waits->threads * (double)waits->max_ns;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
@@ -126,7 +139,8 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),
                                      subject->totals.items, subject->totals.count, calls);
-    if (share_of_time(subject, &waits) >= (call_count ? MIN_SHARE_IF_HOLDER_BLOCKS : MIN_SHARE))
+    if (share_of_time(subject, &waits) >= least_share(holders, top, call_count) &&
+        (call_count || !is_one_stall(&waits)))
         report(
             analysis, subject, holders, &waits,
             describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));

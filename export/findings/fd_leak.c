@@ -31,6 +31,14 @@ static bool ran_out(const struct lineup *lineup, const struct culprit *culprit, 
     return false;
 }
 
+/* The bar is low, since calls that are too short for the timeline leave gaps in the counter. */
+static bool keeps_rising(struct trend trend)
+{
+    struct climb climb = trend_climb(&trend);
+    return !climb.cleaned_up && climb.gain >= MIN_LEAKED / 2.0 && climb.gain >= 4 * climb.setback &&
+           climb.late_gain > 2 + climb.gain / 25 && climb.middle_gain > 0;
+}
+
 static bool is_leak(const struct analysis *analysis, const struct subject *subject,
                     const struct lineup *lineup, const struct culprit *culprit)
 {
@@ -39,15 +47,15 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
         return false;
     if (piles_up_on_one_file(analysis, lineup, culprit))
         return true;
-    struct trend trend = trend_of_counter(subject->open_files, sums.first_ns, sums.last_ns);
-    struct climb climb = trend_climb(&trend);
+
     /* The count stops rising at the limit, where opening fails. */
     if (sums.live >= 2 * MIN_LEAKED && ran_out(lineup, culprit, sums.last_ns))
         return true;
-    if (!climb_is_steady(&climb, 1) || climb.cleaned_up)
+    if (!keeps_rising(trend_of_counter(subject->open_files, sums.first_ns, sums.last_ns)) &&
+        !keeps_rising(trend_of_changes(subject->open_files, sums.first_ns, sums.last_ns)))
         return false;
     if (sums.count - sums.errors >= sums.live + sums.live / 4)
-        return climb.final_gain > 0;
+        return true;
     /* It closes nothing, and neither does a pool while it is being set up. */
     double span =
         subject_progress(subject, sums.last_ns) - subject_progress(subject, sums.first_ns);

@@ -11,7 +11,7 @@ enum {
     MIN_REOPENS = 200,
 };
 
-static const double MIN_TIME_SHARE = 0.005;
+static const double MIN_TIME_SHARE = 0.002;
 
 static bool starts_with(const char *text, const char *start)
 {

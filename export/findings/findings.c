@@ -55,6 +55,7 @@ static uint64_t active_end_ns(const struct subject *subject)
 static struct subject *gather_subjects(const struct model *model)
 {
     struct subject *subjects = xcalloc(model->processes.count, sizeof *subjects);
+    /* NOLINTBEGIN(bugprone-sizeof-expression): the items are pointers. */
     VEC_EACH (site, &model->heap_sites)
         VEC_PUSH(&subjects[site->process].sites, site);
     VEC_EACH (total, &model->call_totals) {
@@ -64,6 +65,7 @@ static struct subject *gather_subjects(const struct model *model)
     }
     VEC_EACH (call, &model->blocked)
         VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
+    /* NOLINTEND(bugprone-sizeof-expression) */
     VEC_EACH (thread, &model->threads)
         subjects[thread->process].threads++;
     VEC_EACH (counter, &model->counters) {

@@ -45,9 +45,11 @@ static void add_flow(struct heap_flow *sum, const struct heap_flow *flow)
 /* While a buffer is being copied to one twice its size, both are live. */
 static void hide_copying(struct trend *trend)
 {
-    double settled = fmax(trend->values[trend->count - 1],
-                          trend->values[trend->count > 1 ? trend->count - 2 : 0]);
-    if (settled < 0.6 * trend_max(trend))
+    double top = trend_max(trend), settled = 0;
+    for (uint32_t i = 0; i < trend->count; i++)
+        if (trend->values[i] > top / 10)
+            settled = trend->values[i];
+    if (settled < 0.6 * top)
         return;
     for (uint32_t i = 0; i < trend->count; i++)
         trend->values[i] = fmin(trend->values[i], settled);

@@ -83,7 +83,6 @@ static bool only_locks(const struct words *words)
     return is_in(LOCKS, first) || (is_in(LOCKS, last) && !is_in(" hold hog keep ", first));
 }
 
-/* Whoever creates an object decides how long it lives. */
 static bool is_constructor(const char *function, const char *method)
 {
     size_t length = strlen(method), before = (size_t)(method - function);
@@ -105,6 +104,8 @@ enum name_class name_classify(const char *function)
     if (strncmp(method, "operator new", strlen("operator new")) == 0)
         return NAME_ALLOCATOR;
     bool plumbing = ends_with_one_of(" alloc allocate ", own.items[own.count - 1]) ||
-                    only_locks(&own) || has_only_plumbing(&all) || is_constructor(function, method);
-    return plumbing ? NAME_PLUMBING : NAME_SPECIFIC;
+                    only_locks(&own) || has_only_plumbing(&all);
+    return plumbing                           ? NAME_PLUMBING
+           : is_constructor(function, method) ? NAME_CONSTRUCTOR
+                                              : NAME_SPECIFIC;
 }

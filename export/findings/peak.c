@@ -75,8 +75,9 @@ static bool is_routine(const struct spike *spike)
         return false;
     bool outsized = spike->bytes * spike->owners_blocks >
                     4 * spike->owners_volume * spike->owners_blocks_at_peak;
-    bool usually_small = trend_share_above(&spike->owners, 1) >= 0.4 &&
-                         trend_share_above(&spike->owners, spike->bytes / 4) <= 0.25;
+    double busy = trend_share_above(&spike->owners, 1);
+    bool usually_small =
+        busy >= 0.4 && trend_share_above(&spike->owners, spike->bytes / 5) <= busy / 4;
     return !outsized && !usually_small;
 }
 

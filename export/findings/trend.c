@@ -25,7 +25,7 @@ void trend_add_site(struct trend *trend, const struct model_heap_site *site)
         (double)(site->at_end.allocated_bytes - site->at_end.freed_bytes);
 }
 
-static double counter_at(const struct model_counter *counter, uint64_t time_ns)
+static size_t points_until(const struct model_counter *counter, uint64_t time_ns)
 {
     size_t low = 0, high = counter->points.count;
     while (low < high) {
@@ -35,7 +35,12 @@ static double counter_at(const struct model_counter *counter, uint64_t time_ns)
         else
             high = middle;
     }
-    double value = low ? counter->points.items[low - 1].value : 0;
+    return low;
+}
+
+static double value_after(const struct model_counter *counter, size_t points)
+{
+    double value = points ? counter->points.items[points - 1].value : 0;
     return value > 0 && value < 0x1p63 ? value : 0;
 }
 
@@ -47,7 +52,19 @@ struct trend trend_of_counter(const struct model_counter *counter, uint64_t star
     struct trend trend = {.count = HISTORY_POINTS, .step = 1.0 / HISTORY_POINTS};
     uint64_t step_ns = (end_ns - start_ns) / HISTORY_POINTS;
     for (uint32_t i = 0; i < trend.count; i++)
-        trend.values[i] = counter_at(counter, end_ns - (trend.count - 1 - i) * step_ns);
+        trend.values[i] =
+            value_after(counter, points_until(counter, end_ns - (trend.count - 1 - i) * step_ns));
+    return trend;
+}
+
+struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
+                              uint64_t end_ns)
+{
+    struct trend trend = trend_of_counter(counter, start_ns, end_ns);
+    size_t first = trend.count ? points_until(counter, start_ns) : 0;
+    for (uint32_t i = 0; i < trend.count; i++)
+        trend.values[i] = value_after(counter, first + (points_until(counter, end_ns) - first) *
+                                                           (i + 1) / trend.count);
     return trend;
 }
 
@@ -136,7 +153,7 @@ bool climb_is_steady(const struct climb *climb, double grain)
 
 bool climb_is_doubling(const struct climb *climb)
 {
-    return climb->finish >= CLEANED_BELOW && climb->rises >= 2 && climb->from <= 0.4 &&
+    return climb->finish >= 0.75 && climb->rises >= 2 && climb->from <= 0.4 &&
            climb->to >= MIN_RISING_TIME && climb->gain >= 0.7 * climb->top &&
            climb->setback <= climb->gain / 3;
 }

@@ -20,6 +20,10 @@ void trend_add_site(struct trend *trend, const struct model_heap_site *site);
 struct trend trend_of_counter(const struct model_counter *counter, uint64_t start_ns,
                               uint64_t end_ns);
 
+/* The same, with its points a number of changes apart: a stall of the program leaves no plateau. */
+struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
+                              uint64_t end_ns);
+
 double trend_time(const struct trend *trend, uint32_t point);
 double trend_max(const struct trend *trend);
 /* The share of the points that are at least this high. */

@@ -13,7 +13,8 @@ enum { MIN_WIDTH = 40, MIN_TEXT_COLUMNS = 16, MAX_COLUMNS = 10, GAP = 2 };
 
 static bool is_set(const char *variable)
 {
-    return getenv(variable) && *getenv(variable);
+    const char *value = getenv(variable);
+    return value && *value;
 }
 
 static bool locale_is_utf8(void)

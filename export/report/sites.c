@@ -73,7 +73,7 @@ static void line_up_holders(struct lineup *lineup)
 {
     VEC(const struct model_call_total *) totals = {0};
     VEC_EACH (total, &lineup->program->model->call_totals)
-        VEC_PUSH(&totals, total);
+        VEC_PUSH(&totals, total); /* NOLINT(bugprone-sizeof-expression): of pointers */
     holders_line_up(lineup, totals.items, totals.count);
     VEC_FREE(&totals);
 }

@@ -242,11 +242,10 @@ static bool died(const struct model_process *process)
 
 static int compare_processes(const void *left, const void *right)
 {
-    const struct model_process *a = *(const struct model_process *const *)left,
-                               *b = *(const struct model_process *const *)right;
+    const struct model_process *a = left, *b = right;
     int order = COMPARE(died(b), died(a));
     order = order ? order : COMPARE(b->peak_rss_bytes, a->peak_rss_bytes);
-    return order ? order : COMPARE(a, b);
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
 static void add_process(struct printer *printer, const struct model_process *process)
@@ -269,14 +268,14 @@ static void add_process(struct printer *printer, const struct model_process *pro
 static void print_processes(struct printer *printer)
 {
     const struct report_options *options = &printer->report->options;
-    VEC(const struct model_process *) order = {0};
+    VEC(struct model_process) order = {0};
     for (process_id id = 1; id < printer->model->processes.count; id++)
         if (report_covers(printer->model, options->pid, id))
-            VEC_PUSH(&order, &printer->model->processes.items[id]);
+            VEC_PUSH(&order, printer->model->processes.items[id]);
     VEC_SORT(&order, compare_processes);
     table_add(&printer->table, "pid\ttime\tCPU\theap\tRSS\tcommand");
     for (size_t i = 0; i < order.count && i < options->top; i++)
-        add_process(printer, order.items[i]);
+        add_process(printer, &order.items[i]);
     if (order.count > options->top)
         table_add(&printer->table, "\t\t\t\t\tand %s more", COUNT(order.count - options->top));
     table_print(&printer->table, printer->page, "Processes, with their peaks");

@@ -19,7 +19,7 @@ static const struct {
     {"write_all", NAME_PLUMBING},
     {"xopen", NAME_PLUMBING},
     {"table_wrlock", NAME_PLUMBING},
-    {"shop::Order::Order", NAME_PLUMBING},
+    {"shop::Order::Order", NAME_CONSTRUCTOR},
     {"shop::BackOrder::Order", NAME_SPECIFIC},
     {"Cache::insert", NAME_SPECIFIC},
     {"flush_under_lock", NAME_SPECIFIC},
