@@ -14,8 +14,8 @@ static void add_cpu_step(struct reader *reader, process_id process, struct cpu_r
 {
     if (now.time_ns <= last->time_ns || now.cpu_ns < last->cpu_ns)
         return;
-    reader_add_point(reader, process, COUNTER_CPU, last->time_ns,
-                     (double)(100 * (now.cpu_ns - last->cpu_ns) / (now.time_ns - last->time_ns)));
+    uint64_t percent = 100 * (now.cpu_ns - last->cpu_ns) / (now.time_ns - last->time_ns);
+    reader_add_point(reader, process, COUNTER_CPU, last->time_ns, (double)percent);
     *last = now;
 }
 

@@ -106,7 +106,7 @@ static site_list sum_sites(struct reader *reader, process_id process, uint32_t e
                 continue;
             stack_id stack = reader_stack_or_marker(reader, row->stack);
             uint32_t *position = map_slot(&positions, stack);
-            if (!*position) {
+            if (!*position || !sums.items) {
                 VEC_PUSH(&sums, (struct site_sum){.site = {.process = process, .stack = stack}});
                 *position = sums.count;
             }

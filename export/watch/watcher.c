@@ -73,7 +73,7 @@ static void *keep_vigil(void *context)
 static void announce(struct watcher *watcher)
 {
     pthread_mutex_t *lock = (void *)watcher->file.header->mailbox.watcher_lock;
-    _Static_assert(sizeof *lock <= WATCHER_LOCK_BYTES, "layout");
+    _Static_assert(sizeof(pthread_mutex_t) <= WATCHER_LOCK_BYTES, "layout");
     pthread_mutexattr_t robust;
     pthread_mutexattr_init(&robust);
     pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);

@@ -45,7 +45,8 @@ void private_start(void *statics, size_t bytes)
 
 void private_after_fork(void)
 {
-    if (wiping.statics && !wiping.by_kernel)
+    /* qemu-user accepts the advice and ignores it. */
+    if (wiping.statics && (!wiping.by_kernel || *current_arena()))
         memset(wiping.statics, 0, wiping.bytes);
 }
 

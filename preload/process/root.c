@@ -82,7 +82,7 @@ static void keep_ranks_apart(const char *pattern, int64_t rank, struct text *nam
     char ending[16] = "";
     const char *dot = strrchr(name->data, '.');
     if (dot && !strchr(dot, '/') && strlen(dot) < sizeof ending)
-        memcpy(ending, dot, strlen(dot));
+        memcpy(ending, dot, strlen(dot) + 1);
     name->length -= strlen(ending);
     text_add(name, "-rank");
     text_add_number(name, rank, 10, 1);
@@ -238,6 +238,8 @@ static void ignore_signals(void)
 void root_wait_for_trace(void)
 {
     struct mailbox *mailbox = &recording.header->mailbox;
+    if (!recording_has_watcher(mailbox)) /* a later reading makes the conversion of ticks exact */
+        recording_note_clock(recording.header, clock_read_pair());
     if (mailbox->root_reported)
         return;
     ignore_signals();

@@ -150,7 +150,8 @@ void thread_call_end(struct call *call, struct thread *created, const pthread_t 
 
 bool lineage_is_root(void)
 {
-    return tracer.process && calling_process() == tracer.process && tracer_is_root();
+    const struct recorded_process *own = tracer.process ? calling_process() : NULL;
+    return own && own == tracer.process && tracer_is_root();
 }
 
 void lineage_exit(int status)

@@ -88,7 +88,7 @@ def one_stack(bench: Bench, _: str) -> Iterator[Row]:
 def one_zone(bench: Bench, _: str) -> Iterator[Row]:
     program = [str(bench.build / "tests" / "workloads" / "zones"), str(bench.scale)]
     for label, settings, target in (("traced", preload(bench.build / "libtrace.so", "default"), 35),
-                                    ("untraced", [], 2)):
+                                    ("untraced", list[str](), 2)):
         with scratch() as folder:
             costs = [float(run(["env", *settings, *program], folder).stdout)
                      for _round in range(bench.rounds)]

@@ -179,6 +179,21 @@ def test_binary_output_is_kept_off_the_terminal(lab):
     assert outcome.returncode == 2 and "binary" in outcome.stderr
 
 
+def test_a_stored_recording_of_version_1_is_recovered_whole(lab):
+    stored = ROOT / "tests" / "compat" / "version-1.recording.gz"
+    (lab.work / "old.recording").write_bytes(gzip.decompress(stored.read_bytes()))
+    lab.recover("old.recording")
+    report = lab.report()
+    (process,) = report["processes"]
+    assert not report["partial"]
+    assert [process[key] for key in ("name", "rank", "threads", "end")] == ["tiny", 1, 2, "exit"]
+    assert lab.files()["/dev/null"]["written_bytes"] == 4
+    assert [(zone["name"], zone["flops"]) for zone in report["zones"]] == [("leak", 1000)]
+    assert report["top"]["leaked"][0]["bytes"] == 5000
+    assert {"all", "job", "leak", "malloc", "pthread_join", "write"} <= set(
+        lab.column("select name from slice"))
+
+
 def test_a_stored_trace_of_version_1_opens_whole(lab):
     lab.trace.write_bytes((ROOT / "tests" / "compat" / "version-1.pftrace").read_bytes())
     report = lab.report()

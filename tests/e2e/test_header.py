@@ -90,7 +90,8 @@ def test_the_category_can_be_left_out(lab):
 def test_events_at_given_times_and_identity(lab):
     now = int(lab.record(lab.program("annotated"), "given").stdout) + 1_000_000
     assert lab.sql(f"""select s.name, category, ts - {now}, dur, depth from slice s
-                       join track t on t.id = track_id where t.name = 'GPU queue' order by ts""") == [
+                       join track t on t.id = track_id
+                       where t.name = 'GPU queue' order by ts""") == [
         ["frame", "gpu", "1000", "3000", "0"], ["kernel", "gpu", "2000", "500", "1"]]
     assert lab.sql(f"""select category, ts - {now}, dur, thread.name, process.name from slice s
                        join thread_track t on t.id = track_id join thread using (utid)
@@ -120,7 +121,8 @@ def test_an_exception_ends_zones(lab):
 
 def test_captures(lab):
     lab.record(lab.program("annotated"), "captures", paused=1)
-    assert [name for name, in user_slices(lab)] == ["first", "one", "second", "two", "second", "two"]
+    assert [name for name, in user_slices(lab)] == [
+        "first", "one", "second", "two", "second", "two"]
     assert lab.leaks() == {"phase": 80000}
     assert lab.report()["processes"][0]["heap"]["peak_bytes"] == 900000
 
