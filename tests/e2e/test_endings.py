@@ -5,10 +5,11 @@ import shutil
 import signal
 import struct
 import time
+from pathlib import Path
 
 import pytest
 
-from harness.lab import PATIENCE_S, eventually
+from harness.lab import PATIENCE_S, PYTHON, eventually
 from harness.needs import unshare
 from harness.perfetto import arg
 
@@ -183,3 +184,26 @@ def test_nothing_is_lost_when_both_are_killed(lab, seed):
         assert heap["leaked_bytes"] // BLOCK_BYTES <= THREADS
         last = lab.trace.rename(lab.work / "last.pftrace")
     lab.perfetto.query(last)
+
+
+def test_a_signal_while_the_root_awaits_its_trace_does_not_change_its_status(lab):
+    script = ("import sys, threading\n"
+              "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+              "print('ready', flush=True); sys.stdin.read(); sys.exit(3)")
+    process = lab.start_until_ready(lab.preloaded(PYTHON, "-c", script))
+    watcher = lab.watcher()
+    watcher.send(signal.SIGSTOP)
+    process.stdin.close()
+    status = Path(f"/proc/{process.pid}/status")
+    eventually(lambda: "SigBlk:\tffff" in status.read_text(), "the root to wait for its trace")
+    process.terminate()
+    watcher.send(signal.SIGCONT)
+    assert process.wait(PATIENCE_S) == 3
+    lab.await_trace()
+    assert recorded(lab, "status") == ["3"]
+
+
+def test_the_watcher_holds_the_root_by_a_pidfd(lab):
+    """Nothing else tells how a root ended once its parent has reaped it."""
+    process = lab.start_until_ready(lab.preloaded(lab.program("ending"), "wait"))
+    assert f"Pid:\t{process.pid}\n" in (lab.watcher().proc / "fdinfo" / "4").read_text()
