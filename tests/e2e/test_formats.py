@@ -189,7 +189,7 @@ def test_a_stored_recording_of_version_1_is_recovered_whole(lab):
     assert [process[key] for key in ("name", "rank", "threads", "end")] == ["tiny", 1, 2, "exit"]
     assert lab.files()["/dev/null"]["written_bytes"] == 4
     assert [(zone["name"], zone["flops"]) for zone in report["zones"]] == [("leak", 1000)]
-    assert report["top"]["leaked"][0]["bytes"] == 5000
+    assert report["top"]["leaked"][0]["leaked_bytes"] == 5000
     assert {"all", "job", "leak", "malloc", "pthread_join", "write"} <= set(
         lab.column("select name from slice"))
 
