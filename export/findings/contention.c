@@ -48,20 +48,18 @@ static double share_of_time(const struct subject *subject, const struct lock_wai
     return fmin((double)waits->sums.total_ns / waits->threads / window_ns, 1);
 }
 
-/* Of a waiter's time. Waking a thread takes a while too, so a busy queue has some short waits
- * however briefly its lock is held. */
-static double least_share(const struct lineup *holders, const struct culprit *holder, bool blocks)
+/* Of a waiter's time. Waking a thread takes a while, so a busy queue has many short waits however
+ * briefly its lock is held; and on a busy machine, one descheduled holder can stall all others. */
+static double least_share(const struct lineup *holders, const struct lock_waits *waits,
+                          bool holder_blocks)
 {
-    if (blocks)
+    if (holder_blocks)
         return 0.02;
-    return holder->guilt >= (double)culprit_calls(holders, holder).count * MS / 2 ? 0.1 : 0.3;
-}
-
-/* On a busy machine, one descheduled thread can keep all the others waiting once. */
-static bool is_one_stall(const struct lock_waits *waits)
-{
-    return waits->max_ns < LONG_WAIT_NS &&
-           (double)waits->sums.total_ns < 1.5 * waits->threads * (double)waits->max_ns;
+    const struct culprit *holder = holders->culprits.items;
+    bool are_short = holder->guilt < (double)culprit_calls(holders, holder).count * MS / 2;
+    bool is_one_stall = waits->max_ns < LONG_WAIT_NS &&
+                        (double)waits->sums.total_ns < 1.5 * waits->threads * (double)waits->max_ns;
+    return are_short || is_one_stall ? 0.3 : 0.1;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
@@ -139,8 +137,7 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),
                                      subject->totals.items, subject->totals.count, calls);
-    if (share_of_time(subject, &waits) >= least_share(holders, top, call_count) &&
-        (call_count || !is_one_stall(&waits)))
+    if (share_of_time(subject, &waits) >= least_share(holders, &waits, call_count))
         report(
             analysis, subject, holders, &waits,
             describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));
