@@ -49,6 +49,8 @@ HOOK int clone(int (*body)(void *), void *stack, int flags, void *argument, ...)
     void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *),
          *tid = va_arg(rest, void *);
     va_end(rest);
+    if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM && thread_ensure())
+        tracer.detour |= DETOUR_SHARED_TLS;
     if ((flags & CLONE_VM) && (flags & (CLONE_VFORK | CLONE_THREAD | CLONE_SETTLS)) != CLONE_VFORK)
         return REAL(clone)(body, stack, flags, argument, parent_tid, tls, tid);
     STARTING("clone", flags & CLONE_VM ? CHILD_SHARING : CHILD_COPY, NULL);

@@ -243,7 +243,7 @@ void root_wait_for_trace(void)
     if (mailbox->root_reported)
         return;
     ignore_signals();
-    tracer.exiting = 1;
+    tracer.detour |= DETOUR_EXITING;
     mailbox->root_exiting = 1;
     if (!root_wait_for_watcher(&mailbox->root_reported) && !mailbox->root_reported)
         SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",

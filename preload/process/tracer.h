@@ -4,6 +4,11 @@
 #include "preload/base/private.h"
 #include "preload/recording/recording.h"
 
+enum detour {
+    DETOUR_EXITING = 1,    /* the root is waiting for its trace */
+    DETOUR_SHARED_TLS = 2, /* a child of clone runs beside us on the same thread-local storage */
+};
+
 /* What belongs to this one process. A forked child finds all of it zeroed. */
 extern struct tracer {
     _Alignas(LARGEST_PAGE_BYTES) void *arena; /* first: the private allocator's */
@@ -11,7 +16,7 @@ extern struct tracer {
     ref process_ref;
     int32_t pid;
     _Atomic uint32_t starting;
-    _Atomic uint32_t exiting;         /* the root is waiting for its trace */
+    _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
     uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
 

@@ -308,24 +308,25 @@ static void park(void)
 {
     signals_block();
     for (;;)
-        futex_wait(&tracer.exiting, 1, PARKED_MS);
+        futex_wait(&tracer.detour, tracer.detour, PARKED_MS);
 }
 
 NOINLINE struct thread *thread_enter_slowly(void)
 {
     if (current->state == THREAD_OPAQUE)
         return NULL;
-    if (tracer.exiting)
+    if (tracer.detour & DETOUR_EXITING)
         park();
     thread_ensure();
-    struct thread *thread = current;
-    while (thread && thread->state == THREAD_BUSY)
-        thread = state_for_handler(thread);
-    if (!thread || thread->state != THREAD_IDLE)
-        return NULL;
-    thread->state = THREAD_BUSY;
-    SIGNAL_FENCE();
-    return thread;
+    for (struct thread *thread = current; thread; thread = state_for_handler(thread)) {
+        enum thread_state found = THREAD_IDLE;
+        if (__atomic_compare_exchange_n(&thread->state, &found, THREAD_BUSY, false,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+            return thread;
+        if (found != THREAD_BUSY)
+            break;
+    }
+    return NULL;
 }
 
 struct thread *thread_hide(void)

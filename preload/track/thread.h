@@ -79,7 +79,7 @@ struct thread *thread_enter_slowly(void);
 static ALWAYS_INLINE struct thread *thread_enter(void)
 {
     struct thread *thread = current;
-    if (UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.exiting)))
+    if (UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.detour)))
         return thread_enter_slowly();
     thread->state = THREAD_BUSY;
     SIGNAL_FENCE();

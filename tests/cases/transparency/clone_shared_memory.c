@@ -1,5 +1,6 @@
-// about: A child of clone(CLONE_VM) has no thread-local storage of its own, and opens, writes and maps while its parent waits for it.
+// about: A child of clone(CLONE_VM) has no thread-local storage of its own, and opens, writes and maps at the same time as its parent.
 // exit: 0
+// env: LIBTRACE_BUFFER_SIZE=256K
 // leak: leak_afterwards 20000
 #include <fcntl.h>
 #include <sched.h>
@@ -17,7 +18,7 @@ NOINLINE void leak_afterwards(void)
 
 static int work(UNUSED void *arg)
 {
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 50000; i++) {
         int fd = open("/dev/null", O_WRONLY);
         CHECK(write(fd, "x", 1) == 1 && close(fd) == 0);
         void *page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -30,8 +31,8 @@ int main(void)
 {
     static _Alignas(16) char stack[65536];
     pid_t child = clone(work, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
-    reap(child, 5);
     work(NULL);
+    reap(child, 5);
     leak_afterwards();
     SAY("both finished");
     return 0;
