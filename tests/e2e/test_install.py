@@ -113,7 +113,7 @@ def test_a_layout_that_hides_the_command_is_refused(lab):
 def test_the_package(lab):
     """This is also the build with Debian's hardening flags."""
     need_commands("dpkg-shlibdeps", "readelf")
-    make(lab, "deb", "WERROR=-Werror")
+    make(lab, "-j2", "deb", "WERROR=-Werror")
     (package,) = (lab.folder / "build").glob("libtrace_*.deb")
     control = dict(re.findall(r"^(\S+): (.*)", lab.must(["dpkg-deb", "-f", package]).stdout, re.M))
     assert lab.must([lab.command, "--version"]).stdout.split()[1] == control["Version"]
@@ -136,6 +136,6 @@ def test_the_package(lab):
 def test_other_compilers_and_flags(lab, variables):
     need_commands("make", variables[0][3:])
     build = lab.folder / "other"
-    lab.must(["make", "-s", "-C", ROOT, f"BUILD={build}", "WERROR=-Werror", *variables])
+    lab.must(["make", "-sj2", "-C", ROOT, f"BUILD={build}", "WERROR=-Werror", *variables])
     lab.record(lab.program("ending"), "return", preload=build / "libtrace.so")
     assert lab.leaks()["leak_before_end"] == 20000

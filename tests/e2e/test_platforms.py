@@ -1,4 +1,5 @@
 """Other compilers, C libraries and processors, and the tree's own rule about its folders."""
+import fnmatch
 import os
 import shutil
 
@@ -11,17 +12,20 @@ from test_cases import CASES, check_trace, compile_case, read_header, run_case
 # `make check-aarch64` sets this, and makes aarch64 programs runnable.
 EMULATED = bool(os.environ.get("TEST_EMULATED"))
 BEYOND_EMULATION = {
+    "clone_shared_memory": "qemu-user refuses most forms of clone",
     "deep_recursion": "qemu-user's mremap cannot map more of a shared file",
-    "drop_privileges": "the user namespace has one user",
+    "drop_*": "the user namespace has one user",
     "fork_without_handlers": "qemu-user ignores MADV_WIPEONFORK",
+    "io_copies_and_sockets": "it runs this machine's shell",
     "jit_frames": "it holds x86-64 code",
     "mutex_kinds": "qemu-user has no robust futexes",
     "rlimit_as": "qemu-user ignores RLIMIT_AS",
     "scrubbed_environment": "qemu-user needs its own variables",
-    "seccomp_allowlist": "qemu-user refuses seccomp filters",
+    "seccomp_*": "qemu-user refuses seccomp filters",
     "single_threaded": "qemu-user has a thread of its own",
     "spawn_family": "it runs this machine's shell",
     "subreaper": "qemu-user refuses PR_SET_CHILD_SUBREAPER",
+    "with_address_sanitizer": "the emulated system has no sanitizer runtime",
 }
 
 
@@ -52,8 +56,9 @@ def test_a_dependency_in_the_wrong_direction_is_found(lab, file, header, complai
     for source in sorted((CASES / folder).glob("*.c*")) if EMULATED])
 def test_emulated_case(lab, source):
     """qemu-user refuses the clone that hides the watcher, so the command converts afterwards."""
-    if source.stem in BEYOND_EMULATION:
-        pytest.skip(BEYOND_EMULATION[source.stem])
+    for pattern, reason in BEYOND_EMULATION.items():
+        if fnmatch.fnmatch(source.stem, pattern):
+            pytest.skip(reason)
     header = read_header(source)
     compile_case(lab, source, header)
     program = f"./{source.stem}"
