@@ -173,7 +173,9 @@ static int run_parsed(const struct command *command, const struct arguments *arg
     }
     if (code == ':')
         fail(&error, "%s needs a value; see libtrace %s --help", arguments->operands[-1], name);
-    else if (code >= 0 && optopt && optopt < FIRST_LONG_CODE)
+    else if (code >= 0 && optopt >= FIRST_LONG_CODE)
+        fail(&error, "--%s takes no value", flag_of(command_flags(command), optopt)->name);
+    else if (code >= 0 && optopt)
         fail(&error, "unknown flag -%c; see libtrace %s --help", optopt, name);
     else if (code >= 0)
         fail(&error, "unknown flag %s; see libtrace %s --help", arguments->operands[-1], name);

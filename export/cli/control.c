@@ -7,6 +7,7 @@
 #include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/cli/destination.h"
 #include "export/watch/convert.h"
 #include "preload/recording/shared.h"
 
@@ -71,9 +72,10 @@ static int snapshot(const struct arguments *arguments)
 {
     struct error error;
     struct recording_file file;
-    if (!open_recording_of(arguments->operands[0], &file, &error))
-        return command_fail(&error);
     const char *output = flag_value(arguments, "output");
+    if ((output && !destination_check(output, true, NULL, &error)) ||
+        !open_recording_of(arguments->operands[0], &file, &error))
+        return command_fail(&error);
     char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
     struct code code = {0};
     /* Otherwise the watcher does this, and two writers could tear the reading. */
@@ -137,7 +139,7 @@ const struct command command_start = {
     .name = "start",
     ON_ONE_PROCESS,
     .purpose = "Starts recording in a running traced tree that is paused.",
-    .example = "LIBTRACE_PAUSED=1 libtrace run -- ./server &  libtrace start $(pidof server)",
+    .example = "libtrace start $(pidof server)",
     .run = start,
 };
 

@@ -12,9 +12,17 @@ bool destination_check(const char *path, bool binary, char *const *inputs, struc
     struct stat output, input;
     if (stat(path, &output))
         return true;
-    for (; *inputs; inputs++)
+    for (; inputs && *inputs; inputs++)
         if (!stat(*inputs, &input) && input.st_dev == output.st_dev &&
             input.st_ino == output.st_ino)
             return fail(error, "%s is both an input and the output", path);
     return true;
+}
+
+bool destination_check_perfetto(const char *path, char *const *inputs, struct error *error)
+{
+    const char *ending = strrchr(path, '.');
+    if (ending && strcasecmp(ending, ".json") == 0)
+        return fail(error, "%s would not be JSON; write a .pftrace, and export that", path);
+    return destination_check(path, true, inputs, error);
 }

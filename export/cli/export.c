@@ -61,7 +61,7 @@ static bool parse(const struct arguments *arguments, struct request *request, st
         return false;
     if (request->capture && request->format->parts != PERFETTO_TOTALS)
         return fail(error, "--capture is for totals, not for %s", request->format->name);
-    return destination_check(request->path, request->format->binary, arguments->operands, error);
+    return true;
 }
 
 static void warn(const struct model *model, const struct request *request)
@@ -104,12 +104,19 @@ static int run(const struct arguments *arguments)
 {
     struct error error;
     struct request request;
-    struct model model;
-    if (!parse(arguments, &request, &error) ||
-        !trace_load(arguments->operands[0], request.format->parts, &model, &error))
+    if (!parse(arguments, &request, &error))
         return command_fail(&error);
-    bool done = export_model(&model, &request, &error);
-    model_free(&model);
+    char *trace = trace_path(arguments->operands[0], &error);
+    struct model model;
+    bool done =
+        trace &&
+        destination_check(request.path, request.format->binary, (char *[]){trace, NULL}, &error) &&
+        trace_load(trace, request.format->parts, &model, &error);
+    if (done) {
+        done = export_model(&model, &request, &error);
+        model_free(&model);
+    }
+    free(trace);
     return done ? STATUS_DONE : command_fail(&error);
 }
 

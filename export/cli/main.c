@@ -1,6 +1,6 @@
 #include <signal.h>
+#include <string.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/cli/catalog.h"
 #include "export/cli/version.h"
@@ -17,7 +17,6 @@ static void print_help(FILE *out)
 
 int main(int argc, char **argv)
 {
-    xmalloc_set_program_name("libtrace");
     if (argc < 2) {
         print_help(stderr);
         return STATUS_BAD_USE;

@@ -9,19 +9,23 @@
 #include "preload/settings/settings.h"
 
 static const char about_settings[] =
-    "Settings are environment variables, read when the first traced process starts. Each is also "
-    "a\n"
-    "flag of `libtrace run`. A bad value or an unknown `LIBTRACE_` name prints one line, and the\n"
-    "program runs with the default. `libtrace run` refuses a bad flag instead.";
+    "Settings are environment variables, read when the first traced process starts. Each is\n"
+    "also a flag of `libtrace run`. A bad value or an unknown `LIBTRACE_` name prints one line,\n"
+    "and the program runs with the default. `libtrace run` refuses a bad flag instead.";
 
 static const char about_values[] =
-    "Sizes are written like `4096`, `4k`, `4 KiB` or `1.5M`, in powers of 1024. Durations take "
-    "`ns`,\n"
-    "`us`, `ms` or `s`; a bare number is microseconds. An empty value means unset.";
+    "Sizes are written like `4096`, `4k`, `4 KiB` or `1.5M`, in powers of 1024. Durations\n"
+    "take `ns`, `us`, `ms` or `s`; a bare number is microseconds. Case and surrounding spaces\n"
+    "do not matter, and an empty value means unset.";
+
+static const char about_output[] =
+    "A relative `LIBTRACE_OUTPUT` starts where the first process did, and a name that ends in\n"
+    "`.json` gives Chrome's format. A trace that holds captured I/O bytes gets mode 0600.";
 
 static const char about_statuses[] =
-    "`run` ends as its program did. Other commands give 0 when done, 1 when the condition of a\n"
-    "`--fail` flag was met, and 2 for bad usage or unreadable input.";
+    "`run` ends as its program did, or with 126 or 127 if it cannot run or find it. Other\n"
+    "commands give 0 when done, 1 when the condition of a `--fail` flag was met, and 2 for bad\n"
+    "usage, unreadable input or any other failure.";
 
 static void write_settings(const struct markup *markup, FILE *out)
 {
@@ -29,6 +33,7 @@ static void write_settings(const struct markup *markup, FILE *out)
     markup->heading(1, "Settings", out);
     markup->paragraph(about_settings, out);
     markup->paragraph(about_values, out);
+    markup->paragraph(about_output, out);
     markup->table(columns, out);
     for (size_t i = 0; i < setting_count; i++) {
         const struct setting_spec *spec = &setting_specs[i];

@@ -29,7 +29,7 @@ static int run(const struct arguments *arguments)
         fail(&error, "merge needs -o FILE; see libtrace merge --help");
         return command_fail(&error);
     }
-    if (!destination_check(path, true, arguments->operands, &error))
+    if (!destination_check_perfetto(path, arguments->operands, &error))
         return command_fail(&error);
 
     struct merge merge;

@@ -93,8 +93,7 @@ static int run_open(const struct arguments *arguments)
     const char *ui = flag_value(arguments, "ui") ? flag_value(arguments, "ui") : DEFAULT_UI;
     char *origin =
         flag_number(arguments, "port", 0, UINT16_MAX, &port, &error) ? origin_of(ui, &error) : NULL;
-    char *path =
-        origin ? newest_file_unless(arguments->operands[0], ".", ".pftrace", &error) : NULL;
+    char *path = origin ? trace_path(arguments->operands[0], &error) : NULL;
     bool shown = false;
     if (path) {
         struct server server;

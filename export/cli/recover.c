@@ -3,6 +3,7 @@
 
 #include "export/base/memory.h"
 #include "export/cli/commands.h"
+#include "export/cli/destination.h"
 #include "export/cli/traces.h"
 #include "export/watch/convert.h"
 
@@ -15,14 +16,15 @@ static char *find_recording(struct error *error)
     struct error later;
     char *path = NULL;
     for (size_t i = 0; i < count && !path; i++)
-        path = newest_file_unless(NULL, folders[i], RECORDING_SUFFIX, i ? &later : error);
+        path = newest_file(folders[i], RECORDING_SUFFIX, i ? &later : error);
     return path;
 }
 
-static bool recover(const char *path, const char *output, bool keep, struct error *error)
+static bool recover(char *path, const char *output, bool keep, struct error *error)
 {
     struct recording_file file;
-    if (!recording_open_path(&file, path, O_RDONLY, error))
+    if ((output && !destination_check(output, true, (char *[]){path, NULL}, error)) ||
+        !recording_open_path(&file, path, O_RDONLY, error))
         return false;
     struct code code = {0};
     char *trace = output ? xstrdup(output) : convert_default_path(&file);
@@ -42,8 +44,7 @@ static int run(const struct arguments *arguments)
 {
     struct error error;
     char *path = arguments->count ? xstrdup(arguments->operands[0]) : find_recording(&error);
-    /* One that the user named is the user's to remove; one that we found would be found for ever.
-     */
+    /* One that the user named is theirs to remove; one that we found would be found for ever. */
     bool done = path && recover(path, flag_value(arguments, "output"), arguments->count, &error);
     free(path);
     return done ? STATUS_DONE : command_fail(&error);

@@ -58,7 +58,7 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 static bool load(const char *given, const char *capture, int32_t pid, struct model *model,
                  struct error *error)
 {
-    char *path = newest_file_unless(given, ".", ".pftrace", error);
+    char *path = trace_path(given, error);
     bool loaded = path && trace_load(path, PERFETTO_TOTALS, model, error);
     if (loaded && findings_need_counters(model)) {
         model_free(model);

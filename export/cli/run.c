@@ -1,23 +1,20 @@
 /* `libtrace run`. It stays as the program's parent, so that after a crash it can wait for the
  * trace. */
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "export/base/memory.h"
 #include "export/base/terminal.h"
+#include "export/cli/child.h"
 #include "export/cli/commands.h"
 #include "export/cli/program.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
 #include "preload/recording/shared.h"
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, POLL_NS = 20000000, STALL_POLLS = 250 };
+enum { POLL_NS = 20000000, STALL_POLLS = 250 };
 
 static bool apply_flags(const struct arguments *arguments, struct error *error)
 {
@@ -34,24 +31,26 @@ static bool apply_flags(const struct arguments *arguments, struct error *error)
     return true;
 }
 
+static void prepend_to(const char *variable, const char *entry)
+{
+    const char *others = getenv(variable);
+    char *value = others && *others ? xasprintf("%s:%s", entry, others) : xstrdup(entry);
+    setenv(variable, value, true);
+    free(value);
+}
+
 static bool add_preload(struct error *error)
 {
     char *library = program_find_library(error);
     if (!library)
         return false;
-    /* LD_PRELOAD cannot quote, but the search path can hold spaces. */
-    const char *variable = "LD_PRELOAD", *entry = library;
-    for (int round = strchr(library, ' ') ? 0 : 1; round < 2; round++) {
-        if (round == 0) {
-            *strrchr(library, '/') = '\0';
-            variable = "LD_LIBRARY_PATH";
-        }
-        const char *others = getenv(variable);
-        char *value = others && *others ? xasprintf("%s:%s", entry, others) : xstrdup(entry);
-        setenv(variable, value, true);
-        free(value);
-        variable = "LD_PRELOAD";
-        entry = "libtrace.so";
+    if (strchr(library, ' ')) {
+        /* LD_PRELOAD cannot quote, but the search path can hold spaces. */
+        *strrchr(library, '/') = '\0';
+        prepend_to("LD_LIBRARY_PATH", library);
+        prepend_to("LD_PRELOAD", "libtrace.so");
+    } else {
+        prepend_to("LD_PRELOAD", library);
     }
     free(library);
     return true;
@@ -75,53 +74,6 @@ static char *choose_recording(void)
                   relative ? here : "", relative ? "/" : "", folder, random);
     free(here);
     return value;
-}
-
-static void become_program(char **words, const sigset_t *mask, void (*on_child)(int))
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
-    signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, mask, NULL);
-    execvp(words[0], words);
-    int cause = errno;
-    terminal_say("cannot run %s: %s", words[0], strerror(cause));
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
-}
-
-/* A program that suspends itself must give the terminal back to the shell, which sees only us. */
-static void stop_with(pid_t program)
-{
-    siginfo_t stop = {0};
-    if (waitid(P_PID, program, &stop, WSTOPPED | WNOHANG) != 0 || !stop.si_pid)
-        return;
-    /* SIGSTOP may be a tool's, which will continue the program alone. */
-    pid_t group = getpgid(program);
-    bool has_terminal = group != getpgrp() && tcgetpgrp(STDERR_FILENO) == group;
-    if (stop.si_status == SIGTSTP || has_terminal)
-        raise(SIGTSTP); /* the SIGCONT that wakes us is passed on */
-}
-
-/* Leaves the program a zombie, so that the watcher can read how it ended. */
-static siginfo_t wait_for_program(pid_t program, const sigset_t *passed)
-{
-    for (;;) {
-        siginfo_t info = {0};
-        while (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid) {
-            if (info.si_pid == program)
-                return info;
-            waitpid(info.si_pid, NULL, 0); /* as pid 1 we inherit orphans */
-            info.si_pid = 0;
-        }
-        /* What the terminal sends has reached the program too, unless it hung up on us as leader.
-         */
-        int number = sigwaitinfo(passed, &info);
-        if (number == SIGCHLD)
-            stop_with(program);
-        if (number > 0 && number != SIGCHLD &&
-            (info.si_code <= 0 ? info.si_pid != program
-                               : number == SIGHUP && getsid(0) == getpid()))
-            kill(program, number);
-    }
 }
 
 static bool wait_for_watcher(struct mailbox *mailbox)
@@ -164,34 +116,6 @@ static void see_to_trace(const char *recording)
     recording_close(&file);
 }
 
-static int end_like(const siginfo_t *end)
-{
-    if (end->si_code == CLD_EXITED)
-        return end->si_status;
-    sigset_t fatal;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, end->si_status);
-    prctl(PR_SET_DUMPABLE, 0); /* the program's core is the one that matters */
-    signal(end->si_status, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-    raise(end->si_status);
-    return 128 + end->si_status;
-}
-
-/* The program's pipes must close when it closes them. */
-static void let_go_of_descriptors(void)
-{
-#if __GLIBC_PREREQ(2, 34)
-    closefrom(STDERR_FILENO + 1);
-#else
-    for (int fd = STDERR_FILENO + 1, end = getdtablesize(); fd < end && fd < 1 << 16; fd++)
-        close(fd);
-#endif
-    int nothing = open("/", O_PATH);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-}
-
 static int run(const struct arguments *arguments)
 {
     struct error error;
@@ -201,27 +125,15 @@ static int run(const struct arguments *arguments)
     char *recording = choose_recording();
     setenv(RECORDING_VARIABLE, recording, true);
 
-    sigset_t passed, original;
-    sigfillset(&passed);
-    for (const int *stop = (const int[]){SIGTSTP, SIGTTIN, SIGTTOU, 0}; *stop; stop++)
-        sigdelset(&passed, *stop);
-    sigprocmask(SIG_BLOCK, &passed, &original);
-    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-    pid_t program = fork();
-    if (program == 0)
-        become_program(arguments->operands, &original, on_child);
-    siginfo_t end = {.si_code = CLD_EXITED};
-    end.si_status = STATUS_CANNOT_RUN;
-    if (program < 0) {
-        terminal_say("cannot start %s: %s", arguments->operands[0], strerror(errno));
-    } else {
-        let_go_of_descriptors();
-        end = wait_for_program(program, &passed);
+    int status = STATUS_CANNOT_RUN;
+    pid_t program = child_start(arguments->operands);
+    if (program > 0) {
+        siginfo_t end = child_wait(program);
         see_to_trace(recording + 1);
-        waitpid(program, NULL, 0);
+        status = child_end_like(program, &end);
     }
     free(recording);
-    return end_like(&end);
+    return status;
 }
 
 const struct command command_run = {

@@ -3,6 +3,7 @@
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/cli/destination.h"
 #include "export/cli/traces.h"
 #include "export/resymbolize/resymbolize.h"
 
@@ -51,12 +52,15 @@ static bool rewrite(struct model *model, const char *path, const char *destinati
 static int run(const struct arguments *arguments)
 {
     struct error error;
+    const char *output = flag_value(arguments, "output");
+    if (output && !destination_check_perfetto(output, NULL, &error))
+        return command_fail(&error);
     struct model model;
     model_init(&model);
-    char *path = newest_file_unless(arguments->operands[0], ".", ".pftrace", &error);
+    char *path = trace_path(arguments->operands[0], &error);
     progress_show("reading the trace");
     bool done = path && perfetto_read(path, PERFETTO_EVERYTHING, &model, &error) &&
-                rewrite(&model, path, flag_value(arguments, "output"), &error);
+                rewrite(&model, path, output, &error);
     model_free(&model);
     free(path);
     return done ? STATUS_DONE : command_fail(&error);

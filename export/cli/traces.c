@@ -15,11 +15,8 @@ static bool ends_with(const char *name, const char *ending)
            strcmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
 
-char *newest_file_unless(const char *given, const char *folder, const char *ending,
-                         struct error *error)
+char *newest_file(const char *folder, const char *ending, struct error *error)
 {
-    if (given)
-        return xstrdup(given);
     DIR *listing = opendir(folder);
     char *newest = NULL;
     int64_t newest_ns = INT64_MIN;
@@ -45,12 +42,14 @@ char *newest_file_unless(const char *given, const char *folder, const char *endi
     return newest;
 }
 
-bool trace_load(const char *given, enum perfetto_parts parts, struct model *model,
+char *trace_path(const char *given, struct error *error)
+{
+    return given ? xstrdup(given) : newest_file(".", ".pftrace", error);
+}
+
+bool trace_load(const char *path, enum perfetto_parts parts, struct model *model,
                 struct error *error)
 {
-    char *path = newest_file_unless(given, ".", ".pftrace", error);
-    if (!path)
-        return false;
     progress_show("reading the trace");
     model_init(model);
     bool read = perfetto_read(path, parts, model, error);
@@ -60,6 +59,5 @@ bool trace_load(const char *given, enum perfetto_parts parts, struct model *mode
         module_outcomes outcomes = resymbolize(model);
         VEC_FREE(&outcomes);
     }
-    free(path);
     return read;
 }

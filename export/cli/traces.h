@@ -3,11 +3,12 @@
 
 #include "export/perfetto/perfetto.h"
 
-/* Returns a copy of `given`, or if that is NULL, the newest file with this ending in the folder. */
-char *newest_file_unless(const char *given, const char *folder, const char *ending,
-                         struct error *error);
+/* These return a path for the caller to free, or NULL. */
+char *newest_file(const char *folder, const char *ending, struct error *error);
+/* `given`, or if that is NULL, the newest trace in the current folder. */
+char *trace_path(const char *given, struct error *error);
 
-/* Initialises the model and reads the trace, by default the newest in the current folder. It
- * applies the symbol flags. The model needs model_free only on success. */
-bool trace_load(const char *given, enum perfetto_parts parts, struct model *model,
+/* Initialises the model, reads the trace and applies the symbol flags. The model needs model_free
+ * only on success. */
+bool trace_load(const char *path, enum perfetto_parts parts, struct model *model,
                 struct error *error);

@@ -121,8 +121,8 @@ struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit
         sums.total_ns += total->total_ns;
         sums.live += total->live;
         sums.live_peak += total->live_peak;
-        sums.first_ns = total->first_ns < sums.first_ns ? total->first_ns : sums.first_ns;
-        sums.last_ns = total->last_ns > sums.last_ns ? total->last_ns : sums.last_ns;
+        lower_to(&sums.first_ns, total->first_ns);
+        raise_to(&sums.last_ns, total->last_ns);
         if (suspect->guilt > 0)
             map_slot(&objects, total->object);
     }

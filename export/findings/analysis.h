@@ -1,6 +1,7 @@
 /* What the rules for each kind of finding share. */
 #pragma once
 
+#include "export/base/numbers.h"
 #include "export/findings/blame.h"
 #include "export/findings/findings.h"
 
@@ -92,21 +93,6 @@ struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit
 
 /* Its worst suspect's path, and how many others there are. The caller frees it. */
 char *culprit_paths(const struct lineup *lineup, const struct culprit *culprit);
-
-static inline uint64_t live_bytes(const struct heap_flow *flow)
-{
-    return flow->allocated_bytes - flow->freed_bytes;
-}
-
-static inline uint64_t live_blocks(const struct heap_flow *flow)
-{
-    return flow->allocations - flow->frees;
-}
-
-static inline uint64_t time_between(uint64_t start_ns, uint64_t end_ns)
-{
-    return end_ns > start_ns ? end_ns - start_ns : 0;
-}
 
 /* An estimated count, to two digits. */
 static inline uint64_t rounded_if(bool estimated, uint64_t count)

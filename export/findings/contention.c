@@ -30,9 +30,9 @@ static struct lock_waits sum_waits(const struct lineup *holders)
         struct call_sums *sums = &waits.sums;
         sums->count += total->count;
         sums->total_ns += total->total_ns;
-        sums->first_ns = total->first_ns < sums->first_ns ? total->first_ns : sums->first_ns;
-        sums->last_ns = total->last_ns > sums->last_ns ? total->last_ns : sums->last_ns;
-        waits.max_ns = total->max_ns > waits.max_ns ? total->max_ns : waits.max_ns;
+        lower_to(&sums->first_ns, total->first_ns);
+        raise_to(&sums->last_ns, total->last_ns);
+        raise_to(&waits.max_ns, total->max_ns);
         waits.threads = total->threads > waits.threads ? total->threads : waits.threads;
         map_slot(&locks, total->object);
     }

@@ -27,7 +27,7 @@ static uint64_t last_sign_of_life_ns(const struct subject *subject)
     const struct model_process *process = subject->process;
     uint64_t latest_ns = process->heap.peak_ns;
     VEC_EACH (total, &subject->totals)
-        latest_ns = (*total)->last_ns > latest_ns ? (*total)->last_ns : latest_ns;
+        raise_to(&latest_ns, (*total)->last_ns);
     bool idle = process->cpu_ns && process->cpu_ns < time_between(process->start_ns, latest_ns) &&
                 process->cpu_ns < time_between(latest_ns, process->end_ns);
     return idle ? latest_ns : process->end_ns;
@@ -44,7 +44,7 @@ static uint64_t active_end_ns(const struct subject *subject)
     uint64_t latest_ns = subject->process->start_ns;
     VEC_EACH (call, &subject->blocked) {
         map_slot(&threads, (*call)->thread);
-        latest_ns = (*call)->start_ns > latest_ns ? (*call)->start_ns : latest_ns;
+        raise_to(&latest_ns, (*call)->start_ns);
     }
     bool idle = threads.count && threads.count >= subject->threads &&
                 time_between(latest_ns, subject->process->end_ns) > subject->lifetime_ns / 8;

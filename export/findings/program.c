@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "export/base/memory.h"
-#include "export/model/utf8.h"
+#include "export/base/utf8.h"
 
 enum origin { ORIGIN_USER, ORIGIN_SYSTEM_PROGRAM, ORIGIN_SYSTEM_LIBRARY };
 

@@ -21,8 +21,7 @@ void trend_add_site(struct trend *trend, const struct model_heap_site *site)
 {
     for (uint32_t i = 0; i + 1 < trend->count; i++)
         trend->values[i] += (double)site->history[i];
-    trend->values[trend->count - 1] +=
-        (double)(site->at_end.allocated_bytes - site->at_end.freed_bytes);
+    trend->values[trend->count - 1] += (double)live_bytes(&site->at_end);
 }
 
 static size_t points_until(const struct model_counter *counter, uint64_t time_ns)
@@ -68,7 +67,7 @@ struct trend trend_of_changes(const struct model_counter *counter, uint64_t star
     return trend;
 }
 
-double trend_time(const struct trend *trend, uint32_t point)
+static double trend_time(const struct trend *trend, uint32_t point)
 {
     return point + 1 < trend->count ? (point + 1) * trend->step : 1;
 }

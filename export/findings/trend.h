@@ -24,7 +24,6 @@ struct trend trend_of_counter(const struct model_counter *counter, uint64_t star
 struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
                               uint64_t end_ns);
 
-double trend_time(const struct trend *trend, uint32_t point);
 double trend_max(const struct trend *trend);
 /* The share of the points that are at least this high. */
 double trend_share_above(const struct trend *trend, double level);

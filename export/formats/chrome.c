@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "export/base/json.h"
 #include "export/base/memory.h"
 #include "export/formats/formats.h"
-#include "export/report/json.h"
 
 enum { NS_PER_US = 1000, FRAME_TEXT_BYTES = 4096 };
 

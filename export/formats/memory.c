@@ -1,7 +1,8 @@
 /* Memory statistics as JSON: each process's heap by size, over time and by call site. */
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/formats/formats.h"
-#include "export/report/json.h"
+#include "export/model/model_json.h"
 
 enum { SCHEMA = 1, LINE_DEPTH = 4 };
 
@@ -20,11 +21,6 @@ struct process_sums {
 };
 
 typedef VEC(struct site_sums) site_list;
-
-static uint64_t live_bytes(const struct heap_flow *flow)
-{
-    return flow->allocated_bytes - flow->freed_bytes;
-}
 
 static int compare_sites(const void *left, const void *right)
 {
@@ -68,7 +64,7 @@ static struct process_sums *sum_processes(const struct model *model)
     VEC_EACH (site, &model->heap_sites) {
         struct process_sums *sums = &all[site->process];
         sums->frees += site->at_end.frees;
-        sums->leaked_blocks += site->at_end.allocations - site->at_end.frees;
+        sums->leaked_blocks += live_blocks(&site->at_end);
         for (size_t i = 0; i < HISTORY_POINTS; i++)
             sums->history[i] += site->history[i];
     }
@@ -94,15 +90,8 @@ static void write_heap_sums(struct json *json, const struct model_heap *heap)
 static void write_totals(struct json *json, const struct model *model)
 {
     struct model_heap sum = {0};
-    VEC_EACH (process, &model->processes) {
-        sum.allocations += process->heap.allocations;
-        sum.allocated_bytes += process->heap.allocated_bytes;
-        sum.leaked_bytes += process->heap.leaked_bytes;
-        sum.estimated |= process->heap.estimated;
-        sum.unseen |= process->heap.unseen;
-        if (process->heap.peak_bytes > sum.peak_bytes)
-            sum.peak_bytes = process->heap.peak_bytes;
-    }
+    VEC_EACH (process, &model->processes)
+        model_heap_add(&sum, &process->heap);
     write_heap_sums(json, &sum);
     json_unsigned(json, "peak_bytes", sum.peak_bytes);
 }
@@ -114,10 +103,7 @@ static void write_sizes(struct json *json, const struct model_heap *heap)
         if (!heap->size_classes[size])
             continue;
         json_object(json, NULL);
-        if (size < SIZE_CLASSES - 1)
-            json_unsigned(json, "up_to_bytes", UINT64_C(1) << size);
-        else
-            json_string(json, "up_to_bytes", NULL);
+        json_nonzero(json, "up_to_bytes", size < SIZE_CLASSES - 1 ? UINT64_C(1) << size : 0);
         json_unsigned(json, "allocations", heap->size_classes[size]);
         json_end(json);
     }
@@ -141,11 +127,8 @@ static void write_site(struct json *json, const struct model *model, const struc
     const struct model_frame *frame = &model->frames.items[site->caller];
     json_object(json, NULL);
     json_string(json, "function", model_string(model, frame->function));
-    json_string(json, "file", frame->file ? model_string(model, frame->file) : NULL);
-    if (frame->line)
-        json_unsigned(json, "line", frame->line);
-    else
-        json_string(json, "line", NULL);
+    model_json_string(json, "file", model, frame->file);
+    json_nonzero(json, "line", frame->line);
     json_unsigned(json, "allocations", site->at_end.allocations);
     json_unsigned(json, "allocated_bytes", site->at_end.allocated_bytes);
     json_unsigned(json, "peak_bytes", live_bytes(&site->at_peak));
@@ -169,8 +152,7 @@ static void write_process(struct json *json, const struct model *model, process_
     json_unsigned(json, "frees", sums->frees);
     json_unsigned(json, "leaked_blocks", sums->leaked_blocks);
     json_unsigned(json, "peak_bytes", heap->peak_bytes);
-    json_unsigned(json, "peak_after_ns",
-                  heap->peak_ns > process->start_ns ? heap->peak_ns - process->start_ns : 0);
+    json_unsigned(json, "peak_after_ns", time_between(process->start_ns, heap->peak_ns));
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "mappings", sums->mappings);
     json_unsigned(json, "mapped_bytes", sums->mapped_bytes);

@@ -4,7 +4,8 @@
 #include <stdarg.h>
 
 #include "export/base/memory.h"
-#include "export/model/utf8.h"
+#include "export/base/numbers.h"
+#include "export/base/utf8.h"
 
 void model_init(struct model *model)
 {
@@ -211,6 +212,18 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     VEC_PUSH(&model->stacks, stack);
     index_add(&model->stack_index, hash, id);
     return id;
+}
+
+void model_heap_add(struct model_heap *sum, const struct model_heap *heap)
+{
+    sum->allocations += heap->allocations;
+    sum->allocated_bytes += heap->allocated_bytes;
+    sum->leaked_bytes += heap->leaked_bytes;
+    raise_to(&sum->peak_bytes, heap->peak_bytes);
+    sum->estimated |= heap->estimated;
+    sum->unseen |= heap->unseen;
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        sum->size_classes[i] += heap->size_classes[i];
 }
 
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid)

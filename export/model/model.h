@@ -70,6 +70,9 @@ struct model_heap {
     bool unseen;    /* the heap was not recorded, or not all of it: never say "no leaks" */
 };
 
+/* Adds a process's heap to a sum over processes, whose peak is the largest one's. */
+void model_heap_add(struct model_heap *sum, const struct model_heap *heap);
+
 /* One program image: an exec starts a new process with the same pid. */
 struct model_process {
     int32_t pid;          /* as the root's namespace sees it, or its own where that is unknown */
@@ -184,6 +187,16 @@ struct model_counter {
 struct heap_flow {
     uint64_t allocated_bytes, allocations, freed_bytes, frees;
 };
+
+static inline uint64_t live_bytes(const struct heap_flow *flow)
+{
+    return flow->allocated_bytes - flow->freed_bytes;
+}
+
+static inline uint64_t live_blocks(const struct heap_flow *flow)
+{
+    return flow->allocations - flow->frees;
+}
 
 static inline void heap_flow_add(struct heap_flow *sum, const struct heap_flow *flow)
 {

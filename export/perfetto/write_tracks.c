@@ -3,15 +3,10 @@
  * To Perfetto, a new track with a known pid or tid starts a new process or thread, at the time on
  * its descriptor. That is how an exec, or a reused pid, gets its own tracks. */
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/perfetto/writer.h"
 
 enum { PF_UNIT_COUNT = 2, PF_UNIT_BYTES = 3 };
-
-static void lower_to(uint64_t *time_ns, uint64_t limit_ns)
-{
-    if (*time_ns > limit_ns)
-        *time_ns = limit_ns;
-}
 
 /* Returns when to announce each thread: within its process's life, and before its first event. */
 static uint64_t *thread_start_times(const struct model *model)

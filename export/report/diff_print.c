@@ -1,10 +1,10 @@
 /* A diff as text, as JSON and as a verdict. */
 #include <math.h>
 
+#include "export/base/json.h"
 #include "export/base/memory.h"
 #include "export/base/units.h"
 #include "export/report/diff.h"
-#include "export/report/json.h"
 
 enum { SAMPLE_BYTES = 32 * 1024, LOCK_JITTER_NS = 20000000 };
 

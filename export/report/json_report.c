@@ -1,27 +1,15 @@
 #include "export/report/json_report.h"
 
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/findings/analysis.h"
-#include "export/report/json.h"
+#include "export/model/model_json.h"
+#include "export/report/captures.h"
 #include "export/report/ranks.h"
 #include "export/report/zones.h"
 
 /* Changes only when a key goes or changes its meaning. */
 enum { SCHEMA = 1 };
-
-/* "None" is null, for strings and for ids. */
-static void put_string(struct json *json, const char *key, const struct model *model, string_id id)
-{
-    json_string(json, key, id ? model_string(model, id) : NULL);
-}
-
-static void put_id(struct json *json, const char *key, uint32_t id)
-{
-    if (id)
-        json_unsigned(json, key, id);
-    else
-        json_string(json, key, NULL);
-}
 
 /* Function names, innermost first. */
 static void put_stack(struct json *json, const char *key, const struct model *model, stack_id id)
@@ -38,10 +26,7 @@ static void put_stack(struct json *json, const char *key, const struct model *mo
 static void put_frame_members(struct json *json, const struct model *model, frame_id id)
 {
     const struct model_frame *frame = &model->frames.items[id];
-    put_string(json, "function", model, frame->function);
-    json_string(json, "file", frame->file ? lbasename(model_string(model, frame->file)) : NULL);
-    put_id(json, "line", frame->line);
-    put_string(json, "source", model, frame->file);
+    model_json_place(json, model, frame->function, frame->file, frame->line);
 }
 
 static void put_finding(struct json *json, const struct model *model, const struct finding *finding)
@@ -50,7 +35,7 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_object(json, NULL);
     json_string(json, "kind", spec->name);
     json_string(json, "message", finding->message);
-    put_id(json, "process", finding->process);
+    json_nonzero(json, "process", finding->process);
     json_bool(json, "estimated", finding->estimated);
     put_frame_members(json, model, finding->frame);
     if (spec->unit)
@@ -106,8 +91,8 @@ static void put_site(struct json *json, const struct model *model, const struct 
     if (heap) {
         json_bool(json, "estimated", site->estimated);
     } else {
-        put_string(json, "call", model, site->call);
-        put_string(json, "object", model, site->object);
+        model_json_string(json, "call", model, site->call);
+        model_json_string(json, "object", model, site->object);
     }
     put_stack(json, "stack", model, site->stack);
     json_end(json);
@@ -179,12 +164,12 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "id", id);
     json_signed(json, "pid", process->pid);
     json_string(json, "name", model_string(model, process->name));
-    put_string(json, "command", model, process->command_line);
-    put_id(json, "parent", process->parent);
+    model_json_string(json, "command", model, process->command_line);
+    json_nonzero(json, "parent", process->parent);
     json_signed(json, "timeline_pid", process->timeline_pid);
     if (process->rank >= 0)
         json_signed(json, "rank", process->rank);
-    put_string(json, "host", model, process->host);
+    model_json_string(json, "host", model, process->host);
     json_bool(json, "traced", process->traced);
     put_ending(json, process);
     json_unsigned(json, "start_ns", process->start_ns);
@@ -214,7 +199,7 @@ static void put_rollups(struct json *json, const struct report *report)
     json_array(json, "files");
     VEC_EACH (file, &rollup->files) {
         json_object(json, NULL);
-        put_string(json, "path", model, file->path);
+        model_json_string(json, "path", model, file->path);
         put_io_members(json, &file->io);
         json_end(json);
     }
@@ -223,7 +208,7 @@ static void put_rollups(struct json *json, const struct report *report)
     json_array(json, "locks");
     VEC_EACH (lock, &rollup->locks) {
         json_object(json, NULL);
-        put_string(json, "lock", model, lock->lock);
+        model_json_string(json, "lock", model, lock->lock);
         json_unsigned(json, "contended", lock->waits.count);
         json_unsigned(json, "wait_ns", lock->waits.total_ns);
         json_unsigned(json, "max_wait_ns", lock->waits.max_ns);
@@ -239,16 +224,16 @@ static void put_blocked(struct json *json, const struct model *model)
         const struct model_blocked *call = &model->blocked.items[i];
         const struct model_thread *thread = &model->threads.items[call->thread];
         json_object(json, NULL);
-        put_id(json, "process", thread->process);
+        json_nonzero(json, "process", thread->process);
         json_signed(json, "tid", thread->tid);
-        put_string(json, "thread", model, thread->name);
-        put_string(json, "call", model, call->name);
+        model_json_string(json, "thread", model, thread->name);
+        model_json_string(json, "call", model, call->name);
         json_string(json, "category", category_name(call->category));
-        put_string(json, "object", model, call->object);
+        model_json_string(json, "object", model, call->object);
         json_unsigned(json, "wait_ns",
                       time_between(call->start_ns, model->processes.items[thread->process].end_ns));
         put_stack(json, "stack", model, call->stack);
-        put_id(json, "holder", model->threads.items[call->holder].tid);
+        json_nonzero(json, "holder", model->threads.items[call->holder].tid);
         put_stack(json, "holder_stack", model, call->holder_stack);
         json_end(json);
     }
@@ -267,7 +252,7 @@ static void put_notes(struct json *json, const struct model *model)
         json_object(json, NULL);
         json_string(json, "kind", kinds[note->kind]);
         json_string(json, "message", model_string(model, note->message));
-        put_id(json, "process", note->process);
+        json_nonzero(json, "process", note->process);
         json_end(json);
     }
     json_end(json);

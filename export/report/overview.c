@@ -1,21 +1,10 @@
 #include "export/report/overview.h"
 
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/base/units.h"
 #include "export/findings/analysis.h"
 #include "export/report/report.h"
-
-static void add_heap(struct model_heap *sum, const struct model_heap *heap)
-{
-    sum->allocations += heap->allocations;
-    sum->allocated_bytes += heap->allocated_bytes;
-    sum->leaked_bytes += heap->leaked_bytes;
-    sum->peak_bytes = heap->peak_bytes > sum->peak_bytes ? heap->peak_bytes : sum->peak_bytes;
-    sum->estimated |= heap->estimated;
-    sum->unseen |= heap->unseen;
-    for (int i = 0; i < SIZE_CLASSES; i++)
-        sum->size_classes[i] += heap->size_classes[i];
-}
 
 struct overview overview_of(const struct model *model, int32_t pid)
 {
@@ -36,8 +25,8 @@ struct overview overview_of(const struct model *model, int32_t pid)
         const struct model_process *parent = &model->processes.items[process->parent];
         overview.processes += parent->end != END_EXEC || parent->pid != process->pid;
         overview.heaps_seen += process->heap.allocations > 0;
-        overview.end_ns = process->end_ns > overview.end_ns ? process->end_ns : overview.end_ns;
-        add_heap(&overview.heap, &process->heap);
+        raise_to(&overview.end_ns, process->end_ns);
+        model_heap_add(&overview.heap, &process->heap);
     }
     if (model->narrowed) {
         overview.start_ns = model->narrowed->start_ns;

@@ -1,8 +1,8 @@
 #include "export/report/ranks.h"
 
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/findings/analysis.h"
 
 enum measure { TIME, CPU, HEAP, RSS, IO_TIME, IO_BYTES, LOCK_WAIT, OTHER_WAIT, MEASURES };
 
@@ -20,16 +20,6 @@ struct rank {
 };
 
 typedef VEC(struct rank) rank_list;
-
-static void raise_to(uint64_t *value, uint64_t other)
-{
-    *value = other > *value ? other : *value;
-}
-
-static void lower_to(uint64_t *value, uint64_t other)
-{
-    *value = other < *value ? other : *value;
-}
 
 static void add_process(struct rank *rank, const struct model_process *process,
                         const struct process_rollup *sums)

@@ -1,7 +1,7 @@
 /* The ranks of a job, side by side. */
 #pragma once
 
-#include "export/report/json.h"
+#include "export/base/json.h"
 #include "export/report/page.h"
 #include "export/report/report.h"
 

@@ -1,8 +1,10 @@
 #include "export/report/text_report.h"
 
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/base/units.h"
 #include "export/findings/analysis.h"
+#include "export/report/captures.h"
 #include "export/report/overview.h"
 #include "export/report/ranks.h"
 #include "export/report/zones.h"
@@ -114,7 +116,7 @@ static void print_sizes(struct printer *printer)
     for (int i = 0; i < SIZE_CLASSES; i++)
         counts[i <= SMALLEST_CLASS ? 0 : (i - SMALLEST_CLASS + 1) / 2] += heap->size_classes[i];
     for (int row = 0; row < ROWS; row++)
-        most = counts[row] > most ? counts[row] : most;
+        raise_to(&most, counts[row]);
     table_add(&printer->table, "up to\tblocks\tshare");
     for (int row = 0; row < ROWS; row++) {
         if (!counts[row])

@@ -1,8 +1,9 @@
 #include "export/report/zones.h"
 
 #include "export/base/memory.h"
+#include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/findings/analysis.h"
+#include "export/model/model_json.h"
 
 typedef VEC(struct model_zone) zone_list;
 
@@ -41,7 +42,7 @@ static zone_list sum_zones(const struct report *report)
         sum->total_ns += zone->total_ns;
         sum->self_ns += zone->self_ns;
         sum->flops += zone->flops;
-        sum->max_ns = zone->max_ns > sum->max_ns ? zone->max_ns : sum->max_ns;
+        raise_to(&sum->max_ns, zone->max_ns);
     }
     zones.count = kept;
     VEC_SORT(&zones, compare_times);
@@ -97,16 +98,9 @@ void zones_put_json(const struct report *report, struct json *json)
     zone_list zones = sum_zones(report);
     json_array(json, "zones");
     VEC_EACH (zone, &zones) {
-        const char *source = zone->file ? model_string(model, zone->file) : NULL;
         json_object(json, NULL);
         json_string(json, "name", model_string(model, zone->name));
-        json_string(json, "function", zone->function ? model_string(model, zone->function) : NULL);
-        json_string(json, "file", source ? lbasename(source) : NULL);
-        if (zone->line)
-            json_unsigned(json, "line", zone->line);
-        else
-            json_string(json, "line", NULL);
-        json_string(json, "source", source);
+        model_json_place(json, model, zone->function, zone->file, zone->line);
         json_unsigned(json, "count", zone->count);
         json_unsigned(json, "total_ns", zone->total_ns);
         json_unsigned(json, "self_ns", zone->self_ns);
@@ -116,40 +110,4 @@ void zones_put_json(const struct report *report, struct json *json)
     }
     json_end(json);
     VEC_FREE(&zones);
-}
-
-void captures_print(const struct report *report, const struct page *page)
-{
-    const struct model *model = report->model;
-    if (model->narrowed)
-        return;
-    size_t shown = report_list_rows(report, model->captures.count);
-    struct table table = {0};
-    table_add(&table, "from\tto\ttag");
-    for (size_t i = 0; i < shown; i++) {
-        const struct model_capture *capture = &model->captures.items[i];
-        table_add(&table, "%s\t%s\t%s",
-                  DURATION(time_between(model->run.start_ns, capture->start_ns)),
-                  DURATION(time_between(model->run.start_ns, capture->end_ns)),
-                  model_string(model, capture->tag));
-    }
-    if (shown < model->captures.count)
-        table_add(&table, "\t\tand %s more", COUNT(model->captures.count - shown));
-    table_print(&table, page, "Captures (report on one with --capture TAG)");
-}
-
-void captures_put_json(const struct report *report, struct json *json)
-{
-    const struct model *model = report->model;
-    json_string(json, "capture",
-                model->narrowed ? model_string(model, model->narrowed->tag) : NULL);
-    json_array(json, "captures");
-    VEC_EACH (capture, &model->captures) {
-        json_object(json, NULL);
-        json_string(json, "tag", model_string(model, capture->tag));
-        json_unsigned(json, "start_ns", capture->start_ns);
-        json_unsigned(json, "end_ns", capture->end_ns);
-        json_end(json);
-    }
-    json_end(json);
 }

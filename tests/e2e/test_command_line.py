@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from harness.lab import PATIENCE_S
+from harness.needs import need_commands
 from harness.perfetto import arg
 
 COUNTERS = ["CPU %", "Heap bytes", "Mapped bytes", "Open files", "RSS bytes"]
@@ -123,3 +124,16 @@ def test_run_starts_a_new_root_inside_a_traced_tree(lab):
     lab.record("sh", "-c", f"{lab.command} run --output {inner} {lab.program('ending')} return; :")
     assert str(lab.work / "last") in lab.files(inner)
     assert str(lab.work / "last") not in lab.files()
+
+
+def test_a_switch_with_a_value_is_named(lab):
+    outcome = lab.run([lab.command, "report", "--json=1"])
+    assert (outcome.status, outcome.said) == (2, ["libtrace: --json takes no value"])
+
+
+def test_running_out_of_memory_is_one_line_and_not_a_failed_gate(lab):
+    need_commands("prlimit")
+    lab.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=50000", min_wait_time=0)
+    outcome = lab.run(["prlimit", "--data=2000000", lab.command, "export", "--format=chrome",
+                       lab.trace])
+    assert outcome.own == (2, "", []) and len(outcome.lines_with("out of memory")) == 1

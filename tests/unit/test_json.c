@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "export/report/json.h"
+#include "export/base/json.h"
 #include "tests/check_main.h"
 
 static struct json json;

@@ -1,9 +1,9 @@
-#include "export/report/json.h"
+#include "export/base/json.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "export/model/utf8.h"
+#include "export/base/utf8.h"
 
 /* Returns the code of a C0 or C1 control character or of DEL, and otherwise 0. */
 static unsigned control_code(const char *character)
@@ -100,6 +100,14 @@ void json_unsigned(struct json *json, const char *key, uint64_t value)
 {
     start_value(json, key);
     fprintf(json->out, "%" PRIu64, value);
+}
+
+void json_nonzero(struct json *json, const char *key, uint64_t value)
+{
+    if (value)
+        json_unsigned(json, key, value);
+    else
+        json_string(json, key, NULL);
 }
 
 void json_signed(struct json *json, const char *key, int64_t value)

@@ -1,4 +1,4 @@
-#include "export/model/utf8.h"
+#include "export/base/utf8.h"
 
 #include <stdint.h>
 

@@ -25,6 +25,8 @@ void json_end(struct json *json);
  * is safe on a terminal. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
+/* For an id or a line number: 0 gives null. */
+void json_nonzero(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
 /* Infinities and NaN give null. */
 void json_double(struct json *json, const char *key, double value);

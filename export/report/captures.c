@@ -1,0 +1,40 @@
+#include "export/report/captures.h"
+
+#include "export/base/numbers.h"
+#include "export/base/units.h"
+
+void captures_print(const struct report *report, const struct page *page)
+{
+    const struct model *model = report->model;
+    if (model->narrowed)
+        return;
+    size_t shown = report_list_rows(report, model->captures.count);
+    struct table table = {0};
+    table_add(&table, "from\tto\ttag");
+    for (size_t i = 0; i < shown; i++) {
+        const struct model_capture *capture = &model->captures.items[i];
+        table_add(&table, "%s\t%s\t%s",
+                  DURATION(time_between(model->run.start_ns, capture->start_ns)),
+                  DURATION(time_between(model->run.start_ns, capture->end_ns)),
+                  model_string(model, capture->tag));
+    }
+    if (shown < model->captures.count)
+        table_add(&table, "\t\tand %s more", COUNT(model->captures.count - shown));
+    table_print(&table, page, "Captures (report on one with --capture TAG)");
+}
+
+void captures_put_json(const struct report *report, struct json *json)
+{
+    const struct model *model = report->model;
+    json_string(json, "capture",
+                model->narrowed ? model_string(model, model->narrowed->tag) : NULL);
+    json_array(json, "captures");
+    VEC_EACH (capture, &model->captures) {
+        json_object(json, NULL);
+        json_string(json, "tag", model_string(model, capture->tag));
+        json_unsigned(json, "start_ns", capture->start_ns);
+        json_unsigned(json, "end_ns", capture->end_ns);
+        json_end(json);
+    }
+    json_end(json);
+}
