@@ -11,7 +11,9 @@ PROTOC ?= $(if $(shell command -v protoc),protoc,protoc-c)
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated -Wall -Wextra $(WERROR)
 # The library defines libc's own functions, so the headers must not rename or inline them.
 LIBRARY_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
-	-fno-plt -fno-lto -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
+	-fno-plt -fno-lto -fdata-sections -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
+# Every traced process pays for each segment and page that it touches: keep small variables together.
+LIBRARY_LAYOUT = -Wl,--sort-section=alignment,-z,noseparate-code
 # Parts of libc that were libraries of their own before glibc 2.34.
 LIBC_PARTS = -ldl -pthread
 COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm $(LIBC_PARTS)
@@ -30,7 +32,8 @@ all: $(BUILD)/libtrace.so $(BUILD)/libtrace
 
 $(BUILD)/libtrace.so: $(LIBRARY_OBJECTS) preload/libtrace.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
-		-Wl,--version-script=preload/libtrace.map -o $@ $(LIBRARY_OBJECTS) $(LIBC_PARTS)
+		$(LIBRARY_LAYOUT) -Wl,--version-script=preload/libtrace.map \
+		-o $@ $(LIBRARY_OBJECTS) $(LIBC_PARTS)
 
 $(BUILD)/libtrace: $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)

@@ -82,7 +82,7 @@ static int snapshot(const struct arguments *arguments)
     if (!recording_has_watcher(&file.header->mailbox))
         recording_note_clock(file.header, recording_clock_now(&file));
     bool written =
-        convert(&file, &code, &(struct conversion){trace, trace, false, stderr, false}, &error);
+        convert(&file, &code, &(struct conversion){.path = trace, .summary = stderr}, &error);
     free(trace);
     code_free(&code);
     recording_close(&file);

@@ -28,7 +28,8 @@ static bool recover(char *path, const char *output, bool keep, struct error *err
         return false;
     struct code code = {0};
     char *trace = output ? xstrdup(output) : convert_default_path(&file);
-    struct conversion conversion = {trace, trace, !recording_in_use(&file), stderr, false};
+    struct conversion conversion = {
+        .path = trace, .tree_ended = !recording_in_use(&file), .summary = stderr};
     struct error cause;
     bool written =
         convert(&file, &code, &conversion, &cause) || fail(error, "%s: %s", path, cause.message);

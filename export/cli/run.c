@@ -102,9 +102,10 @@ static void see_to_trace(const char *recording)
     if (!reported || ends_tree) {
         struct code code = {0};
         char *trace = convert_default_path(&file);
-        struct conversion conversion = {trace, trace, ends_tree || !recording_in_use(&file),
-                                        reported || file.header->settings.quiet ? NULL : stderr,
-                                        false};
+        struct conversion conversion = {
+            .path = trace,
+            .tree_ended = ends_tree || !recording_in_use(&file),
+            .summary = reported || file.header->settings.quiet ? NULL : stderr};
         recording_note_clock(file.header, recording_clock_now(&file));
         if (!convert(&file, &code, &conversion, &error))
             terminal_say("%s; the recording is kept in %s", error.message, recording);

@@ -1,5 +1,5 @@
-/* Descriptors that pile up. A pool is opened once, and a cache closes one for each that it opens.
- */
+/* Descriptors that pile up. A pool is opened once, and a cache closes one for each that
+ * it opens. */
 #include "export/base/units.h"
 #include "export/findings/analysis.h"
 

@@ -1,5 +1,5 @@
-/* The three passes of a merge: for the clocks and the order, for the totals, and for the timeline.
- */
+/* The three passes of a merge: for the clocks and the order, for the totals, and for
+ * the timeline. */
 #include "export/merge/merge.h"
 
 #include "export/base/memory.h"

@@ -3,8 +3,8 @@
 #include "export/merge/input.h"
 #include "export/perfetto/totals_fields.h"
 
-/* The field lists translate the ids of `item`, in place. They do not know which fields are times.
- */
+/* The field lists translate the ids of `item`, in place. They do not know which fields
+ * are times. */
 #define NUMBER(field)
 #define CHOICE(field, last, otherwise)
 #define ID(field, table) item.field = TRANSLATE_##table(item.field);

@@ -109,7 +109,10 @@ static void describe_exec(struct entry *entry)
     struct reader *reader = entry->reader;
     process_id successor = reader->lives.items[entry->process].successor;
     uint64_t end_ns = reader->model->processes.items[entry->process].end_ns;
-    set_unless_zero(&entry->args, ARG_PATH, reader_name(reader, entry->recorded->path));
+    /* A name that libc looked up in PATH is no path. */
+    string_id program = reader_name(reader, entry->recorded->path);
+    set_unless_zero(&entry->args,
+                    *model_string(reader->model, program) == '/' ? ARG_PATH : ARG_MESSAGE, program);
     if (entry->event.duration_ns == DURATION_UNFINISHED && successor) {
         entry->event.duration_ns =
             end_ns > entry->event.start_ns ? (int64_t)(end_ns - entry->event.start_ns) : 0;

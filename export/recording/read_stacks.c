@@ -80,6 +80,15 @@ static stack_id marker_stack(struct model *model, const char *text)
     return model_add_stack(model, &frame, 1, 0);
 }
 
+/* A stack that is all runtime goes by its outermost function that a user would know, such as exit.
+ */
+static bool is_public(const struct model *model, frame_id frame)
+{
+    const char *name = model_string(model, model->frames.items[frame].function);
+    return !(model->frames.items[frame].flags & FRAME_UNNAMED) && *name != '_' &&
+           strcmp(name, "start_thread") != 0 && strncmp(name, "clone", strlen("clone")) != 0;
+}
+
 static stack_id convert_stack(struct reader *reader, ref where)
 {
     struct model *model = reader->model;
@@ -90,13 +99,14 @@ static stack_id convert_stack(struct reader *reader, ref where)
         reader->damaged |= record != NULL;
         return marker_stack(model, "[other]");
     }
-    frame_id caller = 0, innermost = 0;
+    frame_id caller = 0, public_frame = 0;
     reader->scratch.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
         struct place_frames frames = frames_of_place(reader, record->frames[i]);
         for (uint32_t j = 0; j < frames.count; j++) {
             frame_id frame = reader->frames.items[frames.first + j];
-            innermost = innermost ? innermost : frame;
+            if (!caller && (!public_frame || is_public(model, frame)))
+                public_frame = frame;
             if (!caller && !(model->frames.items[frame].flags & FRAME_RUNTIME))
                 caller = frame;
             if (frames.shown)
@@ -108,7 +118,7 @@ static stack_id convert_stack(struct reader *reader, ref where)
         VEC_PUSH(&reader->scratch, root);
     }
     return model_add_stack(model, reader->scratch.items, reader->scratch.count,
-                           caller ? caller : innermost);
+                           caller ? caller : public_frame);
 }
 
 stack_id reader_stack(struct reader *reader, ref stack)

@@ -121,8 +121,8 @@ void reader_add_instant(struct reader *reader, thread_id thread, enum category c
                     args);
 }
 
-/* A thread's rows are linked newest first, so a list that does not descend has been scribbled on.
- */
+/* A thread's rows are linked newest first, so a list that does not descend has been
+ * scribbled on. */
 const void *reader_next_row(struct reader *reader, ref where, ref *previous, size_t bytes)
 {
     if (where && (where >= *previous || !reader->records_left)) {

@@ -1,5 +1,5 @@
-/* Headings, paragraphs and tables that fit a terminal. All text is cleaned of control characters.
- */
+/* Headings, paragraphs and tables that fit a terminal. All text is cleaned of
+ * control characters. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,8 +16,8 @@ struct page {
     bool colour, unicode;
 };
 
-/* Has a width on a terminal, or if COLUMNS is set. Has colour only on a terminal without NO_COLOR.
- */
+/* Has a width on a terminal, or if COLUMNS is set. Has colour only on a terminal
+ * without NO_COLOR. */
 struct page page_for(FILE *out);
 
 void page_put(const struct page *page, enum tone tone, const char *text);

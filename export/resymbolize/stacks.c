@@ -100,8 +100,8 @@ static stack_id rebuild(struct renaming *renaming, const struct expansion *expan
         caller_shown |= old == stack->caller;
         append(expansion, old, &frames);
     }
-    /* A caller that the stack pattern hides is further in than any of the program's shown frames.
-     */
+    /* A caller that the stack pattern hides is further in than any of the program's
+     * shown frames. */
     if (!caller_shown)
         append(expansion, stack->caller, &candidates);
     VEC_EACH (frame, &frames)

@@ -65,8 +65,9 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
                        ? write_trace(file, &model, conversion, error)
                        : fail(error, "the recording holds no process: it is damaged or incomplete");
     progress_end();
+    const char *shown_path = conversion->shown_path ? conversion->shown_path : conversion->path;
     if (usable && conversion->summary)
-        summary_write(&model, written ? conversion->shown_path : NULL, conversion->summary);
+        summary_write(&model, written ? shown_path : NULL, conversion->summary);
     model_free(&model);
     return written;
 }

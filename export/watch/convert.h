@@ -9,7 +9,7 @@
 
 struct conversion {
     const char *path;       /* the trace's */
-    const char *shown_path; /* the same file, as the summary names it */
+    const char *shown_path; /* how the summary names it, if differently */
     bool tree_ended;
     FILE *summary; /* may be NULL */
     bool program_chose_path;
@@ -27,8 +27,8 @@ bool convert_save(const struct model *model, enum libtrace_format format, const 
 bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
              struct error *error);
 
-/* Where the recording wants its trace, or, if it is another user's, a name in the current folder.
- */
+/* Where the recording wants its trace, or, if it is another user's, a name in the
+ * current folder. */
 char *convert_default_path(const struct recording_file *file);
 
 /* Removes the file, if `path` still names it. */

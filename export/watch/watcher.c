@@ -52,8 +52,8 @@ static uint64_t own_cpu_ns(void)
     return time.tv_sec * 1000000000ull + time.tv_nsec;
 }
 
-/* Wakes the main thread when the root dies, and shows our progress to whoever waits for the trace.
- */
+/* Wakes the main thread when the root dies, and shows our progress to whoever waits for
+ * the trace. */
 static void *keep_vigil(void *context)
 {
     struct watcher *watcher = context;
@@ -134,9 +134,12 @@ static void write_trace(struct watcher *watcher, bool with_summary)
     watcher->final = !tree_has_others(&watcher->tree) &&
                      !(watcher->tree.root_ended && recording_in_use(&watcher->file));
     watcher->final |= header->root_pid == 1; /* its end takes the whole namespace, and us */
-    struct conversion conversion = {watcher->output_path, watcher->output_path, watcher->final,
-                                    with_summary && !header->settings.quiet ? stderr : NULL,
-                                    header->output_changed};
+    struct conversion conversion = {.path = watcher->output_path,
+                                    .shown_path = watcher->output_path,
+                                    .tree_ended = watcher->final,
+                                    .summary =
+                                        with_summary && !header->settings.quiet ? stderr : NULL,
+                                    .program_chose_path = header->output_changed};
     char *chosen = xstrndup(header->output_path, sizeof header->output_path);
     if (conversion.program_chose_path)
         conversion.path = conversion.shown_path = chosen;
@@ -224,6 +227,16 @@ static int open_folder_of(const char *path)
     return fd;
 }
 
+/* Running out of memory ends the command. Another watcher would fare no better. */
+static void give_up(int status, void *context)
+{
+    struct watcher *watcher = context;
+    fprintf(stderr, "libtrace: the recording is kept for: libtrace recover %s\n",
+            watcher->recording_path);
+    mailbox_advance(&watcher->file.header->mailbox.root_reported);
+    _exit(status);
+}
+
 bool watcher_run(const char *recording_path, const char *output_path, struct error *error)
 {
     static struct watcher watcher; /* its threads run until the process ends */
@@ -234,9 +247,6 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     mallopt(M_ARENA_MAX, 1);
     watcher.recording_path = recording_path;
     watcher.output_path = *output_path ? output_path : convert_default_path(&watcher.file);
-    /* The limit on descriptors may be tiny, and we have no use for standard input and output. */
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
     watcher.output_folder = open_folder_of(watcher.output_path);
     if (*watcher.output_path == '/')
         (void)!chdir("/");
@@ -247,6 +257,7 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     watcher.tree =
         (struct tree){.file = &watcher.file, .root = {watcher.file.header->root_pid, root_pidfd}};
     watcher.requests = (struct requests){.file = &watcher.file, .ahead = &watcher.ahead};
+    on_exit(give_up, &watcher);
     announce(&watcher);
     ahead_start(&watcher.ahead, &watcher.file);
     watch(&watcher);

@@ -60,8 +60,8 @@ static ALWAYS_INLINE void add_event(struct thread *thread, enum event_kind kind,
     ring_commit(&thread->ring, 1);
 }
 
-/* Zones that are too deep, or began while nothing was recorded, are only counted, to pair the ends.
- */
+/* Zones that are too deep, or began while nothing was recorded, are only counted, to pair
+ * the ends. */
 static ALWAYS_INLINE void close_innermost(struct thread *thread, uint64_t now)
 {
     uint32_t depth = --thread->zone_depth;

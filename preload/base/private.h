@@ -22,8 +22,8 @@ void private_after_fork(void);
 /* Returns memory aligned to a cache line, or NULL. */
 void *private_allocate(size_t bytes);
 
-/* Gives back a large block. A small one is never used again, so its owner should grow by doubling.
- */
+/* Gives back a large block. A small one is never used again, so its owner should grow
+ * by doubling. */
 void private_free(void *block, size_t bytes);
 
 /* Maps room for many later allocations, while system calls are still safe. */

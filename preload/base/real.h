@@ -1,8 +1,8 @@
 /* Finds the functions that the hooks stand in front of.
  *
  * It reads the loader's tables itself, because dlsym clears a pending dlerror, takes the loader's
- * lock and may call malloc. So it works in any hook, in a signal handler and before constructors.
- */
+ * lock and may call malloc. So it works in any hook, in a signal handler and
+ * before constructors. */
 #pragma once
 
 #include <link.h>
@@ -33,8 +33,8 @@ void *real_find(const char *name, const char *version, const struct link_map **o
 /* Returns this object's own definition, or NULL. */
 void *real_find_in(const struct link_map *object, const char *name, const char *version);
 
-/* Whether the executable, or a library ahead of this one, defines the name and so hides our hook.
- */
+/* Whether the executable, or a library ahead of this one, defines the name and so hides
+ * our hook. */
 bool real_is_hidden(const char *name);
 
 const struct link_map *real_own_object(void);

@@ -29,8 +29,8 @@ static int exec_list(__typeof__(&execve) real, bool has_environment, const char 
 {
     va_list counted;
     va_copy(counted, rest);
-    size_t count = 1;
-    while (va_arg(counted, char *))
+    size_t count = first != NULL;
+    while (first && va_arg(counted, char *))
         count++;
     va_end(counted);
     char *arguments[count + 1];

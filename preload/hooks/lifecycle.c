@@ -10,8 +10,8 @@
 
 HOOK const int libtrace_abi_version = 1;
 
-/* AddressSanitizer's runtime would refuse to start behind us. Our hooks pass everything on to it.
- */
+/* AddressSanitizer's runtime would refuse to start behind us. Our hooks pass everything on
+ * to it. */
 HOOK const char *__asan_default_options(void)
 {
     return "verify_asan_link_order=0";

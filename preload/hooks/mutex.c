@@ -29,8 +29,8 @@ static bool is_held_by_another(const pthread_mutex_t *mutex)
            mutex->__data.__owner != current->tid;
 }
 
-/* Returns true if it took the mutex. If not, the caller makes the real call and ends the attempt.
- */
+/* Returns true if it took the mutex. If not, the caller makes the real call and ends
+ * the attempt. */
 static bool try_mutex(struct lock_attempt *attempt, pthread_mutex_t *mutex, struct call_type *type)
 {
     if (can_try(mutex) && REAL(pthread_mutex_trylock)(mutex) == 0) {

@@ -8,8 +8,8 @@
 char *const *environment_current(void);
 char *const *environment_arguments(void);
 
-/* Adds our variable to the root's environment, without malloc and without touching the old array.
- */
+/* Adds our variable to the root's environment, without malloc and without touching the
+ * old array. */
 void environment_publish(const char *value);
 
 /* Finds the recording that the nearest traced ancestor has mapped. */

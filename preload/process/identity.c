@@ -106,7 +106,8 @@ static uint64_t current_rss_bytes(void)
     const char *second = strchr(sizes, ' ');
     int64_t pages = 0;
     if (second)
-        value_parse_integer((struct span){second + 1, strcspn(second + 1, " ")}, &pages);
+        value_parse_integer((struct span){second + 1, strchrnul(second + 1, ' ') - (second + 1)},
+                            &pages);
     return pages * sys_page_bytes();
 }
 

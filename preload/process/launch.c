@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -98,6 +99,9 @@ static long arrange_descriptors(void)
     fd = SYS(openat, AT_FDCWD, image.recording_path, O_RDWR | O_NOFOLLOW);
     if (fd >= 0 && SYS(pidfd_open, tracer.pid, 0) == WATCHER_ROOT_FD)
         SYS(fcntl, WATCHER_ROOT_FD, F_SETFD, 0); /* a pidfd starts as close-on-exec */
+    /* The limit may be tiny, and the watcher has no use for these two. */
+    SYS(close, STDIN_FILENO);
+    SYS(close, STDOUT_FILENO);
     return fd;
 }
 
@@ -165,4 +169,16 @@ long launch_watcher(const char *command)
         SYS(wait4, pid, NULL, __WALL);
     signals_restore(mask);
     return launch.result;
+}
+
+bool launch_has_failed(void)
+{
+    if (!tracer_is_root())
+        return false;
+    long fd = SYS(pidfd_open, recording.header->mailbox.watcher_pid, 0);
+    if (fd < 0)
+        return fd == -ESRCH;
+    long ended = SYS(ppoll, &((struct pollfd){(int)fd, POLLIN, 0}), 1, &(struct timespec){0});
+    SYS(close, fd);
+    return ended > 0;
 }

@@ -11,3 +11,7 @@ bool launch_would_be_hidden(void);
 
 /* Returns 0 or a negative errno. */
 long launch_watcher(const char *command);
+
+/* For a watcher that has not reported for duty: whether it has died, as it does if a library that
+ * the command needs is missing. Only the root can tell. */
+bool launch_has_failed(void);

@@ -197,6 +197,8 @@ static bool wait_for_answer(struct mailbox *mailbox, _Atomic uint32_t *answered)
             clock_ns(CLOCK_MONOTONIC) - progress_ns > STALL_MS * 1000000ull)
             return *answered;
         futex_wait(answered, 0, POLL_MS);
+        if (!mailbox->watcher_lock[0] && launch_has_failed())
+            return *answered;
         if (heartbeat != mailbox->heartbeat)
             progress_ns = clock_ns(CLOCK_MONOTONIC);
         heartbeat = mailbox->heartbeat;

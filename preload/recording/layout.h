@@ -39,8 +39,8 @@ struct mailbox {
     _Atomic uint32_t root_exiting, root_reported;
     _Atomic uint32_t modules_opened;
     _Atomic int32_t watcher_pid;
-    /* A robust mutex that the watcher holds: the kernel marks its first word if the watcher dies.
-     */
+    /* A robust mutex that the watcher holds: the kernel marks its first word if the
+     * watcher dies. */
     _Alignas(8) _Atomic uint32_t watcher_lock[WATCHER_LOCK_BYTES / sizeof(uint32_t)];
 };
 

@@ -4,8 +4,8 @@
  *     the real call
  *     if ((thread = call_stop(call))) { call_count(...); call_show(...); thread_leave(thread); }
  *
- * Between start and stop the call is pending in the thread's slot, so it shows if it never returns.
- */
+ * Between start and stop the call is pending in the thread's slot, so it shows if it
+ * never returns. */
 #pragma once
 
 #include <errno.h>

@@ -20,8 +20,8 @@ void descriptors_rename(int fd, ref path);
 void descriptors_closing(int fd);
 void descriptors_closing_range(unsigned first, unsigned last);
 
-/* For a close that happens somewhere inside a longer call: take a mark before, and pass it after.
- */
+/* For a close that happens somewhere inside a longer call: take a mark before, and pass
+ * it after. */
 uint64_t descriptors_mark(int fd);
 void descriptors_closed_since(int fd, uint64_t mark);
 

@@ -8,7 +8,7 @@
 #include "preload/settings/text.h"
 #include "preload/track/descriptors.h"
 
-enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096, IPV6_BYTES = 16 };
+enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096, IPV6_GROUPS = 8 };
 
 static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *type, int fd,
                                           const struct unwind_origin *origin)
@@ -224,6 +224,23 @@ const char *io_socket_name(int domain, int type)
     return type == SOCK_STREAM ? "tcp socket" : "udp socket";
 }
 
+/* The first run of zeros is left out. */
+static void describe_ipv6(struct text *text, const uint16_t *groups)
+{
+    int gap = 0, gap_end;
+    while (gap < IPV6_GROUPS && groups[gap])
+        gap++;
+    for (gap_end = gap; gap_end < IPV6_GROUPS && !groups[gap_end];)
+        gap_end++;
+    text_add(text, "[");
+    for (int i = 0; i < IPV6_GROUPS; i++) {
+        text_add(text, i == gap ? "::" : i && (i < gap || i > gap_end) ? ":" : "");
+        if (i < gap || i >= gap_end)
+            text_add_number(text, ntohs(groups[i]), 16, 1);
+    }
+    text_add(text, "]");
+}
+
 static bool describe_address(struct text *text, const struct sockaddr *address, socklen_t bytes)
 {
     const struct sockaddr_in *v4 = (const void *)address;
@@ -243,11 +260,7 @@ static bool describe_address(struct text *text, const struct sockaddr *address, 
             text_add_number(text, ((const uint8_t *)&v4->sin_addr)[i], 10, 1);
         }
     } else if (bytes >= sizeof *v6 && address->sa_family == AF_INET6) {
-        for (int i = 0; i < IPV6_BYTES / 2; i++) {
-            text_add(text, i ? ":" : "[");
-            text_add_number(text, ntohs(v6->sin6_addr.s6_addr16[i]), 16, 1);
-        }
-        text_add(text, "]");
+        describe_ipv6(text, v6->sin6_addr.s6_addr16);
     } else {
         return false;
     }

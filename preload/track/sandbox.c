@@ -8,6 +8,7 @@
 #include "preload/recording/shared.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/modules.h"
+#include "preload/track/stacks.h"
 #include "unwind/unwind.h"
 
 enum { NO_FILTER = -1, OPENING_MS = 1000 };
@@ -21,6 +22,7 @@ void sandbox_look_around(void)
         if (tracer.inherited_descriptors >> fd & 1)
             descriptors_path(thread, fd);
     descriptors_resolve(thread, AT_FDCWD, ".");
+    stacks_catch_up(thread);
     modules_place(getauxval(AT_ENTRY));
     thread_leave(thread);
 }

@@ -15,6 +15,6 @@ void sandbox_after_filter(size_t mark, bool installed);
 /* Before a call that makes reading the clock fatal: recording ends for this thread and new ones. */
 void sandbox_stop(void);
 
-/* Before root becomes another user: gives that user the recording, so that later programs can join.
- */
+/* Before root becomes another user: gives that user the recording, so that later programs
+ * can join. */
 void sandbox_hand_over(uid_t user);

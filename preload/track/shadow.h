@@ -1,6 +1,6 @@
 /* Exact mode's home for small blocks: one word for each 32 bytes of the heap. It needs no lock and
- * no probing, and neighbours in the heap are neighbours here. What does not fit goes to the table.
- */
+ * no probing, and neighbours in the heap are neighbours here. What does not fit goes to
+ * the table. */
 #pragma once
 
 #include "preload/base/latch.h"

@@ -31,18 +31,19 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
     return cache_add(&thread->stacks, (struct cache_entry){.key = hash, .first = stack});
 }
 
-static void forget_unloaded_code(struct thread *thread)
+void stacks_catch_up(struct thread *thread)
 {
     uint32_t generation = tracer.code_generation;
-    if (thread->code_generation != generation) {
-        thread->code_generation = generation;
+    if (thread->code_generation == WALKER_UNATTACHED)
+        unwind_state_attach(thread->walker, image.stack_depth, thread->stack_bytes);
+    if (thread->cached_generation != generation)
         cache_reset(&thread->stacks);
-    }
+    thread->code_generation = thread->cached_generation = generation;
 }
 
 NOINLINE uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin)
 {
-    forget_unloaded_code(thread);
+    stacks_catch_up(thread);
     if (!image.stack_depth)
         return NO_STACK_KEY;
     int saved_errno = errno;
@@ -57,7 +58,7 @@ ref stacks_of_address(struct thread *thread, uintptr_t address)
 {
     if (!image.stack_depth || !address)
         return 0;
-    forget_unloaded_code(thread);
+    stacks_catch_up(thread);
     uint64_t key = key_mix(0, address) | 1ull << 63, frame = address;
     struct cache_entry *entry = cache_find(&thread->stacks, key);
     if (!entry)

@@ -36,5 +36,9 @@ static ALWAYS_INLINE ref stacks_capture(struct thread *thread, const struct unwi
     return stacks_entry(thread, stacks_walk(thread, origin))->first;
 }
 
+/* Finds the bounds of the thread's stack, once, and forgets stacks in code that has been unloaded.
+ */
+void stacks_catch_up(struct thread *thread);
+
 /* The id of a stack with this one return address. */
 ref stacks_of_address(struct thread *thread, uintptr_t address);

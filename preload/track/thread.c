@@ -232,7 +232,7 @@ static void bind_to_caller(struct thread *thread, int32_t tid)
         thread->zones->count = 0;
     thread_change_scope(thread);
     thread->held = image.categories >> CATEGORY_LOCK & 1 ? &slot->held : NULL;
-    unwind_state_attach(thread->walker, image.stack_depth, thread->stack_bytes);
+    thread->code_generation = WALKER_UNATTACHED;
 }
 
 void thread_adopt(struct thread *thread)

@@ -14,6 +14,8 @@ enum thread_state {
     THREAD_OPAQUE, /* in other code on our behalf, or not traced: hooks pass through */
 };
 
+#define WALKER_UNATTACHED UINT32_MAX
+
 struct thread {
     /* For the fast paths. While these are zero, hooks take their slow paths. */
     uint64_t small_limit; /* allocations below this size need only be counted */
@@ -28,7 +30,8 @@ struct thread {
     uint32_t pauses;
     bool has_seen_tag;
     int32_t tid;
-    uint32_t code_generation;
+    uint32_t code_generation;   /* as below, or WALKER_UNATTACHED before this thread's first walk */
+    uint32_t cached_generation; /* of `stacks`, which outlasts its thread */
     struct unwind_state *walker;
     struct ring_writer ring;
     ref slot_ref;

@@ -36,8 +36,9 @@ def cost_of_rounds(lab, rounds):
 
 def test_a_longer_run_costs_no_more(lab):
     short, long = cost_of_rounds(lab, 100_000), cost_of_rounds(lab, 1_000_000)
-    for measure in short:
-        assert long[measure] <= short[measure] * 1.25, measure
+    # The watcher may or may not have reserved as much disk again as is in use.
+    for measure, slack in {"memory": 1.25, "events": 1.25, "disk": 2.5}.items():
+        assert long[measure] <= short[measure] * slack, measure
 
 
 def test_2000_processes(lab):

@@ -1,12 +1,14 @@
 """Stacks, symbols and flame graphs, as the current Perfetto UI reads them."""
 import collections
+import ctypes
 import re
+import select
 import shutil
 
 import pytest
 
 from harness.decode import decode
-from harness.lab import ROOT
+from harness.lab import ROOT, eventually
 from harness.needs import need_commands, need_library
 from harness.perfetto import arg
 
@@ -115,8 +117,14 @@ def test_a_debuglink_is_followed(lab):
 
 def test_a_program_deleted_while_it_runs_keeps_its_symbols(lab):
     program = shutil.copy(lab.program("ending"), lab.work)
-    process = lab.start_until_ready(lab.preloaded(program, "wait"))
-    lab.watcher().await_open(program)
+    # The watcher may have read the file, and closed it, before we look.
+    libc, in_close_nowrite = ctypes.CDLL(None), 0x10
+    with open(libc.inotify_init(), "rb") as closes:
+        assert libc.inotify_add_watch(closes.fileno(), program.encode(), in_close_nowrite) >= 0
+        process = lab.start_until_ready(lab.preloaded(program, "wait"))
+        watcher = lab.watcher()
+        eventually(lambda: watcher.has_open(program) or select.select([closes], [], [], 0)[0],
+                   "the watcher to open the program")
     (lab.work / "ending").unlink()
     assert lab.finish(process).status == 0
     assert lab.leaks()["leak_before_end"] == 20000

@@ -83,12 +83,14 @@ class Watcher:
         with contextlib.suppress(ProcessLookupError):
             signal.pidfd_send_signal(self.pidfd, number)
 
+    def has_open(self, path):
+        with contextlib.suppress(FileNotFoundError):
+            return (str(path) in map(os.readlink, (self.proc / "fd").iterdir())
+                    or str(path) in (self.proc / "maps").read_text())
+        return False
+
     def await_open(self, path):
-        def is_open():
-            with contextlib.suppress(FileNotFoundError):
-                return (str(path) in map(os.readlink, (self.proc / "fd").iterdir())
-                        or str(path) in (self.proc / "maps").read_text())
-        eventually(is_open, f"the watcher to open {path}")
+        eventually(lambda: self.has_open(path), f"the watcher to open {path}")
 
     def kill(self):
         self.send(signal.SIGKILL)
