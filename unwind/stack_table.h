@@ -16,8 +16,12 @@ enum { STACK_BUCKETS = 1 << 16, STACK_CHAIN_LIMIT = 8 };
 struct stack_record {
     uint32_t next; /* in its chain */
     uint32_t hash;
-    uint32_t depth, truncated;
-    uint64_t frames[]; /* innermost first */
+    uint16_t depth;
+    uint8_t truncated;
+    /* These describe the chain from here on, so that a new stack need not walk it. */
+    uint8_t chain_length;
+    uint32_t chain_bits; /* a bit for each record, chosen by its hash */
+    uint64_t frames[];   /* innermost first */
 };
 
 struct stack_table {

@@ -93,7 +93,7 @@ static stack_id convert_stack(struct reader *reader, ref where)
 {
     struct model *model = reader->model;
     const struct stack_record *record = reader_record(reader, where, sizeof *record);
-    uint32_t depth = record ? *(const volatile uint32_t *)&record->depth : 0;
+    uint32_t depth = record ? *(const volatile uint16_t *)&record->depth : 0;
     if (!depth || depth > MAX_STACK_DEPTH ||
         !reader_record(reader, where, sizeof *record + depth * sizeof *record->frames)) {
         reader->damaged |= record != NULL;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +90,15 @@ static void announce(struct watcher *watcher)
     pthread_attr_destroy(&small);
 }
 
+/* Clearing new pages is the larger part of their cost, and we have the time. */
+static void warm_up(struct watcher *watcher, uint64_t start, uint64_t end)
+{
+    recording_refresh(&watcher->file);
+    start &= -(uint64_t)getpagesize();
+    if (end <= watcher->file.body_bytes)
+        madvise(watcher->file.body + start, end - start, MADV_POPULATE_WRITE);
+}
+
 /* A sandboxed program cannot reserve disk space itself, and any other is spared the wait. */
 static void reserve_ahead(struct watcher *watcher)
 {
@@ -96,12 +106,13 @@ static void reserve_ahead(struct watcher *watcher)
     uint64_t used = header->used_bytes, reserved = header->reserved_bytes;
     uint64_t end = used + (used < RESERVE_AHEAD_BYTES ? used : RESERVE_AHEAD_BYTES);
     struct stat status;
-    if (reserved >= used + (end - used) / 4 || fstat(watcher->file.fd, &status) != 0)
+    if (reserved >= used + (end - used) / 4 * 3 || fstat(watcher->file.fd, &status) != 0)
         return;
     end = end < (uint64_t)status.st_size ? end : (uint64_t)status.st_size;
     if (end > reserved && end - reserved <= 2ull * RESERVE_AHEAD_BYTES &&
         fallocate(watcher->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)reserved,
                   (off_t)(end - reserved)) == 0) {
+        warm_up(watcher, reserved, end);
         recording_note_reserved(header, end);
         mailbox_advance(&header->mailbox.heartbeat);
     }

@@ -79,17 +79,19 @@ static bool is_valid_deadline(clockid_t clock, const struct timespec *volatile d
         return result;                               \
     }
 
-#define UNLOCK(name, type)                                                        \
-    static NOINLINE int name##_slowly(type *lock)                                 \
-    {                                                                             \
-        if (!lock_pop_quiet(lock))                                                \
-            lock_releasing(lock, CALLER);                                         \
-        return (name##_real = REAL(name))(lock);                                  \
-    }                                                                             \
-    HOOK int name(type *lock)                                                     \
-    {                                                                             \
-        return LIKELY(name##_real && lock_pop_quiet(lock)) ? name##_real(lock)    \
-                                                           : name##_slowly(lock); \
+#define IS_MUTEX(lock) _Generic(lock, pthread_mutex_t * : true, default : false)
+
+#define UNLOCK(name, type)                                                                        \
+    static NOINLINE int name##_slowly(type *lock)                                                 \
+    {                                                                                             \
+        if (!lock_pop_quiet(lock, IS_MUTEX(lock)))                                                \
+            lock_releasing(lock, CALLER);                                                         \
+        return (name##_real = REAL(name))(lock);                                                  \
+    }                                                                                             \
+    HOOK int name(type *lock)                                                                     \
+    {                                                                                             \
+        return LIKELY(name##_real && lock_pop_quiet(lock, IS_MUTEX(lock))) ? name##_real(lock)    \
+                                                                           : name##_slowly(lock); \
     }
 #define RELEASE(name, type)            \
     static int (*name##_real)(type *); \

@@ -13,10 +13,6 @@
 #include "preload/recording/names.h"
 #include "preload/recording/shared.h"
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 enum {
     RESERVE_STEP_BYTES = 256 << 10,
     STOCK_BYTES = 4 << 20,
@@ -134,6 +130,17 @@ static COLD bool reserve(uint64_t end)
     return false;
 }
 
+/* One call for a step that the watcher has reserved costs less than a fault for each page. */
+static void map_step(uint64_t start)
+{
+    char *address = start + RESERVE_STEP_BYTES <= recording.header->reserved_bytes &&
+                            start + RESERVE_STEP_BYTES <= recording.file_bytes
+                        ? address_of(start)
+                        : NULL;
+    if (address)
+        SYS(madvise, address, RESERVE_STEP_BYTES, MADV_POPULATE_WRITE);
+}
+
 void *recording_allocate(size_t bytes, ref *where)
 {
     uint64_t offset, end;
@@ -144,6 +151,8 @@ void *recording_allocate(size_t bytes, ref *where)
     if (record)
         *where = offset / REF_BYTES;
     recording_note_written(bytes);
+    if (record && UNLIKELY(offset / RESERVE_STEP_BYTES != end / RESERVE_STEP_BYTES))
+        map_step(end / RESERVE_STEP_BYTES * RESERVE_STEP_BYTES);
     return record;
 }
 

@@ -3,8 +3,13 @@
 
 #include <linux/futex.h>
 #include <stddef.h>
+#include <sys/mman.h>
 
 #include "preload/recording/layout.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 /* The watcher starts with the recording open, and a pidfd for the root if the kernel has them. */
 enum { WATCHER_RECORDING_FD = 3, WATCHER_ROOT_FD = 4 };

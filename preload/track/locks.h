@@ -57,15 +57,21 @@ static ALWAYS_INLINE void lock_push(struct held_locks *held, const volatile void
     held->locks[count] = (struct held_lock){(uintptr_t)lock, (uintptr_t)caller, stack, 0};
 }
 
+/* A default mutex's own word tells, and saves a look at memory that the waiters write to. */
+static ALWAYS_INLINE bool mutex_has_no_waiters(const pthread_mutex_t *mutex)
+{
+    return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) == 1 && !mutex->__data.__kind;
+}
+
 /* The fast path of releasing. Returns false if lock_releasing is needed. */
-static ALWAYS_INLINE bool lock_pop_quiet(const volatile void *lock)
+static ALWAYS_INLINE bool lock_pop_quiet(const volatile void *lock, bool is_mutex)
 {
     struct held_locks *held = current->held;
     if (UNLIKELY(!held))
         return true;
     uint64_t top = held->count - 1;
     if (UNLIKELY(top >= MAX_HELD_LOCKS || held->locks[top].address != (uintptr_t)lock ||
-                 lock_watch(lock)))
+                 (lock_watch(lock) && !(is_mutex && mutex_has_no_waiters((const void *)lock)))))
         return false;
     held->count = top;
     return true;
