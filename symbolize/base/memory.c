@@ -3,14 +3,13 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* libiberty's prints a blank line first, and exits with 1, which would mean that a gate failed. */
 void xmalloc_failed(size_t size)
 {
     enum { STATUS_FAILED = 2 };
     fprintf(stderr, "libtrace: out of memory, asking for %zu bytes\n", size);
-    _exit(STATUS_FAILED);
+    exit(STATUS_FAILED);
 }
 
 void *xrealloc(void *block, size_t size)
