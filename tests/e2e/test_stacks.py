@@ -128,3 +128,14 @@ def test_a_program_deleted_while_it_runs_keeps_its_symbols(lab):
     (lab.work / "ending").unlink()
     assert lab.finish(process).status == 0
     assert lab.leaks()["leak_before_end"] == 20000
+
+
+def test_the_flush_at_exit_goes_by_exit(lab):
+    lab.record(lab.program("annotated"), "zones", min_wait_time=0)
+    assert lab.column(f"select {arg('caller')} from slice where name = 'write'") == ["exit"]
+
+
+def test_a_name_that_exec_looked_up_is_not_called_a_path(lab):
+    lab.record("env", "true")
+    assert lab.sql(f"select {arg('path')} is null, {arg('message')} from slice "
+                   "where name = 'exec'") == [["1", "true"]]
