@@ -21,7 +21,8 @@ COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm $(LIBC_PARTS)
 PROTOS := $(wildcard export/*/*.proto)
 GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
 LIBRARY_SOURCES := $(wildcard unwind/*.c preload/*.c preload/*/*.c)
-COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c preload/settings/*.c)
+COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c export/*/*/*.c \
+	preload/format/*.c)
 
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o)

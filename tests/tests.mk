@@ -49,7 +49,7 @@ $(FUZZERS): $(BUILD)/%: $(SANITIZED)/%.o $(SANITIZED_ARCHIVE)
 	@mkdir -p $(@D)
 	$(SANITIZED_LINK) -fsanitize=fuzzer
 
--include $(wildcard $(SANITIZED)/*/*.d $(SANITIZED)/*/*/*.d)
+-include $(wildcard $(SANITIZED)/*/*.d $(SANITIZED)/*/*/*.d $(SANITIZED)/*/*/*/*.d)
 
 # ---- Running the tests ----
 

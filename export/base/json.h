@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "export/base/vec.h"
+#include "symbolize/base/vec.h"
 
 /* Start with `struct json json = {.out = stream}`, and finish with json_finish. */
 struct json {

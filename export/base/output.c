@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 /* A link is followed unless another user made it: then it is replaced. */
 static bool is_own_link(const char *path)

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 /* The length of the control character at `text`, or 0. */
 static size_t control_bytes(const unsigned char *text)

@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <getopt.h>
 
-#include "export/base/memory.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/symbol_flags.h"
-#include "preload/settings/settings.h"
+#include "preload/format/settings.h"
+#include "symbolize/base/memory.h"
 
 enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
 

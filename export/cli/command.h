@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "export/base/error.h"
-#include "export/base/vec.h"
+#include "symbolize/base/vec.h"
 
 enum { STATUS_DONE = 0, STATUS_CONDITION_MET = 1, STATUS_BAD_USE = 2 };
 

@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
 #include "export/watch/convert.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/memory.h"
 
 /* The path in a line of /proc/PID/maps, if it is a recording's. */
 static const char *recording_in(char *line)

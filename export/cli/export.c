@@ -1,4 +1,3 @@
-#include "export/base/memory.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
@@ -6,6 +5,7 @@
 #include "export/cli/destination.h"
 #include "export/cli/traces.h"
 #include "export/formats/formats.h"
+#include "symbolize/base/memory.h"
 
 /* Each has one of the two kinds of writer. */
 static const struct format {

@@ -1,12 +1,12 @@
 /* `libtrace manual`, which the build runs: the reference page, the man pages and completion, all
  * from the tables of commands and settings. */
-#include "export/base/memory.h"
 #include "export/cli/catalog.h"
 #include "export/cli/commands.h"
 #include "export/cli/completion.h"
 #include "export/cli/markup.h"
 #include "export/cli/version.h"
-#include "preload/settings/settings.h"
+#include "preload/format/settings.h"
+#include "symbolize/base/memory.h"
 
 static const char about_settings[] =
     "Settings are environment variables, read when the first traced process starts. Each is\n"

@@ -4,11 +4,11 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/traces.h"
 #include "export/serve/server.h"
+#include "symbolize/base/memory.h"
 
 #define DEFAULT_UI "https://ui.perfetto.dev"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
+#include "symbolize/base/memory.h"
 
 /* The way from the installed command's folder to the library's. */
 #ifndef LIBRARY_FOLDER

@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
 #include "export/cli/traces.h"
 #include "export/watch/convert.h"
+#include "symbolize/base/memory.h"
 
 static char *find_recording(struct error *error)
 {

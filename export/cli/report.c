@@ -6,7 +6,7 @@
 #include "export/cli/traces.h"
 #include "export/report/json_report.h"
 #include "export/report/text_report.h"
-#include "preload/settings/values.h"
+#include "preload/format/values.h"
 
 struct request {
     struct report_options options;

@@ -5,14 +5,14 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/cli/child.h"
 #include "export/cli/commands.h"
 #include "export/cli/program.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/memory.h"
 
 enum { POLL_NS = 20000000, STALL_POLLS = 250 };
 

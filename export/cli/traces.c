@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/progress.h"
 #include "export/cli/symbol_flags.h"
 #include "export/resymbolize/resymbolize.h"
+#include "symbolize/base/memory.h"
 
 static bool ends_with(const char *name, const char *ending)
 {

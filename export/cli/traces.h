@@ -1,7 +1,7 @@
 /* The trace that a command works on. */
 #pragma once
 
-#include "export/perfetto/perfetto.h"
+#include "export/trace/perfetto.h"
 
 /* These return a path for the caller to free, or NULL. */
 char *newest_file(const char *folder, const char *ending, struct error *error);

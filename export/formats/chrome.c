@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "export/base/json.h"
-#include "export/base/memory.h"
 #include "export/formats/formats.h"
+#include "symbolize/base/memory.h"
 
 enum { NS_PER_US = 1000, FRAME_TEXT_BYTES = 4096 };
 

@@ -1,9 +1,9 @@
 /* Folded stacks, for flamegraph.pl and speedscope: "process;outer;inner weight" lines. */
 #include <inttypes.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/formats/formats.h"
+#include "symbolize/base/memory.h"
 
 /* Level 0 is the process's name, and then come the functions, outermost first. */
 static string_id name_at(const struct model *model, const struct profile_sample *sample,

@@ -1,5 +1,5 @@
 /* Memory statistics as JSON: each process's heap by size, over time and by call site. */
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 #include "export/base/numbers.h"
 #include "export/formats/formats.h"
 #include "export/model/model_json.h"

@@ -1,9 +1,9 @@
 /* A gzipped pprof profile. Strings, mappings, functions and locations go out at their first use. */
 #include <zlib.h>
 
-#include "export/base/memory.h"
 #include "export/formats/formats.h"
 #include "export/formats/pprof.pb-c.h"
+#include "symbolize/base/memory.h"
 
 enum { BUFFER_BYTES = 64 * 1024, GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8, LABELS = 4 };
 #define MAPPING_BYTES (UINT64_C(1) << 48)

@@ -2,9 +2,9 @@
  * the timeline. */
 #include "export/merge/merge.h"
 
-#include "export/base/memory.h"
 #include "export/merge/input.h"
-#include "export/perfetto/perfetto.h"
+#include "export/trace/perfetto.h"
+#include "symbolize/base/memory.h"
 
 static bool has_line(const char *lines, const char *line, size_t length)
 {

@@ -1,7 +1,7 @@
 /* One trace's processes, threads and totals, added to the merged model. */
-#include "export/base/memory.h"
 #include "export/merge/input.h"
-#include "export/perfetto/totals_fields.h"
+#include "export/trace/totals_fields.h"
+#include "symbolize/base/memory.h"
 
 /* The field lists translate the ids of `item`, in place. They do not know which fields
  * are times. */

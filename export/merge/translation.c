@@ -1,6 +1,6 @@
 /* Strings and code, which the traces of a merge share. */
-#include "export/base/memory.h"
 #include "export/merge/input.h"
+#include "symbolize/base/memory.h"
 
 static frame_id *translate_frames(const struct translation *translation)
 {

@@ -1,6 +1,6 @@
 /* The model's timeline: events, their args and their order. */
-#include "export/base/memory.h"
 #include "export/model/model.h"
+#include "symbolize/base/memory.h"
 
 const struct arg_spec arg_specs[ARG_KINDS] = {
     [ARG_PATH] = {"path", ARG_IS_STRING},

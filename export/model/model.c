@@ -3,9 +3,9 @@
 
 #include <stdarg.h>
 
-#include "export/base/memory.h"
 #include "export/base/numbers.h"
 #include "export/base/utf8.h"
+#include "symbolize/base/memory.h"
 
 void model_init(struct model *model)
 {

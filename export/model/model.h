@@ -8,9 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "export/base/index.h"
-#include "export/base/vec.h"
-#include "preload/recording/category.h"
+#include "preload/format/category.h"
+#include "symbolize/base/index.h"
+#include "symbolize/base/vec.h"
 
 typedef uint32_t string_id, module_id, frame_id, stack_id, process_id, thread_id;
 

@@ -1,6 +1,6 @@
 #include "export/model/model_json.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 void model_json_string(struct json *json, const char *key, const struct model *model, string_id id)
 {

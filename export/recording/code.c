@@ -1,8 +1,8 @@
 #include "export/recording/code.h"
 
-#include "export/base/memory.h"
 #include "export/recording/rights.h"
 #include "export/recording/runtime.h"
+#include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };
 

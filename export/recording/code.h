@@ -2,9 +2,9 @@
  * conversion, so each address is symbolized once. It serves one thread at a time. */
 #pragma once
 
-#include "export/base/index.h"
-#include "export/base/vec.h"
 #include "export/recording/file.h"
+#include "symbolize/base/index.h"
+#include "symbolize/base/vec.h"
 #include "symbolize/symbolize.h"
 
 struct code_module {

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "preload/recording/cycles.h"
+#include "preload/format/cycles.h"
 
 enum { GROWTH_SLACK_BYTES = 8 << 20, PAIR_ATTEMPTS = 3 };
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "export/base/error.h"
-#include "preload/recording/layout.h"
+#include "preload/format/layout.h"
 
 struct recording_file {
     int fd;

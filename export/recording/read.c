@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "export/base/memory.h"
 #include "export/recording/reader.h"
 #include "export/recording/rights.h"
+#include "symbolize/base/memory.h"
 
 static void copy_settings(struct reader *reader)
 {

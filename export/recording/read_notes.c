@@ -1,7 +1,7 @@
 /* What the tracer could not see, and the limits that it met. */
-#include "export/base/memory.h"
 #include "export/base/units.h"
 #include "export/recording/reader.h"
+#include "symbolize/base/memory.h"
 
 /* Until then a missing program may only be on its way. */
 enum { JOINING_NS = 250000000 };

@@ -2,8 +2,8 @@
  * what they replaced, and exit statuses to their processes, by pid and time. */
 #include <sys/wait.h>
 
-#include "export/base/memory.h"
 #include "export/recording/reader.h"
+#include "symbolize/base/memory.h"
 
 /* A start, or a parent's report of an end. */
 struct moment {

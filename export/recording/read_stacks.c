@@ -2,10 +2,10 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "export/base/memory.h"
 #include "export/recording/reader.h"
 #include "export/recording/runtime.h"
-#include "preload/settings/values.h"
+#include "preload/format/values.h"
+#include "symbolize/base/memory.h"
 
 static bool matches_pattern(const struct reader *reader, const char *path)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/recording/read.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
 
 enum standard_counter {
     COUNTER_HEAP,

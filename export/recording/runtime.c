@@ -1,6 +1,6 @@
 #include "export/recording/runtime.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {

@@ -1,8 +1,8 @@
 #include "export/report/diff.h"
 
-#include "export/base/memory.h"
 #include "export/report/overview.h"
 #include "export/report/sites.h"
+#include "symbolize/base/memory.h"
 
 static struct diff_row *row_for(struct diff *diff, enum diff_group group, const char *name)
 {

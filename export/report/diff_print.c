@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "export/base/json.h"
-#include "export/base/memory.h"
 #include "export/base/units.h"
 #include "export/report/diff.h"
+#include "symbolize/base/memory.h"
 
 enum { SAMPLE_BYTES = 32 * 1024, LOCK_JITTER_NS = 20000000 };
 

@@ -1,12 +1,12 @@
 #include "export/report/json_report.h"
 
-#include "export/base/memory.h"
+#include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
-#include "export/findings/analysis.h"
 #include "export/model/model_json.h"
 #include "export/report/captures.h"
 #include "export/report/ranks.h"
 #include "export/report/zones.h"
+#include "symbolize/base/memory.h"
 
 /* Changes only when a key goes or changes its meaning. */
 enum { SCHEMA = 1 };

@@ -1,10 +1,10 @@
 #include "export/report/overview.h"
 
-#include "export/base/memory.h"
+#include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/findings/analysis.h"
 #include "export/report/report.h"
+#include "symbolize/base/memory.h"
 
 struct overview overview_of(const struct model *model, int32_t pid)
 {

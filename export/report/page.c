@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
+#include "export/analysis/program.h"
 #include "export/base/terminal.h"
-#include "export/findings/program.h"
+#include "symbolize/base/memory.h"
 
 enum { MIN_WIDTH = 40, MIN_TEXT_COLUMNS = 16, MAX_COLUMNS = 10, GAP = 2 };
 

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "export/base/vec.h"
-#include "export/findings/trend.h"
+#include "export/analysis/trend.h"
+#include "symbolize/base/vec.h"
 
 enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_ALARM, TONE_CAUTION };
 

@@ -1,8 +1,8 @@
 #include "export/report/ranks.h"
 
-#include "export/base/memory.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
+#include "symbolize/base/memory.h"
 
 enum measure { TIME, CPU, HEAP, RSS, IO_TIME, IO_BYTES, LOCK_WAIT, OTHER_WAIT, MEASURES };
 

@@ -1,6 +1,6 @@
 #include "export/report/report.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 #define KEEP_IF(row, vec, condition)           \
     do {                                       \

@@ -1,7 +1,7 @@
 /* What the text report and the JSON report both show. */
 #pragma once
 
-#include "export/findings/findings.h"
+#include "export/analysis/findings.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 

@@ -1,6 +1,6 @@
 #include "export/report/rollup.h"
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 static void add_io(struct io_sums *sums, const struct model_call_total *total)
 {

@@ -1,7 +1,7 @@
 #include "export/report/sites.h"
 
-#include "export/findings/analysis.h"
-#include "export/findings/holders.h"
+#include "export/analysis/analysis.h"
+#include "export/analysis/holders.h"
 
 static void add_heap_site(struct sites *sites, struct site *sum, const struct model_heap_site *site,
                           bool suppressed)

@@ -2,8 +2,8 @@
  * names decide what is a wrapper here, so that two runs agree. */
 #pragma once
 
-#include "export/findings/blame.h"
-#include "export/findings/suppressions.h"
+#include "export/analysis/blame.h"
+#include "export/analysis/suppressions.h"
 
 enum site_measure {
     /* Of heap sites. A peak is the sum of the site's shares in each process's peak. */

@@ -1,10 +1,10 @@
 #include "export/report/summary.h"
 
-#include "export/base/memory.h"
+#include "export/analysis/findings.h"
 #include "export/base/units.h"
-#include "export/findings/findings.h"
 #include "export/report/overview.h"
 #include "export/report/page.h"
+#include "symbolize/base/memory.h"
 
 enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2 };
 

@@ -1,13 +1,13 @@
 #include "export/report/text_report.h"
 
-#include "export/base/memory.h"
+#include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/findings/analysis.h"
 #include "export/report/captures.h"
 #include "export/report/overview.h"
 #include "export/report/ranks.h"
 #include "export/report/zones.h"
+#include "symbolize/base/memory.h"
 
 enum { LABEL_COLUMNS = 12, BAR_COLUMNS = 30 };
 

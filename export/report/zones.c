@@ -1,9 +1,9 @@
 #include "export/report/zones.h"
 
-#include "export/base/memory.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
 #include "export/model/model_json.h"
+#include "symbolize/base/memory.h"
 
 typedef VEC(struct model_zone) zone_list;
 

@@ -1,6 +1,6 @@
-#include "export/base/memory.h"
 #include "export/base/progress.h"
 #include "export/resymbolize/renaming.h"
+#include "symbolize/base/memory.h"
 
 #define SWAP(a, b)              \
     do {                        \

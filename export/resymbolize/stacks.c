@@ -1,7 +1,7 @@
 /* Each old frame becomes one or more new ones, and the stacks and their callers follow. */
-#include "export/base/memory.h"
 #include "export/recording/runtime.h"
 #include "export/resymbolize/renaming.h"
+#include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };
 

@@ -1,6 +1,6 @@
 /* Names that the model holds only as text: a lock's, and where its holder took it. */
-#include "export/base/memory.h"
 #include "export/resymbolize/renaming.h"
+#include "symbolize/base/memory.h"
 
 enum { CALLER_BYTES = 1024 };
 #define AMBIGUOUS UINT32_MAX

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 
 /* Browsers open connections that they never use, so several must be able to wait. */
 enum { MAX_CLIENTS = 16, REQUEST_BYTES = 16384, SEND_TIMEOUT_S = 60 };

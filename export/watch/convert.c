@@ -3,15 +3,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/formats/formats.h"
-#include "export/perfetto/perfetto.h"
 #include "export/recording/read.h"
 #include "export/recording/rights.h"
 #include "export/report/json_report.h"
 #include "export/report/summary.h"
+#include "export/trace/perfetto.h"
+#include "symbolize/base/memory.h"
 
 int convert_write(const struct model *model, enum libtrace_format format, FILE *out)
 {

@@ -1,7 +1,7 @@
 /* The command's side of the futexes in a recording's header. */
 #pragma once
 
-#include "preload/recording/layout.h"
+#include "preload/format/layout.h"
 
 /* Returns when the word is no longer `value`, when woken, or after the timeout. */
 void mailbox_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_ns);

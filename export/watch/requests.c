@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "export/base/memory.h"
 #include "export/base/output.h"
 #include "export/recording/read.h"
 #include "export/recording/rights.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/memory.h"
 
 enum { FORMAT_COUNT = LIBTRACE_MEMORY_STATS + 1, SAME_SIZE_SLACK_BYTES = 64 };
 

@@ -1,7 +1,7 @@
 #include "export/watch/tree.h"
 
-#include "export/base/index.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/index.h"
 
 enum {
     FIRST_SAMPLES = 8,

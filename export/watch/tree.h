@@ -1,9 +1,9 @@
 /* The traced processes that are still alive: it samples them, and notes how they end. */
 #pragma once
 
-#include "export/base/vec.h"
 #include "export/recording/file.h"
 #include "export/watch/probe.h"
+#include "symbolize/base/vec.h"
 
 struct member {
     ref record;

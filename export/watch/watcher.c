@@ -8,14 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
 #include "export/base/terminal.h"
 #include "export/watch/ahead.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
 #include "export/watch/requests.h"
 #include "export/watch/tree.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/memory.h"
 
 enum {
     SHORTEST_NAP_NS = 5000000,

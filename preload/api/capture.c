@@ -1,8 +1,8 @@
 #include "preload/api/capture.h"
 
 #include "preload/api/sites.h"
+#include "preload/format/shared.h"
 #include "preload/recording/clock.h"
-#include "preload/recording/shared.h"
 #include "preload/track/thread.h"
 
 /* Returns 0, no tag, once they have all been given out. */

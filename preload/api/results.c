@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "preload/format/output_name.h"
 #include "preload/libtrace.h"
 #include "preload/process/root.h"
 #include "preload/recording/names.h"
-#include "preload/settings/output_name.h"
 #include "preload/track/descriptors.h"
 
 const char *results_output_path(void)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "preload/base/sys.h"
+#include "preload/format/layout.h"
 #include "preload/libtrace.h"
-#include "preload/recording/layout.h"
 
 /* NULL gives "(null)". */
 ref sites_intern_name(const char *name);

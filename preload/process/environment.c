@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "preload/base/sys.h"
-#include "preload/recording/layout.h"
-#include "preload/settings/text.h"
-#include "preload/settings/values.h"
+#include "preload/format/layout.h"
+#include "preload/format/text.h"
+#include "preload/format/values.h"
 
 enum { MAX_ANCESTORS = 32, MAPS_BUFFER_BYTES = 16 << 10, MAX_MAPS_BYTES = 1 << 20 };
 

@@ -7,14 +7,14 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "preload/format/launcher.h"
+#include "preload/format/shared.h"
+#include "preload/format/text.h"
+#include "preload/format/values.h"
 #include "preload/process/environment.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
-#include "preload/recording/shared.h"
-#include "preload/settings/launcher.h"
-#include "preload/settings/text.h"
-#include "preload/settings/values.h"
 
 enum { COMMAND_LINE_BYTES = 1024, POLLED_DESCRIPTORS = 64 };
 

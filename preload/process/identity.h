@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "preload/recording/layout.h"
+#include "preload/format/layout.h"
 
 /* Set around a fork, for the child to adopt in whichever hook it runs first. */
 extern __thread ref identity_forking_child;

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "preload/base/real.h"
+#include "preload/format/shared.h"
+#include "preload/format/text.h"
 #include "preload/process/environment.h"
 #include "preload/process/tracer.h"
-#include "preload/recording/shared.h"
-#include "preload/settings/text.h"
 
 enum { CHILD_STACK_BYTES = 8 << 10, MAX_SWEPT_DESCRIPTORS = 1 << 16, MAX_PASSED_VARIABLES = 8 };
 

@@ -10,15 +10,15 @@
 
 #include "preload/base/latch.h"
 #include "preload/base/say.h"
+#include "preload/format/launcher.h"
+#include "preload/format/output_name.h"
+#include "preload/format/shared.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
-#include "preload/recording/shared.h"
-#include "preload/settings/launcher.h"
-#include "preload/settings/output_name.h"
 
 enum {
     CALIBRATION_NS = 50000,

@@ -4,12 +4,12 @@
 #include <sys/auxv.h>
 
 #include "preload/base/real.h"
+#include "preload/format/text.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
-#include "preload/settings/text.h"
 #include "unwind/object.h"
 #include "unwind/unwind.h"
 

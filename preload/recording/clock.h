@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "preload/base/sys.h"
-#include "preload/recording/cycles.h"
-#include "preload/recording/layout.h"
+#include "preload/format/cycles.h"
+#include "preload/format/layout.h"
 
 extern bool ticks_are_cycles;
 

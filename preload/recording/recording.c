@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "preload/format/shared.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
-#include "preload/recording/shared.h"
 
 enum {
     RESERVE_STEP_BYTES = 256 << 10,

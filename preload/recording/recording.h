@@ -3,7 +3,7 @@
 #pragma once
 
 #include "preload/base/sys.h"
-#include "preload/recording/shared.h"
+#include "preload/format/shared.h"
 
 enum {
     SEGMENT_REFS = SEGMENT_BYTES / REF_BYTES,

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "preload/settings/text.h"
+#include "preload/format/text.h"
 #include "preload/track/calls.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "preload/track/heap.h"
 
 #include "preload/base/latch.h"
+#include "preload/format/shared.h"
 #include "preload/recording/clock.h"
-#include "preload/recording/shared.h"
 #include "preload/track/modules.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/un.h>
 
-#include "preload/settings/text.h"
+#include "preload/format/text.h"
 #include "preload/track/descriptors.h"
 
 enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096, IPV6_GROUPS = 8 };

@@ -4,8 +4,8 @@
 #include <sys/auxv.h>
 
 #include "preload/base/real.h"
+#include "preload/format/text.h"
 #include "preload/recording/names.h"
-#include "preload/settings/text.h"
 #include "preload/track/blocks.h"
 #include "unwind/object.h"
 #include "unwind/unwind.h"

@@ -4,8 +4,8 @@
 #include <sys/auxv.h>
 
 #include "preload/base/real.h"
+#include "preload/format/shared.h"
 #include "preload/recording/names.h"
-#include "preload/recording/shared.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/modules.h"
 #include "preload/track/stacks.h"

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
-#include "export/perfetto/perfetto.h"
 #include "export/recording/read.h"
 #include "export/report/json_report.h"
 #include "export/report/summary.h"
+#include "export/trace/perfetto.h"
+#include "symbolize/base/memory.h"
 
 enum { MAX_KNOWN_PLACES = 100000, NEIGHBOURS = 8 };
 enum {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/settings/output_name.h"
-#include "preload/settings/settings.h"
+#include "preload/format/output_name.h"
+#include "preload/format/settings.h"
 
 static void check_complaint(const char *message)
 {

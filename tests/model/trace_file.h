@@ -1,8 +1,8 @@
 /* Traces in memory, whole or forged, and a way to read them. */
 #pragma once
 
-#include "export/perfetto/perfetto.h"
-#include "export/perfetto/writer.h"
+#include "export/trace/perfetto.h"
+#include "export/trace/writer.h"
 
 /* The caller frees `data`. */
 struct trace {

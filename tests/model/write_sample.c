@@ -1,5 +1,5 @@
 /* Writes the annotated sample model to standard output, as a trace whose every value is known. */
-#include "export/perfetto/perfetto.h"
+#include "export/trace/perfetto.h"
 #include "tests/model/sample_model.h"
 
 int main(void)

@@ -5,6 +5,7 @@ RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objec
 
 $(addprefix $(BUILD)/tests/unit/test_,blocks names ring): $(RECORDING_OBJECTS)
 $(BUILD)/tests/unit/test_seccomp: $(call recorder_objects,base/seccomp base/sys)
+$(BUILD)/tests/unit/test_stack_table: $(call recorder_objects,recording/stack_table)
 $(BUILD)/tests/unit/test_blocks: $(call recorder_objects,base/latch base/private track/blocks track/shadow)
 
 SAMPLE_RECORDING := $(BUILD)/tests/fuzz/fuzz_recording.sample

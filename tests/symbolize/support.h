@@ -3,8 +3,8 @@
 
 #include <check.h>
 
-#include "export/base/memory.h"
-#include "export/base/vec.h"
+#include "symbolize/base/memory.h"
+#include "symbolize/base/vec.h"
 #include "symbolize/symbolize.h"
 
 struct mark {

@@ -1,7 +1,7 @@
 /* The rules that findings are made of: names, blame and shapes. */
-#include "export/base/memory.h"
-#include "export/findings/blame.h"
-#include "export/findings/trend.h"
+#include "export/analysis/blame.h"
+#include "export/analysis/trend.h"
+#include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 
 static const struct {

@@ -1,6 +1,6 @@
-#include "export/base/memory.h"
 #include "export/report/json_report.h"
 #include "export/report/rollup.h"
+#include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 #include "tests/model/sample_model.h"
 

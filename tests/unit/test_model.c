@@ -1,5 +1,5 @@
-#include "export/base/memory.h"
 #include "export/model/model.h"
+#include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 
 #define BAD "\xef\xbf\xbd"

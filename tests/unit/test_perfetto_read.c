@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/base/memory.h"
-#include "export/perfetto/totals_fields.h"
+#include "export/trace/totals_fields.h"
+#include "symbolize/base/memory.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <zlib.h>
 
-#include "export/base/memory.h"
+#include "symbolize/base/memory.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "export/base/memory.h"
 #include "export/resymbolize/resymbolize.h"
+#include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 #include "tests/noinline.h"
 

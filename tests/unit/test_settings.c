@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/recording/category.h"
-#include "preload/settings/output_name.h"
-#include "preload/settings/settings.h"
+#include "preload/format/category.h"
+#include "preload/format/output_name.h"
+#include "preload/format/settings.h"
 #include "tests/check_main.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))

@@ -1,4 +1,4 @@
-#include "unwind/stack_table.h"
+#include "preload/format/stack_table.h"
 
 #include "tests/check_main.h"
 #include "tests/unwind/harness.h"

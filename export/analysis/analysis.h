@@ -1,0 +1,129 @@
+/* What the rules for each kind of finding share. */
+#pragma once
+
+#include "export/analysis/blame.h"
+#include "export/analysis/findings.h"
+#include "export/base/numbers.h"
+
+enum { KB = 1024, MB = 1024 * KB, MS = 1000000, SECOND = 1000 * MS };
+
+/* Calls on one path, by all processes. */
+struct path_use {
+    uint64_t opens, reads, writes, syncs, maps, removals;
+};
+
+struct analysis {
+    const struct model *model;
+    const struct suppressions *suppressions;
+    struct findings *findings;
+    struct program program;
+    double sample_bytes; /* what one sampled block stands for */
+    struct map path_rows;
+    VEC(struct path_use) paths;
+    uint64_t stream_reads, stream_writes; /* calls on all pipes and sockets */
+};
+
+/* One process, with its rows of the model. */
+struct subject {
+    process_id id;
+    const struct model_process *process;
+    uint64_t lifetime_ns;
+    uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
+    uint64_t waits;         /* sleeps, polls and the like */
+    uint32_t threads;
+    VEC(const struct model_heap_site *) sites;
+    VEC(const struct model_call_total *) totals;
+    VEC(const struct model_blocked *) blocked;
+    const struct model_counter *open_files, *mapped_bytes; /* may be NULL */
+    size_t first_finding;
+};
+
+/* In this order: a later rule leaves out what an earlier finding explains. */
+void find_deadlocks(struct analysis *analysis);
+void find_fd_leaks(struct analysis *analysis, const struct subject *subject);
+void find_heap_growth(struct analysis *analysis, const struct subject *subject);
+void find_heap_peak(struct analysis *analysis, const struct subject *subject);
+void find_mapped_memory(struct analysis *analysis, const struct subject *subject);
+void find_contention(struct analysis *analysis, const struct subject *subject);
+void find_small_io(struct analysis *analysis, const struct subject *subject);
+void find_reopens(struct analysis *analysis, const struct subject *subject);
+
+/* Fills in `paths` and the counts for streams. */
+void count_path_uses(struct analysis *analysis);
+
+/* Appends a finding, and returns where it is until the next is added. */
+struct finding *analysis_add(struct analysis *analysis, struct finding finding, const char *format,
+                             ...) __attribute__((format(printf, 3, 4)));
+
+/* Gives the finding the culprit's frame and its heaviest stacks. */
+void finding_accuse(struct finding *finding, const struct lineup *lineup,
+                    const struct culprit *culprit);
+
+/* The sum of the amounts of the subject's findings of a kind, so far. */
+uint64_t analysis_amount(const struct analysis *analysis, const struct subject *subject,
+                         enum finding_kind kind);
+
+/* Whether the subject has a finding of a kind in the frame's function, so far. */
+bool analysis_has(const struct analysis *analysis, const struct subject *subject,
+                  enum finding_kind kind, frame_id frame);
+
+static inline bool analysis_ignores(const struct analysis *analysis, enum finding_kind kind,
+                                    stack_id stack)
+{
+    return suppressions_cover(analysis->suppressions, analysis->model, kind, stack);
+}
+
+/* 0.3 for an amount that is barely worth a mention, up to 0.9 for one that is grave. */
+double severity_between(double amount, double slight, double grave);
+
+/* How far through the subject's active life a time is, from 0 to 1. */
+double subject_progress(const struct subject *subject, uint64_t time_ns);
+
+/* Whether its memory is that of a command that does one job and leaves the freeing to exit. */
+bool subject_is_brief_command(const struct analysis *analysis, const struct subject *subject,
+                              frame_id culprit, double bytes);
+
+/* The sums of a culprit whose suspects' rows are call totals. */
+struct call_sums {
+    uint64_t count, errors, bytes, total_ns, first_ns, last_ns, live, live_peak;
+    uint32_t objects; /* distinct, among the guilty */
+};
+
+struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit *culprit);
+
+/* Its worst suspect's path, and how many others there are. The caller frees it. */
+char *culprit_paths(const struct lineup *lineup, const struct culprit *culprit);
+
+/* An estimated count, to two digits. */
+static inline uint64_t rounded_if(bool estimated, uint64_t count)
+{
+    uint64_t unit = 1;
+    while (estimated && count / unit >= 100)
+        unit *= 10;
+    return (count + unit / 2) / unit * unit;
+}
+
+/* Saturates, since sums over a damaged trace can be anything. */
+static inline uint64_t whole(double amount)
+{
+    return amount >= 0x1p64 ? UINT64_MAX : amount > 0 ? (uint64_t)amount : 0;
+}
+
+static inline struct suspect heap_suspect(const struct model_heap_site *site, double guilt)
+{
+    return (struct suspect){.row = site,
+                            .stack = site->stack,
+                            .guilt = guilt,
+                            .volume = (double)site->at_end.allocated_bytes,
+                            .kept = (double)live_bytes(&site->at_end),
+                            .blocks = (double)site->at_end.allocations};
+}
+
+static inline struct suspect call_suspect(const struct model_call_total *total, double guilt)
+{
+    return (struct suspect){.row = total,
+                            .stack = total->stack,
+                            .call = total->name,
+                            .guilt = guilt,
+                            .volume = (double)total->count};
+}

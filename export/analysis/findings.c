@@ -1,0 +1,220 @@
+/* Runs each rule on each process, and ranks what they find. */
+#include "export/analysis/analysis.h"
+#include "export/base/units.h"
+#include "preload/format/settings.h"
+#include "preload/format/values.h"
+#include "symbolize/base/memory.h"
+
+/* Fewer descriptors or mapped bytes than these are never a finding. */
+enum { FEW_DESCRIPTORS = 8, FEW_MAPPED_BYTES = 512 * KB };
+
+static double sample_bytes_of(const struct model *model)
+{
+    static const char NAME[] = "LIBTRACE_SAMPLE_INTERVAL=";
+    const char *line = strstr(model_string(model, model->run.settings), NAME);
+    struct settings defaults;
+    settings_init(&defaults);
+    int64_t bytes = defaults.sample_interval_bytes;
+    if (line)
+        value_parse_size((struct span){line + strlen(NAME), strcspn(line + strlen(NAME), "\n")},
+                         &bytes);
+    return (double)bytes;
+}
+
+/* For a process that is in no traced call, as in pause: it is idle if it has used no CPU since. */
+static uint64_t last_sign_of_life_ns(const struct subject *subject)
+{
+    const struct model_process *process = subject->process;
+    uint64_t latest_ns = process->heap.peak_ns;
+    VEC_EACH (total, &subject->totals)
+        raise_to(&latest_ns, (*total)->last_ns);
+    bool idle = process->cpu_ns && process->cpu_ns < time_between(process->start_ns, latest_ns) &&
+                process->cpu_ns < time_between(latest_ns, process->end_ns);
+    return idle ? latest_ns : process->end_ns;
+}
+
+/* Time spent idle at the end says nothing about whether memory had levelled off. */
+static uint64_t active_end_ns(const struct subject *subject)
+{
+    if (subject->process->end == END_EXIT || subject->process->end == END_EXEC)
+        return subject->process->end_ns;
+    if (!subject->blocked.count)
+        return last_sign_of_life_ns(subject);
+    struct map threads = {0};
+    uint64_t latest_ns = subject->process->start_ns;
+    VEC_EACH (call, &subject->blocked) {
+        map_slot(&threads, (*call)->thread);
+        raise_to(&latest_ns, (*call)->start_ns);
+    }
+    bool idle = threads.count && threads.count >= subject->threads &&
+                time_between(latest_ns, subject->process->end_ns) > subject->lifetime_ns / 8;
+    map_free(&threads);
+    return idle ? latest_ns : subject->process->end_ns;
+}
+
+static struct subject *gather_subjects(const struct model *model)
+{
+    struct subject *subjects = xcalloc(model->processes.count, sizeof *subjects);
+    /* NOLINTBEGIN(bugprone-sizeof-expression): the items are pointers. */
+    VEC_EACH (site, &model->heap_sites)
+        VEC_PUSH(&subjects[site->process].sites, site);
+    VEC_EACH (total, &model->call_totals) {
+        VEC_PUSH(&subjects[total->process].totals, total);
+        if (total->category == CATEGORY_WAIT)
+            subjects[total->process].waits += total->count;
+    }
+    VEC_EACH (call, &model->blocked)
+        VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
+    /* NOLINTEND(bugprone-sizeof-expression) */
+    VEC_EACH (thread, &model->threads)
+        subjects[thread->process].threads++;
+    VEC_EACH (counter, &model->counters) {
+        if (strcmp(model_string(model, counter->name), "Open files") == 0)
+            subjects[counter->process].open_files = counter;
+        else if (strcmp(model_string(model, counter->name), "Mapped bytes") == 0)
+            subjects[counter->process].mapped_bytes = counter;
+    }
+    for (process_id id = 0; id < model->processes.count; id++) {
+        struct subject *subject = &subjects[id];
+        subject->id = id;
+        subject->process = &model->processes.items[id];
+        subject->lifetime_ns = time_between(subject->process->start_ns, subject->process->end_ns);
+        subject->active_end_ns = active_end_ns(subject);
+    }
+    return subjects;
+}
+
+static void examine_processes(struct analysis *analysis)
+{
+    struct subject *subjects = gather_subjects(analysis->model);
+    for (process_id id = 0; id < analysis->model->processes.count; id++) {
+        struct subject *subject = &subjects[id];
+        subject->first_finding = analysis->findings->list.count;
+        if (subject->lifetime_ns) {
+            find_fd_leaks(analysis, subject);
+            find_heap_growth(analysis, subject);
+            find_heap_peak(analysis, subject);
+            find_mapped_memory(analysis, subject);
+            find_contention(analysis, subject);
+            find_small_io(analysis, subject);
+            find_reopens(analysis, subject);
+        }
+        VEC_FREE(&subject->sites);
+        VEC_FREE(&subject->totals);
+        VEC_FREE(&subject->blocked);
+    }
+    free(subjects);
+}
+
+static void find_unseen(struct analysis *analysis)
+{
+    VEC_EACH (note, &analysis->model->notes)
+        if (note->kind == NOTE_UNSEEN)
+            analysis_add(analysis,
+                         (struct finding){.kind = FINDING_UNSEEN,
+                                          .process = note->process,
+                                          .amount = note->message},
+                         "%s", model_string(analysis->model, note->message));
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    if (a->severity != b->severity)
+        return COMPARE(b->severity, a->severity);
+    return a->process != b->process ? COMPARE(a->process, b->process)
+                                    : strcmp(a->message, b->message);
+}
+
+static void finding_free(struct finding *finding)
+{
+    VEC_EACH (stack, &finding->stacks)
+        free(stack->caption);
+    VEC_FREE(&finding->stacks);
+    free(finding->message);
+}
+
+static void name_process(const struct model *model, struct finding *finding, uint32_t others)
+{
+    const struct model_process *process = &model->processes.items[finding->process];
+    char *message = finding->message;
+    if (others)
+        finding->message = xasprintf("%s [%s, pid %d, and %s other process%s]", message,
+                                     model_string(model, process->name), process->pid,
+                                     COUNT(others), others == 1 ? "" : "es");
+    else
+        finding->message =
+            xasprintf("%s [%s, pid %d]", message, model_string(model, process->name), process->pid);
+    free(message);
+}
+
+/* Workers that share a fault get one finding: that of the worst. */
+static void merge_processes(const struct model *model, struct findings *findings)
+{
+    struct map rows = {0};
+    uint32_t *others = xcalloc(findings->list.count + 1, sizeof *others);
+    size_t kept = 0;
+    VEC_EACH (finding, &findings->list) {
+        bool unseen = finding->kind == FINDING_UNSEEN;
+        uint64_t what = unseen ? finding->amount : frame_function(model, finding->frame);
+        uint32_t *row = map_slot(&rows, what << 8 | finding->kind);
+        if (*row && (unseen || findings->list.items[*row - 1].process != finding->process)) {
+            others[*row - 1]++;
+            finding_free(finding);
+            continue;
+        }
+        findings->list.items[kept++] = *finding;
+        *row = *row ? *row : kept;
+    }
+    findings->list.count = kept;
+    for (size_t i = 0; i < kept && model->processes.count > 2; i++)
+        if (findings->list.items[i].kind != FINDING_UNSEEN)
+            name_process(model, &findings->list.items[i], others[i]);
+    free(others);
+    map_free(&rows);
+}
+
+void findings_build(const struct model *model, const struct suppressions *suppressions,
+                    struct findings *findings)
+{
+    *findings = (struct findings){0};
+    struct analysis analysis = {.model = model,
+                                .suppressions = suppressions,
+                                .findings = findings,
+                                .sample_bytes = sample_bytes_of(model)};
+    program_init(&analysis.program, model);
+    count_path_uses(&analysis);
+    find_deadlocks(&analysis);
+    examine_processes(&analysis);
+    find_unseen(&analysis);
+    VEC_SORT(&findings->list, compare_findings);
+    merge_processes(model, findings);
+    program_free(&analysis.program);
+    map_free(&analysis.path_rows);
+    VEC_FREE(&analysis.paths);
+}
+
+void findings_free(struct findings *findings)
+{
+    VEC_EACH (finding, &findings->list)
+        finding_free(finding);
+    VEC_FREE(&findings->list);
+}
+
+bool findings_need_counters(const struct model *model)
+{
+    struct held {
+        uint64_t descriptors, mapped_bytes;
+    } *held = xcalloc(model->processes.count, sizeof *held);
+    bool needed = false;
+    VEC_EACH (total, &model->call_totals) {
+        struct held *own = &held[total->process];
+        if (total->category == CATEGORY_IO)
+            own->descriptors += total->live;
+        else if (total->category == CATEGORY_MMAP)
+            own->mapped_bytes += total->live_peak;
+        needed |= own->descriptors >= FEW_DESCRIPTORS || own->mapped_bytes >= FEW_MAPPED_BYTES;
+    }
+    free(held);
+    return needed;
+}

@@ -1,0 +1,195 @@
+/* Heap memory that rose through most of the run. */
+#include <math.h>
+#include <stdio.h>
+
+#include "export/analysis/analysis.h"
+#include "export/base/units.h"
+
+enum {
+    MIN_GAIN_BYTES = 64 * KB,
+    MIN_DOUBLED_BYTES = 512 * KB,
+    MIN_LIFETIME_NS = 5 * MS,
+    MIN_BLOCKS = 8,
+    MAX_FINDINGS = 5,
+    STREAM_BYTES = 40 * KB, /* a FILE, a DIR or a C++ stream, with its buffer, is less */
+};
+
+struct growth {
+    struct trend trend;
+    struct climb climb;
+    struct heap_flow at_peak, at_end;
+    bool estimated;
+};
+
+static double late_less_early(const struct model_heap_site *site, struct trend trend)
+{
+    trend_add_site(&trend, site);
+    double early = 0, late = 0;
+    for (uint32_t i = 0; i < trend.count; i++) {
+        if (i <= trend.count / 5)
+            early = fmax(early, trend.values[i]);
+        else if (i >= trend.count * 3 / 5)
+            late = fmax(late, trend.values[i]);
+    }
+    return fmax(late - early, 0);
+}
+
+static void add_flow(struct heap_flow *sum, const struct heap_flow *flow)
+{
+    sum->allocated_bytes += flow->allocated_bytes;
+    sum->allocations += flow->allocations;
+    sum->freed_bytes += flow->freed_bytes;
+    sum->frees += flow->frees;
+}
+
+/* While a buffer is being copied to one twice its size, both are live. */
+static void hide_copying(struct trend *trend)
+{
+    double top = trend_max(trend), settled = 0;
+    for (uint32_t i = 0; i < trend->count; i++)
+        if (trend->values[i] > top / 10)
+            settled = trend->values[i];
+    if (settled < 0.6 * top)
+        return;
+    for (uint32_t i = 0; i < trend->count; i++)
+        trend->values[i] = fmin(trend->values[i], settled);
+}
+
+static struct growth measure(const struct subject *subject, const struct lineup *lineup,
+                             const struct culprit *culprit)
+{
+    struct growth growth = {.trend = trend_for_heap(subject->process, subject->active_end_ns)};
+    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+        const struct model_heap_site *site = suspect->row;
+        trend_add_site(&growth.trend, site);
+        add_flow(&growth.at_peak, &site->at_peak);
+        add_flow(&growth.at_end, &site->at_end);
+        growth.estimated |= site->estimated;
+    }
+    if (live_blocks(&growth.at_peak) < MIN_BLOCKS)
+        hide_copying(&growth.trend);
+    growth.climb = trend_climb(&growth.trend);
+    return growth;
+}
+
+static const struct heap_flow *fullest(const struct growth *growth)
+{
+    return growth->climb.cleaned_up ? &growth->at_peak : &growth->at_end;
+}
+
+/* A clean-up is final if the program allocates little once it has begun. */
+static bool was_cleaned_up_last(const struct subject *subject, const struct growth *growth)
+{
+    if ((double)live_bytes(&growth->at_peak) < growth->climb.top / 2)
+        return growth->climb.finish >= 0.85; /* the peak is another's, and tells nothing */
+    double before = 0, all = 0;
+    VEC_EACH (site, &subject->sites) {
+        before += (double)(*site)->at_peak.allocated_bytes;
+        all += (double)(*site)->at_end.allocated_bytes;
+    }
+    return before >= 0.85 * all;
+}
+
+static bool is_growing_buffer(const struct growth *growth)
+{
+    const struct heap_flow *flow = fullest(growth);
+    return live_blocks(flow) < MIN_BLOCKS && growth->at_end.frees >= 3 &&
+           growth->climb.gain >= MIN_DOUBLED_BYTES && climb_is_doubling(&growth->climb) &&
+           (double)growth->at_end.allocated_bytes <= 8 * growth->climb.top;
+}
+
+static bool is_growth(const struct analysis *analysis, const struct subject *subject,
+                      const struct growth *growth)
+{
+    const struct climb *climb = &growth->climb;
+    double grain = growth->estimated ? analysis->sample_bytes : 0;
+    if (climb->gain < MIN_GAIN_BYTES)
+        return false;
+    if (is_growing_buffer(growth))
+        return true;
+    if (!climb_is_steady(climb, grain) || growth->at_end.allocations < MIN_BLOCKS)
+        return false;
+    if (climb->cleaned_up && !was_cleaned_up_last(subject, growth))
+        return false;
+    /* A cache that has begun to evict drifts a little, or stands still. */
+    bool evicts = (double)fullest(growth)->freed_bytes > climb->top / 10;
+    bool stands_still = climb->final_gain < climb->gain / 25 && climb->gain > 50 * grain;
+    return !evicts || (climb->gain >= climb->top / 5 && !stands_still);
+}
+
+/* Leaked streams take their buffers with them; the descriptors are the finding. */
+static bool is_of_leaked_streams(const struct analysis *analysis, const struct subject *subject,
+                                 const struct suspect *worst, const struct growth *growth)
+{
+    double descriptors = (double)analysis_amount(analysis, subject, FINDING_FD_LEAK);
+    const struct model *model = analysis->model;
+    bool related = model->frames.items[stack_frame(model, worst->stack, 0)].flags & FRAME_RUNTIME ||
+                   analysis_has(analysis, subject, FINDING_FD_LEAK, worst->frame);
+    return related && growth->climb.top <= descriptors * STREAM_BYTES &&
+           (double)live_blocks(&growth->at_end) <= 4 * descriptors;
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct lineup *lineup, const struct culprit *culprit,
+                   const struct growth *growth)
+{
+    const struct heap_flow *flow = fullest(growth);
+    const struct climb *climb = &growth->climb;
+
+    bool counted = live_blocks(flow) >= MIN_BLOCKS && (double)live_bytes(flow) >= 0.8 * climb->top;
+    uint64_t bytes = counted ? live_bytes(flow) : whole(climb->top);
+    const char *about = growth->estimated && counted ? "~" : "";
+    char blocks[64] = "";
+    if (counted)
+        snprintf(blocks, sizeof blocks, " in %s%s blocks", about,
+                 COUNT(rounded_if(*about, live_blocks(flow))));
+    else if (live_blocks(flow) && live_blocks(flow) < MIN_BLOCKS && flow->frees)
+        snprintf(blocks, sizeof blocks, " after %s reallocations", COUNT(flow->frees));
+    struct finding finding = {.kind = FINDING_GROWTH,
+                              .process = subject->id,
+                              .amount = bytes,
+                              .severity = severity_between(climb->gain, 256 * KB, 256 * MB),
+                              .estimated = *about,
+                              .trend = growth->trend};
+    finding_accuse(&finding, lineup, culprit);
+    analysis_add(analysis, finding, "%s  %s%s%s, %s",
+                 PLACE(analysis->model, finding.frame, culprit->worst->via), about, BYTES(bytes),
+                 blocks, climb->cleaned_up ? "growing until the final clean-up" : "still growing");
+}
+
+static void examine_culprits(struct analysis *analysis, const struct subject *subject,
+                             const struct lineup *lineup)
+{
+    VEC_EACH (culprit, &lineup->culprits) {
+        if (culprit->guilt < MIN_GAIN_BYTES / 2.0 ||
+            analysis->findings->list.count - subject->first_finding >= MAX_FINDINGS)
+            break;
+        struct growth growth = measure(subject, lineup, culprit);
+        frame_id frame = culprit->worst->frame;
+        if (is_growth(analysis, subject, &growth) &&
+            !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
+            !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
+            !subject_is_brief_command(analysis, subject, frame, growth.climb.top))
+            report(analysis, subject, lineup, culprit, &growth);
+    }
+}
+
+void find_heap_growth(struct analysis *analysis, const struct subject *subject)
+{
+    const struct model_heap *heap = &subject->process->heap;
+    if (heap->peak_bytes < MIN_GAIN_BYTES || subject->lifetime_ns < MIN_LIFETIME_NS)
+        return;
+    struct lineup lineup = {.program = &analysis->program,
+                            .noise = heap->estimated ? 4 * analysis->sample_bytes : 0};
+    struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
+    VEC_EACH (site, &subject->sites)
+        if (!analysis_ignores(analysis, FINDING_GROWTH, (*site)->stack))
+            VEC_PUSH(&lineup.suspects, heap_suspect(*site, late_less_early(*site, empty)));
+    lineup_blame(&lineup);
+    lineup_group(&lineup, BY_FUNCTION);
+    examine_culprits(analysis, subject, &lineup);
+    /* A function's passing buffers can hide the growth at another of its lines. */
+    lineup_group(&lineup, BY_LINE);
+    examine_culprits(analysis, subject, &lineup);
+    lineup_free(&lineup);
+}

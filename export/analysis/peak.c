@@ -1,0 +1,155 @@
+/* A heap peak that the program soon came down from, or died of. */
+#include <math.h>
+
+#include "export/analysis/analysis.h"
+#include "export/base/units.h"
+
+enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4 };
+
+struct spike {
+    struct trend heap;   /* of the whole process */
+    struct trend owners; /* of the sites that make up the spike */
+    uint32_t calm_point; /* a point at which the heap had its ordinary size */
+    bool fatal;          /* the process was killed near its peak */
+    double bytes;        /* above the ordinary size */
+    double owners_volume, owners_blocks, owners_blocks_at_peak;
+    double routine_volume; /* what other sites allocated both before and after */
+};
+
+static uint32_t lower_quartile(const struct trend *trend)
+{
+    /* The last point comes after the clean-up. */
+    uint32_t count = trend->count - 1, best = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t below = 0;
+        for (uint32_t j = 0; j < count; j++)
+            below += trend->values[j] < trend->values[i] ||
+                     (trend->values[j] == trend->values[i] && j < i);
+        if (below == count / 4)
+            best = i;
+    }
+    return best;
+}
+
+static double excess(const struct spike *spike, const struct model_heap_site *site)
+{
+    double ordinary = (double)site->history[spike->calm_point];
+    if (!spike->fatal)
+        ordinary = fmax(ordinary, (double)live_bytes(&site->at_end));
+    return fmax((double)live_bytes(&site->at_peak) - ordinary, 0);
+}
+
+static struct spike measure(const struct subject *subject)
+{
+    const struct model_process *process = subject->process;
+    struct spike spike = {.heap = trend_for_heap(process, process->end_ns)};
+    spike.owners = spike.heap;
+    VEC_EACH (site, &subject->sites)
+        trend_add_site(&spike.heap, *site);
+    spike.calm_point = lower_quartile(&spike.heap);
+    spike.fatal = (process->end == END_SIGNAL || process->end == END_ABRUPT) &&
+                  process->heap.leaked_bytes >= process->heap.peak_bytes / 10 * 9;
+    VEC_EACH (row, &subject->sites)
+        spike.bytes += excess(&spike, *row);
+    VEC_EACH (row, &subject->sites) {
+        const struct model_heap_site *site = *row;
+        double own = excess(&spike, site), before = (double)site->at_peak.allocated_bytes;
+        double volume = (double)site->at_end.allocated_bytes;
+        /* A busy site that happened to hold a small block at the peak is no part of it. */
+        if (own > 0 && (own >= spike.bytes / 10 || volume <= MAX_REPEATS * own)) {
+            trend_add_site(&spike.owners, site);
+            spike.owners_volume += volume;
+            spike.owners_blocks += (double)site->at_end.allocations;
+            spike.owners_blocks_at_peak += (double)live_blocks(&site->at_peak);
+        } else {
+            spike.routine_volume += fmin(before, volume - before);
+        }
+    }
+    return spike;
+}
+
+/* Batches that each reach about the same height are the program's ordinary size. */
+static bool is_routine(const struct spike *spike)
+{
+    if (spike->owners_volume <= MAX_REPEATS * spike->bytes)
+        return false;
+    bool outsized = spike->bytes * spike->owners_blocks >
+                    4 * spike->owners_volume * spike->owners_blocks_at_peak;
+    double busy = trend_share_above(&spike->owners, 1);
+    bool usually_small =
+        busy >= 0.4 && trend_share_above(&spike->owners, spike->bytes / 5) <= busy / 4;
+    return !outsized && !usually_small;
+}
+
+static bool is_passing(const struct spike *spike, double peak_bytes)
+{
+    const struct trend *owners = &spike->owners;
+    if (owners->count < 3 || is_routine(spike))
+        return false;
+    if (trend_share_above(&spike->heap, peak_bytes - spike->bytes * 0.75) <= 0.45)
+        return true;
+    if (spike->fatal || trend_share_above(&spike->heap, 0.85 * peak_bytes) >= 0.5)
+        return false;
+    /* Building it may take most of the time; then the program must work before and after it. */
+    double trace = spike->bytes / 30;
+    return spike->routine_volume >= spike->bytes / 4 ||
+           (owners->values[0] < trace && owners->values[owners->count - 2] < trace);
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct lineup *lineup, const struct spike *spike)
+{
+    const struct culprit *culprit = lineup->culprits.items;
+    const struct model_heap *heap = &subject->process->heap;
+    struct finding finding = {.kind = FINDING_PEAK,
+                              .process = subject->id,
+                              .severity = severity_between(spike->bytes, 2 * MB, 1024.0 * MB),
+                              .trend = spike->heap};
+    uint64_t blocks = 0;
+    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+        const struct model_heap_site *site = suspect->row;
+        finding.amount += live_bytes(&site->at_peak);
+        blocks += live_blocks(&site->at_peak);
+        finding.estimated |= site->estimated && live_bytes(&site->at_peak);
+    }
+    /* The peak may fall between two points. */
+    double peak_point = subject_progress(subject, heap->peak_ns) / spike->heap.step - 0.5;
+    uint32_t point = (uint32_t)fmin(fmax(peak_point, 0), spike->heap.count - 1);
+    finding.trend.values[point] = (double)heap->peak_bytes;
+    finding_accuse(&finding, lineup, culprit);
+    const char *about = finding.estimated ? "~" : "";
+    analysis_add(analysis, finding, "%s  %s%s in %s%s block%s, of a %s%s peak %s %s",
+                 PLACE(analysis->model, finding.frame, culprit->worst->via), about,
+                 BYTES(finding.amount), about, COUNT(rounded_if(*about, blocks)), PLURAL(blocks),
+                 heap->estimated ? "~" : "", BYTES(heap->peak_bytes),
+                 spike->fatal ? "when it died, after" : "at",
+                 DURATION(time_between(subject->process->start_ns,
+                                       spike->fatal ? subject->process->end_ns : heap->peak_ns)));
+}
+
+void find_heap_peak(struct analysis *analysis, const struct subject *subject)
+{
+    const struct model_heap *heap = &subject->process->heap;
+    if (heap->peak_bytes < MIN_SPIKE_BYTES)
+        return;
+    struct spike spike = measure(subject);
+    double peak_bytes = (double)heap->peak_bytes;
+    if (spike.bytes < MIN_SPIKE_BYTES || spike.bytes < peak_bytes / 3 ||
+        !is_passing(&spike, peak_bytes))
+        return;
+
+    struct lineup lineup = {.program = &analysis->program,
+                            .noise = heap->estimated ? 4 * analysis->sample_bytes : 0};
+    VEC_EACH (site, &subject->sites)
+        if (!analysis_ignores(analysis, FINDING_PEAK, (*site)->stack))
+            VEC_PUSH(&lineup.suspects, heap_suspect(*site, excess(&spike, *site)));
+    lineup_blame(&lineup);
+    lineup_group(&lineup, BY_FUNCTION);
+    const struct culprit *top = lineup.culprits.items;
+    if (top && top->guilt >= spike.bytes / 10 &&
+        !analysis_has(analysis, subject, FINDING_GROWTH, top->worst->frame) &&
+        !(program_is_installed(&analysis->program, top->worst->frame) &&
+          subject_is_brief_command(analysis, subject, top->worst->frame, spike.bytes)))
+        report(analysis, subject, &lineup, &spike);
+    lineup_free(&lineup);
+}

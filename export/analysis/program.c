@@ -1,0 +1,152 @@
+#include "export/analysis/program.h"
+
+#include <fnmatch.h>
+
+#include "export/base/utf8.h"
+#include "symbolize/base/memory.h"
+
+enum origin { ORIGIN_USER, ORIGIN_SYSTEM_PROGRAM, ORIGIN_SYSTEM_LIBRARY };
+
+/* Further from `main` than this, the library is the program and `main` only starts it. */
+enum { MAX_LIBRARY_DEPTH_UNDER_MAIN = 16 };
+enum { MAX_UNNAMED_FRAMES = 3 };
+
+static enum origin origin_of(const char *path)
+{
+    static const char *const folders[] = {"/usr/lib*", "/lib*/*", "/usr/bin/*",
+                                          "/bin/*",    "/sbin/*", "/usr/sbin/*"};
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+        if (fnmatch(folders[i], path, 0) == 0)
+            return strstr(lbasename(path), ".so") ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_SYSTEM_PROGRAM;
+    return ORIGIN_USER;
+}
+
+void program_init(struct program *program, const struct model *model)
+{
+    *program =
+        (struct program){model, xcalloc(model->strings.count, 1), xcalloc(model->modules.count, 1)};
+    for (module_id id = 1; id < model->modules.count; id++)
+        program->module_origins[id] = origin_of(model_string(model, model->modules.items[id].path));
+}
+
+void program_free(struct program *program)
+{
+    free(program->name_classes);
+    free(program->module_origins);
+}
+
+static const struct model_frame *frame_at(const struct program *program, stack_id stack,
+                                          uint32_t depth)
+{
+    return &program->model->frames.items[stack_frame(program->model, stack, depth)];
+}
+
+static uint32_t next_outside(const struct program *program, stack_id stack, uint32_t depth,
+                             string_id function)
+{
+    for (; depth < program->model->stacks.items[stack].depth; depth++) {
+        const struct model_frame *frame = frame_at(program, stack, depth);
+        if (!(frame->flags & (FRAME_RUNTIME | FRAME_MARKER)) && frame->function != function)
+            return depth;
+    }
+    return NO_DEPTH;
+}
+
+uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth)
+{
+    module_id module = frame_at(program, stack, depth)->module;
+    if (program->module_origins[module] == ORIGIN_USER)
+        return depth;
+    for (uint32_t outer = depth; outer <= depth + MAX_UNNAMED_FRAMES; outer++) {
+        const struct model_frame *frame = frame_at(program, stack, outer);
+        if (frame->module != module)
+            break;
+        if (!(frame->flags & FRAME_UNNAMED))
+            return program_is_main(program, stack_frame(program->model, stack, outer)) ? depth
+                                                                                       : outer;
+    }
+    return depth;
+}
+
+static uint32_t first_outside_libraries(const struct program *program, stack_id stack)
+{
+    uint32_t first = next_outside(program, stack, 0, 0), depth = first;
+    while (program->module_origins[frame_at(program, stack, depth)->module] ==
+           ORIGIN_SYSTEM_LIBRARY)
+        depth = next_outside(program, stack, depth + 1, 0);
+    if (depth == first || depth == NO_DEPTH ||
+        frame_at(program, stack, depth)->flags & FRAME_UNNAMED)
+        return first;
+    const char *name = model_string(program->model, frame_at(program, stack, depth)->function);
+    bool only_starts = strcmp(name, "_start") == 0 ||
+                       (strcmp(name, "main") == 0 && depth > first + MAX_LIBRARY_DEPTH_UNDER_MAIN);
+    return only_starts ? first : depth;
+}
+
+uint32_t program_first_own(const struct program *program, stack_id stack)
+{
+    return program_nearest_named(program, stack, first_outside_libraries(program, stack));
+}
+
+uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth)
+{
+    uint32_t next =
+        next_outside(program, stack, depth + 1, frame_at(program, stack, depth)->function);
+    /* The outermost frame of a whole stack is the entry point, which only calls into libc. */
+    bool is_entry = next + 1 == program->model->stacks.items[stack].depth && next > depth + 1 &&
+                    frame_at(program, stack, next - 1)->flags & FRAME_RUNTIME;
+    return is_entry ? NO_DEPTH : next;
+}
+
+uint32_t program_find(const struct program *program, stack_id stack, string_id function)
+{
+    for (uint32_t depth = 0; depth < program->model->stacks.items[stack].depth; depth++)
+        if (frame_at(program, stack, depth)->function == function)
+            return depth;
+    return NO_DEPTH;
+}
+
+enum name_class program_name_class(const struct program *program, frame_id id)
+{
+    const struct model_frame *frame = &program->model->frames.items[id];
+    if (frame->flags & (FRAME_UNNAMED | FRAME_MARKER))
+        return NAME_SPECIFIC;
+    uint8_t *class = &program->name_classes[frame->function];
+    if (!*class)
+        *class = name_classify(model_string(program->model, frame->function));
+    return *class;
+}
+
+bool program_is_main(const struct program *program, frame_id frame)
+{
+    return strcmp(model_string(program->model, frame_function(program->model, frame)), "main") == 0;
+}
+
+bool program_is_installed(const struct program *program, frame_id frame)
+{
+    return program->module_origins[program->model->frames.items[frame].module] != ORIGIN_USER;
+}
+
+/* How much of a name to show: it is cut between characters. */
+static int shown_bytes(const char *name)
+{
+    enum { MAX_NAME_BYTES = 120 };
+    return (int)utf8_valid_bytes(name, strnlen(name, MAX_NAME_BYTES));
+}
+
+struct place frame_place(const struct model *model, frame_id id, frame_id via)
+{
+    const struct model_frame *frame = &model->frames.items[id];
+    const char *function = id ? model_string(model, frame->function) : "[unknown]";
+    const char *file = lbasename(model_string(model, frame->file));
+    const char *wrapper = model_string(model, frame_function(model, via));
+    struct place place;
+    char *end = place.text + sprintf(place.text, "%.*s", shown_bytes(function), function);
+    if (*file)
+        end += sprintf(end, " %.*s", shown_bytes(file), file);
+    if (*file && frame->line)
+        end += sprintf(end, ":%u", frame->line);
+    if (*wrapper && !(model->frames.items[via].flags & frame->flags & FRAME_UNNAMED))
+        sprintf(end, " (via %.*s)", shown_bytes(wrapper), wrapper);
+    return place;
+}

@@ -1,0 +1,29 @@
+/* Stacks that the user does not want to hear about, in LeakSanitizer's `leak:pattern` format. A
+ * finding's kind may stand in place of `leak`, which means `growth`. */
+#pragma once
+
+#include "export/analysis/kind.h"
+#include "export/base/error.h"
+#include "export/model/model.h"
+
+/* A zeroed one is empty. */
+struct suppressions {
+    VEC(struct suppression {
+        enum finding_kind kind;
+        char *glob, *function_glob; /* the second leaves out a C++ parameter list */
+    })
+    rules;
+    uint8_t *frame_kinds; /* for each frame, a bit for each kind that is suppressed there */
+};
+
+/* Adds a file's rules. */
+bool suppressions_read(struct suppressions *suppressions, const char *path, struct error *error);
+
+/* Matches the rules against a model's functions, source files and modules. */
+void suppressions_bind(struct suppressions *suppressions, const struct model *model);
+
+/* Whether any frame of the stack is suppressed. `suppressions` is NULL, or bound to the model. */
+bool suppressions_cover(const struct suppressions *suppressions, const struct model *model,
+                        enum finding_kind kind, stack_id stack);
+
+void suppressions_free(struct suppressions *suppressions);

@@ -1,0 +1,158 @@
+#include "export/analysis/trend.h"
+
+#include <math.h>
+
+/* A straight line gains 33% in each third; a cache that has all but filled gains under 10%. */
+static const double MIN_THIRD_SHARE = 0.12;
+static const double CLEANED_BELOW = 0.85, EARLIEST_CLEAN_UP = 0.6, MIN_RISING_TIME = 0.47;
+
+struct trend trend_for_heap(const struct model_process *process, uint64_t end_ns)
+{
+    const struct model_heap *heap = &process->heap;
+    if (end_ns <= process->start_ns || !heap->history_step_ns)
+        return (struct trend){.count = 1, .step = 1};
+    uint64_t length_ns = end_ns - process->start_ns, points = length_ns / heap->history_step_ns;
+    points = points < heap->history_count ? points : heap->history_count;
+    return (struct trend){.count = (points < HISTORY_POINTS ? points : HISTORY_POINTS) + 1,
+                          .step = (double)heap->history_step_ns / (double)length_ns};
+}
+
+void trend_add_site(struct trend *trend, const struct model_heap_site *site)
+{
+    for (uint32_t i = 0; i + 1 < trend->count; i++)
+        trend->values[i] += (double)site->history[i];
+    trend->values[trend->count - 1] += (double)live_bytes(&site->at_end);
+}
+
+static size_t points_until(const struct model_counter *counter, uint64_t time_ns)
+{
+    size_t low = 0, high = counter->points.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (counter->points.items[middle].time_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static double value_after(const struct model_counter *counter, size_t points)
+{
+    double value = points ? counter->points.items[points - 1].value : 0;
+    return value > 0 && value < 0x1p63 ? value : 0;
+}
+
+struct trend trend_of_counter(const struct model_counter *counter, uint64_t start_ns,
+                              uint64_t end_ns)
+{
+    if (!counter || end_ns <= start_ns)
+        return (struct trend){0};
+    struct trend trend = {.count = HISTORY_POINTS, .step = 1.0 / HISTORY_POINTS};
+    uint64_t step_ns = (end_ns - start_ns) / HISTORY_POINTS;
+    for (uint32_t i = 0; i < trend.count; i++)
+        trend.values[i] =
+            value_after(counter, points_until(counter, end_ns - (trend.count - 1 - i) * step_ns));
+    return trend;
+}
+
+struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
+                              uint64_t end_ns)
+{
+    struct trend trend = trend_of_counter(counter, start_ns, end_ns);
+    size_t first = trend.count ? points_until(counter, start_ns) : 0;
+    for (uint32_t i = 0; i < trend.count; i++)
+        trend.values[i] = value_after(counter, first + (points_until(counter, end_ns) - first) *
+                                                           (i + 1) / trend.count);
+    return trend;
+}
+
+static double trend_time(const struct trend *trend, uint32_t point)
+{
+    return point + 1 < trend->count ? (point + 1) * trend->step : 1;
+}
+
+double trend_max(const struct trend *trend)
+{
+    double max = 0;
+    for (uint32_t i = 0; i < trend->count; i++)
+        max = fmax(max, trend->values[i]);
+    return max;
+}
+
+double trend_share_above(const struct trend *trend, double level)
+{
+    uint32_t above = 0;
+    for (uint32_t i = 0; i < trend->count; i++)
+        above += trend->values[i] >= level;
+    return trend->count ? (double)above / trend->count : 0;
+}
+
+static double value_at(const struct trend *trend, double time)
+{
+    uint32_t after = 0;
+    while (after + 1 < trend->count && trend_time(trend, after) < time)
+        after++;
+    if (!after)
+        return trend->values[0];
+    double start = trend_time(trend, after - 1), length = trend_time(trend, after) - start;
+    double part = length > 0 ? (time - start) / length : 1;
+    return trend->values[after - 1] + part * (trend->values[after] - trend->values[after - 1]);
+}
+
+struct climb trend_climb(const struct trend *trend)
+{
+    struct climb climb = {.top = trend_max(trend)};
+    if (climb.top <= 0)
+        return climb;
+    uint32_t last = trend->count - 1;
+    while (trend->values[last] < CLEANED_BELOW * climb.top)
+        last--;
+    climb.cleaned_up = last + 1 < trend->count;
+    /* That point may already be on the way down. */
+    if (climb.cleaned_up && last && trend->values[last] < trend->values[last - 1])
+        last--;
+    climb.finish = trend_time(trend, last);
+    climb.gain = climb.top - trend->values[0];
+
+    double highest = trend->values[0];
+    for (uint32_t i = 1; i <= last; i++) {
+        if (trend->values[i] > highest + climb.gain / 100) {
+            if (!climb.rises++)
+                climb.from = i > 1 ? trend_time(trend, i - 1) : 0;
+            climb.to = trend_time(trend, i);
+        }
+        highest = fmax(highest, trend->values[i]);
+        climb.setback = fmax(climb.setback, highest - trend->values[i]);
+    }
+    uint32_t gone = last;
+    while (gone + 1 < trend->count && trend->values[gone] > climb.top / 10)
+        gone++;
+    climb.gone = trend_time(trend, gone);
+    double two_thirds = value_at(trend, climb.finish * 2 / 3);
+    climb.middle_gain = two_thirds - value_at(trend, climb.finish / 3);
+    climb.late_gain = trend->values[last] - two_thirds;
+    climb.final_gain = trend->values[last] - value_at(trend, climb.finish * 4 / 5);
+    return climb;
+}
+
+bool climb_is_steady(const struct climb *climb, double grain)
+{
+    enum { MIN_RISES = 4, MIN_SAMPLES = 6 };
+    double least = fmax(MIN_THIRD_SHARE * climb->gain - grain, climb->setback);
+    double rising_time = climb->to - climb->from;
+    bool lasts = climb->finish >= EARLIEST_CLEAN_UP && rising_time >= MIN_RISING_TIME;
+    /* Freeing many small blocks can take as long as making them did. */
+    bool lasts_until_slow_clean_up =
+        climb->finish >= 0.35 && climb->gone >= 0.9 && rising_time >= 0.75 * climb->finish;
+    return (lasts || lasts_until_slow_clean_up) && climb->rises >= MIN_RISES &&
+           climb->gain >= MIN_SAMPLES * grain && climb->gain >= 4 * climb->setback &&
+           climb->middle_gain > least && climb->late_gain > least;
+}
+
+bool climb_is_doubling(const struct climb *climb)
+{
+    return climb->finish >= 0.75 && climb->rises >= 2 && climb->from <= 0.4 &&
+           climb->to >= MIN_RISING_TIME && climb->gain >= 0.7 * climb->top &&
+           climb->setback <= climb->gain / 3;
+}

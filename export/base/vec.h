@@ -1,4 +1,0 @@
-/* It lives in symbolize/, which needs it too and may not use export/. */
-#pragma once
-
-#include "symbolize/base/vec.h"

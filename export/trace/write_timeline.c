@@ -1,0 +1,177 @@
+/* Slices, instants and counter values. */
+#include "export/trace/sequence.h"
+#include "symbolize/base/memory.h"
+
+/* An event holds only numbers, so its size has a limit. */
+enum { ANNOTATION_BYTES = 32, EVENT_PACKET_BYTES = 128 + (ARG_KINDS + 1) * ANNOTATION_BYTES };
+enum { CALLER_BYTES = 4096 };
+
+/* A TrackEvent with room for all that it points to. */
+struct packed_event {
+    Pf__TrackEvent event;
+    Pf__DebugAnnotation annotations[ARG_KINDS + 1], *pointers[ARG_KINDS + 1];
+    uint64_t category_iid, flow_out, flow_in;
+};
+
+static void intern_caller(struct sequence *sequence, frame_id caller)
+{
+    const struct model *model = sequence->writer->model;
+    if (!caller || sequence_has(sequence, INTERNED_ARG_VALUE, caller_iid(model, caller)))
+        return;
+    char text[CALLER_BYTES];
+    model_describe_frame(model, caller, text, sizeof text);
+    sequence_intern_text(sequence, INTERNED_ARG_VALUE, caller_iid(model, caller), text);
+}
+
+static void intern_arg(struct sequence *sequence, enum arg arg, uint64_t value)
+{
+    if (arg == ARG_CATEGORY)
+        sequence_intern_text(sequence, INTERNED_CATEGORY, iid_of(NAMED_CATEGORIES + value),
+                             model_string(sequence->writer->model, value));
+    else if (arg_specs[arg].type == ARG_IS_STRING)
+        sequence_intern_string(sequence, INTERNED_ARG_VALUE, value);
+}
+
+static void intern_events(struct sequence *sequence)
+{
+    const struct model *model = sequence->writer->model;
+    for (int category = 0; category < CATEGORY_COUNT; category++)
+        sequence_intern_text(sequence, INTERNED_CATEGORY, iid_of(category),
+                             category_name(category));
+    for (int arg = 0; arg < ARG_KINDS; arg++)
+        sequence_intern_text(sequence, INTERNED_ARG_NAME, iid_of(arg), arg_specs[arg].name);
+    sequence_intern_text(sequence, INTERNED_ARG_NAME, iid_of(ARG_CALLER), "caller");
+
+    for (size_t i = 0; i < model->events.count; i++) {
+        const struct model_event *event = &model->events.items[i];
+        sequence_intern_string(sequence, INTERNED_EVENT_NAME, event->name);
+        if (event->stack) {
+            sequence_intern_stack(sequence, event->stack);
+            intern_caller(sequence, model->stacks.items[event->stack].caller);
+        }
+        size_t at = event->first_arg;
+        for (uint32_t left = event->arg_mask; left; left &= left - 1)
+            intern_arg(sequence, __builtin_ctz(left), model->arg_values.items[at++]);
+    }
+    sequence_flush(sequence);
+}
+
+static void put_event(struct writer *writer, uint64_t time_ns, Pf__TrackEvent *event)
+{
+    Pf__EventPacket packet = PF__EVENT_PACKET__INIT;
+    SET(&packet, timestamp, time_ns);
+    SET(&packet, trusted_packet_sequence_id, SEQUENCE_MAIN);
+    packet.track_event = event;
+    wire_put_small_message(sink_buffer(writer->sink, CHUNK_PACKETS), TRACE_PACKET, &packet.base,
+                           EVENT_PACKET_BYTES);
+}
+
+static Pf__TrackEvent track_event(enum event_type type, uint64_t uuid)
+{
+    Pf__TrackEvent event = PF__TRACK_EVENT__INIT;
+    SET(&event, type, type);
+    SET(&event, track_uuid, uuid);
+    return event;
+}
+
+static Pf__DebugAnnotation *annotate(struct packed_event *packed, unsigned arg)
+{
+    size_t at = packed->event.n_debug_annotations++;
+    Pf__DebugAnnotation *annotation = packed->pointers[at] = &packed->annotations[at];
+    *annotation = (Pf__DebugAnnotation)PF__DEBUG_ANNOTATION__INIT;
+    SET(annotation, name_iid, iid_of(arg));
+    return annotation;
+}
+
+static void add_arg(const struct writer *writer, struct packed_event *packed, enum arg arg,
+                    uint64_t value)
+{
+    if (arg == ARG_CATEGORY) {
+        packed->category_iid = iid_of(NAMED_CATEGORIES + value);
+        return;
+    }
+    if (arg == ARG_FLOW_OUT) {
+        packed->flow_out = writer->id_base + value;
+        packed->event.n_flow_ids = 1;
+        packed->event.flow_ids = &packed->flow_out;
+        return;
+    }
+    if (arg == ARG_FLOW_IN) {
+        packed->flow_in = writer->id_base + value;
+        packed->event.n_terminating_flow_ids = 1;
+        packed->event.terminating_flow_ids = &packed->flow_in;
+        return;
+    }
+    Pf__DebugAnnotation *annotation = annotate(packed, arg);
+    if (arg_specs[arg].type == ARG_IS_STRING)
+        SET(annotation, string_value_iid, iid_of(value));
+    else if (arg_specs[arg].type == ARG_IS_POINTER)
+        SET(annotation, uint_value, value);
+    else
+        SET(annotation, int_value, (int64_t)value);
+}
+
+static void write_start(struct writer *writer, const struct model_event *item, uint64_t uuid)
+{
+    const struct model *model = writer->model;
+    struct packed_event packed;
+    Pf__TrackEvent *event = &packed.event;
+    *event = track_event(item->duration_ns == DURATION_INSTANT ? EVENT_INSTANT : EVENT_BEGIN, uuid);
+    SET(event, name_iid, iid_of(item->name));
+    packed.category_iid = iid_of(item->category);
+    event->n_category_iids = 1;
+    event->category_iids = &packed.category_iid;
+    event->debug_annotations = packed.pointers;
+
+    if (item->stack)
+        SET(event, callstack_iid, item->stack);
+    frame_id caller = model->stacks.items[item->stack].caller;
+    if (caller) {
+        Pf__DebugAnnotation *annotation = annotate(&packed, ARG_CALLER);
+        SET(annotation, string_value_iid, caller_iid(model, caller));
+    }
+    size_t at = item->first_arg;
+    for (uint32_t left = item->arg_mask; left; left &= left - 1)
+        add_arg(writer, &packed, __builtin_ctz(left), model->arg_values.items[at++]);
+    put_event(writer, item->start_ns, event);
+}
+
+/* An end closes whichever slice is open, and equal times keep the file's order. So each thread's
+ * begins and ends go out exactly as they nest. Returns the next thread's first event. */
+static size_t write_thread_events(struct writer *writer, size_t at)
+{
+    const struct model *model = writer->model;
+    thread_id thread = model->events.items[at].thread;
+    uint64_t uuid = track_uuid(writer->id_base, TRACK_THREAD, thread);
+    Pf__TrackEvent end = track_event(EVENT_END, uuid);
+    VEC(uint64_t) ends = {0};
+    for (; at < model->events.count && model->events.items[at].thread == thread; at++) {
+        const struct model_event *event = &model->events.items[at];
+        while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
+            put_event(writer, ends.items[--ends.count], &end);
+        write_start(writer, event, uuid);
+        if (event->duration_ns >= 0)
+            VEC_PUSH(&ends, model_event_end_ns(event));
+    }
+    while (ends.count)
+        put_event(writer, ends.items[--ends.count], &end);
+    VEC_FREE(&ends);
+    return at;
+}
+
+void write_timeline(struct writer *writer, struct sequence *sequence)
+{
+    const struct model *model = writer->model;
+    for (size_t index = 0; index < model->counters.count; index++) {
+        Pf__TrackEvent event =
+            track_event(EVENT_COUNTER, track_uuid(writer->id_base, TRACK_COUNTER, index));
+        const struct model_counter *counter = &model->counters.items[index];
+        for (size_t i = 0; i < counter->points.count; i++) {
+            SET(&event, double_counter_value, counter->points.items[i].value);
+            put_event(writer, counter->points.items[i].time_ns, &event);
+        }
+    }
+    intern_events(sequence);
+    for (size_t at = 0; at < model->events.count;)
+        at = write_thread_events(writer, at);
+}

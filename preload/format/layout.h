@@ -1,0 +1,97 @@
+/* The recording: one file that every traced process, and the watcher, maps and shares.
+ *
+ * It is a header and then a heap of records that are never moved or freed. A record is filled in
+ * before anything refers to it, so the file is complete at every instant. The program can scribble
+ * on it: whoever follows a ref checks it.
+ *
+ * A later release may add kinds of record, and may use the spare fields, in which 0 must mean
+ * "none". Any other change needs a new RECORDING_VERSION, and a reader for the old one. */
+#pragma once
+
+#include "preload/format/category.h"
+#include "preload/format/records.h"
+#include "preload/format/settings.h"
+#include "preload/format/stack_table.h"
+
+#define RECORDING_MAGIC "LIBTRACE"
+#define RECORDING_PREFIX "libtrace-"
+#define RECORDING_SUFFIX ".recording"
+
+enum { RECORDING_VERSION = 1 };
+
+struct clock_pair {
+    uint64_t ticks, boottime_ns;
+};
+
+enum {
+    NAME_BUCKETS = 1 << 15,
+    RECORDING_PATH_BYTES = 4096,
+    WATCHER_LOCK_BYTES = 64,
+};
+
+enum recording_trouble { TROUBLE_DISK_FULL = 1, TROUBLE_TABLES_FULL = 2, TROUBLE_NO_MEMORY = 4 };
+
+/* The conversation between the traced processes and the watcher. Its counters and flags are
+ * futexes. */
+struct mailbox {
+    _Atomic uint32_t bell;      /* rung for any news */
+    _Atomic uint32_t heartbeat; /* advances while the watcher makes progress */
+    _Atomic uint32_t root_exiting, root_reported;
+    _Atomic uint32_t modules_opened;
+    _Atomic int32_t watcher_pid;
+    /* A robust mutex that the watcher holds: the kernel marks its first word if the
+     * watcher dies. */
+    _Alignas(8) _Atomic uint32_t watcher_lock[WATCHER_LOCK_BYTES / sizeof(uint32_t)];
+};
+
+struct recording_header {
+    char magic[8];
+    uint32_t version, ticks_are_cycles;
+    uint64_t file_bytes;
+    uint64_t min_wait_ticks;
+    int32_t root_pid;
+    ref root, ring; /* the ring is an array of `ring_capacity` refs, filled as chunks are needed */
+    _Atomic uint32_t ring_chunks; /* fewer than the capacity once the disk is full */
+    uint32_t ring_capacity;
+    uint64_t root_pid_namespace, proc_device;
+    _Atomic uint32_t scope, was_paused, output_changed;
+    _Atomic uint64_t discarded_before;
+    _Atomic uint32_t handed_to;       /* the user to whom root gave the file */
+    _Atomic ref filters[MAX_FILTERS]; /* names: every seccomp filter that the tree has installed */
+    ref first_folder;                 /* a name: where the root started */
+    uint32_t outer_filters;           /* how many it was started under */
+    struct clock_pair first_clock;
+    int64_t realtime_offset_ns, monotonic_offset_ns;
+
+    _Alignas(LINE_BYTES) _Atomic uint64_t used_bytes;
+    _Atomic uint64_t reserved_bytes; /* touching the file beyond this could raise SIGBUS */
+    _Atomic ref last_process, last_exit, last_switch, last_request;
+    _Atomic uint32_t trouble, call_count, module_count, name_count, object_row_count;
+    _Atomic int32_t exact_budget;
+    _Alignas(LINE_BYTES) _Atomic uint64_t ring_sequence;
+    _Atomic uint64_t lost_events, lost_stacks, lost_calls, lost_names, lost_threads, lost_processes;
+
+    _Alignas(LINE_BYTES) struct mailbox mailbox;
+    /* Two, so that one is whole whenever the writer is killed. */
+    _Atomic uint32_t latest_clock_index;
+    struct clock_pair latest_clocks[2];
+    uint64_t spare[32];
+    char host[72];
+    struct settings settings;
+    char output_path[RECORDING_PATH_BYTES];
+    _Atomic ref tags[MAX_TAGS]; /* names */
+    struct recorded_call calls[MAX_CALL_NAMES];
+    _Atomic uint64_t modules[MAX_MODULES]; /* each a struct recorded_module, or 0 */
+    _Atomic ref name_buckets[NAME_BUCKETS];
+    struct stack_table stacks;
+};
+
+_Static_assert(sizeof(struct event) == 48, "layout");
+_Static_assert(sizeof(struct chunk) == 68 * (size_t)LINE_BYTES, "layout");
+_Static_assert(sizeof(struct heap_row) == 160, "layout");
+_Static_assert(sizeof(struct call_row) == 104, "layout");
+_Static_assert(sizeof(struct recording_header) == 550144, "layout");
+_Static_assert(sizeof(struct recorded_process) == 384, "layout");
+_Static_assert(sizeof(struct slot) == 1216, "layout");
+_Static_assert((CHUNK_EVENTS - 1) * sizeof(struct event) >= MAX_CAPTURE_BYTES,
+               "a capture must fit");

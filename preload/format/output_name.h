@@ -1,0 +1,17 @@
+/* The % escapes in the output's name. */
+#pragma once
+
+#include "preload/format/text.h"
+
+#define DEFAULT_OUTPUT "libtrace-%e-%p.pftrace"
+
+struct output_facts {
+    const char *program, *host;
+    int64_t pid, rank, unix_seconds;
+    char *const *environment;
+};
+
+bool output_pattern_valid(const char *pattern);
+
+/* Appends the expanded pattern. The time is UTC, as YYYYMMDD-HHMMSS; no rank gives 0. */
+void output_pattern_expand(const char *pattern, const struct output_facts *facts, struct text *out);

@@ -1,0 +1,113 @@
+/* What the library and the command must do to a recording in the same way. */
+#pragma once
+
+#include <linux/futex.h>
+#include <stddef.h>
+#include <sys/mman.h>
+
+#include "preload/format/layout.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* The watcher starts with the recording open, and a pidfd for the root if the kernel has them. */
+enum { WATCHER_RECORDING_FD = 3, WATCHER_ROOT_FD = 4 };
+
+enum { FIRST_HISTORY_SCALE = 16 }; /* a history's first step is 2^16 ticks */
+
+/* Claims room for a record, on a cache line's boundary if it fills one. Returns its offset, or 0
+ * with the end that it would have had if the reserved part of the file is too short. */
+static inline uint64_t recording_claim(struct recording_header *header, size_t bytes, uint64_t *end)
+{
+    uint64_t used = atomic_load_explicit(&header->used_bytes, memory_order_relaxed), start;
+    uint64_t alignment = bytes >= LINE_BYTES ? LINE_BYTES : REF_BYTES;
+    do {
+        start = (used + alignment - 1) & -alignment;
+        if (start / SEGMENT_BYTES != (start + bytes - 1) / SEGMENT_BYTES)
+            start = (start / SEGMENT_BYTES + 1) * SEGMENT_BYTES;
+        *end = start + bytes;
+        if (*end > header->reserved_bytes)
+            return 0;
+    } while (!atomic_compare_exchange_weak(&header->used_bytes, &used, *end));
+    return start;
+}
+
+/* Puts a finished record at the head of a shared list, through its field `next`. */
+static inline void recording_link(_Atomic ref *head, ref *next, ref record)
+{
+    ref first = *head;
+    do
+        *next = first;
+    while (!atomic_compare_exchange_weak(head, &first, record));
+}
+
+static inline union scope recording_scope(const struct recording_header *header)
+{
+    return (union scope){.all = atomic_load_explicit(&header->scope, memory_order_relaxed)};
+}
+
+/* Starts a capture with this tag, or stops. `record` has its name and time, or is NULL. */
+static inline void recording_switch(struct recording_header *header, struct recorded_switch *record,
+                                    ref where, bool paused, uint8_t tag)
+{
+    if (record) {
+        record->paused = paused;
+        recording_link(&header->last_switch, &record->next, where);
+    }
+    header->was_paused |= paused;
+    union scope old = recording_scope(header), new;
+    do
+        new = (union scope){{old.generation, paused ? old.tag : tag, paused}};
+    while (!atomic_compare_exchange_weak(&header->scope, &old.all, new.all));
+}
+
+/* Announces that the file has disk space behind it up to `end`. */
+static inline void recording_note_reserved(struct recording_header *header, uint64_t end)
+{
+    uint64_t reserved = header->reserved_bytes;
+    while (reserved < end && !atomic_compare_exchange_weak(&header->reserved_bytes, &reserved, end))
+        continue;
+}
+
+static inline bool recording_has_watcher(const struct mailbox *mailbox)
+{
+    return mailbox->watcher_pid && !(mailbox->watcher_lock[0] & FUTEX_OWNER_DIED);
+}
+
+static inline void recording_note_clock(struct recording_header *header, struct clock_pair now)
+{
+    uint32_t index = (header->latest_clock_index + 1) % 2;
+    header->latest_clocks[index] = now;
+    header->latest_clock_index = index;
+}
+
+/* About how much of the recording a process has touched, and so has in its RSS. */
+static inline uint64_t recording_share(const struct recording_header *header,
+                                       const struct recorded_process *process)
+{
+    uint64_t written = process->written_bytes, used = header->used_bytes;
+    return written < used ? written : used;
+}
+
+/* The period of the heap's history that a process of this age is in. Point i is for the age
+ * (i + 1) << scale, and the scale grows by one whenever the points run out. */
+static inline uint32_t history_period(uint64_t age_ticks)
+{
+    unsigned scale = FIRST_HISTORY_SCALE;
+    while (age_ticks >> scale >= ROW_HISTORY_POINTS)
+        scale++;
+    return scale * ROW_HISTORY_POINTS + (uint32_t)(age_ticks >> scale);
+}
+
+/* Brings a row's history from one period to a later one, in which its bytes did not change. */
+static inline void history_advance(float *points, uint32_t from, uint32_t to, float live_bytes)
+{
+    for (unsigned i = from % ROW_HISTORY_POINTS; i < ROW_HISTORY_POINTS; i++)
+        points[i] = live_bytes;
+    unsigned scale = from / ROW_HISTORY_POINTS;
+    /* After this many halvings every point is `live_bytes`. */
+    for (unsigned left = 5; left && scale < to / ROW_HISTORY_POINTS; left--, scale++)
+        for (unsigned i = 0; i < ROW_HISTORY_POINTS; i++)
+            points[i] = 2 * i + 1 < ROW_HISTORY_POINTS ? points[2 * i + 1] : live_bytes;
+}
