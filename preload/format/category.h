@@ -26,6 +26,14 @@ enum action {
     ACTION_COUNT,
 };
 
+/* What else the findings need to know about a call. Its hook says so. */
+enum call_trait {
+    TRAIT_TIMED = 1,         /* it gives up at a deadline */
+    TRAIT_ACCEPTS = 2,       /* it takes a connection, and fails whenever there is none */
+    TRAIT_REMOVES = 4,       /* it removes or renames its path */
+    TRAIT_AWAITS_SIGNAL = 8, /* only another thread can end it */
+};
+
 static inline const char *category_name(enum category category)
 {
     static const char *const names[CATEGORY_COUNT] = {"heap", "mmap",   "io",   "lock",

@@ -10,7 +10,7 @@
 #include "preload/track/heap.h"
 
 static enum { PROVIDER_UNKNOWN, PROVIDER_RUNTIME, PROVIDER_OTHER } provider;
-static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0};
+static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0, 0};
 
 static COLD void find_provider(void)
 {

@@ -26,9 +26,9 @@ enum shape {
 };
 
 #define FILE_CALL_AS(name, label, shape, action) \
-    [SYS_##name] = {SHAPE_##shape, {label, CATEGORY_IO, ACTION_##action, 0}}
+    [SYS_##name] = {SHAPE_##shape, {label, CATEGORY_IO, ACTION_##action, 0, 0}}
 #define FILE_CALL(name, shape, action) \
-    [SYS_##name] = {SHAPE_##shape, {#name, CATEGORY_IO, ACTION_##action, 0}}
+    [SYS_##name] = {SHAPE_##shape, {#name, CATEGORY_IO, ACTION_##action, 0, 0}}
 
 static struct file_call {
     enum shape shape;

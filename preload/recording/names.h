@@ -12,8 +12,9 @@ const char *name_text(ref name, size_t *length);
 
 /* What a hook records. Each hook keeps one in a static variable. */
 struct call_type {
-    char name[28]; /* not a pointer, which every process would have to relocate */
+    char name[27]; /* not a pointer, which every process would have to relocate */
     uint8_t category, action;
+    uint8_t traits;          /* enum call_trait */
     _Atomic uint16_t number; /* in the recording, once used */
 };
 
@@ -25,8 +26,10 @@ static inline uint16_t call_type_number(struct call_type *type)
     return LIKELY(number) ? number : call_type_register(type);
 }
 
-#define CALL_TYPE(label, its_category, its_action)                                                \
-    ({                                                                                            \
-        static struct call_type type_ = {label, CATEGORY_##its_category, ACTION_##its_action, 0}; \
-        &type_;                                                                                   \
+#define CALL_TYPE(label, category, action) CALL_TYPE_WITH(label, category, action, 0)
+#define CALL_TYPE_WITH(label, its_category, its_action, its_traits)                           \
+    ({                                                                                        \
+        static struct call_type type_ = {label, CATEGORY_##its_category, ACTION_##its_action, \
+                                         its_traits, 0};                                      \
+        &type_;                                                                               \
     })
