@@ -2,7 +2,7 @@
 
 SOURCE_FOLDERS := $(wildcard export preload symbolize tests unwind)
 C_FILES := $(sort $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp'))
-SCRIPTS := $(wildcard .ci/run scripts/* tests/workloads/*.sh tests/e2e/real/*.sh)
+SCRIPTS := $(wildcard .ci/run scripts/* tests/workloads/*.sh tests/e2e/real/*.sh tests/cases/*/*.sh)
 scripts_for = $(shell awk 'FNR == 1 && /^..!?.*$1$$/ { print FILENAME }' $(SCRIPTS) </dev/null)
 PYTHON_TOOLS := $(wildcard tests/bench/*.py tests/workloads/*.py) $(call scripts_for,python3)
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
@@ -30,7 +30,7 @@ lint-layers:
 	scripts/check-layers
 
 lint-shell:
-	shellcheck --external-sources $(call scripts_for,sh)
+	shellcheck --external-sources --source-path=SCRIPTDIR tests/cases/case.sh $(call scripts_for,sh)
 
 lint-python:
 	flake8 --max-line-length=100 tests $(call scripts_for,python3)

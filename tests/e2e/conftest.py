@@ -1,11 +1,13 @@
 """The fixtures and options of the end-to-end tests."""
 import resource
 import shutil
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.glibc import GLIBCS, Glibc, newer_glibc  # noqa: E402
 from harness.lab import BUILD, Lab, public_folder  # noqa: E402
 from harness.perfetto import Perfetto  # noqa: E402
 
@@ -24,6 +26,27 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     unwanted = [mark for mark in OPTIONAL_MARKS if not config.getoption(mark)]
     items[:] = [item for item in items if not any(map(item.get_closest_marker, unwanted))]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Programs would inherit what `nohup` or a shell ignores. Exec resets a handler, though."""
+    for number in signal.valid_signals():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+@pytest.fixture(scope="session")
+def newer():
+    with newer_glibc() as library:
+        yield library
+
+
+@pytest.fixture(params=GLIBCS)
+def glibc(request):
+    """Runs a test on each C library."""
+    return request.getfixturevalue("newer") if request.param == "newer" else Glibc()
 
 
 @pytest.fixture(scope="session")

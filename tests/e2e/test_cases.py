@@ -3,35 +3,58 @@ import collections
 import json
 import re
 import shlex
+import subprocess
 import time
 
 import pytest
 
+from harness.glibc import GLIBCS
 from harness.lab import PATIENCE_S, ROOT
+from harness.needs import need_commands, need_root
 from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
-FOLDERS = "timeline", "transparency", "mysteries"
+FOLDERS = "harmless", "timeline", "transparency", "mysteries", "scale"
+# Rules and sizes do not depend on the C library.
+ON_EVERY_GLIBC = "harmless", "timeline", "transparency"
+# A script runs many programs, each with a limit of its own.
+SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {
     "exit": r"(signal )?\d+", "kill": r"[\d.]+", "env": r"\w+=.*", "leak": r"\S+ \d+",
-    "sql": r".+ => .+", "finding": r"none|\S+( \S+)+",
-    **dict.fromkeys(("about", "flags", "plugin", "truth", "decoys", "note", "harder"), r".+")}
+    "sql": r".+ => .+", "report": r".+ => .+", "finding": r"none|\S+( \S+)+",
+    **dict.fromkeys(("about", "flags", "plugin", "truth", "decoys", "note", "harder", "needs",
+                     "slow"), r".+")}
 
 
 def read_header(source):
     header = collections.defaultdict(list)
-    for key, value in re.findall(r"^// ?([a-z]+): ?(.*)", source.read_text(), re.M):
+    for key, value in re.findall(r"^(?://|#) ?([a-z]+): ?(.*)", source.read_text(), re.M):
         assert re.fullmatch(HEADER_VALUES[key], value), f"bad header line: {key}: {value}"
         header[key].append(value)
     return header
 
 
-def compile_case(lab, source, header):
-    compiler = "c++" if source.suffix == ".cc" else "cc"
-    base = [compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", source]
+def cases(pattern):
+    """Pairs each case with each C library that it runs on."""
+    for folder in FOLDERS:
+        for source in sorted((CASES / folder).glob(pattern)):
+            is_linked_here = source.suffix != ".sh" or "\ncompile " in source.read_text()
+            marks = [pytest.mark.full] * bool(read_header(source)["slow"])
+            for glibc in GLIBCS if folder in ON_EVERY_GLIBC and is_linked_here else GLIBCS[:1]:
+                yield pytest.param(source, glibc, id=f"{folder}-{source.stem}-{glibc}", marks=marks)
+
+
+def check_needs(header):
+    needs = " ".join(header["needs"]).split()
+    if "root" in needs:
+        need_root()
+    need_commands(*(name for name in needs if name != "root"))
+
+
+def compile_case(lab, source, header, *link_flags):
     for line in header["plugin"]:
-        lab.must([*base, "-shared", "-fPIC", "-o", *shlex.split(line)])
-    lab.must([*base, "-o", source.stem, *shlex.split(" ".join(header["flags"]))])
+        lab.compile(source, "-shared", "-fPIC", "-o", *shlex.split(line))
+    lab.compile(source, "-o", source.stem, *shlex.split(" ".join(header["flags"])), *link_flags)
 
 
 def run_case(lab, header, command, trace_at_exit=None):
@@ -74,12 +97,18 @@ def check_findings(header, findings):
         assert first and blames(first, functions), findings
 
 
-@pytest.mark.parametrize("source", [
-    pytest.param(source, id=f"{folder}-{source.stem}")
-    for folder in FOLDERS for source in sorted((CASES / folder).glob("*.c*"))])
-def test_case(lab, source):
+def check_report(header, report):
+    for selector, expected in (line.rsplit(" => ", 1) for line in header["report"]):
+        need_commands("jq")
+        selected = subprocess.check_output(["jq", "-r", selector], input=report, text=True)
+        assert " ".join(selected.split()) == expected, selector
+
+
+@pytest.mark.parametrize("source, glibc", cases("*.c*"), indirect=["glibc"])
+def test_case(lab, source, glibc):
     header = read_header(source)
-    compile_case(lab, source, header)
+    check_needs(header)
+    compile_case(lab, source, header, *glibc.link_flags)
     program = f"./{source.stem}"
     untraced = run_case(lab, header, [program])
     assert run_case(lab, header, lab.preloaded(*header["env"], program), lab.trace) == untraced
@@ -91,3 +120,14 @@ def test_case(lab, source):
     findings = json.loads(report.stdout)["findings"]
     if header["finding"]:
         check_findings(header, findings)
+    check_report(header, report.stdout)
+
+
+@pytest.mark.parametrize("source, glibc", cases("*.sh"), indirect=["glibc"])
+def test_script_case(lab, source, glibc):
+    need_commands("jq")
+    check_needs(read_header(source))
+    variables = f"TMPDIR={lab.work}", f"CASE_FLAGS={''.join(glibc.link_flags)}"
+    process = lab.start(["env", *variables, "bash", source, lab.command.parent], subprocess.DEVNULL)
+    outcome = lab.finish(process, SCRIPT_PATIENCE_S)
+    assert outcome.status == 0, outcome.stdout + outcome.stderr

@@ -69,7 +69,7 @@ class Outcome:
         return [line for line in self.said if text.lower() in line.lower()]
 
 
-class Watcher:
+class Process:
     """Held by a pidfd, so that a signal can never reach a later owner of the pid."""
 
     def __init__(self, pid):
@@ -116,8 +116,8 @@ class Lab:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-        for watcher in self.watchers():
-            watcher.kill()
+        for process in self.watchers() + self.strays():
+            process.kill()
 
     def new_folder(self, name):
         path = self.folder / name
@@ -131,6 +131,10 @@ class Lab:
         if not path.exists():
             shutil.copy(BUILD / "tests" / "e2e" / "programs" / name, path)
         return path
+
+    def compile(self, source, *flags):
+        compiler = "c++" if source.suffix == ".cc" else "cc"
+        self.must([compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}", source, *flags])
 
     # ---- Running ----
 
@@ -169,9 +173,9 @@ class Lab:
         stat = Path(f"/proc/{process.pid}/stat")
         eventually(lambda: ") S " in stat.read_text(), "the program to block")
 
-    def finish(self, process):
+    def finish(self, process, patience_s=PATIENCE_S):
         """Closes the process's input, and waits until it has ended and its pipes are closed."""
-        stdout, stderr = process.communicate(timeout=PATIENCE_S)
+        stdout, stderr = process.communicate(timeout=patience_s)
         return Outcome(process.returncode, stdout, stderr)
 
     def run(self, command):
@@ -203,7 +207,16 @@ class Lab:
             with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
                 words = file.read().split(b"\0")
                 if words[1:2] == [b"watch"] and words[2].startswith(ours):
-                    found.append(Watcher(int(pid)))
+                    found.append(Process(int(pid)))
+        return found
+
+    def strays(self):
+        """Returns the live processes that work in this lab's folder."""
+        found = []
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/cwd").startswith(f"{self.folder}/"):
+                    found.append(Process(int(pid)))
         return found
 
     def watcher(self):

@@ -1,0 +1,21 @@
+#!/bin/bash
+# about: main returns while a worker runs commands with vfork. No child is left holding the program's pipe.
+. "${0%/*}/../case.sh"
+compile app <<'C'
+#include "tests/cases/case.h"
+static void *run_commands(void *unused)
+{
+    for (;; wait(NULL))
+        if (!vfork()) {
+            for (int fd = 3; fd < 256; fd++)
+                close(fd);
+            execl("/bin/true", "true", NULL);
+            _exit(127);
+        }
+}
+int main(void) { start(run_commands, NULL); return usleep(20000); }
+C
+for run in {1..40}; do
+    timeout -s KILL "$patience_s" sh -c "LIBTRACE_QUIET=1 LD_PRELOAD=$library ./app | cat" ||
+        fail "run $run left its pipe open"
+done

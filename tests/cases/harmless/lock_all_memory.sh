@@ -1,0 +1,19 @@
+#!/bin/bash
+# about: An ordinary user's program locks all its memory under the usual limit of 8 MB.
+# needs: root
+. "${0%/*}/../case.sh"
+compile app <<'C'
+#include <sys/mman.h>
+#include "tests/cases/case.h"
+int main(void)
+{
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    churn(500000);
+    CHECK(sink = malloc(3 << 20));
+    SAY("locked");
+}
+C
+as_user() { prlimit --memlock=8388608 setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+expect "$(as_user ./app)" locked
+expect "$(as_user env LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD="$library" ./app 2>err)" locked
+await t.pftrace

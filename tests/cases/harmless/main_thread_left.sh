@@ -1,0 +1,26 @@
+#!/bin/bash
+# about: main has called pthread_exit, and a worker goes on. The process can still be measured.
+. "${0%/*}/../case.sh"
+compile app <<'C'
+#include <string.h>
+#include "tests/cases/case.h"
+static void *work(void *unused)
+{
+    usleep(100000);
+    memset(sink = malloc(50 << 20), 1, 50 << 20);
+    usleep(500000);
+    CHECK(fclose(fopen("ready", "w")) == 0);
+    for (int i = 0; i < 1200 && access("stop", F_OK); i++)
+        usleep(100000);
+    exit(0);
+}
+int main(void) { start(work, NULL), pthread_exit(NULL); }
+C
+LIBTRACE_QUIET=1 LD_PRELOAD=$library ./app &
+await ready
+"$libtrace" snapshot $! -o t.pftrace 2>err
+status=$?
+touch stop
+wait
+((status == 0)) || fail "$(cat err)"
+expect "$(report '.processes[0].peak_rss_bytes > 50e6')" true
