@@ -4,20 +4,20 @@
 
 #include "symbolize/base/memory.h"
 
-struct reader {
+struct header_reader {
     struct cursor bytes;
     const struct dwarf_file *file;
     unsigned offset_size;
 };
 
-static const char *read_string_offset(struct reader *reader, struct cursor section)
+static const char *read_string_offset(struct header_reader *reader, struct cursor section)
 {
     cursor_take(&section, cursor_number(&reader->bytes, reader->offset_size));
     return cursor_string(&section);
 }
 
 /* Reads a string into `text`, or returns a number. */
-static uint64_t read_form(struct reader *reader, uint64_t form, const char **text)
+static uint64_t read_form(struct header_reader *reader, uint64_t form, const char **text)
 {
     struct cursor *bytes = &reader->bytes;
     switch (form) {
@@ -52,7 +52,7 @@ static uint64_t read_form(struct reader *reader, uint64_t form, const char **tex
 }
 
 /* Since DWARF 5, a list starts with the meaning and the form of each of its columns. */
-static void read_described_list(struct reader *reader, line_file_list *list)
+static void read_described_list(struct header_reader *reader, line_file_list *list)
 {
     uint64_t columns = cursor_number(&reader->bytes, 1);
     const struct cursor descriptions = reader->bytes;
@@ -102,7 +102,7 @@ bool line_header_read(struct line_header *header, const struct dwarf_file *file,
         return false;
     struct cursor section = file->lines;
     cursor_take(&section, offset);
-    struct reader reader = {.file = file, .offset_size = 4};
+    struct header_reader reader = {.file = file, .offset_size = 4};
     uint64_t length = cursor_number(&section, 4);
     if (length == DWARF3_LENGTH_64_BIT) {
         reader.offset_size = 8;

@@ -34,7 +34,7 @@ struct subject {
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;
     VEC(const struct model_blocked *) blocked;
-    const struct model_counter *open_files, *mapped_bytes; /* may be NULL */
+    const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
     size_t first_finding;
 };
 

@@ -30,21 +30,14 @@ static uint64_t waited_ns(const struct model *model, const struct model_blocked 
 
 static bool has_no_deadline(const struct model *model, const struct model_blocked *call)
 {
-    const char *name = model_string(model, call->name);
-    return !strstr(name, "timed") && !strstr(name, "_clock") &&
-           (process_of(model, call->thread)->end != END_RUNNING ||
-            waited_ns(model, call) >= MIN_SNAPSHOT_WAIT_NS);
+    return !(call->traits & TRAIT_TIMED) && (process_of(model, call->thread)->end != END_RUNNING ||
+                                             waited_ns(model, call) >= MIN_SNAPSHOT_WAIT_NS);
 }
 
 /* Only another thread of the program can end such a wait. */
 static bool awaits_a_signal(const struct model *model, const struct model_blocked *call)
 {
-    static const char *const names[] = {"pthread_cond_wait", "cnd_wait", "sem_wait",
-                                        "pthread_barrier_wait"};
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        if (strcmp(model_string(model, call->name), names[i]) == 0)
-            return waited_ns(model, call) >= MIN_STUCK_NS;
-    return false;
+    return call->traits & TRAIT_AWAITS_SIGNAL && waited_ns(model, call) >= MIN_STUCK_NS;
 }
 
 /* The frame on `stack` of the function that took a lock, or 0 if that has returned. The same frame

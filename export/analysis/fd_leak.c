@@ -25,7 +25,7 @@ static bool ran_out(const struct lineup *lineup, const struct culprit *culprit, 
     for (EACH_SUSPECT(suspect, lineup, culprit)) {
         const struct model_call_total *total = suspect->row;
         if (total->last_ns == last_ns && total->errors && total->live &&
-            !strstr(model_string(lineup->program->model, total->name), "accept"))
+            !(total->traits & TRAIT_ACCEPTS))
             return true;
     }
     return false;
@@ -51,8 +51,10 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
     /* The count stops rising at the limit, where opening fails. */
     if (sums.live >= 2 * MIN_LEAKED && ran_out(lineup, culprit, sums.last_ns))
         return true;
-    if (!keeps_rising(trend_of_counter(subject->open_files, sums.first_ns, sums.last_ns)) &&
-        !keeps_rising(trend_of_changes(subject->open_files, sums.first_ns, sums.last_ns)))
+    if (!keeps_rising(
+            trend_of_counter(subject->counters[COUNTER_FILES], sums.first_ns, sums.last_ns)) &&
+        !keeps_rising(
+            trend_of_changes(subject->counters[COUNTER_FILES], sums.first_ns, sums.last_ns)))
         return false;
     if (sums.count - sums.errors >= sums.live + sums.live / 4)
         return true;
@@ -71,9 +73,9 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .process = subject->id,
                               .amount = sums.live,
                               .severity = severity_between((double)sums.live, 2, 1000),
-                              .trend =
-                                  trend_of_counter(subject->open_files, subject->process->start_ns,
-                                                   subject->active_end_ns)};
+                              .trend = trend_of_counter(subject->counters[COUNTER_FILES],
+                                                        subject->process->start_ns,
+                                                        subject->active_end_ns)};
     finding_accuse(&finding, lineup, culprit);
     char *paths = culprit_paths(lineup, culprit);
     analysis_add(analysis, finding, "%s  %s descriptors never closed, from %s calls: %s",

@@ -37,11 +37,10 @@ static struct path_use *use_of(struct analysis *analysis, string_id path)
 void count_path_uses(struct analysis *analysis)
 {
     const struct model *model = analysis->model;
-    VEC_EACH (total, &model->call_totals) {
+    VEC_EACH (total, &model->totals.call_totals) {
         if (total->category != CATEGORY_IO && total->category != CATEGORY_MMAP)
             continue;
         struct path_use *use = use_of(analysis, total->object);
-        const char *name = model_string(model, total->name);
         uint64_t done = total->count > total->errors ? total->count - total->errors : 0;
         bool stream = is_stream(model_string(model, total->object));
         if (total->category == CATEGORY_MMAP) {
@@ -56,8 +55,7 @@ void count_path_uses(struct analysis *analysis)
             analysis->stream_writes += stream ? done : 0;
         } else if (total->action == ACTION_SYNC) {
             use->syncs += done;
-        } else if (starts_with(name, "unlink") || starts_with(name, "rename") ||
-                   starts_with(name, "remove")) {
+        } else if (total->traits & TRAIT_REMOVES) {
             use->removals += done;
         }
     }

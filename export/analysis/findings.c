@@ -1,25 +1,10 @@
 /* Runs each rule on each process, and ranks what they find. */
 #include "export/analysis/analysis.h"
 #include "export/base/units.h"
-#include "preload/format/settings.h"
-#include "preload/format/values.h"
 #include "symbolize/base/memory.h"
 
 /* Fewer descriptors or mapped bytes than these are never a finding. */
 enum { FEW_DESCRIPTORS = 8, FEW_MAPPED_BYTES = 512 * KB };
-
-static double sample_bytes_of(const struct model *model)
-{
-    static const char NAME[] = "LIBTRACE_SAMPLE_INTERVAL=";
-    const char *line = strstr(model_string(model, model->run.settings), NAME);
-    struct settings defaults;
-    settings_init(&defaults);
-    int64_t bytes = defaults.sample_interval_bytes;
-    if (line)
-        value_parse_size((struct span){line + strlen(NAME), strcspn(line + strlen(NAME), "\n")},
-                         &bytes);
-    return (double)bytes;
-}
 
 /* For a process that is in no traced call, as in pause: it is idle if it has used no CPU since. */
 static uint64_t last_sign_of_life_ns(const struct subject *subject)
@@ -56,9 +41,9 @@ static struct subject *gather_subjects(const struct model *model)
 {
     struct subject *subjects = xcalloc(model->processes.count, sizeof *subjects);
     /* NOLINTBEGIN(bugprone-sizeof-expression): the items are pointers. */
-    VEC_EACH (site, &model->heap_sites)
+    VEC_EACH (site, &model->totals.heap_sites)
         VEC_PUSH(&subjects[site->process].sites, site);
-    VEC_EACH (total, &model->call_totals) {
+    VEC_EACH (total, &model->totals.call_totals) {
         VEC_PUSH(&subjects[total->process].totals, total);
         if (total->category == CATEGORY_WAIT)
             subjects[total->process].waits += total->count;
@@ -68,12 +53,8 @@ static struct subject *gather_subjects(const struct model *model)
     /* NOLINTEND(bugprone-sizeof-expression) */
     VEC_EACH (thread, &model->threads)
         subjects[thread->process].threads++;
-    VEC_EACH (counter, &model->counters) {
-        if (strcmp(model_string(model, counter->name), "Open files") == 0)
-            subjects[counter->process].open_files = counter;
-        else if (strcmp(model_string(model, counter->name), "Mapped bytes") == 0)
-            subjects[counter->process].mapped_bytes = counter;
-    }
+    VEC_EACH (counter, &model->counters)
+        subjects[counter->process].counters[counter->kind] = counter;
     for (process_id id = 0; id < model->processes.count; id++) {
         struct subject *subject = &subjects[id];
         subject->id = id;
@@ -90,7 +71,7 @@ static void examine_processes(struct analysis *analysis)
     for (process_id id = 0; id < analysis->model->processes.count; id++) {
         struct subject *subject = &subjects[id];
         subject->first_finding = analysis->findings->list.count;
-        if (subject->lifetime_ns) {
+        if (subject->lifetime_ns && !subject->process->is_group) {
             find_fd_leaks(analysis, subject);
             find_heap_growth(analysis, subject);
             find_heap_peak(analysis, subject);
@@ -181,7 +162,7 @@ void findings_build(const struct model *model, const struct suppressions *suppre
     struct analysis analysis = {.model = model,
                                 .suppressions = suppressions,
                                 .findings = findings,
-                                .sample_bytes = sample_bytes_of(model)};
+                                .sample_bytes = (double)model->run.sample_interval_bytes};
     program_init(&analysis.program, model);
     count_path_uses(&analysis);
     find_deadlocks(&analysis);
@@ -207,7 +188,7 @@ bool findings_need_counters(const struct model *model)
         uint64_t descriptors, mapped_bytes;
     } *held = xcalloc(model->processes.count, sizeof *held);
     bool needed = false;
-    VEC_EACH (total, &model->call_totals) {
+    VEC_EACH (total, &model->totals.call_totals) {
         struct held *own = &held[total->process];
         if (total->category == CATEGORY_IO)
             own->descriptors += total->live;

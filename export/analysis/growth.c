@@ -34,14 +34,6 @@ static double late_less_early(const struct model_heap_site *site, struct trend t
     return fmax(late - early, 0);
 }
 
-static void add_flow(struct heap_flow *sum, const struct heap_flow *flow)
-{
-    sum->allocated_bytes += flow->allocated_bytes;
-    sum->allocations += flow->allocations;
-    sum->freed_bytes += flow->freed_bytes;
-    sum->frees += flow->frees;
-}
-
 /* While a buffer is being copied to one twice its size, both are live. */
 static void hide_copying(struct trend *trend)
 {
@@ -58,14 +50,14 @@ static void hide_copying(struct trend *trend)
 static struct growth measure(const struct subject *subject, const struct lineup *lineup,
                              const struct culprit *culprit)
 {
-    struct growth growth = {.trend = trend_for_heap(subject->process, subject->active_end_ns)};
-    for (EACH_SUSPECT(suspect, lineup, culprit)) {
-        const struct model_heap_site *site = suspect->row;
-        trend_add_site(&growth.trend, site);
-        add_flow(&growth.at_peak, &site->at_peak);
-        add_flow(&growth.at_end, &site->at_end);
-        growth.estimated |= site->estimated;
-    }
+    struct model_heap_site sum = {0};
+    for (EACH_SUSPECT(suspect, lineup, culprit))
+        row_add(heap_site_fields, &sum, suspect->row);
+    struct growth growth = {.trend = trend_for_heap(subject->process, subject->active_end_ns),
+                            .at_peak = sum.at_peak,
+                            .at_end = sum.at_end,
+                            .estimated = sum.estimated};
+    trend_add_site(&growth.trend, &sum);
     if (live_blocks(&growth.at_peak) < MIN_BLOCKS)
         hide_copying(&growth.trend);
     growth.climb = trend_climb(&growth.trend);

@@ -115,8 +115,8 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
 
 void find_mapped_memory(struct analysis *analysis, const struct subject *subject)
 {
-    struct trend trend =
-        trend_of_counter(subject->mapped_bytes, subject->process->start_ns, subject->active_end_ns);
+    struct trend trend = trend_of_counter(subject->counters[COUNTER_MAPPED],
+                                          subject->process->start_ns, subject->active_end_ns);
     if (trend.count && !find_growth(analysis, subject, &trend))
         find_peak(analysis, subject, &trend);
 }

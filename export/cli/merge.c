@@ -1,4 +1,4 @@
-#include "export/merge/merge.h"
+#include "export/trace/merge.h"
 
 #include <errno.h>
 

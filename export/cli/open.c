@@ -6,8 +6,8 @@
 
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/cli/server.h"
 #include "export/cli/traces.h"
-#include "export/serve/server.h"
 #include "symbolize/base/memory.h"
 
 #define DEFAULT_UI "https://ui.perfetto.dev"

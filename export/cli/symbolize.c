@@ -4,7 +4,7 @@
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
 #include "export/cli/traces.h"
-#include "export/resymbolize/resymbolize.h"
+#include "export/trace/resymbolize.h"
 #include "symbolize/base/memory.h"
 
 static void describe_module(const struct model *model, const struct module_outcome *outcome)

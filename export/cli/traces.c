@@ -6,7 +6,7 @@
 
 #include "export/base/progress.h"
 #include "export/cli/symbol_flags.h"
-#include "export/resymbolize/resymbolize.h"
+#include "export/trace/resymbolize.h"
 #include "symbolize/base/memory.h"
 
 static bool ends_with(const char *name, const char *ending)

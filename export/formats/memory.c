@@ -8,11 +8,8 @@ enum { SCHEMA = 1, LINE_DEPTH = 4 };
 
 /* The heap sites of one process and caller. */
 struct site_sums {
-    process_id process;
     frame_id caller;
-    struct heap_flow at_peak, at_end;
-    uint64_t temporary;
-    bool estimated;
+    struct model_heap_site site;
 };
 
 struct process_sums {
@@ -24,14 +21,15 @@ typedef VEC(struct site_sums) site_list;
 
 static int compare_sites(const void *left, const void *right)
 {
-    const struct site_sums *a = left, *b = right;
+    const struct site_sums *first = left, *second = right;
+    const struct model_heap_site *a = &first->site, *b = &second->site;
     if (a->process != b->process)
         return COMPARE(a->process, b->process);
     if (live_bytes(&a->at_peak) != live_bytes(&b->at_peak))
         return COMPARE(live_bytes(&b->at_peak), live_bytes(&a->at_peak));
     if (a->at_end.allocated_bytes != b->at_end.allocated_bytes)
         return COMPARE(b->at_end.allocated_bytes, a->at_end.allocated_bytes);
-    return COMPARE(a->caller, b->caller);
+    return COMPARE(first->caller, second->caller);
 }
 
 static site_list sum_sites(const struct model *model)
@@ -39,19 +37,15 @@ static site_list sum_sites(const struct model *model)
     site_list sites = {0};
     struct map places = {0};
     VEC_RESERVE(&sites, 1); /* the analyzer cannot know that an empty map has no places */
-    VEC_EACH (site, &model->heap_sites) {
+    VEC_EACH (site, &model->totals.heap_sites) {
         const struct model_stack *stack = &model->stacks.items[site->stack];
         frame_id caller = stack->caller ? stack->caller : model->stack_frames.items[stack->first];
         uint32_t *place = map_slot(&places, (uint64_t)site->process << 32 | caller);
         if (!*place) {
-            VEC_PUSH(&sites, (struct site_sums){.process = site->process, .caller = caller});
+            VEC_PUSH(&sites, (struct site_sums){caller, {.process = site->process}});
             *place = sites.count;
         }
-        struct site_sums *sums = &sites.items[*place - 1];
-        heap_flow_add(&sums->at_peak, &site->at_peak);
-        heap_flow_add(&sums->at_end, &site->at_end);
-        sums->temporary += site->temporary;
-        sums->estimated |= site->estimated;
+        row_add(heap_site_fields, &sites.items[*place - 1].site, site);
     }
     map_free(&places);
     VEC_SORT(&sites, compare_sites);
@@ -61,14 +55,14 @@ static site_list sum_sites(const struct model *model)
 static struct process_sums *sum_processes(const struct model *model)
 {
     struct process_sums *all = xcalloc(model->processes.count, sizeof *all);
-    VEC_EACH (site, &model->heap_sites) {
+    VEC_EACH (site, &model->totals.heap_sites) {
         struct process_sums *sums = &all[site->process];
         sums->frees += site->at_end.frees;
         sums->leaked_blocks += live_blocks(&site->at_end);
         for (size_t i = 0; i < HISTORY_POINTS; i++)
             sums->history[i] += site->history[i];
     }
-    VEC_EACH (total, &model->call_totals) {
+    VEC_EACH (total, &model->totals.call_totals) {
         if (total->action != ACTION_MAP)
             continue;
         all[total->process].mappings += total->count - total->errors;
@@ -89,11 +83,11 @@ static void write_heap_sums(struct json *json, const struct model_heap *heap)
 
 static void write_totals(struct json *json, const struct model *model)
 {
-    struct model_heap sum = {0};
+    struct model_process sum = {0};
     VEC_EACH (process, &model->processes)
-        model_heap_add(&sum, &process->heap);
-    write_heap_sums(json, &sum);
-    json_unsigned(json, "peak_bytes", sum.peak_bytes);
+        row_add(process_fields, &sum, process);
+    write_heap_sums(json, &sum.heap);
+    json_unsigned(json, "peak_bytes", sum.heap.peak_bytes);
 }
 
 static void write_sizes(struct json *json, const struct model_heap *heap)
@@ -122,9 +116,10 @@ static void write_history(struct json *json, const struct model_heap *heap, cons
     json_end(json);
 }
 
-static void write_site(struct json *json, const struct model *model, const struct site_sums *site)
+static void write_site(struct json *json, const struct model *model, const struct site_sums *sums)
 {
-    const struct model_frame *frame = &model->frames.items[site->caller];
+    const struct model_heap_site *site = &sums->site;
+    const struct model_frame *frame = &model->frames.items[sums->caller];
     json_object(json, NULL);
     json_string(json, "function", model_string(model, frame->function));
     model_json_string(json, "file", model, frame->file);
@@ -176,7 +171,7 @@ int formats_write_memory(const struct model *model, FILE *out)
         json_object(&json, NULL);
         write_process(&json, model, id, &sums[id]);
         json_array(&json, "sites");
-        for (; at < sites.count && sites.items[at].process == id; at++)
+        for (; at < sites.count && sites.items[at].site.process == id; at++)
             write_site(&json, model, &sites.items[at]);
         json_end(&json);
         json_end(&json);

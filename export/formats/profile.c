@@ -36,12 +36,13 @@ profile_samples profile_collect(const struct model *model, enum profile profile)
 {
     profile_samples samples = {0};
     bool of_heap = profile <= PROFILE_ALLOCATED;
-    for (size_t i = 0; i < (of_heap ? model->heap_sites.count : model->call_totals.count); i++) {
+    for (size_t i = 0;
+         i < (of_heap ? model->totals.heap_sites.count : model->totals.call_totals.count); i++) {
         struct profile_sample sample;
         if (of_heap) {
-            sample = heap_sample(profile, &model->heap_sites.items[i]);
+            sample = heap_sample(profile, &model->totals.heap_sites.items[i]);
         } else {
-            const struct model_call_total *total = &model->call_totals.items[i];
+            const struct model_call_total *total = &model->totals.call_totals.items[i];
             sample = (struct profile_sample){total->process, total->stack, total->object,
                                              total->count, profile_call_weight(profile, total)};
         }

@@ -27,6 +27,14 @@ const struct arg_spec arg_specs[ARG_KINDS] = {
     [ARG_CATEGORY] = {"category", ARG_IS_STRING},
 };
 
+const struct counter_spec counter_specs[COUNTER_KINDS] = {
+    [COUNTER_HEAP] = {"Heap bytes", UNIT_BYTES},
+    [COUNTER_RSS] = {"RSS bytes", UNIT_BYTES},
+    [COUNTER_MAPPED] = {"Mapped bytes", UNIT_BYTES},
+    [COUNTER_FILES] = {"Open files", UNIT_COUNT},
+    [COUNTER_CPU] = {"CPU %", UNIT_NONE},
+};
+
 _Static_assert(ARG_KINDS <= 32, "an event has a bit for each arg");
 
 void model_add_event(struct model *model, struct model_event event, const struct args *args)

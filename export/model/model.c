@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "export/base/numbers.h"
+#include "export/base/units.h"
 #include "export/base/utf8.h"
 #include "symbolize/base/memory.h"
 
@@ -24,28 +25,16 @@ void model_free(struct model *model)
         free(*string);
     VEC_EACH (counter, &model->counters)
         VEC_FREE(&counter->points);
-    VEC_EACH (capture, &model->captures) {
-        VEC_FREE(&capture->heaps);
-        VEC_FREE(&capture->heap_sites);
-        VEC_FREE(&capture->call_totals);
-        VEC_FREE(&capture->zones);
-    }
+    for (size_t part = 0; part < model_parts(model); part++)
+        totals_free(model_part(model, part));
+    for (size_t i = 0; i < MODEL_TABLES; i++)
+        VEC_FREE(table_rows(&model_tables[i], model));
     VEC_FREE(&model->strings);
-    VEC_FREE(&model->modules);
-    VEC_FREE(&model->frames);
     VEC_FREE(&model->stacks);
     VEC_FREE(&model->stack_frames);
-    VEC_FREE(&model->processes);
-    VEC_FREE(&model->threads);
     VEC_FREE(&model->events);
     VEC_FREE(&model->arg_values);
-    VEC_FREE(&model->counters);
-    VEC_FREE(&model->heap_sites);
-    VEC_FREE(&model->call_totals);
-    VEC_FREE(&model->zones);
-    VEC_FREE(&model->captures);
-    VEC_FREE(&model->blocked);
-    VEC_FREE(&model->notes);
+    map_free(&model->groups);
     index_free(&model->string_index);
     index_free(&model->module_index);
     index_free(&model->frame_index);
@@ -56,8 +45,9 @@ void model_free(struct model *model)
 struct key {
     const struct model *model;
     const void *item;
-    size_t length;   /* of a string or a stack */
-    frame_id caller; /* of a stack */
+    const struct model_table *table; /* of a module or a frame */
+    size_t length;                   /* of a string or a stack */
+    frame_id caller;                 /* of a stack */
 };
 
 static bool string_matches(const void *context, uint32_t id)
@@ -119,49 +109,34 @@ string_id model_add_format(struct model *model, const char *format, ...)
     return id;
 }
 
-static bool module_matches(const void *context, uint32_t id)
+static bool row_matches(const void *context, uint32_t id)
 {
     const struct key *key = context;
-    const struct model_module *a = key->item, *b = &key->model->modules.items[id];
-    return a->path == b->path && a->build_id == b->build_id;
+    return row_keys_equal(key->table->fields, key->item, table_row(key->table, key->model, id));
+}
+
+static uint32_t add_row(struct model *model, const struct model_table *table, struct index *index,
+                        const void *row)
+{
+    struct key key = {.model = model, .table = table, .item = row};
+    uint64_t hash = row_key_hash(table->fields, row);
+    uint32_t id = index_find(index, hash, row_matches, &key);
+    if (!id) {
+        id = table_rows(table, model)->count;
+        table_push(table, model, row);
+        index_add(index, hash, id);
+    }
+    return id;
 }
 
 module_id model_add_module(struct model *model, struct model_module module)
 {
-    struct key key = {.model = model, .item = &module};
-    uint64_t hash = hash_mix(hash_mix(0, module.path), module.build_id);
-    module_id id = index_find(&model->module_index, hash, module_matches, &key);
-    if (id)
-        return id;
-    id = model->modules.count;
-    VEC_PUSH(&model->modules, module);
-    index_add(&model->module_index, hash, id);
-    return id;
-}
-
-static bool frame_matches(const void *context, uint32_t id)
-{
-    const struct key *key = context;
-    const struct model_frame *a = key->item, *b = &key->model->frames.items[id];
-    return a->offset == b->offset && a->module == b->module && a->function == b->function &&
-           a->file == b->file && a->line == b->line && a->inline_depth == b->inline_depth &&
-           a->flags == b->flags;
+    return add_row(model, &model_tables[MODEL_MODULES], &model->module_index, &module);
 }
 
 frame_id model_add_frame(struct model *model, struct model_frame frame)
 {
-    struct key key = {.model = model, .item = &frame};
-    uint64_t hash = hash_mix(0, frame.offset);
-    hash = hash_mix(hash, (uint64_t)frame.module << 32 | frame.function);
-    hash = hash_mix(hash, (uint64_t)frame.file << 32 | frame.line);
-    hash = hash_mix(hash, (uint32_t)frame.inline_depth << 16 | frame.flags);
-    frame_id id = index_find(&model->frame_index, hash, frame_matches, &key);
-    if (id)
-        return id;
-    id = model->frames.count;
-    VEC_PUSH(&model->frames, frame);
-    index_add(&model->frame_index, hash, id);
-    return id;
+    return add_row(model, &model_tables[MODEL_FRAMES], &model->frame_index, &frame);
 }
 
 static bool has_frames(const struct key *key, const struct model_stack *stack)
@@ -214,25 +189,43 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     return id;
 }
 
-void model_heap_add(struct model_heap *sum, const struct model_heap *heap)
+process_id model_program_group(struct model *model, process_id member)
 {
-    sum->allocations += heap->allocations;
-    sum->allocated_bytes += heap->allocated_bytes;
-    sum->leaked_bytes += heap->leaked_bytes;
-    raise_to(&sum->peak_bytes, heap->peak_bytes);
-    sum->estimated |= heap->estimated;
-    sum->unseen |= heap->unseen;
-    for (int i = 0; i < SIZE_CLASSES; i++)
-        sum->size_classes[i] += heap->size_classes[i];
+    const struct model_process *process = &model->processes.items[member];
+    process_id *id =
+        map_slot(&model->groups, (uint64_t)process->name << 32 | (uint32_t)process->rank);
+    if (!*id) {
+        /* Other invented pids count up, and never come this far. */
+        struct model_process group = {.timeline_pid = INT32_MAX - (int32_t)model->groups.count,
+                                      .name = process->name,
+                                      .rank = process->rank,
+                                      .host = process->host,
+                                      .start_ns = process->start_ns,
+                                      .end_ns = process->start_ns,
+                                      .end = END_EXIT,
+                                      .is_group = true};
+        *id = model->processes.count;
+        VEC_PUSH(&model->processes, group);
+        process = &model->processes.items[member];
+    }
+    struct model_process *group = &model->processes.items[*id];
+    lower_to(&group->start_ns, process->start_ns);
+    raise_to(&group->end_ns, process->end_ns);
+    group->traced |= process->traced;
+    return *id;
 }
 
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid)
 {
     const struct model_process *process = &model->processes.items[id];
-    char rank[32] = "", pid[32] = "";
+    char rank[32] = "", pid[64] = "";
     if (process->rank >= 0)
         snprintf(rank, sizeof rank, " (rank %d)", process->rank);
-    if (process->pid != shown_pid)
+    if (process->is_group && process->members.count)
+        snprintf(pid, sizeof pid, " (%s folded)", COUNT(process->members.count));
+    else if (process->is_group)
+        strcpy(pid, " (shared totals)");
+    else if (process->pid != shown_pid)
         snprintf(pid, sizeof pid, " (pid %d)", process->pid);
     return xasprintf("%s%s%s", model_string(model, process->name), rank, pid);
 }

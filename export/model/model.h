@@ -5,14 +5,7 @@
  * nanoseconds, with the user's offset already added. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "preload/format/category.h"
-#include "symbolize/base/index.h"
-#include "symbolize/base/vec.h"
-
-typedef uint32_t string_id, module_id, frame_id, stack_id, process_id, thread_id;
+#include "export/model/totals.h"
 
 /* ---- Code ---- */
 
@@ -55,25 +48,11 @@ enum process_end {
 };
 
 enum { FIRST_INVENTED_PID = 1 << 30 }; /* and tid: far above the kernel's */
-enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
 
-struct model_heap {
-    uint64_t allocations, allocated_bytes; /* counted, never estimated */
-    uint64_t peak_bytes, leaked_bytes;     /* sums over the process's sites */
-    uint64_t peak_ns;
-    /* A site's history[i] is its live bytes at start_ns + (i + 1) * history_step_ns. */
-    uint64_t history_step_ns;
-    uint32_t history_count;
-    /* Allocations by size: class n is for 2^(n-1) < size <= 2^n, and the last takes the rest. */
-    uint64_t size_classes[SIZE_CLASSES];
-    bool estimated; /* some blocks were sampled */
-    bool unseen;    /* the heap was not recorded, or not all of it: never say "no leaks" */
-};
-
-/* Adds a process's heap to a sum over processes, whose peak is the largest one's. */
-void model_heap_add(struct model_heap *sum, const struct model_heap *heap);
-
-/* One program image: an exec starts a new process with the same pid. */
+/* One program image: an exec starts a new process with the same pid.
+ *
+ * A group is no process, but owns the totals of those of one program that have none of their own.
+ * It has pid 0, no parent, no threads and no counters. */
 struct model_process {
     int32_t pid;          /* as the root's namespace sees it, or its own where that is unknown */
     int32_t timeline_pid; /* `pid`, or an invented one; no two processes alive at once share it */
@@ -87,6 +66,12 @@ struct model_process {
     bool traced; /* false for a child that never joined the recording */
     uint64_t peak_rss_bytes, cpu_ns;
     struct model_heap heap;
+    uint64_t peak_mapped_bytes; /* the most that it had mapped at once; 0 if that is not known */
+    bool is_group;
+    struct {
+        uint32_t count, execs; /* those that ended in an exec are in both */
+        uint64_t duration_ns;  /* of all their lives */
+    } members;                 /* the processes that were folded into a group, if any */
 };
 
 struct model_thread {
@@ -168,6 +153,22 @@ static inline uint64_t model_event_end_ns(const struct model_event *event)
 
 enum counter_unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES };
 
+/* Traces store these numbers: only append. */
+enum counter_kind {
+    COUNTER_OTHER, /* one of the program's own, or a rate from its zones */
+    COUNTER_HEAP,
+    COUNTER_RSS,
+    COUNTER_MAPPED,
+    COUNTER_FILES,
+    COUNTER_CPU,
+    COUNTER_KINDS,
+};
+
+extern const struct counter_spec {
+    const char *name;
+    enum counter_unit unit;
+} counter_specs[COUNTER_KINDS];
+
 struct model_point {
     uint64_t time_ns;
     double value;
@@ -179,81 +180,16 @@ struct model_counter {
     enum counter_unit unit;
     thread_id thread;               /* 0 unless it belongs to one thread of the process */
     VEC(struct model_point) points; /* in time order */
+    enum counter_kind kind;
 };
 
-/* ---- Totals, which cover the whole run whatever the timeline lost ---- */
-
-/* Cumulative. Freed never exceeds allocated. */
-struct heap_flow {
-    uint64_t allocated_bytes, allocations, freed_bytes, frees;
-};
-
-static inline uint64_t live_bytes(const struct heap_flow *flow)
-{
-    return flow->allocated_bytes - flow->freed_bytes;
-}
-
-static inline uint64_t live_blocks(const struct heap_flow *flow)
-{
-    return flow->allocations - flow->frees;
-}
-
-static inline void heap_flow_add(struct heap_flow *sum, const struct heap_flow *flow)
-{
-    sum->allocated_bytes += flow->allocated_bytes;
-    sum->allocations += flow->allocations;
-    sum->freed_bytes += flow->freed_bytes;
-    sum->frees += flow->frees;
-}
-
-/* One for each process and stack. No field of `at_peak` exceeds that of `at_end`. */
-struct model_heap_site {
-    process_id process;
-    stack_id stack; /* never 0 */
-    struct heap_flow at_peak, at_end;
-    uint64_t temporary; /* blocks freed before their thread allocated again */
-    uint64_t history[HISTORY_POINTS];
-    bool estimated;
-};
-
-/* One for each process, stack, call, object and holder. Categories: mmap, io, lock and wait. A copy
- * counts twice: as a read of its source, and as a write of its destination. */
-struct model_call_total {
-    process_id process;
-    stack_id stack; /* never 0 */
-    string_id name;
-    string_id object; /* a path or a lock; 0 for waits and anonymous mappings */
-    /* Locks only. Where the holder took the lock: its whole stack, or just the innermost physical
-     * frame if the lock was not yet known to be contended. In that case the context is a whole
-     * stack that the holder was on while it held the lock. */
-    stack_id holder_stack, holder_context;
-    uint8_t category, action;
-    uint32_t threads; /* at least this many threads made the call */
-    uint64_t count, errors, bytes, total_ns, max_ns;
-    uint64_t first_ns, last_ns;
-    uint64_t live, live_peak; /* descriptors still open, or bytes still mapped */
-};
-
-/* One for each process, name and source location of a zone. */
-struct model_zone {
-    process_id process;
-    string_id name, function, file;
-    uint32_t line;
-    uint64_t count, total_ns, self_ns, max_ns, flops;
-};
+/* ---- The whole run ---- */
 
 /* The totals again, for only what happened during the captures with one tag. */
 struct model_capture {
     string_id tag;
     uint64_t start_ns, end_ns; /* of the first and of the last of them */
-    VEC(struct model_capture_heap {
-        process_id process;
-        struct model_heap heap;
-    })
-    heaps;
-    VEC(struct model_heap_site) heap_sites;
-    VEC(struct model_call_total) call_totals;
-    VEC(struct model_zone) zones;
+    struct totals totals;
 };
 
 /* A call that had not returned when its process ended, or when the trace was taken. A lock with
@@ -264,6 +200,7 @@ struct model_blocked {
     stack_id stack, holder_stack;
     uint64_t start_ns;
     uint8_t category;
+    uint8_t traits; /* of enum call_trait */
 };
 
 /* Something that the tracer could not see, or a limit that it met, as one sentence. */
@@ -278,8 +215,9 @@ struct model_run {
     int64_t realtime_offset_ns, monotonic_offset_ns; /* add to a time to get that clock's */
     string_id settings; /* those that differ from the defaults, as NAME=VALUE lines */
     uint64_t lost_events, lost_stacks;
-    bool captured_data; /* events hold bytes that the program read or wrote */
-    bool partial;       /* the input was damaged, and this is what could be read */
+    bool captured_data;             /* events hold bytes that the program read or wrote */
+    bool partial;                   /* the input was damaged, and this is what could be read */
+    uint64_t sample_interval_bytes; /* what one sampled block stands for */
 };
 
 struct model {
@@ -294,15 +232,41 @@ struct model {
     VEC(struct model_event) events;
     VEC(uint64_t) arg_values;
     VEC(struct model_counter) counters;
-    VEC(struct model_heap_site) heap_sites;
-    VEC(struct model_call_total) call_totals;
-    VEC(struct model_zone) zones;
+    struct totals totals;
     VEC(struct model_capture) captures;
     const struct model_capture *narrowed; /* set by model_narrow_to_capture */
     VEC(struct model_blocked) blocked;
     VEC(struct model_note) notes;
     struct index string_index, module_index, frame_index, stack_index;
+    struct map groups; /* by name and rank */
 };
+
+/* The tables that tables.c describes. */
+enum {
+    MODEL_PROCESSES,
+    MODEL_THREADS,
+    MODEL_MODULES,
+    MODEL_FRAMES,
+    MODEL_NOTES, /* from here on, rows have no ids, and there is no row for "none" */
+    MODEL_CAPTURES,
+    MODEL_BLOCKED,
+    MODEL_COUNTERS,
+    MODEL_TABLES,
+};
+
+extern const struct model_table model_tables[MODEL_TABLES];
+extern const struct field run_fields[], process_fields[];
+
+/* Each set of totals is a part: 0 is the whole run's, and the captures' follow. */
+static inline size_t model_parts(const struct model *model)
+{
+    return 1 + model->captures.count;
+}
+
+static inline struct totals *model_part(const struct model *model, size_t part)
+{
+    return part ? &model->captures.items[part - 1].totals : (struct totals *)&model->totals;
+}
 
 void model_init(struct model *model);
 void model_free(struct model *model);
@@ -320,6 +284,10 @@ frame_id model_add_frame(struct model *model, struct model_frame frame);
 stack_id model_add_stack(struct model *model, const frame_id *frames, size_t depth,
                          frame_id caller);
 
+/* Returns the group for the program and rank of `member`, which stays as it is. A new group is
+ * appended to `processes`, which moves them. */
+process_id model_program_group(struct model *model, process_id member);
+
 /* Appends an event, in any order. Its `arg_mask` and `first_arg` are set from `args`, which may
  * be NULL. */
 void model_add_event(struct model *model, struct model_event event, const struct args *args);
@@ -331,8 +299,11 @@ void model_sort_events(struct model *model);
 /* Returns the tag's entry in `captures`, or NULL. */
 struct model_capture *model_find_capture(const struct model *model, const char *tag);
 
-/* Replaces the totals and the run's span by those of the captures with this tag, and drops the
- * blocked calls and counter values outside that span. Returns false if there is no such capture. */
+/* Replaces the run's totals and span by those of a part of it, and drops the blocked calls and
+ * counter values outside that span. */
+void model_narrow(struct model *model, const struct totals *totals, uint64_t start_ns,
+                  uint64_t end_ns);
+/* The same for the captures with this tag. Returns false if there is none. */
 bool model_narrow_to_capture(struct model *model, const char *tag);
 
 /* Never NULL. The text stays where it is until model_free. */

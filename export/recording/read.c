@@ -78,6 +78,7 @@ static void read_run(struct reader *reader)
     run->realtime_offset_ns = header->realtime_offset_ns;
     run->monotonic_offset_ns = header->monotonic_offset_ns;
     run->captured_data = reader->settings.capture_bytes > 0;
+    run->sample_interval_bytes = reader->settings.sample_interval_bytes;
     run->lost_events = header->lost_events;
     run->lost_stacks = header->lost_stacks;
     run->settings = describe_settings(reader);
@@ -110,6 +111,7 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
                             .header = file->header,
                             .code = code,
                             .model = model,
+                            .totals = &model->totals,
                             .tree_ended = tree_ended,
                             .records_left = file->body_bytes / sizeof(struct zone_row)};
     copy_settings(&reader);

@@ -3,34 +3,22 @@
 
 #define CAPTURES_TRACK UINT64_MAX
 
-/* Moves the items from `first` on to the end of another array of the same type. */
-#define MOVE_TAIL(from, first, to)                          \
-    do {                                                    \
-        for (size_t i_ = (first); i_ < (from)->count; i_++) \
-            VEC_PUSH(to, (from)->items[i_]);                \
-        (from)->count = (first);                            \
-    } while (0)
-
 static void read_tag_totals(struct reader *reader, struct model_capture *capture, uint8_t tag)
 {
-    struct model *model = reader->model;
-    size_t sites = model->heap_sites.count, totals = model->call_totals.count,
-           zones = model->zones.count;
+    reader->totals = &capture->totals;
     reader->tag = tag;
     reader->records_left = reader->file->body_bytes / sizeof(struct zone_row);
     reader->unfinished.count = 0;
     for (process_id id = 1; id < reader->lives.count; id++) {
         if (!reader->lives.items[id].has_tag[tag])
             continue;
-        VEC_PUSH(&capture->heaps, (struct model_capture_heap){.process = id});
-        read_heap(reader, id, &VEC_LAST(&capture->heaps)->heap);
+        VEC_PUSH(&capture->totals.capture_heaps, (struct model_capture_heap){.process = id});
+        read_heap(reader, id, &VEC_LAST(&capture->totals.capture_heaps)->heap);
         read_zone_totals(reader, id);
         read_call_totals(reader, id);
     }
     reader->tag = 0;
-    MOVE_TAIL(&model->heap_sites, sites, &capture->heap_sites);
-    MOVE_TAIL(&model->call_totals, totals, &capture->call_totals);
-    MOVE_TAIL(&model->zones, zones, &capture->zones);
+    reader->totals = &reader->model->totals;
 }
 
 /* Captures are met latest first. */

@@ -100,6 +100,6 @@ void read_counters(struct reader *reader, process_id id)
     /* The UI draws a last value on to the trace's end, as if a child that has ended lived on. */
     if (end_ns + SHORTEST_CPU_STEP_NS < reader->model->run.end_ns &&
         process->pid != reader->header->root_pid)
-        for (int kind = 0; kind < COUNTER_CPU; kind++)
+        for (int kind = COUNTER_HEAP; kind < COUNTER_CPU; kind++)
             reader_add_point(reader, id, kind, end_ns + 1, 0);
 }

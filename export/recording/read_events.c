@@ -37,7 +37,7 @@ static void add_heap_point(const struct entry *entry)
 {
     const struct life *life = &entry->reader->lives.items[entry->process];
     const struct model_counter *counter =
-        &entry->reader->model->counters.items[life->first_counter + COUNTER_HEAP];
+        &entry->reader->model->counters.items[life->counter_base + COUNTER_HEAP];
     double live = (double)(int64_t)entry->recorded->end;
     const struct model_point *last = counter->points.count ? VEC_LAST(&counter->points) : NULL;
     if (!last || entry->event.start_ns - last->time_ns > HEAP_COUNTER_GAP_NS ||

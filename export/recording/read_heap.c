@@ -145,8 +145,9 @@ static void mark_peak(struct reader *reader, process_id id, struct model_heap *h
     if (heap->leaked_bytes > heap->peak_bytes) {
         heap->peak_bytes = heap->leaked_bytes;
         heap->peak_ns = process->end_ns;
-        for (size_t i = first_site; i < model->heap_sites.count; i++)
-            model->heap_sites.items[i].at_peak = model->heap_sites.items[i].at_end;
+        for (size_t i = first_site; i < reader->totals->heap_sites.count; i++)
+            reader->totals->heap_sites.items[i].at_peak =
+                reader->totals->heap_sites.items[i].at_end;
     }
     struct args args = {0};
     args_set(
@@ -175,7 +176,7 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
     if (!reader->tag)
         sum_slots(reader, life, heap);
 
-    size_t first_site = model->heap_sites.count;
+    size_t first_site = reader->totals->heap_sites.count;
     struct peak peak = find_peak(reader, life->record);
     site_list sums = sum_sites(reader, id, peak.epoch, period);
     VEC_EACH (sum, &sums) {
@@ -186,7 +187,7 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
             heap->allocations += site.at_end.allocations;
             heap->allocated_bytes += site.at_end.allocated_bytes;
         }
-        VEC_PUSH(&model->heap_sites, site);
+        VEC_PUSH(&reader->totals->heap_sites, site);
     }
     VEC_FREE(&sums);
     mark_peak(reader, id, heap, peak.time, first_site);

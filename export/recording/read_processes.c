@@ -63,14 +63,6 @@ static struct tenant *tenant_of(struct replay *replay, uint64_t pid_namespace, i
 static process_id add_process(struct reader *reader, struct model_process process,
                               const struct recorded_process *record)
 {
-    static const struct {
-        const char *name;
-        enum counter_unit unit;
-    } counters[COUNTER_KINDS] = {{"Heap bytes", UNIT_BYTES},
-                                 {"RSS bytes", UNIT_BYTES},
-                                 {"Mapped bytes", UNIT_BYTES},
-                                 {"Open files", UNIT_COUNT},
-                                 {"CPU %", UNIT_NONE}};
     struct model *model = reader->model;
     process_id id = model->processes.count;
     process.rank = reader->settings.rank >= 0 ? (int32_t)reader->settings.rank : -1;
@@ -83,16 +75,17 @@ static process_id add_process(struct reader *reader, struct model_process proces
     VEC_PUSH(&reader->lives, (struct life){.record = record,
                                            .main_thread = model->threads.count,
                                            .latest_ns = process.start_ns,
-                                           .first_counter = model->counters.count});
+                                           .counter_base = model->counters.count - COUNTER_HEAP});
     VEC_PUSH(&model->threads, (struct model_thread){.process = id,
                                                     .tid = process.timeline_pid,
                                                     .name = process.name,
                                                     .start_ns = process.start_ns});
-    for (int kind = 0; record && kind < COUNTER_KINDS; kind++)
+    for (int kind = COUNTER_HEAP; record && kind < COUNTER_KINDS; kind++)
         VEC_PUSH(&model->counters,
                  (struct model_counter){.process = id,
-                                        .name = model_add_string(model, counters[kind].name),
-                                        .unit = counters[kind].unit});
+                                        .name = model_add_string(model, counter_specs[kind].name),
+                                        .unit = counter_specs[kind].unit,
+                                        .kind = kind});
     return id;
 }
 

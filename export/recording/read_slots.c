@@ -84,6 +84,7 @@ static void add_blocked(struct reader *reader, process_id process, const struct 
         .holder_stack = reader_stack(reader, holder_stack),
         .start_ns = start_ns,
         .category = call->category,
+        .traits = call->traits,
     };
     if (event->kind == EVENT_FILE)
         blocked.object = reader_name(reader, event->path);

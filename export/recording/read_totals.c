@@ -4,35 +4,16 @@
 struct call_sums {
     struct reader *reader;
     process_id process;
-    struct map positions, latest_slots;
+    struct map latest_slots; /* by a total's place */
 };
 
 static void merge_total(struct call_sums *sums, struct model_call_total row, uint32_t slot_number)
 {
-    struct model *model = sums->reader->model;
-    uint64_t key = hash_mix(0, (uint64_t)row.stack << 32 | row.name);
-    key = hash_mix(key, (uint64_t)row.object << 32 | row.category << 8 | row.action);
-    key = hash_mix(key, (uint64_t)row.holder_stack << 32 | row.holder_context);
-    uint32_t *position = map_slot(&sums->positions, key),
-             *latest_slot = map_slot(&sums->latest_slots, key);
-    row.threads = *latest_slot != slot_number;
+    struct totals *totals = sums->reader->totals;
+    struct model_call_total *total = TOTALS_ADD(totals, call_totals, &row);
+    uint32_t *latest_slot = map_slot(&sums->latest_slots, total - totals->call_totals.items);
+    total->threads += *latest_slot != slot_number;
     *latest_slot = slot_number;
-    if (!*position) {
-        VEC_PUSH(&model->call_totals, row);
-        *position = model->call_totals.count;
-        return;
-    }
-    struct model_call_total *total = &model->call_totals.items[*position - 1];
-    total->threads += row.threads;
-    total->count += row.count;
-    total->errors += row.errors;
-    total->bytes += row.bytes;
-    total->total_ns += row.total_ns;
-    total->live += row.live;
-    total->live_peak += row.live_peak;
-    total->max_ns = total->max_ns > row.max_ns ? total->max_ns : row.max_ns;
-    total->first_ns = least(total->first_ns, row.first_ns);
-    total->last_ns = total->last_ns > row.last_ns ? total->last_ns : row.last_ns;
 }
 
 static void add_call_row(struct call_sums *sums, const struct call_row *row, uint32_t slot_number)
@@ -55,6 +36,7 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
                     .holder_context = reader_stack(reader, row->holder_context),
                     .category = call->category,
                     .action = action,
+                    .traits = call->traits,
                     .count = least(row->count, LARGEST_SANE),
                     .errors = least(row->errors, row->count),
                     .bytes = least(row->bytes, LARGEST_SANE),
@@ -111,6 +93,5 @@ void read_call_totals(struct reader *reader, process_id process)
     }
     VEC_EACH (event, &reader->unfinished)
         add_unfinished(&sums, event, ++number);
-    map_free(&sums.positions);
     map_free(&sums.latest_slots);
 }

@@ -168,40 +168,28 @@ void read_given_slices(struct reader *reader)
     }
 }
 
-static struct model_zone *zone_for(struct reader *reader, struct map *positions, process_id process,
-                                   ref where)
-{
-    struct model *model = reader->model;
-    uint32_t *position = map_slot(positions, where);
-    if (!*position) {
-        struct recorded_site site = site_at(reader, where);
-        VEC_PUSH(&model->zones, (struct model_zone){.process = process,
-                                                    .name = reader_name(reader, site.name),
-                                                    .function = reader_name(reader, site.function),
-                                                    .file = reader_name(reader, site.file),
-                                                    .line = site.line});
-        *position = model->zones.count;
-    }
-    return &model->zones.items[*position - 1];
-}
-
 void read_zone_totals(struct reader *reader, process_id process)
 {
-    struct map positions = {0};
     VEC_EACH (slot, &reader->lives.items[process].slots) {
         const struct zone_row *row;
         for (ref where = (*slot)->zone_rows, previous = UINT32_MAX;
              (row = reader_next_row(reader, where, &previous, sizeof *row)); where = row->next) {
             if (!reader_counts_row(reader, process, row->scope.generation, row->scope.tag))
                 continue;
-            struct model_zone *zone = zone_for(reader, &positions, process, row->site);
-            uint64_t max_ns = reader_duration(reader, row->max_ticks);
-            zone->count += row->count;
-            zone->total_ns += reader_duration(reader, row->ticks);
-            zone->self_ns += reader_duration(reader, least(row->self_ticks, row->ticks));
-            zone->max_ns = zone->max_ns > max_ns ? zone->max_ns : max_ns;
-            zone->flops += row->flops;
+            struct recorded_site site = site_at(reader, row->site);
+            struct model_zone zone = {
+                .process = process,
+                .name = reader_name(reader, site.name),
+                .function = reader_name(reader, site.function),
+                .file = reader_name(reader, site.file),
+                .line = site.line,
+                .count = row->count,
+                .total_ns = reader_duration(reader, row->ticks),
+                .self_ns = reader_duration(reader, least(row->self_ticks, row->ticks)),
+                .max_ns = reader_duration(reader, row->max_ticks),
+                .flops = row->flops,
+            };
+            TOTALS_ADD(reader->totals, zones, &zone);
         }
     }
-    map_free(&positions);
 }

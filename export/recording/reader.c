@@ -1,5 +1,7 @@
 #include "export/recording/reader.h"
 
+#include "export/model/version_1.h"
+
 enum { FIRST_INVENTED_ID = 1 << 30 };
 #define LONGEST_RUN_NS 4e17 /* twelve years: anything later is damage */
 
@@ -71,8 +73,9 @@ const struct reader_call *reader_call(struct reader *reader, uint16_t number)
         reader->damaged = true;
         return NULL;
     }
-    *call = (struct reader_call){reader_field(reader, recorded.name, sizeof recorded.name),
-                                 recorded.category, recorded.action};
+    string_id name = reader_field(reader, recorded.name, sizeof recorded.name);
+    *call = (struct reader_call){name, recorded.category, recorded.action,
+                                 traits_of_version_1_call(model_string(reader->model, name))};
     return call;
 }
 
@@ -101,11 +104,11 @@ thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, 
     return *id;
 }
 
-void reader_add_point(struct reader *reader, process_id process, enum standard_counter kind,
+void reader_add_point(struct reader *reader, process_id process, enum counter_kind kind,
                       uint64_t time_ns, double value)
 {
     struct model_counter *counter =
-        &reader->model->counters.items[reader->lives.items[process].first_counter + kind];
+        &reader->model->counters.items[reader->lives.items[process].counter_base + kind];
     VEC_PUSH(&counter->points, (struct model_point){time_ns, value > 0 ? value : 0});
 }
 

@@ -4,22 +4,13 @@
 #include "export/recording/read.h"
 #include "preload/format/shared.h"
 
-enum standard_counter {
-    COUNTER_HEAP,
-    COUNTER_RSS,
-    COUNTER_MAPPED,
-    COUNTER_FILES,
-    COUNTER_CPU,
-    COUNTER_KINDS
-};
-
 /* What the reader knows about one of the model's processes, besides what the model holds. */
 struct life {
     const struct recorded_process *record; /* NULL if it was not traced */
     process_id successor;                  /* the image that replaced it */
     thread_id main_thread;
-    uint64_t latest_ns; /* of anything that it did */
-    uint32_t first_counter;
+    uint64_t latest_ns;    /* of anything that it did */
+    uint32_t counter_base; /* add a counter's kind to get its place */
     bool has_tag[MAX_TAGS];
     bool foreign_ids, end_known, ran_program;
     VEC(const struct slot *) slots;
@@ -32,8 +23,9 @@ struct reader {
     struct model *model;
     struct settings settings;
     bool tree_ended, damaged;
-    uint16_t generation; /* only this one's rows count */
-    uint8_t tag;         /* if not 0, only this one's */
+    uint16_t generation;   /* only this one's rows count */
+    uint8_t tag;           /* if not 0, only this one's */
+    struct totals *totals; /* where they go: the run's, or the tag's */
     uint64_t discarded_before;
 
     struct clock_pair first_clock;
@@ -42,7 +34,7 @@ struct reader {
 
     struct reader_call {
         string_id name;
-        uint8_t category, action;
+        uint8_t category, action, traits;
     } calls[MAX_CALL_NAMES + 1];
     VEC(struct life) lives; /* by process id */
     int32_t invented_ids;
@@ -98,7 +90,7 @@ thread_id reader_track(struct reader *reader, process_id process, uint64_t numbe
 void reader_name_thread(struct reader *reader, thread_id thread, string_id kernel_name,
                         ref given_name);
 thread_id reader_thread(struct reader *reader, process_id process, int32_t tid, uint64_t time_ns);
-void reader_add_point(struct reader *reader, process_id process, enum standard_counter kind,
+void reader_add_point(struct reader *reader, process_id process, enum counter_kind kind,
                       uint64_t time_ns, double value);
 void reader_add_instant(struct reader *reader, thread_id thread, enum category category,
                         const char *name, uint64_t time_ns, const struct args *args);

@@ -10,6 +10,7 @@ struct overview overview_of(const struct model *model, int32_t pid)
 {
     const struct model_process *none = model->processes.items;
     struct overview overview = {.model = model, .first = none, .largest_rss = none};
+    struct model_process sum = {0};
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         if (!report_covers(model, pid, id))
@@ -26,8 +27,9 @@ struct overview overview_of(const struct model *model, int32_t pid)
         overview.processes += parent->end != END_EXEC || parent->pid != process->pid;
         overview.heaps_seen += process->heap.allocations > 0;
         raise_to(&overview.end_ns, process->end_ns);
-        model_heap_add(&overview.heap, &process->heap);
+        row_add(process_fields, &sum, process);
     }
+    overview.heap = sum.heap;
     if (model->narrowed) {
         overview.start_ns = model->narrowed->start_ns;
         overview.end_ns = model->narrowed->end_ns;
@@ -47,7 +49,7 @@ static char *add_memory_outside_malloc(char *line, const struct model *model,
     struct program program;
     program_init(&program, model);
     struct sites sites = sites_build(&program, NULL, CATEGORY_MMAP, BY_FUNCTION);
-    VEC_EACH (total, &model->call_totals)
+    VEC_EACH (total, &model->totals.call_totals)
         if (total->category == CATEGORY_MMAP && &model->processes.items[total->process] == process)
             mapped_bytes += total->live_peak;
     bool mapped = mapped_bytes >= rss_bytes / 3 && sites_rank(&sites, SITE_LIVE_PEAK, 1);

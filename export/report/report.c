@@ -2,31 +2,17 @@
 
 #include "symbolize/base/memory.h"
 
-#define KEEP_IF(row, vec, condition)           \
-    do {                                       \
-        size_t kept = 0;                       \
-        VEC_EACH (row, vec)                    \
-            if (condition)                     \
-                (vec)->items[kept++] = *(row); \
-        (vec)->count = kept;                   \
-    } while (0)
-
-static void select_totals(struct model *model, int32_t pid)
-{
-    KEEP_IF(site, &model->heap_sites, report_covers(model, pid, site->process));
-    KEEP_IF(total, &model->call_totals, report_covers(model, pid, total->process));
-}
-
 bool report_select_pid(struct model *model, int32_t pid)
 {
-    select_totals(model, pid);
-    KEEP_IF(call, &model->blocked,
-            report_covers(model, pid, model->threads.items[call->thread].process));
-    KEEP_IF(note, &model->notes, !note->process || report_covers(model, pid, note->process));
+    process_id *kept = xcalloc(model->processes.count, sizeof *kept), last = 0;
     for (process_id id = 1; id < model->processes.count; id++)
         if (report_covers(model, pid, id))
-            return true;
-    return false;
+            last = kept[id] = id;
+    totals_remap(&model->totals, &(struct remapping){.ids[IS_PROCESS] = kept});
+    VEC_KEEP_IF(call, &model->blocked, kept[model->threads.items[call->thread].process]);
+    VEC_KEEP_IF(note, &model->notes, !note->process || kept[note->process]);
+    free(kept);
+    return last;
 }
 
 void report_build(struct report *report, const struct model *model, struct report_options options)

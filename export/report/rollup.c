@@ -94,8 +94,8 @@ void rollup_build(const struct model *model, struct rollup *rollup)
     }
 
     struct map file_rows = {0}, lock_rows = {0};
-    for (size_t i = 0; i < model->call_totals.count; i++) {
-        const struct model_call_total *total = &model->call_totals.items[i];
+    for (size_t i = 0; i < model->totals.call_totals.count; i++) {
+        const struct model_call_total *total = &model->totals.call_totals.items[i];
         add_to_process(&processes[total->process], total);
         add_to_process(&processes[0], total);
         if (total->object && total->category == CATEGORY_IO)

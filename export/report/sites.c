@@ -32,7 +32,7 @@ static void add_call_total(struct site *sum, const struct model_call_total *tota
 /* Guilt is given after the verdict, and only picks each site's heaviest stack. */
 static void line_up_heap(struct lineup *lineup)
 {
-    VEC_EACH (site, &lineup->program->model->heap_sites)
+    VEC_EACH (site, &lineup->program->model->totals.heap_sites)
         VEC_PUSH(&lineup->suspects, heap_suspect(site, 0));
     lineup_blame(lineup);
     VEC_EACH (suspect, &lineup->suspects) {
@@ -43,7 +43,7 @@ static void line_up_heap(struct lineup *lineup)
 
 static void line_up_calls(struct lineup *lineup, enum category category)
 {
-    VEC_EACH (total, &lineup->program->model->call_totals)
+    VEC_EACH (total, &lineup->program->model->totals.call_totals)
         if (total->category == category)
             VEC_PUSH(&lineup->suspects, call_suspect(total, 0));
     lineup_blame(lineup);
@@ -55,7 +55,7 @@ static void line_up_calls(struct lineup *lineup, enum category category)
 static void line_up_mappings(struct lineup *lineup)
 {
     const struct model *model = lineup->program->model;
-    VEC_EACH (total, &model->call_totals)
+    VEC_EACH (total, &model->totals.call_totals)
         if (total->category == CATEGORY_MMAP)
             VEC_PUSH(&lineup->suspects, (struct suspect){.row = total,
                                                          .stack = total->stack,
@@ -72,7 +72,7 @@ static void line_up_mappings(struct lineup *lineup)
 static void line_up_holders(struct lineup *lineup)
 {
     VEC(const struct model_call_total *) totals = {0};
-    VEC_EACH (total, &lineup->program->model->call_totals)
+    VEC_EACH (total, &lineup->program->model->totals.call_totals)
         VEC_PUSH(&totals, total); /* NOLINT(bugprone-sizeof-expression): of pointers */
     holders_line_up(lineup, totals.items, totals.count);
     VEC_FREE(&totals);

@@ -1,6 +1,5 @@
 #include "export/report/zones.h"
 
-#include "export/base/numbers.h"
 #include "export/base/units.h"
 #include "export/model/model_json.h"
 #include "symbolize/base/memory.h"
@@ -26,25 +25,16 @@ static int compare_times(const void *left, const void *right)
 /* One for each name and place, most time first. */
 static zone_list sum_zones(const struct report *report)
 {
-    zone_list zones = {0};
-    VEC_EACH (zone, &report->model->zones)
-        if (report_covers(report->model, report->options.pid, zone->process))
-            VEC_PUSH(&zones, *zone);
-    VEC_SORT(&zones, compare_places);
-    size_t kept = 0;
-    VEC_EACH (zone, &zones) {
-        if (!kept || compare_places(&zones.items[kept - 1], zone)) {
-            zones.items[kept++] = *zone;
-            continue;
-        }
-        struct model_zone *sum = &zones.items[kept - 1];
-        sum->count += zone->count;
-        sum->total_ns += zone->total_ns;
-        sum->self_ns += zone->self_ns;
-        sum->flops += zone->flops;
-        raise_to(&sum->max_ns, zone->max_ns);
+    struct totals sums = {0};
+    VEC_EACH (own, &report->model->totals.zones) {
+        struct model_zone zone = *own;
+        zone.process = 0;
+        TOTALS_ADD(&sums, zones, &zone);
     }
-    zones.count = kept;
+    zone_list zones = {0};
+    VEC_EACH (zone, &sums.zones)
+        VEC_PUSH(&zones, *zone);
+    totals_free(&sums);
     VEC_SORT(&zones, compare_times);
     return zones;
 }

@@ -3,30 +3,11 @@
 
 #include "export/model/model.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 1, FORMAT_REVISION = 1 };
 
 /* Fields that are framed by hand, so that a large message is never in memory as a whole. */
 enum { TRACE_PACKET = 1 };
 enum { PACKET_INTERNED_DATA = 12, PACKET_COMPRESSED = 50, PACKET_EMBEDDED = 4242 };
-
-enum table {
-    TABLE_STRINGS = 1,
-    TABLE_RUN,
-    TABLE_PROCESSES,
-    TABLE_THREADS,
-    TABLE_NOTES,
-    TABLE_MODULES,
-    TABLE_FRAMES,
-    TABLE_STACKS,
-    TABLE_HEAP_SITES,
-    TABLE_CALL_TOTALS,
-    TABLE_BLOCKED,
-    TABLE_COUNTERS,
-    TABLE_TIMELINE_KEY,
-    TABLE_ZONES,
-    TABLE_CAPTURES,
-    TABLE_CAPTURE_HEAPS,
-};
 
 /* Perfetto's TrackEvent.Type. */
 enum event_type { EVENT_BEGIN = 1, EVENT_END, EVENT_INSTANT, EVENT_COUNTER };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "export/model/version_1.h"
 #include "export/trace/reader.h"
 #include "export/trace/trace.pb-c.h"
 #include "symbolize/base/memory.h"
@@ -18,7 +19,7 @@ enum { BUDGET_BASE_BYTES = 64 << 20, BUDGET_PER_FILE_BYTE = 256 };
 enum outcome { READ_MORE, READ_COMPLETE, READ_TRUNCATED, READ_DAMAGED, READ_NEWER };
 
 struct trace_file {
-    struct reader reader;
+    struct trace_reader reader;
     FILE *stream;
     uint64_t size, offset;   /* of the packet in hand */
     uint32_t format_version; /* 0 until the header */
@@ -175,6 +176,8 @@ bool perfetto_read(const char *path, enum perfetto_parts parts, struct model *mo
     while (outcome == READ_MORE && file.format_version)
         outcome = read_next(&file);
     bool usable = conclude(&file, outcome, path, error);
+    if (!file.reader.revision)
+        version_1_complete(model);
 
     fclose(file.stream);
     free(file.inflated);

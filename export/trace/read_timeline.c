@@ -3,8 +3,8 @@
 #include "export/trace/reader.h"
 #include "export/trace/trace.pb-c.h"
 
-static bool read_annotation(const struct reader *reader, const Pf__DebugAnnotation *annotation,
-                            struct args *args)
+static bool read_annotation(const struct trace_reader *reader,
+                            const Pf__DebugAnnotation *annotation, struct args *args)
 {
     uint64_t name = annotation->name_iid - 1;
     if (name >= reader->args.count || reader->args.items[name] == ARG_UNKNOWN)
@@ -26,7 +26,8 @@ static bool read_annotation(const struct reader *reader, const Pf__DebugAnnotati
     return true;
 }
 
-static bool read_args(const struct reader *reader, const Pf__TrackEvent *event, struct args *args)
+static bool read_args(const struct trace_reader *reader, const Pf__TrackEvent *event,
+                      struct args *args)
 {
     for (size_t i = 0; i < event->n_debug_annotations; i++)
         if (!read_annotation(reader, event->debug_annotations[i], args))
@@ -44,7 +45,7 @@ static bool read_args(const struct reader *reader, const Pf__TrackEvent *event, 
     return true;
 }
 
-static bool read_start(struct reader *reader, const Pf__TrackEvent *event)
+static bool read_start(struct trace_reader *reader, const Pf__TrackEvent *event)
 {
     struct model *model = reader->model;
     struct args args = {0};
@@ -75,7 +76,7 @@ static bool read_start(struct reader *reader, const Pf__TrackEvent *event)
     return true;
 }
 
-static bool read_end(struct reader *reader)
+static bool read_end(struct trace_reader *reader)
 {
     if (!reader->open_slices.count)
         return false;
@@ -89,7 +90,7 @@ static bool read_end(struct reader *reader)
 }
 
 /* Threads come one after another, each in time order, which is the model's own order. */
-static bool read_thread_event(struct reader *reader, uint64_t thread, uint64_t time_ns,
+static bool read_thread_event(struct trace_reader *reader, uint64_t thread, uint64_t time_ns,
                               const Pf__TrackEvent *event)
 {
     if (!thread || thread >= reader->model->threads.count || thread < reader->thread ||
@@ -104,7 +105,7 @@ static bool read_thread_event(struct reader *reader, uint64_t thread, uint64_t t
     return event->type != EVENT_END || read_end(reader);
 }
 
-static bool read_point(struct reader *reader, uint64_t index, struct model_point point)
+static bool read_point(struct trace_reader *reader, uint64_t index, struct model_point point)
 {
     if (index >= reader->model->counters.count || !reader_spend(reader, sizeof point))
         return false;
@@ -115,7 +116,7 @@ static bool read_point(struct reader *reader, uint64_t index, struct model_point
     return true;
 }
 
-static bool read_event(struct reader *reader, uint64_t time_ns, const Pf__TrackEvent *event)
+static bool read_event(struct trace_reader *reader, uint64_t time_ns, const Pf__TrackEvent *event)
 {
     uint64_t track = event->track_uuid - reader->id_base, index = track / TRACK_KINDS;
     if (track % TRACK_KINDS == TRACK_THREAD)
@@ -126,7 +127,7 @@ static bool read_event(struct reader *reader, uint64_t time_ns, const Pf__TrackE
     return true;
 }
 
-bool read_timeline_packet(struct reader *reader, struct wire_span packet)
+bool read_timeline_packet(struct trace_reader *reader, struct wire_span packet)
 {
     Pf__EventPacket *message = pf__event_packet__unpack(NULL, packet.size, packet.data);
     if (!message)
@@ -137,7 +138,7 @@ bool read_timeline_packet(struct reader *reader, struct wire_span packet)
     return valid;
 }
 
-void read_timeline_abandon(struct reader *reader)
+void read_timeline_abandon(struct trace_reader *reader)
 {
     while (reader->open_slices.count)
         read_end(reader);

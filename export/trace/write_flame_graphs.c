@@ -50,8 +50,8 @@ static void write_sample(struct sequence *sequence, const struct model_call_tota
 static void write_flame_graph(struct writer *writer, uint32_t id, const struct flame_graph *graph)
 {
     struct sequence sequence = {0};
-    for (size_t i = 0; i < writer->model->call_totals.count; i++) {
-        const struct model_call_total *total = &writer->model->call_totals.items[i];
+    for (size_t i = 0; i < writer->model->totals.call_totals.count; i++) {
+        const struct model_call_total *total = &writer->model->totals.call_totals.items[i];
         if (!profile_call_weight(graph->profile, total))
             continue;
         if (!sequence.id)
@@ -61,8 +61,8 @@ static void write_flame_graph(struct writer *writer, uint32_t id, const struct f
     if (!sequence.id)
         return;
     sequence_flush(&sequence);
-    for (size_t i = 0; i < writer->model->call_totals.count; i++) {
-        const struct model_call_total *total = &writer->model->call_totals.items[i];
+    for (size_t i = 0; i < writer->model->totals.call_totals.count; i++) {
+        const struct model_call_total *total = &writer->model->totals.call_totals.items[i];
         uint64_t weight = profile_call_weight(graph->profile, total);
         if (weight)
             write_sample(&sequence, total, weight);

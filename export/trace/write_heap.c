@@ -12,16 +12,11 @@ struct site_key {
     const struct model_heap_site *site;
 };
 
-struct merged_site {
-    stack_id stack;
-    struct heap_flow at_peak, at_end;
-};
-
 struct heap_writer {
     struct writer *writer;
     uint64_t next_index; /* Perfetto checks that these count up, after sorting packets by time */
-    VEC(struct merged_site) sites; /* of the process in hand */
-    VEC(Pf__HeapSample) samples;   /* of the packet in hand */
+    VEC(struct model_heap_site) sites; /* of the process in hand */
+    VEC(Pf__HeapSample) samples;       /* of the packet in hand */
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -46,9 +41,8 @@ static size_t merge_sites(struct heap_writer *heap, const struct site_key *keys,
     heap->sites.count = 0;
     for (; taken < count && keys[taken].process == keys[0].process; taken++) {
         if (!taken || keys[taken].stack != keys[taken - 1].stack)
-            VEC_PUSH(&heap->sites, (struct merged_site){.stack = keys[taken].stack});
-        heap_flow_add(&VEC_LAST(&heap->sites)->at_peak, &keys[taken].site->at_peak);
-        heap_flow_add(&VEC_LAST(&heap->sites)->at_end, &keys[taken].site->at_end);
+            VEC_PUSH(&heap->sites, (struct model_heap_site){.stack = keys[taken].stack});
+        row_add(heap_site_fields, VEC_LAST(&heap->sites), keys[taken].site);
     }
     VEC_EACH (site, &heap->sites) {
         keep_live_bytes_visible(&site->at_peak);
@@ -120,8 +114,8 @@ void write_heap_profiles(struct writer *writer, struct sequence *sequence)
     const struct model *model = writer->model;
     VEC(struct site_key) keys = {0};
     uint64_t last_packet_ns = 0;
-    for (size_t i = 0; i < model->heap_sites.count; i++) {
-        const struct model_heap_site *site = &model->heap_sites.items[i];
+    for (size_t i = 0; i < model->totals.heap_sites.count; i++) {
+        const struct model_heap_site *site = &model->totals.heap_sites.items[i];
         struct site_key key = {writer->tenures[site->process].first_ns, site->process,
                                model->stacks.items[site->stack].same_frames, site};
         VEC_PUSH(&keys, key);

@@ -26,6 +26,15 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_bytes)
 #define VEC_EACH(item, vec)                              \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \
          item && item < (vec)->items + (vec)->count; item++)
+/* Keeps the order of the items for which `condition` holds, and drops the others. */
+#define VEC_KEEP_IF(item, vec, condition)      \
+    do {                                       \
+        size_t kept_ = 0;                      \
+        VEC_EACH (item, vec)                   \
+            if (condition)                     \
+                (vec)->items[kept_++] = *item; \
+        (vec)->count = kept_;                  \
+    } while (0)
 #define VEC_SORT(vec, compare) \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 #define VEC_FREE(vec) (free((vec)->items), (void)memset((vec), 0, sizeof *(vec)))

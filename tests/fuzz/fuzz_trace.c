@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "export/formats/formats.h"
-#include "export/merge/merge.h"
 #include "export/report/json_report.h"
+#include "export/trace/merge.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 

@@ -50,6 +50,7 @@ static void add_processes(struct model *model)
         .traced = true,
         .peak_rss_bytes = 9000,
         .cpu_ns = 777,
+        .peak_mapped_bytes = 4096,
         .heap = {5,
                  1500,
                  1000,
@@ -90,7 +91,7 @@ static void add_call(struct model *model, struct model_call_total total, const c
     total.first_ns = MS(2);
     total.last_ns = MS(60);
     total.threads = 1;
-    VEC_PUSH(&model->call_totals, total);
+    VEC_PUSH(&model->totals.call_totals, total);
 }
 
 static void add_totals(struct model *model)
@@ -102,7 +103,7 @@ static void add_totals(struct model *model)
         {HELPER, LOAD, {64, 1, 0, 0}, {64, 1, 0, 0}, 0, {0}, false},
     };
     for (size_t i = 0; i < sizeof sites / sizeof *sites; i++)
-        VEC_PUSH(&model->heap_sites, sites[i]);
+        VEC_PUSH(&model->totals.heap_sites, sites[i]);
 
 #define CALL(name, object, ...) \
     add_call(model, (struct model_call_total){__VA_ARGS__}, name, object)
@@ -119,11 +120,12 @@ static void add_totals(struct model *model)
          .max_ns = 8000);
     CALL("pthread_mutex_lock", "store_lock", SERVER, LOAD, .category = CATEGORY_LOCK, .count = 1,
          .total_ns = 500, .max_ns = 500);
-    CALL("poll", NULL, SERVER, GENERATED, .category = CATEGORY_WAIT, .count = 1, .total_ns = 70);
+    CALL("poll", NULL, SERVER, GENERATED, .category = CATEGORY_WAIT, .traits = TRAIT_TIMED,
+         .count = 1, .total_ns = 70);
 
     VEC_PUSH(&model->blocked,
              (struct model_blocked){HELPER_THREAD, WORKER_THREAD, TEXT("read"), TEXT("/in"), LOAD,
-                                    STORE, MS(70), CATEGORY_IO});
+                                    STORE, MS(70), CATEGORY_IO, TRAIT_TIMED});
     VEC_PUSH(&model->notes,
              (struct model_note){NOTE_UNSEEN, HELPER, TEXT("helper has own malloc")});
     VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, 0, TEXT("the ring wrapped")});
@@ -165,7 +167,8 @@ static void add_timeline(struct model *model)
     model_sort_events(model);
 
     for (process_id process = SERVER; process <= HELPER; process++) {
-        struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, 0, {0}};
+        struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, 0,
+                                        {0},     COUNTER_HEAP};
         uint64_t start_ns = model->processes.items[process].start_ns;
         VEC_PUSH(&counter.points, (struct model_point){start_ns, 0.5});
         VEC_PUSH(&counter.points, (struct model_point){start_ns + 20000000, 1000.0 * process});
@@ -175,9 +178,16 @@ static void add_timeline(struct model *model)
 
 void sample_model_build(struct model *model)
 {
-    model->run = (struct model_run){
-        MS(0), MS(90), 1700000000000000000, -400000000, TEXT("LIBTRACE_STACK_DEPTH=3\n"), 11, 2,
-        true,  false};
+    model->run = (struct model_run){MS(0),
+                                    MS(90),
+                                    1700000000000000000,
+                                    -400000000,
+                                    TEXT("LIBTRACE_STACK_DEPTH=3\n"),
+                                    11,
+                                    2,
+                                    true,
+                                    false,
+                                    4096};
     add_stacks(model);
     add_processes(model);
     add_totals(model);
@@ -187,10 +197,11 @@ void sample_model_build(struct model *model)
 static void add_capture(struct model *model, struct model_zone zone)
 {
     struct model_capture capture = {.tag = TEXT("warm"), .start_ns = MS(4), .end_ns = MS(40)};
-    VEC_PUSH(&capture.heaps, (struct model_capture_heap){SERVER, {1, 500, 400, .peak_ns = MS(20)}});
-    VEC_PUSH(&capture.heap_sites, model->heap_sites.items[1]);
-    VEC_PUSH(&capture.call_totals, model->call_totals.items[1]);
-    VEC_PUSH(&capture.zones, zone);
+    VEC_PUSH(&capture.totals.capture_heaps,
+             (struct model_capture_heap){SERVER, {1, 500, 400, .peak_ns = MS(20)}});
+    VEC_PUSH(&capture.totals.heap_sites, model->totals.heap_sites.items[1]);
+    VEC_PUSH(&capture.totals.call_totals, model->totals.call_totals.items[1]);
+    VEC_PUSH(&capture.totals.zones, zone);
     VEC_PUSH(&model->captures, capture);
 }
 
@@ -199,7 +210,7 @@ void sample_model_annotate(struct model *model)
     struct model_zone zone = {
         SERVER,   TEXT("solve"), TEXT("main"), TEXT("/src/server.c"), 91, 2, 30000000,
         20000000, 21000000,      6000000};
-    VEC_PUSH(&model->zones, zone);
+    VEC_PUSH(&model->totals.zones, zone);
     zone.count = 1;
     add_capture(model, zone);
 
@@ -216,7 +227,8 @@ void sample_model_annotate(struct model *model)
     add_event(model, GPU_TRACK, CATEGORY_USER, "kernel", MS(0) - 5000, 1001, 0, &args);
     model_sort_events(model);
 
-    struct model_counter counter = {SERVER, TEXT("FLOP/s"), UNIT_NONE, WORKER_THREAD, {0}};
+    struct model_counter counter = {SERVER, TEXT("FLOP/s"), UNIT_NONE, WORKER_THREAD,
+                                    {0},    COUNTER_OTHER};
     VEC_PUSH(&counter.points, (struct model_point){MS(2), -1e-300});
     VEC_PUSH(&counter.points, (struct model_point){MS(3), INFINITY});
     VEC_PUSH(&model->counters, counter);

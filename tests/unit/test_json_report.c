@@ -77,11 +77,11 @@ START_TEST(totals_are_summed_by_process_and_ranked)
     string_id hot = model_add_string(&model, "hot");
     struct model_call_total total = {
         .process = 2, .stack = 1, .object = hot, .category = CATEGORY_LOCK, .total_ns = 10000};
-    VEC_PUSH(&model.call_totals, total);
+    VEC_PUSH(&model.totals.call_totals, total);
     total.category = CATEGORY_IO;
     total.action = ACTION_WRITE;
     total.bytes = 100;
-    VEC_PUSH(&model.call_totals, total);
+    VEC_PUSH(&model.totals.call_totals, total);
 
     struct rollup rollup;
     rollup_build(&model, &rollup);

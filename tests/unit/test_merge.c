@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export/merge/merge.h"
+#include "export/trace/merge.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
 
@@ -74,8 +74,8 @@ START_TEST(every_time_of_a_later_clock_moves)
     EXPECT_MOVED(threads, start_ns);
     EXPECT_MOVED(events, start_ns);
     EXPECT_MOVED(counters, points.items[1].time_ns);
-    EXPECT_MOVED(call_totals, first_ns);
-    EXPECT_MOVED(call_totals, last_ns);
+    EXPECT_MOVED(totals.call_totals, first_ns);
+    EXPECT_MOVED(totals.call_totals, last_ns);
     EXPECT_MOVED(blocked, start_ns);
     EXPECT_MOVED(captures, end_ns);
     ck_assert_uint_eq(merged.captures.items[0].start_ns, sample.captures.items[0].start_ns);
@@ -91,8 +91,8 @@ START_TEST(code_is_shared_and_captures_with_one_tag_are_one)
     ck_assert_uint_eq(merged.strings.count, sample.strings.count);
     ck_assert_uint_eq(merged.stacks.count, sample.stacks.count);
     ck_assert_uint_eq(merged.captures.count, 1);
-    ck_assert_uint_eq(merged.captures.items[0].heaps.items[1].process, 3);
-    ck_assert_uint_eq(merged.captures.items[0].zones.items[1].process, 3);
+    ck_assert_uint_eq(merged.captures.items[0].totals.capture_heaps.items[1].process, 3);
+    ck_assert_uint_eq(merged.captures.items[0].totals.zones.items[1].process, 3);
     ck_assert_uint_eq(VEC_LAST(&merged.counters)->thread, 6);
 }
 END_TEST

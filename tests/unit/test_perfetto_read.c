@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "export/trace/totals_fields.h"
+#include "export/trace/codec.h"
 #include "symbolize/base/memory.h"
 #include "tests/model/sample_model.h"
 #include "tests/model/trace_file.h"
@@ -40,56 +40,43 @@ static void replace_trace(struct trace other)
     trace = other;
 }
 
-/* The field lists compare `a` with `b`. */
-#define NUMBER(field) same &= a->field == b->field;
-#define ID(field, table) NUMBER(field)
-#define NEEDED(field, table) NUMBER(field)
-#define CHOICE(field, last, otherwise) NUMBER(field)
-#define BYTES(field) same &= !memcmp(&a->field, &b->field, sizeof a->field);
-#define COMPARE_AT(place, fields)                                             \
-    {                                                                         \
-        const __typeof__(model.place) *a = &written.place, *b = &model.place; \
-        bool same = true;                                                     \
-        {fields};                                                             \
-        if (!same)                                                            \
-            ck_abort_msg("%s differs", #place);                               \
-    }
-#define COMPARE_TABLE(table, fields)                           \
-    ck_assert_uint_eq(model.table.count, written.table.count); \
-    for (size_t i = 0; i < model.table.count; i++)             \
-    COMPARE_AT(table.items[i], fields)
-
-/* clang-format off */
-static void expect_same_capture(size_t at)
+static void expect_same_row(const struct field *fields, const void *a, const void *b)
 {
-    COMPARE_TABLE(captures.items[at].heaps, CAPTURE_HEAP_FIELDS)
-    for (size_t i = 0; i < model.captures.items[at].heaps.count; i++)
-        COMPARE_AT(captures.items[at].heaps.items[i].heap, HEAP_FIELDS BYTES(size_classes))
-    COMPARE_TABLE(captures.items[at].heap_sites, HEAP_SITE_FIELDS BYTES(at_peak) BYTES(at_end))
-    COMPARE_TABLE(captures.items[at].call_totals, CALL_TOTAL_FIELDS)
-    COMPARE_TABLE(captures.items[at].zones, ZONE_FIELDS)
+    for (const struct field *field = fields; field->name; field++)
+        if (memcmp((char *)a + field->offset, (char *)b + field->offset, field->bytes) != 0)
+            ck_abort_msg("%s differs", field->name);
 }
+
+static void expect_same_tables(const struct model_table *tables, size_t count, const void *a,
+                               const void *b, bool has_counters)
+{
+    for (const struct model_table *table = tables; table < tables + count; table++) {
+        if (!has_counters && table == &model_tables[MODEL_COUNTERS])
+            continue;
+        ck_assert_uint_eq(table_rows(table, a)->count, table_rows(table, b)->count);
+        for (size_t i = 0; i < table_rows(table, a)->count; i++)
+            expect_same_row(table->fields, table_row(table, a, i), table_row(table, b, i));
+    }
+}
+
+#define EXPECT_SAME_ITEMS(vec, same)                                                             \
+    ck_assert_uint_eq(model.vec.count, written.vec.count);                                       \
+    for (size_t i = 0; i < model.vec.count; i++) {                                               \
+        const __typeof__(*model.vec.items) *a = &written.vec.items[i], *b = &model.vec.items[i]; \
+        if (!(same))                                                                             \
+            ck_abort_msg("%s differ", #vec);                                                     \
+    }
 
 static void expect_same_totals(void)
 {
-    COMPARE_AT(run, RUN_FIELDS)
-    COMPARE_TABLE(strings, same = !*a || !strcmp(*a, *b);)
-    COMPARE_TABLE(modules, MODULE_FIELDS)
-    COMPARE_TABLE(frames, FRAME_FIELDS)
-    COMPARE_TABLE(stacks, NUMBER(first) NUMBER(depth) NUMBER(caller) NUMBER(same_frames))
-    COMPARE_TABLE(stack_frames, same = *a == *b;)
-    COMPARE_TABLE(processes, PROCESS_FIELDS)
-    for (size_t i = 0; i < model.processes.count; i++)
-        COMPARE_AT(processes.items[i].heap, HEAP_FIELDS BYTES(size_classes))
-    COMPARE_TABLE(threads, THREAD_FIELDS)
-    COMPARE_TABLE(heap_sites, HEAP_SITE_FIELDS BYTES(at_peak) BYTES(at_end) BYTES(history))
-    COMPARE_TABLE(call_totals, CALL_TOTAL_FIELDS)
-    COMPARE_TABLE(zones, ZONE_FIELDS)
-    COMPARE_TABLE(captures, CAPTURE_FIELDS)
-    for (size_t at = 0; at < model.captures.count; at++)
-        expect_same_capture(at);
-    COMPARE_TABLE(blocked, BLOCKED_FIELDS)
-    COMPARE_TABLE(notes, NOTE_FIELDS)
+    expect_same_row(run_fields, &written.run, &model.run);
+    EXPECT_SAME_ITEMS(strings, !*a || !strcmp(*a, *b))
+    EXPECT_SAME_ITEMS(stacks, !memcmp(a, b, sizeof *a))
+    EXPECT_SAME_ITEMS(stack_frames, *a == *b)
+    expect_same_tables(model_tables, MODEL_TABLES, &written, &model, model.counters.count);
+    for (size_t part = 0; part < model_parts(&model); part++)
+        expect_same_tables(totals_tables, TOTALS_TABLES, model_part(&written, part),
+                           model_part(&model, part), false);
 }
 
 static bool same_args(const struct model_event *a, const struct model_event *b)
@@ -102,14 +89,16 @@ static bool same_args(const struct model_event *a, const struct model_event *b)
 static void expect_same_model(void)
 {
     expect_same_totals();
-    COMPARE_TABLE(events, same = same_args(a, b); NUMBER(start_ns) NUMBER(duration_ns)
-                  NUMBER(thread) NUMBER(name) NUMBER(stack) NUMBER(category))
-    COMPARE_TABLE(counters, COUNTER_FIELDS NUMBER(points.count))
+    EXPECT_SAME_ITEMS(events, same_args(a, b) && a->start_ns == b->start_ns &&
+                                  a->duration_ns == b->duration_ns && a->thread == b->thread &&
+                                  a->name == b->name && a->stack == b->stack &&
+                                  a->category == b->category)
+    ck_assert_uint_eq(model.counters.count, written.counters.count);
     for (size_t at = 0; at < model.counters.count; at++) {
-        COMPARE_TABLE(counters.items[at].points, NUMBER(time_ns) NUMBER(value))
+        EXPECT_SAME_ITEMS(counters.items[at].points,
+                          a->time_ns == b->time_ns && a->value == b->value)
     }
 }
-/* clang-format on */
 
 static void expect_damage(const char *words)
 {
@@ -249,9 +238,9 @@ START_TEST(a_fifo_or_a_missing_file_is_refused)
 }
 END_TEST
 
-/* Packed by hand: a row of a table, or with table 0, a TrackEvent. Track 6 is thread 1's. */
+/* Packed by hand: a row of a table, or with no table, a TrackEvent. Track 6 is thread 1's. */
 struct forgery {
-    uint32_t table;
+    const char *table;
     const char *bytes;
 };
 
@@ -260,7 +249,8 @@ static void append_forgery(struct sink *sink, const void *context)
     const struct forgery *forgery = context;
     size_t size = strlen(forgery->bytes);
     if (forgery->table)
-        wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), forgery->table, forgery->bytes, size);
+        wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), codec_table_number(forgery->table),
+                       forgery->bytes, size);
     else
         trace_append_event(sink, 1, forgery->bytes, size);
 }
@@ -268,24 +258,24 @@ static void append_forgery(struct sink *sink, const void *context)
 #define INSTANT "\x48\x03\x58\x06\x50\x01"
 
 static const struct forgery bad[] = {
-    {TABLE_STRINGS, "main"},                                /* a second time */
-    {TABLE_THREADS, ""},                                    /* no process */
-    {TABLE_THREADS, "\x08\x7f"},                            /* no such process */
-    {TABLE_FRAMES, "\x18\x7f"},                             /* no such name */
-    {TABLE_STACKS, ""},                                     /* no frames */
-    {TABLE_STACKS, "\x0a\x01\x7f"},                         /* no such frame */
-    {TABLE_HEAP_SITES, "\x08\x01\x10\x01\x22\x02\x18\x01"}, /* frees more than it allocated */
-    {TABLE_CALL_TOTALS, "\x08\x01\x10\x7f"},                /* no such stack */
-    {TABLE_ZONES, "\x08\x01\x58\x02"},                      /* no such capture */
-    {TABLE_CAPTURE_HEAPS, "\x10\x01\x1a\x02\x08\x01"},      /* no capture */
-    {TABLE_COUNTERS, "\x20\x7f"},                           /* no such thread */
-    {0, INSTANT "\x18\xff\x7f"},                            /* no such category name */
-    {TABLE_NOTES, "\x0a\x7f"},                              /* not a message */
-    {0, "\x48\x02\x58\x06"},                                /* an end without a begin */
-    {0, "\x48\x04\x58\x7f"},                                /* no such counter */
-    {0, INSTANT "\x18\x01\x58\x7e"},                        /* no such thread */
-    {0, INSTANT "\x18\x01\xc0\x03\x7f"},                    /* no such stack */
-    {0, INSTANT "\x18\x01\x22\x05\x08\x01\x88\x01\x7f"},    /* no such path */
+    {"strings", "main"},                                    /* a second time */
+    {"threads", ""},                                        /* no process */
+    {"threads", "\x08\x7f"},                                /* no such process */
+    {"frames", "\x18\x7f"},                                 /* no such name */
+    {"stacks", ""},                                         /* no frames */
+    {"stacks", "\x0a\x01\x7f"},                             /* no such frame */
+    {"heap_sites", "\x08\x01\x10\x01\x22\x02\x18\x01"},     /* frees more than it allocated */
+    {"call_totals", "\x08\x01\x10\x7f"},                    /* no such stack */
+    {"zones", "\x08\x01\x58\x02"},                          /* no such capture */
+    {"processes", "\x18\x03"},                              /* its own parent */
+    {"counters", "\x20\x7f"},                               /* no such thread */
+    {NULL, INSTANT "\x18\xff\x7f"},                         /* no such category name */
+    {"notes", "\x0a\x7f"},                                  /* not a message */
+    {NULL, "\x48\x02\x58\x06"},                             /* an end without a begin */
+    {NULL, "\x48\x04\x58\x7f"},                             /* no such counter */
+    {NULL, INSTANT "\x18\x01\x58\x7e"},                     /* no such thread */
+    {NULL, INSTANT "\x18\x01\xc0\x03\x7f"},                 /* no such stack */
+    {NULL, INSTANT "\x18\x01\x22\x05\x08\x01\x88\x01\x7f"}, /* no such path */
 };
 
 START_TEST(an_impossible_row_or_event_is_damage)
@@ -301,13 +291,13 @@ static void append_novelties(struct sink *sink, const void *context)
 {
     (void)context;
     static const struct forgery novelties[] = {
-        {99, "a table"},
-        {TABLE_NOTES, "\x08\x63\xf8\x06\x01"},                 /* a kind and a field */
-        {TABLE_CALL_TOTALS, "\x08\x01\x10\x01\x38\x63"},       /* a category */
-        {TABLE_TIMELINE_KEY, "\x12\x05novel\x12\x02\x66\x64"}, /* the args `novel` and `fd` */
-        {0, INSTANT "\x18\x63"},
-        {0, INSTANT "\x18\x01\x22\x04\x08\x01\x20\x05\x22\x04\x08\x02\x20\x07"},
+        {"notes", "\x08\x63\xf8\x06\x01"},                 /* a kind and a field */
+        {"call_totals", "\x08\x01\x10\x01\x38\x63"},       /* a category */
+        {"timeline_key", "\x12\x05novel\x12\x02\x66\x64"}, /* the args `novel` and `fd` */
+        {NULL, INSTANT "\x18\x63"},
+        {NULL, INSTANT "\x18\x01\x22\x04\x08\x01\x20\x05\x22\x04\x08\x02\x20\x07"},
     };
+    wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), 99, "a table", strlen("a table"));
     for (size_t i = 0; i < ARRAY_SIZE(novelties); i++)
         append_forgery(sink, &novelties[i]);
 }
@@ -318,7 +308,7 @@ START_TEST(what_a_later_release_adds_is_skipped)
     ck_assert(read_trace(trace, PERFETTO_EVERYTHING));
     ck_assert(!model.run.partial);
     ck_assert_int_eq(VEC_LAST(&model.notes)->kind, NOTE_LIMIT);
-    ck_assert_uint_eq(model.call_totals.count, written.call_totals.count);
+    ck_assert_uint_eq(model.totals.call_totals.count, written.totals.call_totals.count);
     ck_assert_uint_eq(model.events.count, 1);
     ck_assert_uint_eq(model.events.items[0].arg_mask, 1u << ARG_FD);
     ck_assert_uint_eq(model.arg_values.items[0], 7);
@@ -335,9 +325,9 @@ START_TEST(a_capture_replaces_the_totals)
     ck_assert_uint_eq(model.processes.items[1].heap.allocated_bytes, 500);
     ck_assert_uint_eq(model.processes.items[2].heap.allocated_bytes, 0);
     ck_assert(model.processes.items[2].heap.unseen);
-    ck_assert(model.heap_sites.count == 1 && model.call_totals.count == 1);
-    ck_assert_uint_eq(model.call_totals.items[0].bytes, 400);
-    ck_assert_uint_eq(model.zones.items[0].count, 1);
+    ck_assert(model.totals.heap_sites.count == 1 && model.totals.call_totals.count == 1);
+    ck_assert_uint_eq(model.totals.call_totals.items[0].bytes, 400);
+    ck_assert_uint_eq(model.totals.zones.items[0].count, 1);
     ck_assert_uint_eq(model.blocked.count, 0);
     ck_assert_uint_eq(model.counters.items[0].points.count, 1);
 }
@@ -350,14 +340,15 @@ static void append_many_rows(struct sink *sink, const void *context)
 {
     (void)context;
     for (int i = 0; i < BOMB_ROWS; i++)
-        wire_put_head(sink_buffer(sink, CHUNK_TABLES), TABLE_PROCESSES, 0);
+        wire_put_head(sink_buffer(sink, CHUNK_TABLES), codec_table_number("processes"), 0);
 }
 
 static void append_huge_row(struct sink *sink, const void *context)
 {
     (void)context;
     static const char zeros[4 << 20];
-    wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), TABLE_STRINGS, zeros, sizeof zeros);
+    wire_put_bytes(sink_buffer(sink, CHUNK_TABLES), codec_table_number("strings"), zeros,
+                   sizeof zeros);
 }
 
 START_TEST(a_small_file_cannot_unpack_without_limit)

@@ -183,14 +183,14 @@ END_TEST
 START_TEST(a_large_heap_is_split_into_small_chunks_and_loses_nothing)
 {
     enum { SITES = 30000 };
-    model.heap_sites.count = 0;
+    model.totals.heap_sites.count = 0;
     for (uint32_t i = 0; i < SITES; i++) {
         struct model_frame frame = {.offset = i, .module = 1, .file = 1};
         frame.function = model_add_format(&model, "a_function_with_a_long_name_%u", i);
         frame_id id = model_add_frame(&model, frame);
         struct model_heap_site site = {1, model_add_stack(&model, &id, 1, id),
                                        .at_end = {8, 1, 0, 0}};
-        VEC_PUSH(&model.heap_sites, site);
+        VEC_PUSH(&model.totals.heap_sites, site);
     }
     write_and_unpack();
     size_t samples = 0, lines = 0;

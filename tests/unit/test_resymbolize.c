@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "export/resymbolize/resymbolize.h"
+#include "export/trace/resymbolize.h"
 #include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 #include "tests/noinline.h"
@@ -23,9 +23,9 @@ static void add_unnamed_totals(struct model *model, uint64_t offset, uint64_t ti
                                                     .function = model_add_string(model, "exe+0x1"),
                                                     .flags = FRAME_UNNAMED});
     stack_id stack = model_add_stack(model, &frame, 1, frame);
-    VEC_PUSH(&model->heap_sites,
+    VEC_PUSH(&model->totals.heap_sites,
              (struct model_heap_site){1, stack, .at_end = {100, 2, 50, 1}, .history = {50}});
-    VEC_PUSH(&model->call_totals,
+    VEC_PUSH(&model->totals.call_totals,
              (struct model_call_total){1, stack, .holder_stack = stack, .count = 3,
                                        .max_ns = time_ns, .first_ns = time_ns, .last_ns = time_ns});
     module_outcomes outcomes = resymbolize(model);
@@ -45,12 +45,12 @@ START_TEST(totals_of_stacks_that_become_equal_are_merged)
     ck_assert_uint_eq(model.stacks.count, 2);
     const struct model_frame *caller = &model.frames.items[model.stacks.items[1].caller];
     ck_assert_str_eq(lbasename(model_string(&model, caller->file)), "test_resymbolize.c");
-    ck_assert_uint_eq(model.heap_sites.count, 1);
-    const struct model_heap_site *site = model.heap_sites.items;
+    ck_assert_uint_eq(model.totals.heap_sites.count, 1);
+    const struct model_heap_site *site = model.totals.heap_sites.items;
     ck_assert(site->at_end.allocated_bytes == 200 && site->at_end.frees == 2);
     ck_assert_uint_eq(site->history[0], 100);
-    ck_assert_uint_eq(model.call_totals.count, 1);
-    const struct model_call_total *total = model.call_totals.items;
+    ck_assert_uint_eq(model.totals.call_totals.count, 1);
+    const struct model_call_total *total = model.totals.call_totals.items;
     ck_assert(total->stack == 1 && total->holder_stack == 1 && total->count == 6);
     ck_assert(total->first_ns == 5 && total->last_ns == 7 && total->max_ns == 7);
     model_free(&model);

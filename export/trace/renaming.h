@@ -1,7 +1,7 @@
 /* The state of one resymbolization, and its steps. */
 #pragma once
 
-#include "export/resymbolize/resymbolize.h"
+#include "export/trace/resymbolize.h"
 
 struct renaming {
     struct model *model;
@@ -20,6 +20,3 @@ void rename_stacks(struct renaming *renaming);
 
 /* Renames locks and their holders' callers. It needs the model's stack ids to be the old ones. */
 void rename_texts(struct renaming *renaming);
-
-/* Replaces every old stack id, and merges the totals that have become alike. */
-void rename_references(struct renaming *renaming);

@@ -1,5 +1,5 @@
 /* One trace's events and counter values, as the merged model has them. */
-#include "export/merge/input.h"
+#include "export/trace/merge_input.h"
 
 /* From the numbers in one trace to those in the merged one. */
 struct renumbering {
@@ -10,7 +10,7 @@ static uint64_t translate_arg(const struct translation *translation, struct renu
                               enum arg arg, uint64_t value)
 {
     if (arg_specs[arg].type == ARG_IS_STRING)
-        return translation->strings[value];
+        return translation->remapping.ids[IS_STRING][value];
     if (arg_specs[arg].type == ARG_IS_FLOW) {
         uint32_t *flow = map_slot(&numbers->flows, value);
         if (!*flow)
@@ -24,12 +24,12 @@ static uint64_t translate_arg(const struct translation *translation, struct renu
 static struct model_event translate_event(const struct translation *translation,
                                           struct model_event event)
 {
-    event.start_ns = translate_time(translation, event.start_ns);
+    event.start_ns = remap_time(&translation->remapping, event.start_ns);
     if (event.duration_ns > 0 && (uint64_t)event.duration_ns > UINT64_MAX - event.start_ns)
         event.duration_ns = (int64_t)(UINT64_MAX - event.start_ns);
-    event.thread = translate_thread(translation, event.thread);
-    event.name = translation->strings[event.name];
-    event.stack = translation->stacks[event.stack];
+    event.thread = translation->remapping.ids[IS_THREAD][event.thread];
+    event.name = translation->remapping.ids[IS_STRING][event.name];
+    event.stack = translation->remapping.ids[IS_STACK][event.stack];
     return event;
 }
 
@@ -41,7 +41,7 @@ static void add_points(const struct translation *translation, size_t limit)
             &translation->merge->model.counters.items[translation->input->counter_base + index];
         for (size_t i = 0; i < from->points.count && i < limit; i++) {
             struct model_point point = from->points.items[i];
-            point.time_ns = translate_time(translation, point.time_ns);
+            point.time_ns = remap_time(&translation->remapping, point.time_ns);
             VEC_PUSH(&to->points, point);
         }
     }
@@ -65,7 +65,7 @@ void merge_timeline(const struct translation *translation)
     struct renumbering numbers = {0};
     for (thread_id id = 1; id < from->threads.count; id++)
         *map_slot(&numbers.tids, (uint32_t)from->threads.items[id].tid) =
-            (uint32_t)to->threads.items[translate_thread(translation, id)].tid;
+            (uint32_t)to->threads.items[translation->input->thread_base + id].tid;
     VEC_EACH (event, &from->events) {
         *event = translate_event(translation, *event);
         size_t at = event->first_arg;

@@ -1,8 +1,8 @@
 /* The three passes of a merge: for the clocks and the order, for the totals, and for
  * the timeline. */
-#include "export/merge/merge.h"
+#include "export/trace/merge.h"
 
-#include "export/merge/input.h"
+#include "export/trace/merge_input.h"
 #include "export/trace/perfetto.h"
 #include "symbolize/base/memory.h"
 
@@ -90,7 +90,7 @@ static bool add_totals(struct merge *merge, struct merge_input *input, struct er
         struct translation translation = translation_open(merge, input, &model);
         merge_totals(&translation);
         merge_timeline_starts(&translation);
-        translation_close(&translation);
+        remapping_free(&translation.remapping);
     }
     model_free(&model);
     return usable;
@@ -142,7 +142,7 @@ static bool load_timeline(struct merge *merge, const struct merge_input *input, 
                 model.threads.count == input->threads && model.counters.count == input->counters;
     if (same)
         merge_timeline(&translation);
-    translation_close(&translation);
+    remapping_free(&translation.remapping);
     model_free(&model);
     return same || fail(error, "%s changed while it was being merged", input->path);
 }

@@ -1,5 +1,5 @@
 #include "export/base/progress.h"
-#include "export/resymbolize/renaming.h"
+#include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
 #define SWAP(a, b)              \
@@ -29,6 +29,17 @@ static void take_stacks(struct model *model, struct model *old)
     SWAP(old->stack_index, model->stack_index);
 }
 
+/* Whatever names a stack follows it to its new id. Two stacks may have become one. */
+static void rename_references(struct model *model, stack_id *stacks)
+{
+    struct remapping remapping = {.ids[IS_STACK] = stacks};
+    for (size_t part = 0; part < model_parts(model); part++)
+        totals_remap(model_part(model, part), &remapping);
+    table_remap(&model_tables[MODEL_BLOCKED], model, &remapping);
+    VEC_EACH (event, &model->events)
+        event->stack = stacks[event->stack];
+}
+
 /* A note about a module's symbols starts with its path. */
 static void drop_notes_about(struct model *model, module_id module)
 {
@@ -50,7 +61,7 @@ module_outcomes resymbolize(struct model *model)
     take_stacks(model, &renaming.old);
     rename_stacks(&renaming);
     rename_texts(&renaming);
-    rename_references(&renaming);
+    rename_references(model, renaming.new_stacks);
 
     module_outcomes outcomes = {0};
     for (module_id id = 1; id < model->modules.count; id++) {

@@ -1,5 +1,5 @@
 /* Names that the model holds only as text: a lock's, and where its holder took it. */
-#include "export/resymbolize/renaming.h"
+#include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
 enum { CALLER_BYTES = 1024 };
@@ -94,22 +94,16 @@ static bool waits_on_object(uint8_t category)
     return category == CATEGORY_LOCK || category == CATEGORY_WAIT;
 }
 
-static void rename_totals(struct texts *texts, struct model_call_total *totals, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (waits_on_object(totals[i].category))
-            totals[i].object = renamed_object(texts, totals[i].object);
-        learn_holder(texts, totals[i].stack, totals[i].holder_stack);
-    }
-}
-
 void rename_texts(struct renaming *renaming)
 {
     struct model *model = renaming->model;
     struct texts texts = {.renaming = renaming};
-    rename_totals(&texts, model->call_totals.items, model->call_totals.count);
-    VEC_EACH (capture, &model->captures)
-        rename_totals(&texts, capture->call_totals.items, capture->call_totals.count);
+    for (size_t part = 0; part < model_parts(model); part++)
+        VEC_EACH (total, &model_part(model, part)->call_totals) {
+            if (waits_on_object(total->category))
+                total->object = renamed_object(&texts, total->object);
+            learn_holder(&texts, total->stack, total->holder_stack);
+        }
     VEC_EACH (blocked, &model->blocked) {
         if (waits_on_object(blocked->category))
             blocked->object = renamed_object(&texts, blocked->object);

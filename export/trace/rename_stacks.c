@@ -1,6 +1,6 @@
 /* Each old frame becomes one or more new ones, and the stacks and their callers follow. */
 #include "export/recording/runtime.h"
-#include "export/resymbolize/renaming.h"
+#include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };

@@ -1,4 +1,4 @@
-#include "export/serve/server.h"
+#include "export/cli/server.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -1,0 +1,215 @@
+/* The totals, which cover a stretch of a run whatever the timeline lost.
+ *
+ * Each kind is a struct, its description, and a line in both `struct totals` and `totals_tables`.
+ * Adding, merging, folding, renaming, writing and reading follow from those. */
+#pragma once
+
+#include "export/model/table.h"
+#include "preload/format/category.h"
+#include "symbolize/base/index.h"
+#include "symbolize/base/vec.h"
+
+enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
+
+#define PROCESS_KEY FIELD(process, ROLE_KEY, IS_PROCESS, .needed = true)
+#define STACK_KEY FIELD(stack, ROLE_KEY, IS_STACK, .needed = true)
+#define CATEGORY_KEY \
+    FIELD(category, ROLE_KEY, IS_NUMBER, .last = CATEGORY_COUNT - 1, .otherwise = SKIP_ROW)
+
+/* ---- A process's heap ---- */
+
+struct model_heap {
+    uint64_t allocations, allocated_bytes; /* counted, never estimated */
+    uint64_t peak_bytes, leaked_bytes;     /* sums over one process's sites */
+    uint64_t peak_ns;
+    /* A site's history[i] is its live bytes at start_ns + (i + 1) * history_step_ns. */
+    uint64_t history_step_ns;
+    uint32_t history_count;
+    /* Allocations by size: class n is for 2^(n-1) < size <= 2^n, and the last takes the rest. */
+    uint64_t size_classes[SIZE_CLASSES];
+    bool estimated; /* some blocks were sampled */
+    bool unseen;    /* the heap was not recorded, or not all of it: never say "no leaks" */
+};
+
+/* clang-format off */
+#define HEAP_FIELDS                                                          \
+    FIELD(heap.allocations, ROLE_SUM, IS_NUMBER),                            \
+    FIELD(heap.allocated_bytes, ROLE_SUM, IS_NUMBER),                        \
+    FIELD(heap.peak_bytes, ROLE_MAX, IS_NUMBER),                             \
+    FIELD(heap.leaked_bytes, ROLE_SUM, IS_NUMBER),                           \
+    FIELD(heap.peak_ns, ROLE_MAX, IS_TIME),                                  \
+    FIELD(heap.history_step_ns, ROLE_LABEL, IS_NUMBER),                      \
+    FIELD(heap.history_count, ROLE_LABEL, IS_NUMBER, .last = HISTORY_POINTS, \
+          .otherwise = HISTORY_POINTS),                                      \
+    FIELD(heap.size_classes, ROLE_SUM, IS_NUMBER),                           \
+    FIELD(heap.estimated, ROLE_ANY, IS_NUMBER),                              \
+    FIELD(heap.unseen, ROLE_ANY, IS_NUMBER)
+/* clang-format on */
+
+/* Only a part of a run has these. Each process holds its own heap for the whole. */
+struct model_capture_heap {
+    process_id process;
+    struct model_heap heap;
+};
+
+#define ROW struct model_capture_heap
+static const struct field capture_heap_fields[] = {PROCESS_KEY, HEAP_FIELDS, {0}};
+#undef ROW
+
+/* ---- Heap sites ---- */
+
+/* Cumulative. Freed never exceeds allocated. */
+struct heap_flow {
+    uint64_t allocated_bytes, allocations, freed_bytes, frees;
+};
+
+static inline uint64_t live_bytes(const struct heap_flow *flow)
+{
+    return flow->allocated_bytes - flow->freed_bytes;
+}
+
+static inline uint64_t live_blocks(const struct heap_flow *flow)
+{
+    return flow->allocations - flow->frees;
+}
+
+/* No field of `at_peak` exceeds that of `at_end`. */
+struct model_heap_site {
+    process_id process;
+    stack_id stack;
+    struct heap_flow at_peak, at_end;
+    uint64_t temporary; /* blocks freed before their thread allocated again */
+    uint64_t history[HISTORY_POINTS];
+    bool estimated;
+};
+
+#define ROW struct model_heap_site
+static const struct field heap_site_fields[] = {
+    PROCESS_KEY,
+    STACK_KEY,
+    FIELD(at_peak.allocated_bytes, ROLE_SUM, IS_NUMBER),
+    FIELD(at_peak.allocations, ROLE_SUM, IS_NUMBER),
+    FIELD(at_peak.freed_bytes, ROLE_SUM, IS_NUMBER),
+    FIELD(at_peak.frees, ROLE_SUM, IS_NUMBER),
+    FIELD(at_end.allocated_bytes, ROLE_SUM, IS_NUMBER),
+    FIELD(at_end.allocations, ROLE_SUM, IS_NUMBER),
+    FIELD(at_end.freed_bytes, ROLE_SUM, IS_NUMBER),
+    FIELD(at_end.frees, ROLE_SUM, IS_NUMBER),
+    FIELD(temporary, ROLE_SUM, IS_NUMBER),
+    FIELD(history, ROLE_SUM, IS_NUMBER),
+    FIELD(estimated, ROLE_ANY, IS_NUMBER),
+    {0},
+};
+#undef ROW
+
+bool heap_site_is_possible(const void *row);
+
+/* ---- Calls ---- */
+
+/* Categories: mmap, io, lock and wait. A copy counts twice: as a read of its source, and as a write
+ * of its destination. */
+struct model_call_total {
+    process_id process;
+    stack_id stack;
+    string_id name;
+    string_id object; /* a path or a lock; 0 for waits and anonymous mappings */
+    /* Locks only. Where the holder took the lock: its whole stack, or just the innermost physical
+     * frame if the lock was not yet known to be contended. In that case the context is a whole
+     * stack that the holder was on while it held the lock. */
+    stack_id holder_stack, holder_context;
+    uint8_t category, action;
+    uint8_t traits; /* of enum call_trait */
+    /* At least this many threads made the call. Two rows may count the same threads, so only one
+     * who knows that they do not may add these up. */
+    uint32_t threads;
+    uint64_t count, errors, bytes, total_ns, max_ns;
+    uint64_t first_ns, last_ns;
+    uint64_t live;      /* descriptors still open, or bytes still mapped */
+    uint64_t live_peak; /* of a sum of rows, only an upper bound */
+};
+
+#define ROW struct model_call_total
+static const struct field call_total_fields[] = {
+    PROCESS_KEY,
+    STACK_KEY,
+    FIELD(name, ROLE_KEY, IS_STRING),
+    FIELD(object, ROLE_KEY, IS_STRING),
+    FIELD(holder_stack, ROLE_KEY, IS_STACK),
+    FIELD(holder_context, ROLE_KEY, IS_STACK),
+    CATEGORY_KEY,
+    FIELD(action, ROLE_KEY, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER),
+    FIELD(traits, ROLE_ANY, IS_NUMBER),
+    FIELD(threads, ROLE_MAX, IS_NUMBER),
+    FIELD(count, ROLE_SUM, IS_NUMBER),
+    FIELD(errors, ROLE_SUM, IS_NUMBER),
+    FIELD(bytes, ROLE_SUM, IS_NUMBER),
+    FIELD(total_ns, ROLE_SUM, IS_NUMBER),
+    FIELD(max_ns, ROLE_MAX, IS_NUMBER),
+    FIELD(first_ns, ROLE_MIN, IS_TIME),
+    FIELD(last_ns, ROLE_MAX, IS_TIME),
+    FIELD(live, ROLE_SUM, IS_NUMBER),
+    FIELD(live_peak, ROLE_SUM, IS_NUMBER),
+    {0},
+};
+#undef ROW
+
+/* ---- Zones ---- */
+
+struct model_zone {
+    process_id process;
+    string_id name, function, file;
+    uint32_t line;
+    uint64_t count, total_ns, self_ns, max_ns, flops;
+};
+
+#define ROW struct model_zone
+static const struct field zone_fields[] = {
+    PROCESS_KEY,
+    FIELD(name, ROLE_KEY, IS_STRING),
+    FIELD(function, ROLE_KEY, IS_STRING),
+    FIELD(file, ROLE_KEY, IS_STRING),
+    FIELD(line, ROLE_KEY, IS_NUMBER),
+    FIELD(count, ROLE_SUM, IS_NUMBER),
+    FIELD(total_ns, ROLE_SUM, IS_NUMBER),
+    FIELD(self_ns, ROLE_SUM, IS_NUMBER),
+    FIELD(max_ns, ROLE_MAX, IS_NUMBER),
+    FIELD(flops, ROLE_SUM, IS_NUMBER),
+    {0},
+};
+#undef ROW
+
+/* ---- All of them ---- */
+
+/* Of a run, of its captures with one tag, or of any other part of it. A zeroed one is empty. */
+struct totals {
+    VEC(struct model_capture_heap) capture_heaps;
+    VEC(struct model_heap_site) heap_sites;
+    VEC(struct model_call_total) call_totals;
+    VEC(struct model_zone) zones;
+    struct index *indexes; /* of each table's keys; made by the first totals_add */
+};
+
+static const struct model_table totals_tables[] = {
+    TABLE(struct totals, capture_heaps, capture_heap_fields),
+    TABLE(struct totals, heap_sites, heap_site_fields, .is_possible = heap_site_is_possible),
+    TABLE(struct totals, call_totals, call_total_fields),
+    TABLE(struct totals, zones, zone_fields),
+};
+
+enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };
+
+/* Adds `*row` to the row of `vec` that has its keys, or else appends it, and returns that row until
+ * the next is added. A row that is known to be new may also be pushed. Only totals_remap may remove
+ * rows or change their keys. */
+#define TOTALS_ADD(totals_, vec, row)                                                    \
+    ((__typeof__((totals_)->vec.items))totals_add(totals_, offsetof(struct totals, vec), \
+                                                  1 ? (row) : (totals_)->vec.items))
+void *totals_add(struct totals *totals, size_t vec_offset, const void *row);
+
+/* Adds every row of `from`, with its new ids and times. Those whose process or stack becomes 0 are
+ * left out, which makes this a filter too. */
+void totals_add_all(struct totals *to, const struct totals *from,
+                    const struct remapping *remapping);
+/* The same, in place. */
+void totals_remap(struct totals *totals, const struct remapping *remapping);
+void totals_free(struct totals *totals);
