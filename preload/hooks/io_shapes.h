@@ -6,12 +6,14 @@
 #include "preload/hooks/hook.h"
 #include "preload/track/io.h"
 
-#define BY_FD(label, action) \
-    struct io_call io;       \
-    io_begin_fd(&io, IO_TYPE(label, action), fd, CALLER)
-#define BY_PATH_AT(label, action, folder_fd) \
-    struct io_call io;                       \
-    io_begin_path(&io, IO_TYPE(label, action), folder_fd, path, CALLER)
+#define BY_FD_WITH(label, action, traits) \
+    struct io_call io;                    \
+    io_begin_fd(&io, IO_TYPE_WITH(label, action, traits), fd, CALLER)
+#define BY_FD(label, action) BY_FD_WITH(label, action, 0)
+#define BY_PATH_WITH(label, action, folder_fd, traits) \
+    struct io_call io;                                 \
+    io_begin_path(&io, IO_TYPE_WITH(label, action, traits), folder_fd, path, CALLER)
+#define BY_PATH_AT(label, action, folder_fd) BY_PATH_WITH(label, action, folder_fd, 0)
 #define BY_PATH(label, action) BY_PATH_AT(label, action, AT_FDCWD)
 #define BY_NAME(label, name) \
     struct io_call io;       \

@@ -1,18 +1,18 @@
 /* Sockets. */
 #include "preload/hooks/io_shapes.h"
+#include "preload/track/socket_names.h"
 
 #define BUFFER(qualifier) int fd, qualifier void *data, size_t bytes
 #define PEER __SOCKADDR_ARG peer, socklen_t *peer_bytes
 
-CREATE(socket, io_socket_name(domain, type), (int domain, int type, int protocol),
+CREATE(socket, socket_name_of_kind(domain, type), (int domain, int type, int protocol),
        (domain, type, protocol))
 WRAP(int, socketpair, (int domain, int type, int protocol, int fds[2]),
-     (domain, type, protocol, fds), BY_NAME("socketpair", io_socket_name(domain, type)),
+     (domain, type, protocol, fds), BY_NAME("socketpair", socket_name_of_kind(domain, type)),
      io_end_pair(&io, result, fds))
 
-/* A connection is named after the address that accepted it, so that all clients add up. */
 #define ACCEPT(name, ...) \
-    WRAP(int, name, __VA_ARGS__, BY_FD(#name, CREATE), io_end_open(&io, result))
+    WRAP(int, name, __VA_ARGS__, BY_FD_WITH(#name, CREATE, TRAIT_ACCEPTS), io_end_open(&io, result))
 
 ACCEPT(accept, (int fd, PEER), (fd, peer, peer_bytes))
 ACCEPT(accept4, (int fd, PEER, int flags), (fd, peer, peer_bytes, flags))
@@ -23,6 +23,8 @@ ACCEPT(accept4, (int fd, PEER, int flags), (fd, peer, peer_bytes, flags))
 
 ADDRESS(connect)
 ADDRESS(bind)
+WRAP(int, listen, (int fd, int backlog), (fd, backlog), BY_FD("listen", OTHER),
+     io_end_listen(&io, result))
 FD_CALL(shutdown, "shutdown", OTHER, (int fd, int how), (fd, how))
 
 TRANSFER(recv, "recv", READ, (BUFFER(), int flags), (fd, data, bytes, flags))
@@ -37,14 +39,18 @@ TRANSFER(sendto, "sendto", WRITE,
          (BUFFER(const), int flags, __CONST_SOCKADDR_ARG to, socklen_t to_bytes),
          (fd, data, bytes, flags, to, to_bytes))
 
-#define MESSAGE(name, action, qualifier)                                       \
-    WRAP(ssize_t, name, (int fd, qualifier struct msghdr *message, int flags), \
-         (fd, message, flags), BY_FD(#name, action),                           \
-         io_end_vector(&io, result, result > 0 ? message->msg_iov : NULL,      \
-                       result > 0 ? message->msg_iovlen : 0))
+WRAP(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
+     BY_FD("sendmsg", WRITE), io_end_message(&io, result, message))
 
-MESSAGE(recvmsg, READ, )
-MESSAGE(sendmsg, WRITE, const)
+HOOK ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    BY_FD("recvmsg", READ);
+    ssize_t moved = REAL(recvmsg)(fd, message, flags);
+    io_end_message(&io, moved, message);
+    if (moved >= 0)
+        io_receive_descriptors(&io, message);
+    return moved;
+}
 
 static ssize_t bytes_of(const struct mmsghdr *messages, int count)
 {
@@ -54,10 +60,17 @@ static ssize_t bytes_of(const struct mmsghdr *messages, int count)
     return bytes;
 }
 
-#define BATCH int fd, struct mmsghdr *messages, unsigned count, int flags
-#define MESSAGES(name, action, ...)                    \
-    WRAP(int, name, __VA_ARGS__, BY_FD(#name, action), \
-         io_end_transfer(&io, bytes_of(messages, result), NULL, 0))
+WRAP(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags),
+     (fd, messages, count, flags), BY_FD("sendmmsg", WRITE),
+     io_end_transfer(&io, bytes_of(messages, result), NULL, 0))
 
-MESSAGES(recvmmsg, READ, (BATCH, struct timespec *limit), (fd, messages, count, flags, limit))
-MESSAGES(sendmmsg, WRITE, (BATCH), (fd, messages, count, flags))
+HOOK int recvmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags,
+                  struct timespec *limit)
+{
+    BY_FD("recvmmsg", READ);
+    int received = REAL(recvmmsg)(fd, messages, count, flags, limit);
+    io_end_transfer(&io, bytes_of(messages, received), NULL, 0);
+    for (int i = 0; i < received; i++)
+        io_receive_descriptors(&io, &messages[i].msg_hdr);
+    return received;
+}

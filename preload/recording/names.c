@@ -66,6 +66,12 @@ ref name_intern_string(const char *text)
     return name_intern(text, strlen(text));
 }
 
+ref name_find(const char *text, size_t length)
+{
+    uint32_t hash = hash_text(text, length);
+    return search(recording.header->name_buckets[hash % NAME_BUCKETS], 0, hash, text, length);
+}
+
 const char *name_text(ref name, size_t *length)
 {
     const struct recorded_name *record = recording_find(name, sizeof *record);

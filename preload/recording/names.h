@@ -7,6 +7,9 @@
 ref name_intern(const char *text, size_t length);
 ref name_intern_string(const char *text);
 
+/* Returns the ref of a text that some process has interned, or 0. */
+ref name_find(const char *text, size_t length);
+
 /* Returns the text, which may not be terminated, or NULL. */
 const char *name_text(ref name, size_t *length);
 

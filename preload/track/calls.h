@@ -70,6 +70,11 @@ static ALWAYS_INLINE void call_start(struct call *call)
     thread_leave(thread);
 }
 
+static ALWAYS_INLINE uint64_t call_ticks(const struct call *call)
+{
+    return call->event.end > call->event.start ? call->event.end - call->event.start : 0;
+}
+
 /* Stops the clock. Returns the entered thread, or NULL. `error` is an errno, or 0. */
 static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
 {
@@ -90,12 +95,9 @@ static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
         thread->pending_count = call->level;
         STORE(&thread->slot->pending_count, call->level);
     }
+    if (UNLIKELY(call->level))
+        thread->nested_ticks += call_ticks(call);
     return thread;
-}
-
-static ALWAYS_INLINE uint64_t call_ticks(const struct call *call)
-{
-    return call->event.end > call->event.start ? call->event.end - call->event.start : 0;
 }
 
 static ALWAYS_INLINE bool call_is_long(const struct call *call)

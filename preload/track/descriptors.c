@@ -5,6 +5,7 @@
 
 #include "preload/format/text.h"
 #include "preload/track/calls.h"
+#include "preload/track/socket_names.h"
 
 enum {
     PAGE_ENTRIES = 512,
@@ -59,8 +60,9 @@ static COLD ref ask_kernel(struct thread *thread, int fd)
     text_add(&text, "/proc/thread-self/fd/");
     text_add_number(&text, fd, 10, 1);
     size_t length = sys_read_link(link, target, sizeof thread->scratch.path);
-    if (strncmp(target, "pipe:", strlen("pipe:")) == 0 ||
-        strncmp(target, "socket:", strlen("socket:")) == 0)
+    if (strncmp(target, "socket:", strlen("socket:")) == 0)
+        return socket_name_from_kernel(thread, fd);
+    if (strncmp(target, "pipe:", strlen("pipe:")) == 0)
         length = strcspn(target, ":");
     return length ? name_intern(target, length) : 0;
 }

@@ -1,14 +1,17 @@
 #include "preload/track/io.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <string.h>
-#include <sys/un.h>
 
 #include "preload/format/text.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/socket_names.h"
 
-enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096, IPV6_GROUPS = 8 };
+#ifndef SCM_PIDFD
+#define SCM_PIDFD 4
+#endif
+
+enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096 };
 
 static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *type, int fd,
                                           const struct unwind_origin *origin)
@@ -66,6 +69,21 @@ void io_begin_named(struct io_call *io, struct call_type *type, const char *name
         io->call.event.path = name ? name_intern_string(name) : 0;
         call_start(&io->call);
     }
+}
+
+void io_begin_lookup(struct io_call *io, struct call_type *type, const char *database,
+                     const char *key, const struct unwind_origin *origin)
+{
+    struct thread *thread = enter(io, type, NO_DESCRIPTOR, origin);
+    if (!thread)
+        return;
+    struct text text = text_in(thread->scratch.path, sizeof thread->scratch.path);
+    TEXT_ADD(&text, database, " lookup");
+    if (io_path_readable(key))
+        TEXT_ADD(&text, " ", key);
+    io->call.event.path = name_intern(text.data, text.length);
+    io->nested_ticks_before = thread->nested_ticks;
+    call_start(&io->call);
 }
 
 void io_begin_close(struct io_call *io, struct call_type *type, int fd,
@@ -126,6 +144,27 @@ void io_end(struct io_call *io, long result)
     }
 }
 
+void io_end_lookup(struct io_call *io, int error)
+{
+    struct thread *thread = io->call.thread;
+    if (!thread)
+        return;
+    uint64_t nested_ticks = thread->nested_ticks - io->nested_ticks_before;
+    thread->nested_ticks = io->nested_ticks_before; /* an outer lookup leaves out this one, whole */
+    if (!call_stop(&io->call, error))
+        return;
+    call_show(&io->call);
+    io->call.event.start += nested_ticks;
+    count(io, io->call.event.path, io->call.action, 0);
+    thread_leave(thread);
+}
+
+void io_discard(struct io_call *io)
+{
+    if (stop(io, 0))
+        thread_leave(io->call.thread);
+}
+
 static NOINLINE void show_with_data(struct io_call *io, const struct iovec *parts, size_t count)
 {
     struct thread *thread = io->call.thread;
@@ -166,6 +205,46 @@ void io_end_transfer(struct io_call *io, ssize_t moved, const void *data, size_t
 void io_end_vector(struct io_call *io, ssize_t moved, const struct iovec *parts, size_t count)
 {
     end_transfer(io, moved, parts, count);
+}
+
+/* It counts as a call that made the descriptor and took no time, so that a leak has a stack. */
+static void receive_descriptor(struct io_call *io, int fd)
+{
+    ref path = 0, row = 0;
+    descriptors_closing(fd); /* libc may have closed an earlier one of this number by itself */
+    struct thread *thread = io->call.thread ? thread_enter() : NULL;
+    if (thread && thread == io->call.thread) {
+        io->call.event.start = io->call.event.end;
+        path = descriptors_path(thread, fd);
+        row = count(io, path, ACTION_CREATE, 0);
+    }
+    descriptors_opened(fd, path, row);
+    if (thread)
+        thread_leave(thread);
+}
+
+/* Without CMSG_NXTHDR, which calls a function that only glibc has. */
+void io_receive_descriptors(struct io_call *io, const struct msghdr *message)
+{
+    size_t end = message->msg_control ? message->msg_controllen : 0;
+    for (size_t at = 0; descriptors_tracked() && at + sizeof(struct cmsghdr) <= end;) {
+        const struct cmsghdr *part = (const void *)((const char *)message->msg_control + at);
+        if (part->cmsg_len < sizeof *part || part->cmsg_len > end - at)
+            return;
+        const int *fds = (const void *)CMSG_DATA(part);
+        if (part->cmsg_level == SOL_SOCKET &&
+            (part->cmsg_type == SCM_RIGHTS || part->cmsg_type == SCM_PIDFD))
+            for (size_t i = 0; CMSG_LEN((i + 1) * sizeof *fds) <= part->cmsg_len && fds[i] >= 0;
+                 i++)
+                receive_descriptor(io, fds[i]);
+        at += CMSG_ALIGN(part->cmsg_len);
+    }
+}
+
+void io_end_message(struct io_call *io, ssize_t moved, const struct msghdr *message)
+{
+    io_end_vector(io, moved, moved > 0 ? message->msg_iov : NULL,
+                  moved > 0 ? message->msg_iovlen : 0);
 }
 
 void io_end_copy(struct io_call *io, ssize_t moved)
@@ -214,59 +293,12 @@ void io_end_pair(struct io_call *io, int result, const int *fds)
     end_open(io, result ? NO_DESCRIPTOR : fds[0], result ? NO_DESCRIPTOR : fds[1], NULL);
 }
 
-const char *io_socket_name(int domain, int type)
+static void rename_socket(struct io_call *io, ref name)
 {
-    type &= ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (domain == AF_UNIX)
-        return "unix socket";
-    if ((domain != AF_INET && domain != AF_INET6) || (type != SOCK_STREAM && type != SOCK_DGRAM))
-        return "socket";
-    return type == SOCK_STREAM ? "tcp socket" : "udp socket";
-}
-
-/* The first run of zeros is left out. */
-static void describe_ipv6(struct text *text, const uint16_t *groups)
-{
-    int gap = 0, gap_end;
-    while (gap < IPV6_GROUPS && groups[gap])
-        gap++;
-    for (gap_end = gap; gap_end < IPV6_GROUPS && !groups[gap_end];)
-        gap_end++;
-    text_add(text, "[");
-    for (int i = 0; i < IPV6_GROUPS; i++) {
-        text_add(text, i == gap ? "::" : i && (i < gap || i > gap_end) ? ":" : "");
-        if (i < gap || i >= gap_end)
-            text_add_number(text, ntohs(groups[i]), 16, 1);
+    if (name) {
+        io->call.event.path = name;
+        descriptors_rename((int)io->call.event.extra, name);
     }
-    text_add(text, "]");
-}
-
-static bool describe_address(struct text *text, const struct sockaddr *address, socklen_t bytes)
-{
-    const struct sockaddr_in *v4 = (const void *)address;
-    const struct sockaddr_in6 *v6 = (const void *)address;
-    const struct sockaddr_un *local = (const void *)address;
-    size_t path_offset = offsetof(struct sockaddr_un, sun_path);
-    if (bytes > path_offset && address->sa_family == AF_UNIX) {
-        bool abstract = !*local->sun_path;
-        text_add(text, abstract ? "@" : "");
-        text_add_bytes(text, local->sun_path + abstract,
-                       strnlen(local->sun_path + abstract, bytes - path_offset - abstract));
-        return true;
-    }
-    if (bytes >= sizeof *v4 && address->sa_family == AF_INET) {
-        for (int i = 0; i < 4; i++) {
-            text_add(text, i ? "." : "");
-            text_add_number(text, ((const uint8_t *)&v4->sin_addr)[i], 10, 1);
-        }
-    } else if (bytes >= sizeof *v6 && address->sa_family == AF_INET6) {
-        describe_ipv6(text, v6->sin6_addr.s6_addr16);
-    } else {
-        return false;
-    }
-    text_add(text, ":");
-    text_add_number(text, ntohs(v4->sin_port), 10, 1);
-    return true;
 }
 
 void io_end_address(struct io_call *io, int result, const struct sockaddr *address, socklen_t bytes)
@@ -275,19 +307,20 @@ void io_end_address(struct io_call *io, int result, const struct sockaddr *addre
     if (!thread)
         return;
     int error = io->call.event.error;
-    size_t length;
-    const char *kind = name_text(io->call.event.path, &length);
-    if (kind && (!error || error == EINPROGRESS || error == ECONNREFUSED || error == ETIMEDOUT)) {
-        /* The new name replaces the word "socket", or an earlier address. */
-        const char *space = memchr(kind, ' ', length);
-        struct text text = text_in(thread->scratch.path, sizeof thread->scratch.path);
-        text_add_bytes(&text, kind, space ? (size_t)(space - kind) : length);
-        text_add(&text, " ");
-        if (describe_address(&text, address, bytes)) {
-            io->call.event.path = name_intern(text.data, text.length);
-            descriptors_rename((int)io->call.event.extra, io->call.event.path);
-        }
-    }
+    if (!error || error == EINPROGRESS || error == ECONNREFUSED || error == ETIMEDOUT)
+        rename_socket(io, socket_name_with_address(thread, io->call.event.path, address, bytes));
+    count(io, io->call.event.path, io->call.action, 0);
+    finish(io);
+}
+
+void io_end_listen(struct io_call *io, int result)
+{
+    struct thread *thread = stop(io, result);
+    if (!thread)
+        return;
+    if (result == 0)
+        rename_socket(io, socket_name_with_own_address(thread, io->call.event.path,
+                                                       (int)io->call.event.extra));
     count(io, io->call.event.path, io->call.action, 0);
     finish(io);
 }

@@ -44,6 +44,7 @@ struct thread {
 
     uint32_t pending_count;
     uintptr_t pending_frames[MAX_PENDING_CALLS]; /* each pending call's stack pointer */
+    uint64_t nested_ticks; /* the time of all the calls that it made inside other calls */
     struct thread *for_handlers;
     ref vfork_child; /* set while a child of vfork runs on this thread's memory */
 
