@@ -6,7 +6,17 @@
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
-enum { MAX_STACKS = 3 };
+enum { MAX_STACKS = 3, MAX_STACK_WEIGHT_RATIO = 10 };
+
+enum {
+    MIN_SERVICE_WAITS = 8,
+    MIN_INSTALLED_SERVICE_WAITS = 100,
+    MAX_BRIEF_NS = SECOND / 2,
+    MAX_BRIEF_INSTALLED_SECONDS = 10,
+    MAX_BRIEF_BYTES = 12 * MB,
+    MAX_BRIEF_INSTALLED_BYTES = 64 * MB,
+    MAX_BRIEF_INSTALLED_SERVICE_BYTES = 16 * MB,
+};
 
 struct finding *analysis_add(struct analysis *analysis, struct finding finding, const char *format,
                              ...)
@@ -27,7 +37,7 @@ static bool has_stack(const struct finding *finding, stack_id stack)
     return false;
 }
 
-void finding_accuse(struct finding *finding, const struct lineup *lineup,
+void finding_accuse(struct finding *finding, const struct blame *blame,
                     const struct culprit *culprit)
 {
     finding->frame = culprit->worst->frame;
@@ -35,8 +45,9 @@ void finding_accuse(struct finding *finding, const struct lineup *lineup,
     while (next && finding->stacks.count < MAX_STACKS) {
         VEC_PUSH(&finding->stacks, (struct finding_stack){next->stack, NULL});
         next = NULL;
-        for (EACH_SUSPECT(suspect, lineup, culprit))
-            if (suspect->guilt > (next ? next->guilt : culprit->worst->guilt / 10) &&
+        for (EACH_SUSPECT(suspect, blame, culprit))
+            if (suspect->weight >
+                    (next ? next->weight : culprit->worst->weight / MAX_STACK_WEIGHT_RATIO) &&
                 !has_stack(finding, suspect->stack))
                 next = suspect;
     }
@@ -81,7 +92,6 @@ double subject_progress(const struct subject *subject, uint64_t time_ns)
 /* A program that serves requests waits for them, or frees what each one needed. */
 static bool works_in_rounds(const struct subject *subject)
 {
-    enum { MIN_WAITS = 8 };
     struct heap_flow sum = {0};
     VEC_EACH (site, &subject->sites) {
         sum.allocated_bytes += (*site)->at_peak.allocated_bytes;
@@ -90,7 +100,7 @@ static bool works_in_rounds(const struct subject *subject)
         sum.frees += (*site)->at_peak.frees;
     }
     const struct model_heap *heap = &subject->process->heap;
-    return subject->waits >= MIN_WAITS || sum.frees > sum.allocations / 2 ||
+    return subject->waits >= MIN_SERVICE_WAITS || sum.frees > sum.allocations / 2 ||
            sum.freed_bytes > sum.allocated_bytes / 3 * 2 ||
            heap->allocated_bytes / 4 > heap->peak_bytes;
 }
@@ -102,41 +112,39 @@ bool subject_is_brief_command(const struct analysis *analysis, const struct subj
     if (process->end != END_EXIT && process->end != END_EXEC)
         return subject->active_end_ns < process->end_ns && !works_in_rounds(subject);
     /* Compilers and the like are built that way, and a busy machine must not change the verdict. */
-    bool waits = subject->waits >= 100;
+    bool waits = subject->waits >= MIN_INSTALLED_SERVICE_WAITS;
     uint64_t length_ns = process->cpu_ns && !waits ? process->cpu_ns : subject->lifetime_ns;
     if (program_is_installed(&analysis->program, culprit))
-        return length_ns < 10ull * SECOND && bytes < (waits ? 16 : 64) * (double)MB;
-    return length_ns < SECOND / 2 && bytes < 12 * MB && !works_in_rounds(subject);
+        return length_ns / SECOND < MAX_BRIEF_INSTALLED_SECONDS &&
+               bytes < (waits ? MAX_BRIEF_INSTALLED_SERVICE_BYTES : MAX_BRIEF_INSTALLED_BYTES);
+    return length_ns < MAX_BRIEF_NS && bytes < MAX_BRIEF_BYTES && !works_in_rounds(subject);
 }
 
-struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit *culprit)
+struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit)
 {
-    struct call_sums sums = {.first_ns = UINT64_MAX};
-    struct map objects = {0};
-    for (EACH_SUSPECT(suspect, lineup, culprit)) {
-        const struct model_call_total *total = suspect->row;
-        sums.count += total->count;
-        sums.errors += total->errors;
-        sums.bytes += total->bytes;
-        sums.total_ns += total->total_ns;
-        sums.live += total->live;
-        sums.live_peak += total->live_peak;
-        lower_to(&sums.first_ns, total->first_ns);
-        raise_to(&sums.last_ns, total->last_ns);
-        if (suspect->guilt > 0)
-            map_slot(&objects, total->object);
-    }
-    sums.objects = objects.count;
-    map_free(&objects);
-    return sums;
+    struct model_call_total sum = {.first_ns = UINT64_MAX};
+    for (EACH_SUSPECT(suspect, blame, culprit))
+        row_add(call_total_fields, &sum, suspect->row);
+    return sum;
 }
 
-char *culprit_paths(const struct lineup *lineup, const struct culprit *culprit)
+uint32_t culprit_objects(const struct blame *blame, const struct culprit *culprit)
+{
+    struct map objects = {0};
+    for (EACH_SUSPECT(suspect, blame, culprit))
+        if (suspect->weight > 0)
+            map_slot(&objects, ((const struct model_call_total *)suspect->row)->object);
+    uint32_t count = objects.count;
+    map_free(&objects);
+    return count;
+}
+
+char *culprit_paths(const struct blame *blame, const struct culprit *culprit)
 {
     const struct model_call_total *worst = culprit->worst->row;
     const char *path =
-        worst->object ? model_string(lineup->program->model, worst->object) : "[unknown]";
-    uint32_t objects = culprit_calls(lineup, culprit).objects;
+        worst->object ? model_string(blame->program->model, worst->object) : "[unknown]";
+    uint32_t objects = culprit_objects(blame, culprit);
     if (objects <= 1)
         return xstrdup(path);
     return xasprintf("%s and %s other%s", path, COUNT(objects - 1), PLURAL(objects - 1));

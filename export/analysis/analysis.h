@@ -1,16 +1,12 @@
-/* What the rules for each kind of finding share. */
+/* What the rules in rules/ share. */
 #pragma once
 
 #include "export/analysis/blame.h"
 #include "export/analysis/findings.h"
+#include "export/analysis/paths.h"
 #include "export/base/numbers.h"
 
 enum { KB = 1024, MB = 1024 * KB, MS = 1000000, SECOND = 1000 * MS };
-
-/* Calls on one path, by all processes. */
-struct path_use {
-    uint64_t opens, reads, writes, syncs, maps, removals;
-};
 
 struct analysis {
     const struct model *model;
@@ -18,9 +14,7 @@ struct analysis {
     struct findings *findings;
     struct program program;
     double sample_bytes; /* what one sampled block stands for */
-    struct map path_rows;
-    VEC(struct path_use) paths;
-    uint64_t stream_reads, stream_writes; /* calls on all pipes and sockets */
+    struct path_uses paths;
 };
 
 /* One process, with its rows of the model. */
@@ -38,25 +32,12 @@ struct subject {
     size_t first_finding;
 };
 
-/* In this order: a later rule leaves out what an earlier finding explains. */
-void find_deadlocks(struct analysis *analysis);
-void find_fd_leaks(struct analysis *analysis, const struct subject *subject);
-void find_heap_growth(struct analysis *analysis, const struct subject *subject);
-void find_heap_peak(struct analysis *analysis, const struct subject *subject);
-void find_mapped_memory(struct analysis *analysis, const struct subject *subject);
-void find_contention(struct analysis *analysis, const struct subject *subject);
-void find_small_io(struct analysis *analysis, const struct subject *subject);
-void find_reopens(struct analysis *analysis, const struct subject *subject);
-
-/* Fills in `paths` and the counts for streams. */
-void count_path_uses(struct analysis *analysis);
-
 /* Appends a finding, and returns where it is until the next is added. */
 struct finding *analysis_add(struct analysis *analysis, struct finding finding, const char *format,
                              ...) __attribute__((format(printf, 3, 4)));
 
 /* Gives the finding the culprit's frame and its heaviest stacks. */
-void finding_accuse(struct finding *finding, const struct lineup *lineup,
+void finding_accuse(struct finding *finding, const struct blame *blame,
                     const struct culprit *culprit);
 
 /* The sum of the amounts of the subject's findings of a kind, so far. */
@@ -73,6 +54,14 @@ static inline bool analysis_ignores(const struct analysis *analysis, enum findin
     return suppressions_cover(analysis->suppressions, analysis->model, kind, stack);
 }
 
+/* The bytes that sampling alone could give a heap site, or take from it. */
+static inline double analysis_heap_noise(const struct analysis *analysis,
+                                         const struct subject *subject)
+{
+    enum { NOISE_SAMPLES = 4 };
+    return subject->process->heap.estimated ? NOISE_SAMPLES * analysis->sample_bytes : 0;
+}
+
 /* 0.3 for an amount that is barely worth a mention, up to 0.9 for one that is grave. */
 double severity_between(double amount, double slight, double grave);
 
@@ -83,16 +72,13 @@ double subject_progress(const struct subject *subject, uint64_t time_ns);
 bool subject_is_brief_command(const struct analysis *analysis, const struct subject *subject,
                               frame_id culprit, double bytes);
 
-/* The sums of a culprit whose suspects' rows are call totals. */
-struct call_sums {
-    uint64_t count, errors, bytes, total_ns, first_ns, last_ns, live, live_peak;
-    uint32_t objects; /* distinct, among the guilty */
-};
-
-struct call_sums culprit_calls(const struct lineup *lineup, const struct culprit *culprit);
+/* The sum of a culprit whose suspects' rows are call totals. */
+struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit);
+/* How many paths or locks those with a weight have. */
+uint32_t culprit_objects(const struct blame *blame, const struct culprit *culprit);
 
 /* Its worst suspect's path, and how many others there are. The caller frees it. */
-char *culprit_paths(const struct lineup *lineup, const struct culprit *culprit);
+char *culprit_paths(const struct blame *blame, const struct culprit *culprit);
 
 /* An estimated count, to two digits. */
 static inline uint64_t rounded_if(bool estimated, uint64_t count)
@@ -109,21 +95,21 @@ static inline uint64_t whole(double amount)
     return amount >= 0x1p64 ? UINT64_MAX : amount > 0 ? (uint64_t)amount : 0;
 }
 
-static inline struct suspect heap_suspect(const struct model_heap_site *site, double guilt)
+static inline struct suspect heap_suspect(const struct model_heap_site *site, double weight)
 {
     return (struct suspect){.row = site,
                             .stack = site->stack,
-                            .guilt = guilt,
+                            .weight = weight,
                             .volume = (double)site->at_end.allocated_bytes,
                             .kept = (double)live_bytes(&site->at_end),
                             .blocks = (double)site->at_end.allocations};
 }
 
-static inline struct suspect call_suspect(const struct model_call_total *total, double guilt)
+static inline struct suspect call_suspect(const struct model_call_total *total, double weight)
 {
     return (struct suspect){.row = total,
                             .stack = total->stack,
                             .call = total->name,
-                            .guilt = guilt,
+                            .weight = weight,
                             .volume = (double)total->count};
 }

@@ -11,8 +11,8 @@ struct suspect {
     const void *row; /* the caller's: a heap site or a call total */
     stack_id stack;
     string_id call; /* keeps calls on one line apart */
-    double guilt;   /* its share of the problem, in any unit */
-    double volume;  /* all that it did, whether harmful or not */
+    double weight;  /* its share of the problem: bytes, ns, calls or descriptors, by the rule */
+    double volume;  /* all that it did, harmful or not: bytes for memory, and else calls */
     /* For memory: how much of the volume it never gave back, and in how many blocks it came. */
     double kept, blocks;
 
@@ -23,36 +23,36 @@ struct suspect {
 };
 
 struct culprit {
-    double guilt;
+    double weight;
     const struct suspect *worst;
     uint32_t first;
 };
 
-/* Set the rules, push the suspects, and call lineup_blame and then lineup_group. */
-struct lineup {
+/* Set the rules, push the suspects, and call blame_assign and then blame_group. */
+struct blame {
     const struct program *program;
-    double noise;               /* guilt that chance alone could give or take */
+    double noise;               /* weight that chance alone could give or take */
     const struct map *wrappers; /* functions known to be wrappers; may be NULL */
     const struct map *releases; /* by function, how much of the volume it gave back itself */
     bool scatter;               /* look through a wrapper even if no caller stands out */
     VEC(struct suspect) suspects;
-    VEC(struct culprit) culprits; /* the guiltiest first */
+    VEC(struct culprit) culprits; /* the heaviest first */
 };
 
-void lineup_blame(struct lineup *lineup);
+void blame_assign(struct blame *blame);
 
 enum grouping { BY_FUNCTION, BY_LINE };
-void lineup_group(struct lineup *lineup, enum grouping grouping);
+void blame_group(struct blame *blame, enum grouping grouping);
 
-void lineup_free(struct lineup *lineup);
+void blame_free(struct blame *blame);
 
-static inline const struct suspect *lineup_suspect(const struct lineup *lineup, uint32_t link)
+static inline const struct suspect *blame_suspect(const struct blame *blame, uint32_t link)
 {
-    return link ? &lineup->suspects.items[link - 1] : NULL;
+    return link ? &blame->suspects.items[link - 1] : NULL;
 }
 
 /* For the parentheses of a `for`. */
-#define EACH_SUSPECT(suspect, lineup, culprit)                                \
-    const struct suspect *suspect = lineup_suspect(lineup, (culprit)->first); \
-    suspect;                                                                  \
-    suspect = lineup_suspect(lineup, suspect->next)
+#define EACH_SUSPECT(suspect, blame, culprit)                               \
+    const struct suspect *suspect = blame_suspect(blame, (culprit)->first); \
+    suspect;                                                                \
+    suspect = blame_suspect(blame, suspect->next)

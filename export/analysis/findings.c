@@ -5,6 +5,7 @@
 
 /* Fewer descriptors or mapped bytes than these are never a finding. */
 enum { FEW_DESCRIPTORS = 8, FEW_MAPPED_BYTES = 512 * KB };
+enum { MIN_IDLE_FRACTION = 8 }; /* an eighth of its life */
 
 /* For a process that is in no traced call, as in pause: it is idle if it has used no CPU since. */
 static uint64_t last_sign_of_life_ns(const struct subject *subject)
@@ -32,7 +33,8 @@ static uint64_t active_end_ns(const struct subject *subject)
         raise_to(&latest_ns, (*call)->start_ns);
     }
     bool idle = threads.count && threads.count >= subject->threads &&
-                time_between(latest_ns, subject->process->end_ns) > subject->lifetime_ns / 8;
+                time_between(latest_ns, subject->process->end_ns) >
+                    subject->lifetime_ns / MIN_IDLE_FRACTION;
     map_free(&threads);
     return idle ? latest_ns : subject->process->end_ns;
 }
@@ -71,31 +73,15 @@ static void examine_processes(struct analysis *analysis)
     for (process_id id = 0; id < analysis->model->processes.count; id++) {
         struct subject *subject = &subjects[id];
         subject->first_finding = analysis->findings->list.count;
-        if (subject->lifetime_ns && !subject->process->is_group) {
-            find_fd_leaks(analysis, subject);
-            find_heap_growth(analysis, subject);
-            find_heap_peak(analysis, subject);
-            find_mapped_memory(analysis, subject);
-            find_contention(analysis, subject);
-            find_small_io(analysis, subject);
-            find_reopens(analysis, subject);
-        }
+        bool is_judged = subject->lifetime_ns && !subject->process->is_group;
+        for (enum finding_kind kind = 0; is_judged && kind < FINDING_KINDS; kind++)
+            if (finding_specs[kind].rule->examine_process)
+                finding_specs[kind].rule->examine_process(analysis, subject);
         VEC_FREE(&subject->sites);
         VEC_FREE(&subject->totals);
         VEC_FREE(&subject->blocked);
     }
     free(subjects);
-}
-
-static void find_unseen(struct analysis *analysis)
-{
-    VEC_EACH (note, &analysis->model->notes)
-        if (note->kind == NOTE_UNSEEN)
-            analysis_add(analysis,
-                         (struct finding){.kind = FINDING_UNSEEN,
-                                          .process = note->process,
-                                          .amount = note->message},
-                         "%s", model_string(analysis->model, note->message));
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -164,15 +150,15 @@ void findings_build(const struct model *model, const struct suppressions *suppre
                                 .findings = findings,
                                 .sample_bytes = (double)model->run.sample_interval_bytes};
     program_init(&analysis.program, model);
-    count_path_uses(&analysis);
-    find_deadlocks(&analysis);
+    path_uses_count(&analysis.paths, model);
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+        if (finding_specs[kind].rule->examine_run)
+            finding_specs[kind].rule->examine_run(&analysis);
     examine_processes(&analysis);
-    find_unseen(&analysis);
     VEC_SORT(&findings->list, compare_findings);
     merge_processes(model, findings);
     program_free(&analysis.program);
-    map_free(&analysis.path_rows);
-    VEC_FREE(&analysis.paths);
+    path_uses_free(&analysis.paths);
 }
 
 void findings_free(struct findings *findings)

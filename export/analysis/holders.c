@@ -44,12 +44,12 @@ struct precedents {
     struct map waiters;      /* functions from which a wait was called directly */
 };
 
-static void learn_precedents(const struct lineup *lineup, struct precedents *precedents,
+static void learn_precedents(const struct blame *blame, struct precedents *precedents,
                              struct map *wrappers)
 {
-    const struct program *program = lineup->program;
-    for (uint32_t i = 0; i < lineup->suspects.count; i++) {
-        const struct suspect *suspect = &lineup->suspects.items[i];
+    const struct program *program = blame->program;
+    for (uint32_t i = 0; i < blame->suspects.count; i++) {
+        const struct suspect *suspect = &blame->suspects.items[i];
         if (suspect->depth == NO_DEPTH)
             continue;
         uint32_t own = program_first_own(program, suspect->stack);
@@ -61,7 +61,7 @@ static void learn_precedents(const struct lineup *lineup, struct precedents *pre
             *map_slot(&precedents->waiters, function_at(program, suspect->stack, own)) = 1;
         frame_id caller = stack_frame(program->model, suspect->stack, suspect->depth + 1);
         uint32_t *known = map_slot(&precedents->by_call_site, caller);
-        if (!*known || suspect->guilt > lineup->suspects.items[*known - 1].guilt)
+        if (!*known || suspect->weight > blame->suspects.items[*known - 1].weight)
             *known = i + 1;
     }
 }
@@ -84,13 +84,12 @@ static struct suspect at_depth(const struct program *program, stack_id stack, ui
         .stack = stack, .depth = depth, .frame = stack_frame(program->model, stack, depth)};
 }
 
-static struct suspect judge_partial(const struct lineup *lineup,
-                                    const struct precedents *precedents,
+static struct suspect judge_partial(const struct blame *blame, const struct precedents *precedents,
                                     const struct model_call_total *total)
 {
-    const struct program *program = lineup->program;
+    const struct program *program = blame->program;
     stack_id taken = total->holder_stack, context = total->holder_context;
-    uint32_t depth = first_specific(program, taken, lineup->wrappers);
+    uint32_t depth = first_specific(program, taken, blame->wrappers);
     if (depth != NO_DEPTH) {
         string_id function = function_at(program, taken, depth);
         if (!context || map_get(&precedents->holders, function) ||
@@ -103,55 +102,50 @@ static struct suspect judge_partial(const struct lineup *lineup,
         frame_id frame = stack_frame(program->model, context, i);
         uint32_t known = map_get(&precedents->by_call_site, frame);
         if (known)
-            return lineup->suspects.items[known - 1];
+            return blame->suspects.items[known - 1];
         if (program->model->frames.items[frame].flags & FRAME_RUNTIME &&
             i > program_first_own(program, context))
             break;
     }
-    depth = first_specific(program, context, lineup->wrappers);
+    depth = first_specific(program, context, blame->wrappers);
     return depth != NO_DEPTH ? at_depth(program, context, depth)
                              : at_depth(program, taken, program_first_own(program, taken));
 }
 
-static void add_whole_stacks(struct lineup *lineup, const struct model_call_total *total)
+static void add_whole_stacks(struct blame *blame, const struct model_call_total *total)
 {
     /* Waiters have no row. They show who else takes the lock through the same functions. */
-    VEC_PUSH(&lineup->suspects,
+    VEC_PUSH(&blame->suspects,
              (struct suspect){.stack = total->stack, .volume = (double)total->count});
-    if (is_whole(lineup->program->model, total->holder_stack))
-        VEC_PUSH(&lineup->suspects, (struct suspect){.row = total,
-                                                     .stack = total->holder_stack,
-                                                     .guilt = (double)total->total_ns,
-                                                     .volume = (double)total->count});
+    if (is_whole(blame->program->model, total->holder_stack))
+        VEC_PUSH(&blame->suspects, (struct suspect){.row = total,
+                                                    .stack = total->holder_stack,
+                                                    .weight = (double)total->total_ns,
+                                                    .volume = (double)total->count});
 }
 
-void holders_line_up(struct lineup *lineup, const struct model_call_total *const *totals,
-                     size_t count)
+void holders_blame(struct blame *blame, const struct model_call_total *const *totals, size_t count)
 {
     struct map wrappers = {0};
     struct precedents precedents = {0};
-    learn_wrappers(lineup->program, totals, count, &wrappers);
-    lineup->wrappers = &wrappers;
+    learn_wrappers(blame->program, totals, count, &wrappers);
+    blame->wrappers = &wrappers;
     for (size_t i = 0; i < count; i++)
         if (totals[i]->category == CATEGORY_LOCK)
-            add_whole_stacks(lineup, totals[i]);
-    lineup_blame(lineup);
-    learn_precedents(lineup, &precedents, &wrappers);
+            add_whole_stacks(blame, totals[i]);
+    blame_assign(blame);
+    learn_precedents(blame, &precedents, &wrappers);
     for (size_t i = 0; i < count; i++) {
         if (totals[i]->category != CATEGORY_LOCK ||
-            is_whole(lineup->program->model, totals[i]->holder_stack))
+            is_whole(blame->program->model, totals[i]->holder_stack))
             continue;
-        struct suspect suspect = judge_partial(lineup, &precedents, totals[i]);
+        struct suspect suspect = judge_partial(blame, &precedents, totals[i]);
         suspect.row = totals[i];
-        suspect.guilt = (double)totals[i]->total_ns;
-        VEC_PUSH(&lineup->suspects, suspect);
+        suspect.weight = (double)totals[i]->total_ns;
+        VEC_PUSH(&blame->suspects, suspect);
     }
-    size_t kept = 0;
-    VEC_EACH (suspect, &lineup->suspects)
-        if (suspect->row)
-            lineup->suspects.items[kept++] = *suspect;
-    lineup->suspects.count = kept;
-    lineup->wrappers = NULL;
+    VEC_KEEP_IF(suspect, &blame->suspects, suspect->row);
+    blame->wrappers = NULL;
     map_free(&wrappers);
     map_free(&precedents.holders);
     map_free(&precedents.by_call_site);
@@ -184,7 +178,7 @@ size_t holder_calls(const struct program *program, const struct suspect *holder,
     }
     size_t found = 0;
     /* A call matters if it could explain a fiftieth of one thread's waiting. */
-    double least_us = holder->guilt / 1000 / 50 / (wait->threads ? wait->threads : 1);
+    double least_us = holder->weight / 1000 / 50 / (wait->threads ? wait->threads : 1);
     for (; found < MAX_HELD_CALLS; found++) {
         struct map_entry *slowest = NULL;
         for (struct map_entry *entry = times_us.entries;

@@ -3,10 +3,9 @@
 
 #include "export/analysis/blame.h"
 
-/* Fills the lineup, which has only its `program` set, with a judged suspect for each lock total of
- * `totals`. Its guilt is the time waited. Where the holder is not known, the frame is 0. */
-void holders_line_up(struct lineup *lineup, const struct model_call_total *const *totals,
-                     size_t count);
+/* Fills `blame`, which has only its `program` set, with a judged suspect for each lock total of
+ * `totals`. Its weight is the time waited. Where the holder is not known, the frame is 0. */
+void holders_blame(struct blame *blame, const struct model_call_total *const *totals, size_t count);
 
 enum { MAX_HELD_CALLS = 2 };
 

@@ -3,19 +3,13 @@
 #include <string.h>
 #include <strings.h>
 
-const struct finding_spec finding_specs[FINDING_KINDS] = {
-    [FINDING_DEADLOCK] = {"deadlock", "DEADLOCK", "threads",
-                          "Take locks in one order, and release them before waiting."},
-    [FINDING_GROWTH] = {"growth", "GROWTH", "bytes", "Free this memory, or put a bound on it."},
-    [FINDING_PEAK] = {"peak", "PEAK", "bytes", "Work in smaller pieces, or free them sooner."},
-    [FINDING_CONTENTION] = {"contention", "CONTENTION", "ns",
-                            "Move the slow work out of the lock, or split the lock."},
-    [FINDING_FD_LEAK] = {"fd-leak", "FD-LEAK", "descriptors",
-                         "Look for a way out of the function that skips the close."},
-    [FINDING_SMALL_IO] = {"small-io", "SMALL-IO", "calls", "Use a buffer, or flush less often."},
-    [FINDING_REOPEN] = {"reopen", "REOPEN", "calls", "Keep the file open, or keep its contents."},
-    [FINDING_UNSEEN] = {"unseen", "UNSEEN", NULL, NULL},
-};
+#define DECLARE(id, name, rule_) extern const struct rule rule_;
+FINDINGS(DECLARE)
+
+#define SPEC(id, name, rule) {name, &rule},
+const struct finding_spec finding_specs[FINDING_KINDS] = {FINDINGS(SPEC)};
+
+_Static_assert(FINDING_KINDS <= 32, "a set of kinds is an unsigned");
 
 enum finding_kind finding_kind_named(const char *name, size_t length)
 {

@@ -8,8 +8,6 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-_Static_assert(FINDING_KINDS <= 8, "frame_kinds has a bit for each");
-
 static char *trimmed(char *text)
 {
     while (isspace((unsigned char)*text))
@@ -120,7 +118,7 @@ static bool matches(const char *glob, const struct model *model, string_id text)
 void suppressions_bind(struct suppressions *suppressions, const struct model *model)
 {
     free(suppressions->frame_kinds);
-    suppressions->frame_kinds = xcalloc(model->frames.count, 1);
+    suppressions->frame_kinds = xcalloc(model->frames.count, sizeof(unsigned));
     for (frame_id id = 1; id < model->frames.count; id++) {
         const struct model_frame *frame = &model->frames.items[id];
         VEC_EACH (rule, &suppressions->rules)

@@ -13,7 +13,7 @@ struct suppressions {
         char *glob, *function_glob; /* the second leaves out a C++ parameter list */
     })
     rules;
-    uint8_t *frame_kinds; /* for each frame, a bit for each kind that is suppressed there */
+    unsigned *frame_kinds; /* for each frame, a bit for each kind that is suppressed there */
 };
 
 /* Adds a file's rules. */

@@ -4,7 +4,12 @@
 
 /* A straight line gains 33% in each third; a cache that has all but filled gains under 10%. */
 static const double MIN_THIRD_SHARE = 0.12;
-static const double CLEANED_BELOW = 0.85, EARLIEST_CLEAN_UP = 0.6, MIN_RISING_TIME = 0.47;
+/* Shares of the top. */
+static const double CLEANED_BELOW = 0.85, MIN_DOUBLING_GAIN = 0.7;
+/* Shares of the time. */
+static const double EARLIEST_CLEAN_UP = 0.6, MIN_RISING_TIME = 0.47, EARLIEST_SLOW_CLEAN_UP = 0.35,
+                    EARLIEST_END_OF_SLOW_CLEAN_UP = 0.9, MIN_RISING_BEFORE_SLOW_CLEAN_UP = 0.75,
+                    EARLIEST_DOUBLING_CLEAN_UP = 0.75, LATEST_FIRST_DOUBLING = 0.4;
 
 struct trend trend_for_heap(const struct model_process *process, uint64_t end_ns)
 {
@@ -143,16 +148,18 @@ bool climb_is_steady(const struct climb *climb, double grain)
     double rising_time = climb->to - climb->from;
     bool lasts = climb->finish >= EARLIEST_CLEAN_UP && rising_time >= MIN_RISING_TIME;
     /* Freeing many small blocks can take as long as making them did. */
-    bool lasts_until_slow_clean_up =
-        climb->finish >= 0.35 && climb->gone >= 0.9 && rising_time >= 0.75 * climb->finish;
+    bool lasts_until_slow_clean_up = climb->finish >= EARLIEST_SLOW_CLEAN_UP &&
+                                     climb->gone >= EARLIEST_END_OF_SLOW_CLEAN_UP &&
+                                     rising_time >= MIN_RISING_BEFORE_SLOW_CLEAN_UP * climb->finish;
     return (lasts || lasts_until_slow_clean_up) && climb->rises >= MIN_RISES &&
-           climb->gain >= MIN_SAMPLES * grain && climb->gain >= 4 * climb->setback &&
-           climb->middle_gain > least && climb->late_gain > least;
+           climb->gain >= MIN_SAMPLES * grain &&
+           climb->gain >= MIN_GAIN_TO_SETBACK * climb->setback && climb->middle_gain > least &&
+           climb->late_gain > least;
 }
 
 bool climb_is_doubling(const struct climb *climb)
 {
-    return climb->finish >= 0.75 && climb->rises >= 2 && climb->from <= 0.4 &&
-           climb->to >= MIN_RISING_TIME && climb->gain >= 0.7 * climb->top &&
-           climb->setback <= climb->gain / 3;
+    return climb->finish >= EARLIEST_DOUBLING_CLEAN_UP && climb->rises >= 2 &&
+           climb->from <= LATEST_FIRST_DOUBLING && climb->to >= MIN_RISING_TIME &&
+           climb->gain >= MIN_DOUBLING_GAIN * climb->top && climb->setback <= climb->gain / 3;
 }

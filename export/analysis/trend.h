@@ -4,6 +4,7 @@
 #include "export/model/model.h"
 
 enum { TREND_POINTS = HISTORY_POINTS + 1 };
+enum { MIN_GAIN_TO_SETBACK = 4 }; /* of a steady climb */
 
 /* Point i is at (i + 1) * step of the way through, except that the last is at the end. */
 struct trend {

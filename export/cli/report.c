@@ -25,11 +25,11 @@ static bool add_failing_kinds(struct request *request, const char *names, struct
         else if (span_is(item, "any"))
             kinds = ~0u;
         else if (item.length)
-            return fail(error, "--fail-on takes any, " FINDING_KIND_NAMES ", not '%.*s'",
-                        (int)item.length, item.data);
+            return fail(error, "--fail-on takes " FINDING_CHOICES ", not '%.*s'", (int)item.length,
+                        item.data);
     }
     request->failing_kinds |= kinds;
-    return kinds || fail(error, "--fail-on needs any, or some of " FINDING_KIND_NAMES);
+    return kinds || fail(error, "--fail-on needs some of " FINDING_CHOICES);
 }
 
 static bool read_request(const struct arguments *arguments, struct request *request,
@@ -139,9 +139,9 @@ static const struct flag flags[] = {
 const struct command command_report = {
     .name = "report",
     .operands = "[TRACE]",
-    .purpose = "Names what to fix, then the top call sites, files and locks.\n"
-               "TRACE defaults to the newest in the current folder. The kinds of finding "
-               "are\n" FINDING_KIND_NAMES ".",
+    .purpose =
+        "Names what to fix, then the top call sites, files and locks.\n"
+        "TRACE defaults to the newest in the current folder. --fail-on takes\n" FINDING_CHOICES ".",
     .example = "libtrace report --fail-on growth,fd-leak --suppressions known.supp app.pftrace",
     .max_operands = 1,
     .flags = flags,

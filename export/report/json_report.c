@@ -38,8 +38,8 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_nonzero(json, "process", finding->process);
     json_bool(json, "estimated", finding->estimated);
     put_frame_members(json, model, finding->frame);
-    if (spec->unit)
-        json_unsigned(json, spec->unit, finding->amount);
+    if (spec->rule->unit)
+        json_unsigned(json, spec->rule->unit, finding->amount);
     if (finding->trend.count) {
         json_array(json, "history");
         for (uint32_t i = 0; i < finding->trend.count; i++)

@@ -29,74 +29,75 @@ static void add_call_total(struct site *sum, const struct model_call_total *tota
     sum->values[SITE_LIVE_PEAK] += total->live_peak;
 }
 
-/* Guilt is given after the verdict, and only picks each site's heaviest stack. */
-static void line_up_heap(struct lineup *lineup)
+/* Weight is given after the verdict, and only picks each site's heaviest stack. */
+static void blame_heap(struct blame *blame)
 {
-    VEC_EACH (site, &lineup->program->model->totals.heap_sites)
-        VEC_PUSH(&lineup->suspects, heap_suspect(site, 0));
-    lineup_blame(lineup);
-    VEC_EACH (suspect, &lineup->suspects) {
+    VEC_EACH (site, &blame->program->model->totals.heap_sites)
+        VEC_PUSH(&blame->suspects, heap_suspect(site, 0));
+    blame_assign(blame);
+    VEC_EACH (suspect, &blame->suspects) {
         const struct model_heap_site *site = suspect->row;
-        suspect->guilt = (double)live_bytes(&site->at_peak) + suspect->kept + suspect->volume / 1e6;
+        suspect->weight =
+            (double)live_bytes(&site->at_peak) + suspect->kept + suspect->volume / 1e6;
     }
 }
 
-static void line_up_calls(struct lineup *lineup, enum category category)
+static void blame_calls(struct blame *blame, enum category category)
 {
-    VEC_EACH (total, &lineup->program->model->totals.call_totals)
+    VEC_EACH (total, &blame->program->model->totals.call_totals)
         if (total->category == category)
-            VEC_PUSH(&lineup->suspects, call_suspect(total, 0));
-    lineup_blame(lineup);
-    VEC_EACH (suspect, &lineup->suspects)
-        suspect->guilt = (double)((const struct model_call_total *)suspect->row)->total_ns;
+            VEC_PUSH(&blame->suspects, call_suspect(total, 0));
+    blame_assign(blame);
+    VEC_EACH (suspect, &blame->suspects)
+        suspect->weight = (double)((const struct model_call_total *)suspect->row)->total_ns;
 }
 
 /* An allocator maps for all of its callers, not for the one that happened to exhaust it. */
-static void line_up_mappings(struct lineup *lineup)
+static void blame_mappings(struct blame *blame)
 {
-    const struct model *model = lineup->program->model;
+    const struct model *model = blame->program->model;
     VEC_EACH (total, &model->totals.call_totals)
         if (total->category == CATEGORY_MMAP)
-            VEC_PUSH(&lineup->suspects, (struct suspect){.row = total,
-                                                         .stack = total->stack,
-                                                         .guilt = (double)total->live_peak});
-    lineup->scatter = false;
-    lineup_blame(lineup);
-    VEC_EACH (suspect, &lineup->suspects)
+            VEC_PUSH(&blame->suspects, (struct suspect){.row = total,
+                                                        .stack = total->stack,
+                                                        .weight = (double)total->live_peak});
+    blame->scatter = false;
+    blame_assign(blame);
+    VEC_EACH (suspect, &blame->suspects)
         if (stack_is_runtimes_own(model, suspect->stack)) {
             suspect->frame = stack_frame(model, suspect->stack, 0);
             suspect->via = 0;
         }
 }
 
-static void line_up_holders(struct lineup *lineup)
+static void blame_holders(struct blame *blame)
 {
     VEC(const struct model_call_total *) totals = {0};
-    VEC_EACH (total, &lineup->program->model->totals.call_totals)
+    VEC_EACH (total, &blame->program->model->totals.call_totals)
         VEC_PUSH(&totals, total); /* NOLINT(bugprone-sizeof-expression): of pointers */
-    holders_line_up(lineup, totals.items, totals.count);
+    holders_blame(blame, totals.items, totals.count);
     VEC_FREE(&totals);
 }
 
 struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
                          enum category category, enum grouping grouping)
 {
-    struct lineup lineup = {.program = program, .scatter = true};
+    struct blame blame = {.program = program, .scatter = true};
     if (category == CATEGORY_HEAP)
-        line_up_heap(&lineup);
+        blame_heap(&blame);
     else if (category == CATEGORY_MMAP)
-        line_up_mappings(&lineup);
+        blame_mappings(&blame);
     else if (category == CATEGORY_LOCK)
-        line_up_holders(&lineup);
+        blame_holders(&blame);
     else
-        line_up_calls(&lineup, category);
-    lineup_group(&lineup, grouping);
+        blame_calls(&blame, category);
+    blame_group(&blame, grouping);
 
     struct sites sites = {0};
-    VEC_EACH (culprit, &lineup.culprits) {
+    VEC_EACH (culprit, &blame.culprits) {
         const struct suspect *worst = culprit->worst;
         struct site sum = {.frame = worst->frame, .via = worst->via, .stack = worst->stack};
-        for (EACH_SUSPECT(suspect, &lineup, culprit))
+        for (EACH_SUSPECT(suspect, &blame, culprit))
             if (category == CATEGORY_HEAP)
                 add_heap_site(&sites, &sum, suspect->row,
                               suppressions_cover(suppressions, program->model, FINDING_GROWTH,
@@ -110,7 +111,7 @@ struct sites sites_build(const struct program *program, const struct suppression
         }
         VEC_PUSH(&sites.list, sum);
     }
-    lineup_free(&lineup);
+    blame_free(&blame);
     return sites;
 }
 

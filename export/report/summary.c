@@ -21,7 +21,7 @@ static void say(const struct page *page, char *line)
 static void say_finding(const struct page *page, const struct finding *finding)
 {
     fputs("libtrace: ", page->out);
-    page_put(page, TONE_ALARM, finding_specs[finding->kind].label);
+    page_put(page, TONE_ALARM, finding_specs[finding->kind].rule->label);
     fputs("  ", page->out);
     page_put(page, TONE_PLAIN, finding->message);
     fprintf(page->out, "%s\n", page_sparkline(page, &finding->trend).text);

@@ -29,14 +29,14 @@ static void print_and_free(const struct printer *printer, char *line)
 static void print_finding(const struct printer *printer, const struct finding *finding)
 {
     const struct page *page = printer->page;
-    const struct finding_spec *spec = &finding_specs[finding->kind];
-    page_put(page, finding->kind == FINDING_UNSEEN ? TONE_CAUTION : TONE_ALARM, spec->label);
-    fprintf(page->out, "%*s", LABEL_COLUMNS - (int)strlen(spec->label), "");
+    const struct rule *rule = finding_specs[finding->kind].rule;
+    page_put(page, finding->kind == FINDING_UNSEEN ? TONE_CAUTION : TONE_ALARM, rule->label);
+    fprintf(page->out, "%*s", LABEL_COLUMNS - (int)strlen(rule->label), "");
     char *line = concat(finding->message, page_sparkline(page, &finding->trend).text, NULL);
     page_wrap(page, LABEL_COLUMNS, TONE_PLAIN, line);
     free(line);
-    if (spec->advice)
-        page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s", spec->advice);
+    if (rule->advice)
+        page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s", rule->advice);
     if (!printer->report->options.stacks && finding->kind != FINDING_DEADLOCK)
         return;
     VEC_EACH (stack, &finding->stacks) {

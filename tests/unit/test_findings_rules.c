@@ -59,7 +59,7 @@ static const struct trial {
     const char *culprit;
     struct {
         const char *stack;
-        double guilt, volume, kept;
+        double weight, volume, kept;
     } suspects[4];
 } trials[] = {
     {"leak", {{"std:new std:grow leak main", 10, 10, 10}}},
@@ -87,21 +87,21 @@ START_TEST(the_blame_looks_through_wrappers)
     const struct trial *trial = &trials[_i];
     struct model model;
     struct program program;
-    struct lineup lineup = {.program = &program, .noise = 1};
+    struct blame blame = {.program = &program, .noise = 1};
     model_init(&model);
     for (size_t i = 0; i < ARRAY_SIZE(trial->suspects) && trial->suspects[i].stack; i++)
-        VEC_PUSH(&lineup.suspects,
+        VEC_PUSH(&blame.suspects,
                  (struct suspect){.stack = add_stack(&model, trial->suspects[i].stack),
-                                  .guilt = trial->suspects[i].guilt,
+                                  .weight = trial->suspects[i].weight,
                                   .volume = trial->suspects[i].volume,
                                   .kept = trial->suspects[i].kept});
     program_init(&program, &model);
-    lineup_blame(&lineup);
-    lineup_group(&lineup, BY_FUNCTION);
+    blame_assign(&blame);
+    blame_group(&blame, BY_FUNCTION);
     ck_assert_str_eq(
-        model_string(&model, frame_function(&model, lineup.culprits.items->worst->frame)),
+        model_string(&model, frame_function(&model, blame.culprits.items->worst->frame)),
         trial->culprit);
-    lineup_free(&lineup);
+    blame_free(&blame);
     program_free(&program);
     model_free(&model);
 }

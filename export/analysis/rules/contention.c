@@ -13,30 +13,29 @@ enum {
     LONG_WAIT_NS = 400 * MS,
     /* File locks are counted even if they were free, which takes less than this. */
     MIN_UNOWNED_WAIT_NS = 50000,
+    SHORT_WAIT_NS = MS / 2,
+    SLIGHT_PER_MILLE = 20,
 };
+
+/* Of a waiter's time. */
+static const double MIN_SHARE_IF_HOLDER_BLOCKS = 0.02, MIN_SHARE = 0.1, MIN_SHARE_IF_SHORT = 0.3;
+static const double MAX_WAITS_PER_THREAD_IN_A_STALL = 1.5;
+static const double MIN_KNOWN_HOLDER_SHARE = 0.25; /* of the waits for unseen holders */
 
 struct lock_waits {
-    struct call_sums sums;
-    uint64_t max_ns;
-    uint32_t threads;
+    struct model_call_total sums;
+    uint32_t locks;
 };
 
-static struct lock_waits sum_waits(const struct lineup *holders)
+static struct lock_waits sum_waits(const struct blame *holders)
 {
-    struct lock_waits waits = {.sums.first_ns = UINT64_MAX, .threads = 1};
+    struct lock_waits waits = {.sums = {.first_ns = UINT64_MAX, .threads = 1}};
     struct map locks = {0};
     VEC_EACH (suspect, &holders->suspects) {
-        const struct model_call_total *total = suspect->row;
-        struct call_sums *sums = &waits.sums;
-        sums->count += total->count;
-        sums->total_ns += total->total_ns;
-        lower_to(&sums->first_ns, total->first_ns);
-        raise_to(&sums->last_ns, total->last_ns);
-        raise_to(&waits.max_ns, total->max_ns);
-        waits.threads = total->threads > waits.threads ? total->threads : waits.threads;
-        map_slot(&locks, total->object);
+        row_add(call_total_fields, &waits.sums, suspect->row);
+        map_slot(&locks, ((const struct model_call_total *)suspect->row)->object);
     }
-    waits.sums.objects = locks.count;
+    waits.locks = locks.count;
     map_free(&locks);
     return waits;
 }
@@ -45,21 +44,23 @@ static double share_of_time(const struct subject *subject, const struct lock_wai
 {
     double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
                             (double)subject->lifetime_ns / 2);
-    return fmin((double)waits->sums.total_ns / waits->threads / window_ns, 1);
+    return fmin((double)waits->sums.total_ns / waits->sums.threads / window_ns, 1);
 }
 
 /* Of a waiter's time. Waking a thread takes a while, so a busy queue has many short waits however
  * briefly its lock is held; and on a busy machine, one descheduled holder can stall all others. */
-static double least_share(const struct lineup *holders, const struct lock_waits *waits,
+static double least_share(const struct blame *holders, const struct lock_waits *waits,
                           bool holder_blocks)
 {
     if (holder_blocks)
-        return 0.02;
+        return MIN_SHARE_IF_HOLDER_BLOCKS;
     const struct culprit *holder = holders->culprits.items;
-    bool are_short = holder->guilt < (double)culprit_calls(holders, holder).count * MS / 2;
-    bool is_one_stall = waits->max_ns < LONG_WAIT_NS &&
-                        (double)waits->sums.total_ns < 1.5 * waits->threads * (double)waits->max_ns;
-    return are_short || is_one_stall ? 0.3 : 0.1;
+    bool are_short = holder->weight < (double)culprit_calls(holders, holder).count * SHORT_WAIT_NS;
+    bool is_one_stall =
+        waits->sums.max_ns < LONG_WAIT_NS &&
+        (double)waits->sums.total_ns <
+            MAX_WAITS_PER_THREAD_IN_A_STALL * waits->sums.threads * (double)waits->sums.max_ns;
+    return are_short || is_one_stall ? MIN_SHARE_IF_SHORT : MIN_SHARE;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
@@ -71,15 +72,14 @@ static char *describe_holder(const struct model *model, const struct culprit *ho
                          model_string(model, wait->name),
                          PLACE(model, model->stacks.items[wait->stack].caller, 0));
     }
-    return xasprintf("; %.0f%% while %s held it%s%s%s%s", floor(100 * holder->guilt / all_ns),
+    return xasprintf("; %.0f%% while %s held it%s%s%s%s", floor(100 * holder->weight / all_ns),
                      PLACE(model, holder->worst->frame, 0), call_count ? ", in " : "",
                      model_string(model, calls[0]), call_count > 1 ? " and " : "",
                      model_string(model, calls[1]));
 }
 
 /* The suspect of a holder that says most about what it did. */
-static const struct suspect *best_witness(const struct lineup *holders,
-                                          const struct culprit *holder)
+static const struct suspect *best_witness(const struct blame *holders, const struct culprit *holder)
 {
     const struct suspect *best = holder->worst;
     for (EACH_SUSPECT(suspect, holders, holder))
@@ -90,15 +90,15 @@ static const struct suspect *best_witness(const struct lineup *holders,
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct lineup *holders, const struct lock_waits *waits, char *holding)
+                   const struct blame *holders, const struct lock_waits *waits, char *holding)
 {
     const struct culprit *holder = holders->culprits.items;
     const struct model_call_total *worst = holder->worst->row;
-    struct finding finding = {.kind = FINDING_CONTENTION,
-                              .process = subject->id,
-                              .amount = waits->sums.total_ns,
-                              .severity =
-                                  severity_between(1000 * share_of_time(subject, waits), 20, 1000)};
+    struct finding finding = {
+        .kind = FINDING_CONTENTION,
+        .process = subject->id,
+        .amount = waits->sums.total_ns,
+        .severity = severity_between(1000 * share_of_time(subject, waits), SLIGHT_PER_MILLE, 1000)};
     if (holder->worst->frame) {
         finding_accuse(&finding, holders, holder);
         VEC_EACH (stack, &finding.stacks)
@@ -107,7 +107,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
         finding.frame = analysis->model->stacks.items[worst->stack].caller;
     }
     VEC_PUSH(&finding.stacks, (struct finding_stack){worst->stack, xstrdup("a waiter")});
-    uint32_t others = waits->sums.objects - 1;
+    uint32_t others = waits->locks - 1;
     char more[64] = "";
     if (others)
         snprintf(more, sizeof more, " and %s other lock%s", COUNT(others), PLURAL(others));
@@ -118,16 +118,17 @@ static void report(struct analysis *analysis, const struct subject *subject,
 }
 
 static void judge_lock(struct analysis *analysis, const struct subject *subject,
-                       struct lineup *holders)
+                       struct blame *holders)
 {
     struct lock_waits waits = sum_waits(holders);
     if (waits.sums.total_ns < MIN_WAITED_NS ||
-        (waits.sums.count < MIN_WAITS && waits.max_ns < LONG_WAIT_NS))
+        (waits.sums.count < MIN_WAITS && waits.sums.max_ns < LONG_WAIT_NS))
         return;
-    lineup_group(holders, BY_FUNCTION);
+    blame_group(holders, BY_FUNCTION);
     /* Short holds can end unseen; a known holder with a fair share says more. */
     struct culprit *top = holders->culprits.items;
-    if (!top->worst->frame && holders->culprits.count > 1 && top[1].guilt >= top->guilt / 4)
+    if (!top->worst->frame && holders->culprits.count > 1 &&
+        top[1].weight >= MIN_KNOWN_HOLDER_SHARE * top->weight)
         top[0] = top[1];
     if (!top->worst->frame && waits.sums.total_ns / MIN_UNOWNED_WAIT_NS < waits.sums.count)
         return;
@@ -145,13 +146,13 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
 
 /* Until the suspects are grouped, `next` is free to hold their locks' families. The locks in one
  * array count as one. So do locks without a name whose main holder is the same function. */
-static void mark_families(const struct model *model, struct lineup *holders)
+static void mark_families(const struct model *model, struct blame *holders)
 {
     struct map main_holders = {0};
     VEC_EACH (suspect, &holders->suspects) {
         const struct model_call_total *total = suspect->row;
         uint32_t *link = map_slot(&main_holders, total->object);
-        if (!*link || suspect->guilt > lineup_suspect(holders, *link)->guilt)
+        if (!*link || suspect->weight > blame_suspect(holders, *link)->weight)
             *link = suspect - holders->suspects.items + 1;
     }
     VEC_EACH (suspect, &holders->suspects) {
@@ -185,7 +186,7 @@ static bool is_explained(const struct analysis *analysis, const struct subject *
     return false;
 }
 
-void find_contention(struct analysis *analysis, const struct subject *subject)
+static void find_contention(struct analysis *analysis, const struct subject *subject)
 {
     uint64_t waited_ns = 0;
     VEC_EACH (total, &subject->totals)
@@ -196,8 +197,8 @@ void find_contention(struct analysis *analysis, const struct subject *subject)
     VEC_EACH (finding, &analysis->findings->list)
         deadlocked |= finding->kind == FINDING_DEADLOCK && finding->process == subject->id;
 
-    struct lineup all = {.program = &analysis->program}, family = {.program = &analysis->program};
-    holders_line_up(&all, subject->totals.items, subject->totals.count);
+    struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
+    holders_blame(&all, subject->totals.items, subject->totals.count);
     mark_families(analysis->model, &all);
     VEC_SORT(&all.suspects, compare_families);
     VEC_EACH (suspect, &all.suspects) {
@@ -208,6 +209,10 @@ void find_contention(struct analysis *analysis, const struct subject *subject)
             family.suspects.count = 0;
         }
     }
-    lineup_free(&all);
-    lineup_free(&family);
+    blame_free(&all);
+    blame_free(&family);
 }
+
+const struct rule rule_contention = {"CONTENTION", "ns",
+                                     "Move the slow work out of the lock, or split the lock.",
+                                     .examine_process = find_contention};

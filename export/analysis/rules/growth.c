@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/rules/memory.h"
 #include "export/base/units.h"
 
 enum {
@@ -10,9 +10,18 @@ enum {
     MIN_DOUBLED_BYTES = 512 * KB,
     MIN_LIFETIME_NS = 5 * MS,
     MIN_BLOCKS = 8,
-    MAX_FINDINGS = 5,
+    MIN_DOUBLINGS = 3,
+    MAX_DOUBLED_VOLUME_RATIO = 8, /* of all that a buffer allocated to its top */
+    MIN_SAMPLES_TO_STAND_STILL = 50,
+    STREAM_BLOCKS = 4,
     STREAM_BYTES = 40 * KB, /* a FILE, a DIR or a C++ stream, with its buffer, is less */
 };
+
+/* Of the top. */
+static const double MIN_SETTLED_SHARE = 0.6, MIN_COUNTED_SHARE = 0.8, MIN_EVICTED_SHARE = 0.1,
+                    MIN_GAIN_SHARE_IF_EVICTING = 0.2;
+static const double MIN_FINAL_GAIN_SHARE = 0.04;      /* of the gain */
+static const double MIN_SHARE_BEFORE_CLEAN_UP = 0.85; /* of the time, or of all allocated bytes */
 
 struct growth {
     struct trend trend;
@@ -41,17 +50,17 @@ static void hide_copying(struct trend *trend)
     for (uint32_t i = 0; i < trend->count; i++)
         if (trend->values[i] > top / 10)
             settled = trend->values[i];
-    if (settled < 0.6 * top)
+    if (settled < MIN_SETTLED_SHARE * top)
         return;
     for (uint32_t i = 0; i < trend->count; i++)
         trend->values[i] = fmin(trend->values[i], settled);
 }
 
-static struct growth measure(const struct subject *subject, const struct lineup *lineup,
+static struct growth measure(const struct subject *subject, const struct blame *blame,
                              const struct culprit *culprit)
 {
     struct model_heap_site sum = {0};
-    for (EACH_SUSPECT(suspect, lineup, culprit))
+    for (EACH_SUSPECT(suspect, blame, culprit))
         row_add(heap_site_fields, &sum, suspect->row);
     struct growth growth = {.trend = trend_for_heap(subject->process, subject->active_end_ns),
                             .at_peak = sum.at_peak,
@@ -73,21 +82,22 @@ static const struct heap_flow *fullest(const struct growth *growth)
 static bool was_cleaned_up_last(const struct subject *subject, const struct growth *growth)
 {
     if ((double)live_bytes(&growth->at_peak) < growth->climb.top / 2)
-        return growth->climb.finish >= 0.85; /* the peak is another's, and tells nothing */
+        return growth->climb.finish >=
+               MIN_SHARE_BEFORE_CLEAN_UP; /* the peak is another's, and tells nothing */
     double before = 0, all = 0;
     VEC_EACH (site, &subject->sites) {
         before += (double)(*site)->at_peak.allocated_bytes;
         all += (double)(*site)->at_end.allocated_bytes;
     }
-    return before >= 0.85 * all;
+    return before >= MIN_SHARE_BEFORE_CLEAN_UP * all;
 }
 
 static bool is_growing_buffer(const struct growth *growth)
 {
     const struct heap_flow *flow = fullest(growth);
-    return live_blocks(flow) < MIN_BLOCKS && growth->at_end.frees >= 3 &&
+    return live_blocks(flow) < MIN_BLOCKS && growth->at_end.frees >= MIN_DOUBLINGS &&
            growth->climb.gain >= MIN_DOUBLED_BYTES && climb_is_doubling(&growth->climb) &&
-           (double)growth->at_end.allocated_bytes <= 8 * growth->climb.top;
+           (double)growth->at_end.allocated_bytes <= MAX_DOUBLED_VOLUME_RATIO * growth->climb.top;
 }
 
 static bool is_growth(const struct analysis *analysis, const struct subject *subject,
@@ -104,9 +114,10 @@ static bool is_growth(const struct analysis *analysis, const struct subject *sub
     if (climb->cleaned_up && !was_cleaned_up_last(subject, growth))
         return false;
     /* A cache that has begun to evict drifts a little, or stands still. */
-    bool evicts = (double)fullest(growth)->freed_bytes > climb->top / 10;
-    bool stands_still = climb->final_gain < climb->gain / 25 && climb->gain > 50 * grain;
-    return !evicts || (climb->gain >= climb->top / 5 && !stands_still);
+    bool evicts = (double)fullest(growth)->freed_bytes > MIN_EVICTED_SHARE * climb->top;
+    bool stands_still = climb->final_gain < MIN_FINAL_GAIN_SHARE * climb->gain &&
+                        climb->gain > MIN_SAMPLES_TO_STAND_STILL * grain;
+    return !evicts || (climb->gain >= MIN_GAIN_SHARE_IF_EVICTING * climb->top && !stands_still);
 }
 
 /* Leaked streams take their buffers with them; the descriptors are the finding. */
@@ -118,17 +129,18 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
     bool related = model->frames.items[stack_frame(model, worst->stack, 0)].flags & FRAME_RUNTIME ||
                    analysis_has(analysis, subject, FINDING_FD_LEAK, worst->frame);
     return related && growth->climb.top <= descriptors * STREAM_BYTES &&
-           (double)live_blocks(&growth->at_end) <= 4 * descriptors;
+           (double)live_blocks(&growth->at_end) <= STREAM_BLOCKS * descriptors;
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct lineup *lineup, const struct culprit *culprit,
+                   const struct blame *blame, const struct culprit *culprit,
                    const struct growth *growth)
 {
     const struct heap_flow *flow = fullest(growth);
     const struct climb *climb = &growth->climb;
 
-    bool counted = live_blocks(flow) >= MIN_BLOCKS && (double)live_bytes(flow) >= 0.8 * climb->top;
+    bool counted = live_blocks(flow) >= MIN_BLOCKS &&
+                   (double)live_bytes(flow) >= MIN_COUNTED_SHARE * climb->top;
     uint64_t bytes = counted ? live_bytes(flow) : whole(climb->top);
     const char *about = growth->estimated && counted ? "~" : "";
     char blocks[64] = "";
@@ -140,48 +152,50 @@ static void report(struct analysis *analysis, const struct subject *subject,
     struct finding finding = {.kind = FINDING_GROWTH,
                               .process = subject->id,
                               .amount = bytes,
-                              .severity = severity_between(climb->gain, 256 * KB, 256 * MB),
+                              .severity = growth_severity(climb->gain),
                               .estimated = *about,
                               .trend = growth->trend};
-    finding_accuse(&finding, lineup, culprit);
+    finding_accuse(&finding, blame, culprit);
     analysis_add(analysis, finding, "%s  %s%s%s, %s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about, BYTES(bytes),
                  blocks, climb->cleaned_up ? "growing until the final clean-up" : "still growing");
 }
 
 static void examine_culprits(struct analysis *analysis, const struct subject *subject,
-                             const struct lineup *lineup)
+                             const struct blame *blame)
 {
-    VEC_EACH (culprit, &lineup->culprits) {
-        if (culprit->guilt < MIN_GAIN_BYTES / 2.0 ||
-            analysis->findings->list.count - subject->first_finding >= MAX_FINDINGS)
+    VEC_EACH (culprit, &blame->culprits) {
+        if (culprit->weight < MIN_GAIN_BYTES / 2.0)
             break;
-        struct growth growth = measure(subject, lineup, culprit);
+        struct growth growth = measure(subject, blame, culprit);
         frame_id frame = culprit->worst->frame;
         if (is_growth(analysis, subject, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
             !subject_is_brief_command(analysis, subject, frame, growth.climb.top))
-            report(analysis, subject, lineup, culprit, &growth);
+            report(analysis, subject, blame, culprit, &growth);
     }
 }
 
-void find_heap_growth(struct analysis *analysis, const struct subject *subject)
+static void find_heap_growth(struct analysis *analysis, const struct subject *subject)
 {
     const struct model_heap *heap = &subject->process->heap;
     if (heap->peak_bytes < MIN_GAIN_BYTES || subject->lifetime_ns < MIN_LIFETIME_NS)
         return;
-    struct lineup lineup = {.program = &analysis->program,
-                            .noise = heap->estimated ? 4 * analysis->sample_bytes : 0};
+    struct blame blame = {.program = &analysis->program,
+                          .noise = analysis_heap_noise(analysis, subject)};
     struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
     VEC_EACH (site, &subject->sites)
         if (!analysis_ignores(analysis, FINDING_GROWTH, (*site)->stack))
-            VEC_PUSH(&lineup.suspects, heap_suspect(*site, late_less_early(*site, empty)));
-    lineup_blame(&lineup);
-    lineup_group(&lineup, BY_FUNCTION);
-    examine_culprits(analysis, subject, &lineup);
+            VEC_PUSH(&blame.suspects, heap_suspect(*site, late_less_early(*site, empty)));
+    blame_assign(&blame);
+    blame_group(&blame, BY_FUNCTION);
+    examine_culprits(analysis, subject, &blame);
     /* A function's passing buffers can hide the growth at another of its lines. */
-    lineup_group(&lineup, BY_LINE);
-    examine_culprits(analysis, subject, &lineup);
-    lineup_free(&lineup);
+    blame_group(&blame, BY_LINE);
+    examine_culprits(analysis, subject, &blame);
+    blame_free(&blame);
 }
+
+const struct rule rule_growth = {"GROWTH", "bytes", "Free this memory, or put a bound on it.",
+                                 .examine_process = find_heap_growth};

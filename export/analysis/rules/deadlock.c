@@ -132,31 +132,30 @@ static void add_thread(const struct program *program, struct finding *finding,
 static void report(struct graph *graph, const uint32_t *calls, size_t count, bool is_cycle)
 {
     struct analysis *analysis = graph->analysis;
-    struct lineup lineup = {.program = &analysis->program, .wrappers = &graph->wrappers};
+    struct blame blame = {.program = &analysis->program, .wrappers = &graph->wrappers};
     size_t first = count - 1;
     bool ignored = false;
     for (size_t i = 0; i < count; i++) {
         const struct model_blocked *call = &graph->calls[calls[i]];
-        VEC_PUSH(&lineup.suspects, (struct suspect){.row = call, .stack = call->stack});
+        VEC_PUSH(&blame.suspects, (struct suspect){.row = call, .stack = call->stack});
         ignored |= analysis_ignores(analysis, FINDING_DEADLOCK, call->stack);
         if (is_cycle && call->start_ns > graph->calls[calls[first]].start_ns)
             first = i;
     }
-    lineup_blame(&lineup);
+    blame_assign(&blame);
     thread_id thread = graph->calls[calls[first]].thread;
     struct finding finding = {.kind = FINDING_DEADLOCK,
                               .process = analysis->model->threads.items[thread].process,
-
                               .amount = count,
                               .severity = is_cycle ? 1 : 0.99};
     for (size_t i = 0; i < count && !ignored; i++) {
         size_t at = (first + i) % count, before = (at + count - 1) % count;
-        add_thread(&analysis->program, &finding, &lineup.suspects.items[at],
+        add_thread(&analysis->program, &finding, &blame.suspects.items[at],
                    is_cycle || at ? &graph->calls[calls[before]] : NULL);
     }
     if (!ignored)
         VEC_PUSH(&analysis->findings->list, finding);
-    lineup_free(&lineup);
+    blame_free(&blame);
 }
 
 static void enter(struct graph *graph, thread_id thread)
@@ -220,7 +219,7 @@ static void find_stuck_holders(struct graph *graph)
     map_free(&reported);
 }
 
-void find_deadlocks(struct analysis *analysis)
+static void find_deadlocks(struct analysis *analysis)
 {
     const struct model *model = analysis->model;
     struct graph graph = {.analysis = analysis,
@@ -247,3 +246,7 @@ void find_deadlocks(struct analysis *analysis)
     VEC_FREE(&graph.path);
     map_free(&graph.wrappers);
 }
+
+const struct rule rule_deadlock = {"DEADLOCK", "threads",
+                                   "Take locks in one order, and release them before waiting.",
+                                   .examine_run = find_deadlocks};

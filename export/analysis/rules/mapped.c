@@ -1,26 +1,30 @@
 /* Growth and peaks in memory that the program maps for itself. Mappings have no history by stack,
  * so the process's counter gives the shape, and the totals say whose they are. */
+#include <signal.h>
 #include <stdio.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/rules/memory.h"
 #include "export/base/units.h"
 
-enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6 };
+enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6, MIN_DOUBLINGS = 4 };
+enum { MAX_REPEATS = 4, MAX_MAPPED_TO_RSS_RATIO = 4 };
 
-static void report(struct analysis *analysis, const struct lineup *lineup,
+static const double MIN_GAIN_SHARE = 0.25, MIN_RSS_SHARE = 1.0 / 3, MAX_TIME_NEAR_PEAK = 0.6;
+
+static void report(struct analysis *analysis, const struct blame *blame,
                    const struct culprit *culprit, struct finding finding, const char *remark)
 {
     const struct model_call_total *worst = culprit->worst->row;
-    uint64_t calls = culprit_calls(lineup, culprit).count;
-    finding_accuse(&finding, lineup, culprit);
+    uint64_t calls = culprit_calls(blame, culprit).count;
+    finding_accuse(&finding, blame, culprit);
     analysis_add(analysis, finding, "%s  %s mapped%s%s outside malloc, in %s call%s, %s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), BYTES(finding.amount),
                  worst->object ? " from " : "", model_string(analysis->model, worst->object),
                  COUNT(calls), PLURAL(calls), remark);
 }
 
-static void line_up(struct lineup *lineup, const struct analysis *analysis,
-                    const struct subject *subject, enum finding_kind kind, bool at_end)
+static void blame_mappings(struct blame *blame, const struct analysis *analysis,
+                           const struct subject *subject, enum finding_kind kind, bool at_end)
 {
     const struct model *model = analysis->model;
     VEC_EACH (row, &subject->totals) {
@@ -31,18 +35,18 @@ static void line_up(struct lineup *lineup, const struct analysis *analysis,
         /* What an allocator maps is judged as heap, and a file's pages can be dropped. */
         if (stack_is_runtimes_own(model, total->stack) || (kind == FINDING_PEAK && total->object))
             continue;
-        double guilt = (double)(at_end ? total->live : total->live_peak);
+        double weight = (double)(at_end ? total->live : total->live_peak);
         if (kind == FINDING_GROWTH)
-            guilt *= subject_progress(subject, total->last_ns);
+            weight *= subject_progress(subject, total->last_ns);
         else if (!at_end)
-            guilt -= (double)total->live;
-        struct suspect suspect = call_suspect(total, guilt);
+            weight -= (double)total->live;
+        struct suspect suspect = call_suspect(total, weight);
         suspect.volume = (double)total->bytes;
         suspect.blocks = (double)total->count;
-        VEC_PUSH(&lineup->suspects, suspect);
+        VEC_PUSH(&blame->suspects, suspect);
     }
-    lineup_blame(lineup);
-    lineup_group(lineup, BY_FUNCTION);
+    blame_assign(blame);
+    blame_group(blame, BY_FUNCTION);
 }
 
 static bool find_growth(struct analysis *analysis, const struct subject *subject,
@@ -52,28 +56,29 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
     bool steady = climb_is_steady(&climb, 0);
     if (climb.gain < MIN_GROWTH_BYTES || !(steady || climb_is_doubling(&climb)))
         return false;
-    struct lineup lineup = {.program = &analysis->program};
-    line_up(&lineup, analysis, subject, FINDING_GROWTH, !climb.cleaned_up);
+    struct blame blame = {.program = &analysis->program};
+    blame_mappings(&blame, analysis, subject, FINDING_GROWTH, !climb.cleaned_up);
     bool found = false;
-    VEC_EACH (culprit, &lineup.culprits) {
-        struct call_sums sums = culprit_calls(&lineup, culprit);
+    VEC_EACH (culprit, &blame.culprits) {
+        struct model_call_total sums = culprit_calls(&blame, culprit);
         const struct model_call_total *worst = culprit->worst->row;
         uint64_t bytes = climb.cleaned_up ? sums.live_peak : sums.live;
         /* One region that doubles has left its earlier sizes behind. */
-        bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= 4;
-        if (culprit->guilt < climb.gain / 4 || (steady ? sums.count < MIN_CALLS : !doubles) ||
+        bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= MIN_DOUBLINGS;
+        if (culprit->weight < MIN_GAIN_SHARE * climb.gain ||
+            (steady ? sums.count < MIN_CALLS : !doubles) ||
             subject_is_brief_command(analysis, subject, culprit->worst->frame, (double)bytes))
             continue;
-        report(analysis, &lineup, culprit,
+        report(analysis, &blame, culprit,
                (struct finding){.kind = FINDING_GROWTH,
                                 .process = subject->id,
                                 .amount = bytes,
-                                .severity = severity_between((double)bytes, 256 * KB, 256 * MB),
+                                .severity = growth_severity((double)bytes),
                                 .trend = *trend},
                climb.cleaned_up ? "growing until the final clean-up" : "still growing");
         found = true;
     }
-    lineup_free(&lineup);
+    blame_free(&blame);
     return found;
 }
 
@@ -86,31 +91,32 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
         process->peak_rss_bytes / 2 < process->heap.peak_bytes)
         return;
     bool killed =
-        process->end == END_ABRUPT || (process->end == END_SIGNAL && process->end_code == 9);
-    struct lineup lineup = {.program = &analysis->program};
-    line_up(&lineup, analysis, subject, FINDING_PEAK, killed);
-    const struct culprit *top = lineup.culprits.items;
-    if (top && top->guilt >= MIN_PEAK_BYTES && top->guilt >= (double)process->peak_rss_bytes / 3) {
-        struct call_sums sums = culprit_calls(&lineup, top);
+        process->end == END_ABRUPT || (process->end == END_SIGNAL && process->end_code == SIGKILL);
+    struct blame blame = {.program = &analysis->program};
+    blame_mappings(&blame, analysis, subject, FINDING_PEAK, killed);
+    const struct culprit *top = blame.culprits.items;
+    if (top && top->weight >= MIN_PEAK_BYTES &&
+        top->weight >= MIN_RSS_SHARE * (double)process->peak_rss_bytes) {
+        struct model_call_total sums = culprit_calls(&blame, top);
         double bytes = (double)(killed ? sums.live : sums.live_peak);
         double share = trend_share_above(trend, trend_max(trend) - bytes / 2);
-        bool passing =
-            (trend_max(trend) < bytes / 2 || share <= 0.6) && (double)sums.bytes <= 4 * bytes;
+        bool passing = (trend_max(trend) < bytes / 2 || share <= MAX_TIME_NEAR_PEAK) &&
+                       (double)sums.bytes <= MAX_REPEATS * bytes;
         char remark[80];
         snprintf(remark, sizeof remark, "%s; RSS peaked at %s",
                  killed ? "when it died" : "for a while", BYTES(process->peak_rss_bytes));
-        if (passing && bytes <= 4 * (double)process->peak_rss_bytes &&
+        if (passing && bytes <= MAX_MAPPED_TO_RSS_RATIO * (double)process->peak_rss_bytes &&
             !(program_is_installed(&analysis->program, top->worst->frame) &&
               subject_is_brief_command(analysis, subject, top->worst->frame, bytes)))
-            report(analysis, &lineup, top,
+            report(analysis, &blame, top,
                    (struct finding){.kind = FINDING_PEAK,
                                     .process = subject->id,
                                     .amount = whole(bytes),
-                                    .severity = severity_between(bytes, 2 * MB, 1024.0 * MB),
+                                    .severity = peak_severity(bytes),
                                     .trend = *trend},
                    remark);
     }
-    lineup_free(&lineup);
+    blame_free(&blame);
 }
 
 void find_mapped_memory(struct analysis *analysis, const struct subject *subject)

@@ -1,10 +1,18 @@
 /* A heap peak that the program soon came down from, or died of. */
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/rules/memory.h"
 #include "export/base/units.h"
 
-enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4 };
+enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4, OUTSIZED_BLOCK_RATIO = 4 };
+
+/* Of the spike's bytes. */
+static const double MIN_OWNER_SHARE = 0.1, SMALL_SHARE = 0.2, NEGLIGIBLE_SHARE = 1.0 / 30,
+                    MIN_ROUTINE_SHARE = 0.25, SPIKE_DEPTH_SHARE = 0.75;
+/* Of the peak's bytes. */
+static const double MIN_SPIKE_SHARE = 1.0 / 3, NEAR_PEAK_SHARE = 0.85;
+/* Of the process's life. */
+static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;
 
 struct spike {
     struct trend heap;   /* of the whole process */
@@ -56,7 +64,7 @@ static struct spike measure(const struct subject *subject)
         double own = excess(&spike, site), before = (double)site->at_peak.allocated_bytes;
         double volume = (double)site->at_end.allocated_bytes;
         /* A busy site that happened to hold a small block at the peak is no part of it. */
-        if (own > 0 && (own >= spike.bytes / 10 || volume <= MAX_REPEATS * own)) {
+        if (own > 0 && (own >= MIN_OWNER_SHARE * spike.bytes || volume <= MAX_REPEATS * own)) {
             trend_add_site(&spike.owners, site);
             spike.owners_volume += volume;
             spike.owners_blocks += (double)site->at_end.allocations;
@@ -74,10 +82,10 @@ static bool is_routine(const struct spike *spike)
     if (spike->owners_volume <= MAX_REPEATS * spike->bytes)
         return false;
     bool outsized = spike->bytes * spike->owners_blocks >
-                    4 * spike->owners_volume * spike->owners_blocks_at_peak;
+                    OUTSIZED_BLOCK_RATIO * spike->owners_volume * spike->owners_blocks_at_peak;
     double busy = trend_share_above(&spike->owners, 1);
-    bool usually_small =
-        busy >= 0.4 && trend_share_above(&spike->owners, spike->bytes / 5) <= busy / 4;
+    bool usually_small = busy >= MIN_BUSY_TIME &&
+                         trend_share_above(&spike->owners, SMALL_SHARE * spike->bytes) <= busy / 4;
     return !outsized && !usually_small;
 }
 
@@ -86,27 +94,29 @@ static bool is_passing(const struct spike *spike, double peak_bytes)
     const struct trend *owners = &spike->owners;
     if (owners->count < 3 || is_routine(spike))
         return false;
-    if (trend_share_above(&spike->heap, peak_bytes - spike->bytes * 0.75) <= 0.45)
+    if (trend_share_above(&spike->heap, peak_bytes - spike->bytes * SPIKE_DEPTH_SHARE) <=
+        MAX_TIME_IN_SPIKE)
         return true;
-    if (spike->fatal || trend_share_above(&spike->heap, 0.85 * peak_bytes) >= 0.5)
+    if (spike->fatal ||
+        trend_share_above(&spike->heap, NEAR_PEAK_SHARE * peak_bytes) >= MAX_TIME_NEAR_PEAK)
         return false;
     /* Building it may take most of the time; then the program must work before and after it. */
-    double trace = spike->bytes / 30;
-    return spike->routine_volume >= spike->bytes / 4 ||
+    double trace = NEGLIGIBLE_SHARE * spike->bytes;
+    return spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes ||
            (owners->values[0] < trace && owners->values[owners->count - 2] < trace);
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct lineup *lineup, const struct spike *spike)
+                   const struct blame *blame, const struct spike *spike)
 {
-    const struct culprit *culprit = lineup->culprits.items;
+    const struct culprit *culprit = blame->culprits.items;
     const struct model_heap *heap = &subject->process->heap;
     struct finding finding = {.kind = FINDING_PEAK,
                               .process = subject->id,
-                              .severity = severity_between(spike->bytes, 2 * MB, 1024.0 * MB),
+                              .severity = peak_severity(spike->bytes),
                               .trend = spike->heap};
     uint64_t blocks = 0;
-    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_heap_site *site = suspect->row;
         finding.amount += live_bytes(&site->at_peak);
         blocks += live_blocks(&site->at_peak);
@@ -116,7 +126,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
     double peak_point = subject_progress(subject, heap->peak_ns) / spike->heap.step - 0.5;
     uint32_t point = (uint32_t)fmin(fmax(peak_point, 0), spike->heap.count - 1);
     finding.trend.values[point] = (double)heap->peak_bytes;
-    finding_accuse(&finding, lineup, culprit);
+    finding_accuse(&finding, blame, culprit);
     const char *about = finding.estimated ? "~" : "";
     analysis_add(analysis, finding, "%s  %s%s in %s%s block%s, of a %s%s peak %s %s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about,
@@ -127,29 +137,38 @@ static void report(struct analysis *analysis, const struct subject *subject,
                                        spike->fatal ? subject->process->end_ns : heap->peak_ns)));
 }
 
-void find_heap_peak(struct analysis *analysis, const struct subject *subject)
+static void find_heap_peak(struct analysis *analysis, const struct subject *subject)
 {
     const struct model_heap *heap = &subject->process->heap;
     if (heap->peak_bytes < MIN_SPIKE_BYTES)
         return;
     struct spike spike = measure(subject);
     double peak_bytes = (double)heap->peak_bytes;
-    if (spike.bytes < MIN_SPIKE_BYTES || spike.bytes < peak_bytes / 3 ||
+    if (spike.bytes < MIN_SPIKE_BYTES || spike.bytes < MIN_SPIKE_SHARE * peak_bytes ||
         !is_passing(&spike, peak_bytes))
         return;
 
-    struct lineup lineup = {.program = &analysis->program,
-                            .noise = heap->estimated ? 4 * analysis->sample_bytes : 0};
+    struct blame blame = {.program = &analysis->program,
+                          .noise = analysis_heap_noise(analysis, subject)};
     VEC_EACH (site, &subject->sites)
         if (!analysis_ignores(analysis, FINDING_PEAK, (*site)->stack))
-            VEC_PUSH(&lineup.suspects, heap_suspect(*site, excess(&spike, *site)));
-    lineup_blame(&lineup);
-    lineup_group(&lineup, BY_FUNCTION);
-    const struct culprit *top = lineup.culprits.items;
-    if (top && top->guilt >= spike.bytes / 10 &&
+            VEC_PUSH(&blame.suspects, heap_suspect(*site, excess(&spike, *site)));
+    blame_assign(&blame);
+    blame_group(&blame, BY_FUNCTION);
+    const struct culprit *top = blame.culprits.items;
+    if (top && top->weight >= MIN_OWNER_SHARE * spike.bytes &&
         !analysis_has(analysis, subject, FINDING_GROWTH, top->worst->frame) &&
         !(program_is_installed(&analysis->program, top->worst->frame) &&
           subject_is_brief_command(analysis, subject, top->worst->frame, spike.bytes)))
-        report(analysis, subject, &lineup, &spike);
-    lineup_free(&lineup);
+        report(analysis, subject, &blame, &spike);
+    blame_free(&blame);
 }
+
+static void find_peaks(struct analysis *analysis, const struct subject *subject)
+{
+    find_heap_peak(analysis, subject);
+    find_mapped_memory(analysis, subject);
+}
+
+const struct rule rule_peak = {"PEAK", "bytes", "Work in smaller pieces, or free them sooner.",
+                               .examine_process = find_peaks};

@@ -3,15 +3,26 @@
 #include "export/analysis/analysis.h"
 #include "export/base/units.h"
 
-enum { MIN_LEAKED = 16, MIN_LEAKED_IN_A_BURST = 70, BURST_NS = 20 * MS };
+/* In descriptors, unless the name says otherwise. */
+enum {
+    MIN_LEAKED = 16,
+    MIN_LEAKED_AT_THE_LIMIT = 32,
+    MIN_LEAKED_ON_ONE_FILE = 64,
+    MIN_LEAKED_IN_A_BURST = 70,
+    BURST_NS = 20 * MS,
+    NOISE = 2,
+    GRAVE = 1000,
+};
+
+static const double MIN_LATE_GAIN_SHARE = 0.04, MIN_OPENING_TIME_SHARE = 0.5;
 
 /* Nobody needs this many descriptors for one file. */
-static bool piles_up_on_one_file(const struct analysis *analysis, const struct lineup *lineup,
+static bool piles_up_on_one_file(const struct analysis *analysis, const struct blame *blame,
                                  const struct culprit *culprit)
 {
-    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_call_total *total = suspect->row;
-        if (total->live >= 4 * MIN_LEAKED && total->action == ACTION_OPEN &&
+        if (total->live >= MIN_LEAKED_ON_ONE_FILE && total->action == ACTION_OPEN &&
             *model_string(analysis->model, total->object) == '/')
             return true;
     }
@@ -20,9 +31,9 @@ static bool piles_up_on_one_file(const struct analysis *analysis, const struct l
 
 /* Whether the culprit's last call was on a path that had opened before, and has since failed.
  * Not so for accept, which fails whenever no client is waiting. */
-static bool ran_out(const struct lineup *lineup, const struct culprit *culprit, uint64_t last_ns)
+static bool ran_out(const struct blame *blame, const struct culprit *culprit, uint64_t last_ns)
 {
-    for (EACH_SUSPECT(suspect, lineup, culprit)) {
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_call_total *total = suspect->row;
         if (total->last_ns == last_ns && total->errors && total->live &&
             !(total->traits & TRAIT_ACCEPTS))
@@ -35,21 +46,22 @@ static bool ran_out(const struct lineup *lineup, const struct culprit *culprit, 
 static bool keeps_rising(struct trend trend)
 {
     struct climb climb = trend_climb(&trend);
-    return !climb.cleaned_up && climb.gain >= MIN_LEAKED / 2.0 && climb.gain >= 4 * climb.setback &&
-           climb.late_gain > 2 + climb.gain / 25 && climb.middle_gain > 0;
+    return !climb.cleaned_up && climb.gain >= MIN_LEAKED / 2.0 &&
+           climb.gain >= MIN_GAIN_TO_SETBACK * climb.setback &&
+           climb.late_gain > NOISE + MIN_LATE_GAIN_SHARE * climb.gain && climb.middle_gain > 0;
 }
 
 static bool is_leak(const struct analysis *analysis, const struct subject *subject,
-                    const struct lineup *lineup, const struct culprit *culprit)
+                    const struct blame *blame, const struct culprit *culprit)
 {
-    struct call_sums sums = culprit_calls(lineup, culprit);
+    struct model_call_total sums = culprit_calls(blame, culprit);
     if (sums.live < MIN_LEAKED)
         return false;
-    if (piles_up_on_one_file(analysis, lineup, culprit))
+    if (piles_up_on_one_file(analysis, blame, culprit))
         return true;
 
     /* The count stops rising at the limit, where opening fails. */
-    if (sums.live >= 2 * MIN_LEAKED && ran_out(lineup, culprit, sums.last_ns))
+    if (sums.live >= MIN_LEAKED_AT_THE_LIMIT && ran_out(blame, culprit, sums.last_ns))
         return true;
     if (!keeps_rising(
             trend_of_counter(subject->counters[COUNTER_FILES], sums.first_ns, sums.last_ns)) &&
@@ -61,23 +73,24 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
     /* It closes nothing, and neither does a pool while it is being set up. */
     double span =
         subject_progress(subject, sums.last_ns) - subject_progress(subject, sums.first_ns);
-    return span >= 0.5 && (sums.live >= MIN_LEAKED_IN_A_BURST ||
-                           time_between(sums.first_ns, sums.last_ns) >= BURST_NS);
+    return span >= MIN_OPENING_TIME_SHARE &&
+           (sums.live >= MIN_LEAKED_IN_A_BURST ||
+            time_between(sums.first_ns, sums.last_ns) >= BURST_NS);
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct lineup *lineup, const struct culprit *culprit)
+                   const struct blame *blame, const struct culprit *culprit)
 {
-    struct call_sums sums = culprit_calls(lineup, culprit);
+    struct model_call_total sums = culprit_calls(blame, culprit);
     struct finding finding = {.kind = FINDING_FD_LEAK,
                               .process = subject->id,
                               .amount = sums.live,
-                              .severity = severity_between((double)sums.live, 2, 1000),
+                              .severity = severity_between((double)sums.live, NOISE, GRAVE),
                               .trend = trend_of_counter(subject->counters[COUNTER_FILES],
                                                         subject->process->start_ns,
                                                         subject->active_end_ns)};
-    finding_accuse(&finding, lineup, culprit);
-    char *paths = culprit_paths(lineup, culprit);
+    finding_accuse(&finding, blame, culprit);
+    char *paths = culprit_paths(blame, culprit);
     analysis_add(analysis, finding, "%s  %s descriptors never closed, from %s calls: %s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), COUNT(sums.live),
                  COUNT(sums.count), paths);
@@ -101,9 +114,9 @@ static struct map count_closes(const struct program *program, const struct subje
     return closes;
 }
 
-void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
+static void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
 {
-    struct lineup lineup = {.program = &analysis->program, .noise = 2};
+    struct blame blame = {.program = &analysis->program, .noise = NOISE};
     uint64_t live = 0;
     VEC_EACH (row, &subject->totals) {
         const struct model_call_total *total = *row;
@@ -113,18 +126,22 @@ void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
             continue;
         live += total->live;
         /* What was opened at the start, and kept, counts for little. */
-        double guilt = (double)total->live * subject_progress(subject, total->last_ns);
-        VEC_PUSH(&lineup.suspects, call_suspect(total, guilt));
+        double weight = (double)total->live * subject_progress(subject, total->last_ns);
+        VEC_PUSH(&blame.suspects, call_suspect(total, weight));
     }
     if (live >= MIN_LEAKED) {
         struct map closes = count_closes(&analysis->program, subject);
-        lineup.releases = &closes;
-        lineup_blame(&lineup);
+        blame.releases = &closes;
+        blame_assign(&blame);
         map_free(&closes);
-        lineup_group(&lineup, BY_FUNCTION);
-        VEC_EACH (culprit, &lineup.culprits)
-            if (culprit->guilt > 0 && is_leak(analysis, subject, &lineup, culprit))
-                report(analysis, subject, &lineup, culprit);
+        blame_group(&blame, BY_FUNCTION);
+        VEC_EACH (culprit, &blame.culprits)
+            if (culprit->weight > 0 && is_leak(analysis, subject, &blame, culprit))
+                report(analysis, subject, &blame, culprit);
     }
-    lineup_free(&lineup);
+    blame_free(&blame);
 }
+
+const struct rule rule_fd_leak = {"FD-LEAK", "descriptors",
+                                  "Look for a way out of the function that skips the close.",
+                                  .examine_process = find_fd_leaks};

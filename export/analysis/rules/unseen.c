@@ -1,0 +1,15 @@
+/* What the tracer could not record, so that no gate takes its silence for health. */
+#include "export/analysis/analysis.h"
+
+static void find_unseen(struct analysis *analysis)
+{
+    VEC_EACH (note, &analysis->model->notes)
+        if (note->kind == NOTE_UNSEEN)
+            analysis_add(analysis,
+                         (struct finding){.kind = FINDING_UNSEEN,
+                                          .process = note->process,
+                                          .amount = note->message},
+                         "%s", model_string(analysis->model, note->message));
+}
+
+const struct rule rule_unseen = {.label = "UNSEEN", .examine_run = find_unseen};
