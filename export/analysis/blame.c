@@ -258,12 +258,8 @@ void blame_group(struct blame *blame, enum grouping grouping)
         struct suspect *suspect = &blame->suspects.items[i];
         const struct model_frame *frame = &blame->program->model->frames.items[suspect->frame];
         uint64_t line = grouping == BY_LINE ? hash_mix(frame->line, suspect->call) : 0;
-        uint32_t *row = map_slot(&rows, line << 32 | frame->function);
-        if (!*row) {
-            VEC_PUSH(&blame->culprits, (struct culprit){.worst = suspect});
-            *row = blame->culprits.count;
-        }
-        struct culprit *culprit = &blame->culprits.items[*row - 1];
+        struct culprit *culprit = VEC_AT_KEY(&blame->culprits, &rows, line << 32 | frame->function,
+                                             (struct culprit){.worst = suspect});
         culprit->weight += suspect->weight;
         if (suspect->weight >= culprit->worst->weight)
             culprit->worst = suspect;

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* Traces store these numbers: only append. */
+enum unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES, UNIT_NS };
+
 struct phrase {
     char text[40];
 };
@@ -10,6 +13,13 @@ struct phrase {
 struct phrase phrase_count(uint64_t count); /* 12,000 */
 struct phrase phrase_bytes(uint64_t bytes); /* 938 KB, in powers of 1024 like the settings */
 struct phrase phrase_duration(uint64_t ns); /* 1.2 ms */
+
+static inline struct phrase phrase_in(enum unit unit, uint64_t value)
+{
+    return (unit == UNIT_BYTES ? phrase_bytes
+            : unit == UNIT_NS  ? phrase_duration
+                               : phrase_count)(value);
+}
 
 #define COUNT(count) (phrase_count(count).text)
 #define BYTES(bytes) (phrase_bytes(bytes).text)

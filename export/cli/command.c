@@ -59,6 +59,8 @@ static struct flag flag_for(const struct setting_spec *spec)
 static const struct flag *list_flags(const struct command *command)
 {
     VEC(struct flag) flags = {0};
+    if (command->complete_help)
+        command->complete_help();
     for (size_t i = 0; command->runs_program && i < setting_count; i++)
         VEC_PUSH(&flags, flag_for(&setting_specs[i]));
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)

@@ -30,8 +30,9 @@ struct command {
     const char *name, *operands, *purpose, *example; /* no purpose: not listed */
     int min_operands, max_operands;                  /* -1 for any number */
     const struct flag *flags;                        /* up to one without a name; may be NULL */
-    bool runs_program; /* flags end at the first operand, and each setting is one */
-    bool reads_traces; /* it takes the symbol flags too, which trace_load obeys */
+    bool runs_program;           /* flags end at the first operand, and each setting is one */
+    bool reads_traces;           /* it takes the symbol flags too, which trace_load obeys */
+    void (*complete_help)(void); /* fills in what only a table can say; may be NULL */
     int (*run)(const struct arguments *arguments);
 };
 

@@ -11,7 +11,7 @@
 static const struct format {
     const char *name;
     int (*write)(const struct model *model, FILE *out);
-    int (*write_profile)(const struct model *model, enum profile profile, FILE *out);
+    int (*write_profile)(const struct model *model, const struct measure *measure, FILE *out);
     enum perfetto_parts parts;
     bool binary;
 } formats[] = {
@@ -22,11 +22,21 @@ static const struct format {
 };
 
 #define FORMAT_NAMES "chrome, pprof, folded or memory"
-#define PROFILE_NAMES "leaked, peak, allocated, lock, wait or io"
+#define DEFAULT_PROFILE "peak"
+
+static char profile_help[256];
+
+static void list_profiles(void)
+{
+    char *end = profile_help;
+    MEASURES_EACH (measure, profile)
+        end = stpcpy(stpcpy(end, end > profile_help ? ", " : ""), measure->profile.name);
+    stpcpy(end, "; by default " DEFAULT_PROFILE ".");
+}
 
 struct request {
     const struct format *format;
-    enum profile profile;
+    const struct measure *measure;
     const char *capture, *path;
 };
 
@@ -44,20 +54,21 @@ static const struct format *format_named(const char *name, struct error *error)
 
 static bool choose_profile(struct request *request, const char *name, struct error *error)
 {
-    if (!request->format->write_profile)
+    if (name && !request->format->write_profile)
         return fail(error, "--profile is for pprof and folded, not for %s", request->format->name);
-    for (request->profile = 0; request->profile < PROFILE_KINDS; request->profile++)
-        if (!strcmp(profile_specs[request->profile].name, name))
-            return true;
-    return fail(error, "--profile takes " PROFILE_NAMES ", not '%s'", name);
+    MEASURES_EACH (measure, profile)
+        if (!strcmp(measure->profile.name, name ? name : DEFAULT_PROFILE))
+            request->measure = measure;
+    return request->measure || fail(error, "--profile takes %.*s, not '%s'",
+                                    (int)strcspn(profile_help, ";"), profile_help, name);
 }
 
 static bool parse(const struct arguments *arguments, struct request *request, struct error *error)
 {
     const char *profile = flag_value(arguments, "profile"), *path = flag_value(arguments, "output");
-    *request = (struct request){format_named(flag_value(arguments, "format"), error), PROFILE_PEAK,
+    *request = (struct request){format_named(flag_value(arguments, "format"), error), NULL,
                                 flag_value(arguments, "capture"), path ? path : "-"};
-    if (!request->format || (profile && !choose_profile(request, profile, error)))
+    if (!request->format || !choose_profile(request, profile, error))
         return false;
     if (request->capture && request->format->parts != PERFETTO_TOTALS)
         return fail(error, "--capture is for totals, not for %s", request->format->name);
@@ -69,13 +80,9 @@ static void warn(const struct model *model, const struct request *request)
     VEC_EACH (note, &model->notes)
         if (note->kind == NOTE_DAMAGE)
             terminal_say("%s", model_string(model, note->message));
-    if (!request->format->write_profile)
-        return;
-    profile_samples samples = profile_collect(model, request->profile);
-    if (!samples.count)
-        terminal_say("the trace has nothing for --profile %s",
-                     profile_specs[request->profile].name);
-    VEC_FREE(&samples);
+    if (request->format->write_profile &&
+        !measure_next(model, request->measure, &(struct tally){0}))
+        terminal_say("the trace has nothing for --profile %s", request->measure->profile.name);
 }
 
 static bool export_model(struct model *model, const struct request *request, struct error *error)
@@ -92,7 +99,7 @@ static bool export_model(struct model *model, const struct request *request, str
     else
         progress_end(); /* the output may be on this terminal */
     int status = format->write ? format->write(model, output.stream)
-                               : format->write_profile(model, request->profile, output.stream);
+                               : format->write_profile(model, request->measure, output.stream);
     progress_end();
     if (!output_close(&output, status, error))
         return false;
@@ -129,10 +136,11 @@ const struct command command_export = {
     .flags =
         (const struct flag[]){
             {"format", 0, "NAME", FORMAT_NAMES " (statistics as JSON)."},
-            {"profile", 0, "NAME", PROFILE_NAMES "; by default peak."},
+            {"profile", 0, "NAME", profile_help},
             {"capture", 0, "TAG", "Only the totals of the captures with this tag."},
             {"output", 'o', "FILE", "Where it goes; by default, or with -, standard output."},
             {0}},
+    .complete_help = list_profiles,
     .reads_traces = true,
     .run = run,
 };

@@ -5,9 +5,14 @@
 #include "export/formats/formats.h"
 #include "symbolize/base/memory.h"
 
+struct line {
+    process_id process;
+    stack_id stack;
+    uint64_t weight;
+};
+
 /* Level 0 is the process's name, and then come the functions, outermost first. */
-static string_id name_at(const struct model *model, const struct profile_sample *sample,
-                         uint32_t level)
+static string_id name_at(const struct model *model, const struct line *sample, uint32_t level)
 {
     if (!level)
         return model->processes.items[sample->process].name;
@@ -16,7 +21,7 @@ static string_id name_at(const struct model *model, const struct profile_sample 
         .function;
 }
 
-static uint32_t depth_of(const struct model *model, const struct profile_sample *sample)
+static uint32_t depth_of(const struct model *model, const struct line *sample)
 {
     return model->stacks.items[sample->stack].depth;
 }
@@ -48,8 +53,8 @@ static char *clean_name(const char *name)
     return clean;
 }
 
-static void write_line(const struct model *model, const struct profile_sample *sample,
-                       char **clean_names, FILE *out)
+static void write_line(const struct model *model, const struct line *sample, char **clean_names,
+                       FILE *out)
 {
     for (uint32_t level = 0; level <= depth_of(model, sample); level++) {
         string_id name = name_at(model, sample, level);
@@ -62,9 +67,12 @@ static void write_line(const struct model *model, const struct profile_sample *s
     fprintf(out, " %" PRIu64 "\n", sample->weight);
 }
 
-int formats_write_folded(const struct model *model, enum profile profile, FILE *out)
+int formats_write_folded(const struct model *model, const struct measure *measure, FILE *out)
 {
-    profile_samples samples = profile_collect(model, profile);
+    VEC(struct line) samples = {0};
+    struct tally tally = {0};
+    for (uint64_t weight; (weight = measure_next(model, measure, &tally));)
+        VEC_PUSH(&samples, (struct line){tally.process, tally.stack, weight});
     char **clean_names = xcalloc(model->strings.count, sizeof *clean_names);
     if (samples.count)
         qsort_r(samples.items, samples.count, sizeof *samples.items, compare_lines, (void *)model);

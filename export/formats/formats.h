@@ -4,8 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "export/formats/profile.h"
-#include "export/model/model.h"
+#include "export/model/measures.h"
 
 /* Chrome's trace event JSON. Only this format needs the timeline. */
 int formats_write_chrome(const struct model *model, FILE *out);
@@ -14,10 +13,10 @@ int formats_write_chrome(const struct model *model, FILE *out);
 int formats_write_memory(const struct model *model, FILE *out);
 
 /* A gzipped pprof profile. */
-int formats_write_pprof(const struct model *model, enum profile profile, FILE *out);
+int formats_write_pprof(const struct model *model, const struct measure *measure, FILE *out);
 
 /* Folded stacks: one line for each, in order. */
-int formats_write_folded(const struct model *model, enum profile profile, FILE *out);
+int formats_write_folded(const struct model *model, const struct measure *measure, FILE *out);
 
 /* How each writer ends. */
 static inline int formats_flush(FILE *out)

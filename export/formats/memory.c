@@ -36,16 +36,12 @@ static site_list sum_sites(const struct model *model)
 {
     site_list sites = {0};
     struct map places = {0};
-    VEC_RESERVE(&sites, 1); /* the analyzer cannot know that an empty map has no places */
     VEC_EACH (site, &model->totals.heap_sites) {
         const struct model_stack *stack = &model->stacks.items[site->stack];
         frame_id caller = stack->caller ? stack->caller : model->stack_frames.items[stack->first];
-        uint32_t *place = map_slot(&places, (uint64_t)site->process << 32 | caller);
-        if (!*place) {
-            VEC_PUSH(&sites, (struct site_sums){caller, {.process = site->process}});
-            *place = sites.count;
-        }
-        row_add(heap_site_fields, &sites.items[*place - 1].site, site);
+        struct site_sums *sums = VEC_AT_KEY(&sites, &places, (uint64_t)site->process << 32 | caller,
+                                            (struct site_sums){caller, {.process = site->process}});
+        row_add(heap_site_fields, &sums->site, site);
     }
     map_free(&places);
     VEC_SORT(&sites, compare_sites);

@@ -147,8 +147,8 @@ static void find_locations(struct pprof *pprof, stack_id id)
     }
 }
 
-static void write_sample(struct pprof *pprof, const struct profile_spec *spec,
-                         const struct profile_sample *item)
+static void write_sample(struct pprof *pprof, const struct measure *measure,
+                         const struct tally *item)
 {
     const struct model_process *process = &pprof->model->processes.items[item->process];
     char pid[16], rank[16] = "";
@@ -157,9 +157,9 @@ static void write_sample(struct pprof *pprof, const struct profile_spec *spec,
         snprintf(rank, sizeof rank, "%d", process->rank);
     const char *const facts[LABELS][2] = {
         {"process", model_string(pprof->model, process->name)},
-        {"pid", pid},
+        {"pid", process->is_group ? "" : pid},
         {"rank", rank},
-        {spec->object, model_string(pprof->model, item->object)},
+        {sources[measure->source].object, model_string(pprof->model, item->object)},
     };
     Pprof__Label labels[LABELS], *pointers[LABELS];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -174,7 +174,8 @@ static void write_sample(struct pprof *pprof, const struct profile_spec *spec,
     find_locations(pprof, item->stack);
     sample.n_location_id = pprof->location_ids.count;
     sample.location_id = pprof->location_ids.items;
-    int64_t values[] = {(int64_t)item->count, (int64_t)item->weight};
+    int64_t values[] = {(int64_t)amount_of(&item->amounts, &measure->count),
+                        (int64_t)amount_of(&item->amounts, &measure->weight)};
     sample.n_value = ARRAY_SIZE(values);
     sample.value = values;
     PUT_ROW(pprof, sample, &sample);
@@ -188,12 +189,15 @@ static void write_sample_type(struct pprof *pprof, const char *name, const char 
     PUT_ROW(pprof, sample_type, &type);
 }
 
-static void write_preamble(struct pprof *pprof, const struct profile_spec *spec)
+static void write_preamble(struct pprof *pprof, const struct measure *measure)
 {
     const struct model_run *run = &pprof->model->run;
     PUT_ROW(pprof, string_table, "");
-    write_sample_type(pprof, spec->counted, "count");
-    write_sample_type(pprof, spec->name, spec->unit); /* pprof shows the last by default */
+    write_sample_type(pprof, measure->profile.counted, "count");
+    const char *units[] = {
+        [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes", [UNIT_NS] = "nanoseconds"};
+    /* pprof shows the last by default. */
+    write_sample_type(pprof, measure->profile.name, units[measure->weight.unit]);
     Pprof__Profile times = PPROF__PROFILE__INIT;
     times.time_nanos = (int64_t)(run->start_ns + run->realtime_offset_ns);
     times.duration_nanos = (int64_t)(run->end_ns - run->start_ns);
@@ -202,20 +206,18 @@ static void write_preamble(struct pprof *pprof, const struct profile_spec *spec)
         PUT_ROW(pprof, comment, string_index(pprof, note->message));
 }
 
-int formats_write_pprof(const struct model *model, enum profile profile, FILE *out)
+int formats_write_pprof(const struct model *model, const struct measure *measure, FILE *out)
 {
     struct pprof pprof = {.model = model, .out = out};
     if (deflateInit2(&pprof.zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         return -ENOMEM;
     model_init(&pprof.texts);
-    write_preamble(&pprof, &profile_specs[profile]);
-    profile_samples samples = profile_collect(model, profile);
-    VEC_EACH (sample, &samples)
-        write_sample(&pprof, &profile_specs[profile], sample);
+    write_preamble(&pprof, measure);
+    for (struct tally tally = {0}; measure_next(model, measure, &tally);)
+        write_sample(&pprof, measure, &tally);
     compress_pending(&pprof, Z_FINISH);
 
-    VEC_FREE(&samples);
     deflateEnd(&pprof.zlib);
     VEC_FREE(&pprof.pending);
     model_free(&pprof.texts);

@@ -4,7 +4,6 @@
 #include <stdarg.h>
 
 #include "export/base/numbers.h"
-#include "export/base/units.h"
 #include "export/base/utf8.h"
 #include "symbolize/base/memory.h"
 

@@ -5,6 +5,7 @@
  * nanoseconds, with the user's offset already added. */
 #pragma once
 
+#include "export/base/units.h"
 #include "export/model/totals.h"
 
 /* ---- Code ---- */
@@ -73,6 +74,13 @@ struct model_process {
         uint64_t duration_ns;  /* of all their lives */
     } members;                 /* the processes that were folded into a group, if any */
 };
+
+/* Bounds a sum of the peaks of a process's mappings, which need not have come at once. */
+static inline uint64_t model_mapped_peak(const struct model_process *process, uint64_t sum_bytes)
+{
+    uint64_t most_bytes = process->peak_mapped_bytes;
+    return most_bytes && most_bytes < sum_bytes ? most_bytes : sum_bytes;
+}
 
 struct model_thread {
     process_id process;
@@ -151,8 +159,6 @@ static inline uint64_t model_event_end_ns(const struct model_event *event)
     return event->start_ns + (event->duration_ns > 0 ? (uint64_t)event->duration_ns : 0);
 }
 
-enum counter_unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES };
-
 /* Traces store these numbers: only append. */
 enum counter_kind {
     COUNTER_OTHER, /* one of the program's own, or a rate from its zones */
@@ -166,7 +172,7 @@ enum counter_kind {
 
 extern const struct counter_spec {
     const char *name;
-    enum counter_unit unit;
+    enum unit unit;
 } counter_specs[COUNTER_KINDS];
 
 struct model_point {
@@ -177,7 +183,7 @@ struct model_point {
 struct model_counter {
     process_id process;
     string_id name;
-    enum counter_unit unit;
+    enum unit unit;
     thread_id thread;               /* 0 unless it belongs to one thread of the process */
     VEC(struct model_point) points; /* in time order */
     enum counter_kind kind;

@@ -30,11 +30,17 @@ static bool has_keys(const void *context, uint32_t id)
                           table_row(search->table, search->totals, id - 1));
 }
 
-void *totals_add(struct totals *totals, size_t vec_offset, const void *row)
+const struct model_table *totals_table(size_t vec_offset)
 {
     const struct model_table *table = totals_tables;
     while (table->offset != vec_offset)
         table++;
+    return table;
+}
+
+void *totals_add(struct totals *totals, size_t vec_offset, const void *row)
+{
+    const struct model_table *table = totals_table(vec_offset);
     if (!totals->indexes)
         totals->indexes = xcalloc(TOTALS_TABLES, sizeof *totals->indexes);
     struct index *index = &totals->indexes[table - totals_tables];

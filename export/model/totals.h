@@ -198,6 +198,8 @@ static const struct model_table totals_tables[] = {
 
 enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };
 
+const struct model_table *totals_table(size_t vec_offset);
+
 /* Adds `*row` to the row of `vec` that has its keys, or else appends it, and returns that row until
  * the next is added. A row that is known to be new may also be pushed. Only totals_remap may remove
  * rows or change their keys. */

@@ -2,23 +2,10 @@
  * different builds. */
 #pragma once
 
+#include "export/model/measures.h"
 #include "export/report/page.h"
 
-enum diff_group { DIFF_TOTAL, DIFF_SITE, DIFF_FILE, DIFF_LOCK, DIFF_GROUPS };
-
-enum diff_measure {
-    DIFF_LEAKED_BYTES,
-    DIFF_PEAK_BYTES,
-    DIFF_ALLOCATED_BYTES,
-    DIFF_ALLOCATIONS,
-    DIFF_MAPPED_BYTES,
-    DIFF_OPEN_DESCRIPTORS,
-    DIFF_IO_CALLS,
-    DIFF_READ_BYTES,
-    DIFF_WRITTEN_BYTES,
-    DIFF_LOCK_WAIT_NS,
-    DIFF_MEASURES,
-};
+enum { MAX_DIFF_MEASURES = 16 };
 
 enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
 
@@ -26,12 +13,14 @@ struct diff_row {
     enum diff_group group;
     string_id name;  /* a function, a path or a lock, in the diff's `names` */
     string_id place; /* the same, with a function's file and line */
-    uint64_t values[DIFF_MEASURES][DIFF_SIDES];
+    uint64_t values[MAX_DIFF_MEASURES][DIFF_SIDES];
+    uint64_t allocated_bytes; /* in both runs: it tells how many blocks were sampled */
     bool estimated;
 };
 
 /* Row 0 has the totals. */
 struct diff {
+    VEC(struct measure) measures; /* in the order of a row's values */
     struct model names;
     VEC(struct diff_row) rows;
     struct map positions;

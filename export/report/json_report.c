@@ -53,43 +53,15 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_end(json);
 }
 
-static const struct ranking {
-    const char *name;
-    enum category category;
-    enum site_measure by;
-} rankings[] = {
-    {"peak", CATEGORY_HEAP, SITE_PEAK_BYTES},
-    {"leaked", CATEGORY_HEAP, SITE_LEAKED_BYTES},
-    {"allocated", CATEGORY_HEAP, SITE_ALLOCATED_BYTES},
-    {"temporary", CATEGORY_HEAP, SITE_TEMPORARY},
-    {"mapped", CATEGORY_MMAP, SITE_LIVE_PEAK},
-    {"io", CATEGORY_IO, SITE_TIME_NS},
-    {"lock", CATEGORY_LOCK, SITE_TIME_NS},
-    {"wait", CATEGORY_WAIT, SITE_TIME_NS},
-};
-
 static void put_site(struct json *json, const struct model *model, const struct site *site,
-                     enum category category)
+                     enum source source)
 {
-    static const char *const keys[SITE_MEASURES] = {[SITE_PEAK_BYTES] = "peak_bytes",
-                                                    [SITE_LEAKED_BYTES] = "leaked_bytes",
-                                                    [SITE_ALLOCATED_BYTES] = "allocated_bytes",
-                                                    [SITE_TEMPORARY] = "temporary",
-                                                    [SITE_ALLOCATIONS] = "allocations",
-                                                    [SITE_PEAK_BLOCKS] = "peak_blocks",
-                                                    [SITE_LEAKED_BLOCKS] = "leaked_blocks",
-                                                    [SITE_CALLS] = "calls",
-                                                    [SITE_BYTES] = "bytes",
-                                                    [SITE_TIME_NS] = "time_ns",
-                                                    [SITE_LIVE] = "live",
-                                                    [SITE_LIVE_PEAK] = "live_peak"};
-    bool heap = category == CATEGORY_HEAP;
     json_object(json, NULL);
     put_frame_members(json, model, site->frame);
-    for (int i = heap ? 0 : SITE_CALLS; i < (heap ? SITE_CALLS : SITE_MEASURES); i++)
-        json_unsigned(json, keys[i], site->values[i]);
-    if (heap) {
-        json_bool(json, "estimated", site->estimated);
+    for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
+        json_unsigned(json, amount->key, amount_of(&site->sums, amount));
+    if (sources[source].category == CATEGORY_HEAP) {
+        json_bool(json, "estimated", site->sums.estimated);
     } else {
         model_json_string(json, "call", model, site->call);
         model_json_string(json, "object", model, site->object);
@@ -102,18 +74,17 @@ static void put_top_sites(struct json *json, struct report *report)
 {
     json_object(json, "top");
     json->line_depth++;
-    for (const struct ranking *ranking = rankings; ranking < rankings + ARRAY_SIZE(rankings);
-         ranking++) {
-        struct sites *sites = &report->sites[ranking->category];
-        size_t count = sites_rank(sites, ranking->by, report->options.top);
-        json_array(json, ranking->name);
+    MEASURES_EACH (measure, ranking) {
+        struct sites *sites = &report->sites[measure->source];
+        size_t count = sites_rank(sites, &measure->weight, report->options.top);
+        json_array(json, measure->ranking.name);
         for (size_t i = 0; i < count; i++)
-            put_site(json, report->model, &sites->list.items[i], ranking->category);
+            put_site(json, report->model, &sites->list.items[i], measure->source);
         json_end(json);
     }
     json->line_depth--;
     json_end(json);
-    json_unsigned(json, "suppressed_bytes", report->sites[CATEGORY_HEAP].suppressed_bytes);
+    json_unsigned(json, "suppressed_bytes", report->sites[SOURCE_HEAP].suppressed_bytes);
 }
 
 static void put_ending(struct json *json, const struct model_process *process)
@@ -142,7 +113,7 @@ static void put_heap(struct json *json, const struct model_heap *heap)
     json_end(json);
 }
 
-static void put_io_members(struct json *json, const struct io_sums *io)
+static void put_io_members(struct json *json, const struct amounts *io)
 {
     json_unsigned(json, "opens", io->opens);
     json_unsigned(json, "reads", io->reads);
@@ -152,8 +123,8 @@ static void put_io_members(struct json *json, const struct io_sums *io)
     json_unsigned(json, "syncs", io->syncs);
     json_unsigned(json, "calls", io->calls);
     json_unsigned(json, "errors", io->errors);
-    json_unsigned(json, "time_ns", io->total_ns);
-    json_unsigned(json, "still_open", io->still_open);
+    json_unsigned(json, "time_ns", io->time_ns);
+    json_unsigned(json, "still_open", io->live);
 }
 
 static void put_process(struct json *json, const struct model *model, process_id id,
@@ -179,10 +150,10 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "threads", sums->threads);
     put_heap(json, &process->heap);
     json_object(json, "io");
-    put_io_members(json, &sums->io);
+    put_io_members(json, &sums->of[SOURCE_IO]);
     json_end(json);
-    json_unsigned(json, "lock_wait_ns", sums->lock_waits.total_ns);
-    json_unsigned(json, "other_wait_ns", sums->other_waits.total_ns);
+    json_unsigned(json, "lock_wait_ns", sums->of[SOURCE_LOCKS].time_ns);
+    json_unsigned(json, "other_wait_ns", sums->of[SOURCE_WAITS].time_ns);
     json_end(json);
 }
 
@@ -193,14 +164,14 @@ static void put_rollups(struct json *json, const struct report *report)
     json_array(json, "processes");
     for (process_id id = 1; id < model->processes.count; id++)
         if (report_covers(model, report->options.pid, id))
-            put_process(json, model, id, &rollup->processes.items[id]);
+            put_process(json, model, id, &rollup->processes[id]);
     json_end(json);
 
     json_array(json, "files");
     VEC_EACH (file, &rollup->files) {
         json_object(json, NULL);
-        model_json_string(json, "path", model, file->path);
-        put_io_members(json, &file->io);
+        model_json_string(json, "path", model, file->name);
+        put_io_members(json, &file->sums);
         json_end(json);
     }
     json_end(json);
@@ -208,10 +179,10 @@ static void put_rollups(struct json *json, const struct report *report)
     json_array(json, "locks");
     VEC_EACH (lock, &rollup->locks) {
         json_object(json, NULL);
-        model_json_string(json, "lock", model, lock->lock);
-        json_unsigned(json, "contended", lock->waits.count);
-        json_unsigned(json, "wait_ns", lock->waits.total_ns);
-        json_unsigned(json, "max_wait_ns", lock->waits.max_ns);
+        model_json_string(json, "lock", model, lock->name);
+        json_unsigned(json, "contended", lock->sums.calls);
+        json_unsigned(json, "wait_ns", lock->sums.time_ns);
+        json_unsigned(json, "max_wait_ns", lock->sums.max_ns);
         json_end(json);
     }
     json_end(json);

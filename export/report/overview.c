@@ -48,11 +48,13 @@ static char *add_memory_outside_malloc(char *line, const struct model *model,
         return line;
     struct program program;
     program_init(&program, model);
-    struct sites sites = sites_build(&program, NULL, CATEGORY_MMAP, BY_FUNCTION);
+    struct sites sites = sites_build(&program, NULL, SOURCE_MAPPINGS, BY_FUNCTION);
     VEC_EACH (total, &model->totals.call_totals)
         if (total->category == CATEGORY_MMAP && &model->processes.items[total->process] == process)
             mapped_bytes += total->live_peak;
-    bool mapped = mapped_bytes >= rss_bytes / 3 && sites_rank(&sites, SITE_LIVE_PEAK, 1);
+    struct amount peak = {.offset = offsetof(struct amounts, live_peak)};
+    bool mapped =
+        model_mapped_peak(process, mapped_bytes) >= rss_bytes / 3 && sites_rank(&sites, &peak, 1);
     if (mapped || rss_bytes >= 1024 * (uint64_t)MB)
         line = reconcat(line, line, "; RSS reached ", BYTES(rss_bytes), ", mostly outside malloc",
                         NULL);
@@ -105,17 +107,17 @@ char *process_ending(const struct model_process *process)
 
 char *overview_activity(const struct overview *overview, const struct rollup *rollup)
 {
-    const struct process_rollup *all = &rollup->processes.items[0];
-    char *line = all->io.calls
-                     ? xasprintf("I/O: %s call%s in %s, %s read, %s written", COUNT(all->io.calls),
-                                 PLURAL(all->io.calls), DURATION(all->io.total_ns),
-                                 BYTES(all->io.read_bytes), BYTES(all->io.written_bytes))
-                     : xstrdup("I/O: none recorded");
-    if (all->io.syncs && all->io.sync_ns > all->io.total_ns / 2)
-        line = reconcat(line, line, "; ", COUNT(all->io.syncs), " sync", PLURAL(all->io.syncs),
-                        " took ", DURATION(all->io.sync_ns), NULL);
-    if (all->lock_waits.count)
-        line = reconcat(line, line, "; lock waits: ", DURATION(all->lock_waits.total_ns), NULL);
+    const struct amounts *io = &rollup->processes->of[SOURCE_IO],
+                         *locks = &rollup->processes->of[SOURCE_LOCKS];
+    char *line = io->calls ? xasprintf("I/O: %s call%s in %s, %s read, %s written",
+                                       COUNT(io->calls), PLURAL(io->calls), DURATION(io->time_ns),
+                                       BYTES(io->read_bytes), BYTES(io->written_bytes))
+                           : xstrdup("I/O: none recorded");
+    if (io->syncs && io->sync_ns > io->time_ns / 2)
+        line = reconcat(line, line, "; ", COUNT(io->syncs), " sync", PLURAL(io->syncs), " took ",
+                        DURATION(io->sync_ns), NULL);
+    if (locks->calls)
+        line = reconcat(line, line, "; lock waits: ", DURATION(locks->time_ns), NULL);
     line = reconcat(line, line, "; ", COUNT(overview->processes),
                     overview->processes == 1 ? " process, " : " processes, ",
                     DURATION(time_between(overview->start_ns, overview->end_ns)), NULL);

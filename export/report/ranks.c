@@ -4,18 +4,18 @@
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
-enum measure { TIME, CPU, HEAP, RSS, IO_TIME, IO_BYTES, LOCK_WAIT, OTHER_WAIT, MEASURES };
+enum { TIME, CPU, HEAP, RSS, IO_TIME, IO_BYTES, LOCK_WAIT, OTHER_WAIT, COLUMNS };
 
-static const char *const measure_keys[MEASURES] = {"duration_ns",    "cpu_ns",       "peak_bytes",
-                                                   "peak_rss_bytes", "io_ns",        "io_bytes",
-                                                   "lock_wait_ns",   "other_wait_ns"};
+static const char *const column_keys[COLUMNS] = {"duration_ns",    "cpu_ns",       "peak_bytes",
+                                                 "peak_rss_bytes", "io_ns",        "io_bytes",
+                                                 "lock_wait_ns",   "other_wait_ns"};
 
 /* Sums over a rank's processes, except that a peak is the largest process's. */
 struct rank {
     int32_t number;
     string_id host;
     uint64_t start_ns, end_ns;
-    uint64_t values[MEASURES];
+    uint64_t values[COLUMNS];
     bool estimated;
 };
 
@@ -30,10 +30,10 @@ static void add_process(struct rank *rank, const struct model_process *process,
     rank->values[CPU] += process->cpu_ns;
     raise_to(&rank->values[HEAP], process->heap.peak_bytes);
     raise_to(&rank->values[RSS], process->peak_rss_bytes);
-    rank->values[IO_TIME] += sums->io.total_ns;
-    rank->values[IO_BYTES] += sums->io.read_bytes + sums->io.written_bytes;
-    rank->values[LOCK_WAIT] += sums->lock_waits.total_ns;
-    rank->values[OTHER_WAIT] += sums->other_waits.total_ns;
+    rank->values[IO_TIME] += sums->of[SOURCE_IO].time_ns;
+    rank->values[IO_BYTES] += sums->of[SOURCE_IO].moved_bytes;
+    rank->values[LOCK_WAIT] += sums->of[SOURCE_LOCKS].time_ns;
+    rank->values[OTHER_WAIT] += sums->of[SOURCE_WAITS].time_ns;
     rank->estimated |= process->heap.estimated;
 }
 
@@ -47,19 +47,13 @@ static rank_list sum_ranks(const struct report *report)
     const struct model *model = report->model;
     rank_list ranks = {0};
     struct map places = {0};
-    VEC_RESERVE(&ranks, 1); /* the analyzer cannot know that an empty map has no places */
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         if (process->rank < 0 || !report_covers(model, report->options.pid, id))
             continue;
-        uint32_t *place = map_slot(&places, process->rank);
-        if (!*place) {
-            VEC_PUSH(&ranks, (struct rank){.number = process->rank,
-                                           .host = process->host,
-                                           .start_ns = UINT64_MAX});
-            *place = ranks.count;
-        }
-        add_process(&ranks.items[*place - 1], process, &report->rollup.processes.items[id]);
+        struct rank first = {process->rank, process->host, .start_ns = UINT64_MAX};
+        add_process(VEC_AT_KEY(&ranks, &places, process->rank, first), process,
+                    &report->rollup.processes[id]);
     }
     map_free(&places);
     VEC_SORT(&ranks, compare_ranks);
@@ -81,7 +75,7 @@ static void add_extremes(struct table *table, const rank_list *ranks)
 {
     struct rank least = ranks->items[0], most = least;
     VEC_EACH (rank, ranks) {
-        for (int i = 0; i < MEASURES; i++) {
+        for (int i = 0; i < COLUMNS; i++) {
             lower_to(&least.values[i], rank->values[i]);
             raise_to(&most.values[i], rank->values[i]);
         }
@@ -117,8 +111,8 @@ void ranks_put_json(const struct report *report, struct json *json)
         json_object(json, NULL);
         json_signed(json, "rank", rank->number);
         json_string(json, "host", rank->host ? model_string(report->model, rank->host) : NULL);
-        for (int i = 0; i < MEASURES; i++)
-            json_unsigned(json, measure_keys[i], rank->values[i]);
+        for (int i = 0; i < COLUMNS; i++)
+            json_unsigned(json, column_keys[i], rank->values[i]);
         json_bool(json, "estimated", rank->estimated);
         json_end(json);
     }

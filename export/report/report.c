@@ -22,8 +22,8 @@ void report_build(struct report *report, const struct model *model, struct repor
     rollup_build(model, &report->rollup);
     struct program program;
     program_init(&program, model);
-    for (enum category category = 0; category < ARRAY_SIZE(report->sites); category++)
-        report->sites[category] = sites_build(&program, options.suppressions, category, BY_LINE);
+    for (enum source source = 0; source < SOURCES; source++)
+        report->sites[source] = sites_build(&program, options.suppressions, source, BY_LINE);
     program_free(&program);
 }
 

@@ -19,7 +19,7 @@ struct report {
     struct report_options options;
     struct findings findings;
     struct rollup rollup;
-    struct sites sites[CATEGORY_WAIT + 1]; /* by category */
+    struct sites sites[SOURCES];
 };
 
 /* Drops the totals of all processes with another pid. Returns false if none has this one. */

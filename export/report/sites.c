@@ -2,134 +2,138 @@
 
 #include "export/analysis/analysis.h"
 #include "export/analysis/holders.h"
+#include "symbolize/base/memory.h"
 
-static void add_heap_site(struct sites *sites, struct site *sum, const struct model_heap_site *site,
-                          bool suppressed)
-{
-    sum->values[SITE_PEAK_BYTES] += live_bytes(&site->at_peak);
-    sum->values[SITE_PEAK_BLOCKS] += live_blocks(&site->at_peak);
-    sum->values[SITE_ALLOCATED_BYTES] += site->at_end.allocated_bytes;
-    sum->values[SITE_ALLOCATIONS] += site->at_end.allocations;
-    sum->values[SITE_TEMPORARY] += site->temporary;
-    sum->estimated |= site->estimated;
-    if (suppressed) {
-        sites->suppressed_bytes += live_bytes(&site->at_end);
-    } else {
-        sum->values[SITE_LEAKED_BYTES] += live_bytes(&site->at_end);
-        sum->values[SITE_LEAKED_BLOCKS] += live_blocks(&site->at_end);
-    }
-}
+struct builder {
+    const struct suppressions *suppressions;
+    enum source source;
+    struct blame blame; /* its suspects' rows are the totals' */
+    /* Sums for the site in hand; zeros otherwise. */
+    double *stack_weights;
+    uint64_t *process_peaks;
+    struct sites sites;
+};
 
-static void add_call_total(struct site *sum, const struct model_call_total *total)
+/* Of the amounts that a source does not have, each is 0. */
+static double weight_of(enum source source, const struct amounts *amounts)
 {
-    sum->values[SITE_CALLS] += total->count;
-    sum->values[SITE_BYTES] += total->bytes;
-    sum->values[SITE_TIME_NS] += total->total_ns;
-    sum->values[SITE_LIVE] += total->live;
-    sum->values[SITE_LIVE_PEAK] += total->live_peak;
-}
-
-/* Weight is given after the verdict, and only picks each site's heaviest stack. */
-static void blame_heap(struct blame *blame)
-{
-    VEC_EACH (site, &blame->program->model->totals.heap_sites)
-        VEC_PUSH(&blame->suspects, heap_suspect(site, 0));
-    blame_assign(blame);
-    VEC_EACH (suspect, &blame->suspects) {
-        const struct model_heap_site *site = suspect->row;
-        suspect->weight =
-            (double)live_bytes(&site->at_peak) + suspect->kept + suspect->volume / 1e6;
-    }
-}
-
-static void blame_calls(struct blame *blame, enum category category)
-{
-    VEC_EACH (total, &blame->program->model->totals.call_totals)
-        if (total->category == category)
-            VEC_PUSH(&blame->suspects, call_suspect(total, 0));
-    blame_assign(blame);
-    VEC_EACH (suspect, &blame->suspects)
-        suspect->weight = (double)((const struct model_call_total *)suspect->row)->total_ns;
-}
-
-/* An allocator maps for all of its callers, not for the one that happened to exhaust it. */
-static void blame_mappings(struct blame *blame)
-{
-    const struct model *model = blame->program->model;
-    VEC_EACH (total, &model->totals.call_totals)
-        if (total->category == CATEGORY_MMAP)
-            VEC_PUSH(&blame->suspects, (struct suspect){.row = total,
-                                                        .stack = total->stack,
-                                                        .weight = (double)total->live_peak});
-    blame->scatter = false;
-    blame_assign(blame);
-    VEC_EACH (suspect, &blame->suspects)
-        if (stack_is_runtimes_own(model, suspect->stack)) {
-            suspect->frame = stack_frame(model, suspect->stack, 0);
-            suspect->via = 0;
-        }
+    if (source == SOURCE_MAPPINGS)
+        return (double)amounts->live_peak;
+    return (double)amounts->time_ns + (double)amounts->peak_bytes + (double)amounts->leaked_bytes +
+           (double)amounts->allocated_bytes / 1e6;
 }
 
 static void blame_holders(struct blame *blame)
 {
     VEC(const struct model_call_total *) totals = {0};
     VEC_EACH (total, &blame->program->model->totals.call_totals)
-        VEC_PUSH(&totals, total); /* NOLINT(bugprone-sizeof-expression): of pointers */
+        VEC_PUSH(&totals, total);
     holders_blame(blame, totals.items, totals.count);
     VEC_FREE(&totals);
 }
 
-struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
-                         enum category category, enum grouping grouping)
+/* Weights are given after the verdict, so that they only pick each site's heaviest stack. But an
+ * allocator maps for all of its callers, not for the one that happened to exhaust it. */
+static void blame_callers(struct blame *blame, enum source source)
 {
-    struct blame blame = {.program = program, .scatter = true};
-    if (category == CATEGORY_HEAP)
-        blame_heap(&blame);
-    else if (category == CATEGORY_MMAP)
-        blame_mappings(&blame);
-    else if (category == CATEGORY_LOCK)
-        blame_holders(&blame);
-    else
-        blame_calls(&blame, category);
-    blame_group(&blame, grouping);
-
-    struct sites sites = {0};
-    VEC_EACH (culprit, &blame.culprits) {
-        const struct suspect *worst = culprit->worst;
-        struct site sum = {.frame = worst->frame, .via = worst->via, .stack = worst->stack};
-        for (EACH_SUSPECT(suspect, &blame, culprit))
-            if (category == CATEGORY_HEAP)
-                add_heap_site(&sites, &sum, suspect->row,
-                              suppressions_cover(suppressions, program->model, FINDING_GROWTH,
-                                                 suspect->stack));
-            else
-                add_call_total(&sum, suspect->row);
-        if (category != CATEGORY_HEAP) {
-            const struct model_call_total *total = worst->row;
-            sum.call = total->name;
-            sum.object = total->object;
+    const struct model *model = blame->program->model;
+    bool maps = source == SOURCE_MAPPINGS;
+    for (struct tally tally = {0}; tally_next(model, source, &tally);)
+        VEC_PUSH(&blame->suspects,
+                 source == SOURCE_HEAP
+                     ? heap_suspect(tally.row, 0)
+                     : (struct suspect){tally.row, tally.stack, maps ? 0 : tally.call,
+                                        .weight = maps ? weight_of(source, &tally.amounts) : 0});
+    blame->scatter = !maps;
+    blame_assign(blame);
+    VEC_EACH (suspect, &blame->suspects) {
+        struct tally tally = sources[source].read(suspect->row);
+        suspect->weight = weight_of(source, &tally.amounts);
+        if (maps && stack_is_runtimes_own(model, suspect->stack)) {
+            suspect->frame = stack_frame(model, suspect->stack, 0);
+            suspect->via = 0;
         }
-        VEC_PUSH(&sites.list, sum);
     }
-    blame_free(&blame);
-    return sites;
 }
 
-static int compare_sites(const void *left, const void *right, void *context)
+static struct amounts amounts_of(struct builder *builder, const struct suspect *suspect)
+{
+    const struct model *model = builder->blame.program->model;
+    struct tally tally = sources[builder->source].read(suspect->row);
+    struct amounts *amounts = &tally.amounts;
+    if (builder->source == SOURCE_HEAP &&
+        suppressions_cover(builder->suppressions, model, FINDING_GROWTH, tally.stack)) {
+        builder->sites.suppressed_bytes += amounts->leaked_bytes;
+        amounts->leaked_bytes = amounts->leaked_blocks = 0;
+    }
+    if (builder->source == SOURCE_MAPPINGS) {
+        uint64_t *peak = &builder->process_peaks[tally.process], before = *peak;
+        *peak =
+            model_mapped_peak(&model->processes.items[tally.process], before + amounts->live_peak);
+        amounts->live_peak = *peak - before;
+    }
+    return *amounts;
+}
+
+static void add_site(struct builder *builder, const struct culprit *culprit)
+{
+    struct amounts sums = {0};
+    double *weights = builder->stack_weights;
+    for (EACH_SUSPECT(suspect, &builder->blame, culprit)) {
+        struct amounts amounts = amounts_of(builder, suspect);
+        amounts_add(&sums, &amounts);
+        weights[suspect->stack] += suspect->weight;
+    }
+    const struct suspect *best = culprit->worst;
+    for (EACH_SUSPECT(suspect, &builder->blame, culprit))
+        if (suspect->stack == best->stack ? suspect->weight > best->weight
+                                          : weights[suspect->stack] > weights[best->stack])
+            best = suspect;
+    for (EACH_SUSPECT(suspect, &builder->blame, culprit)) {
+        weights[suspect->stack] = 0;
+        builder->process_peaks[sources[builder->source].read(suspect->row).process] = 0;
+    }
+    struct tally tally = sources[builder->source].read(best->row);
+    VEC_PUSH(&builder->sites.list,
+             (struct site){best->frame, best->via, best->stack, tally.call, tally.object, sums});
+}
+
+struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
+                         enum source source, enum grouping grouping)
+{
+    struct builder builder = {suppressions,
+                              source,
+                              {.program = program, .scatter = true},
+                              xcalloc(program->model->stacks.count, sizeof(double)),
+                              .process_peaks =
+                                  xcalloc(program->model->processes.count, sizeof(uint64_t))};
+    if (source == SOURCE_LOCKS)
+        blame_holders(&builder.blame);
+    else
+        blame_callers(&builder.blame, source);
+    blame_group(&builder.blame, grouping);
+    VEC_EACH (culprit, &builder.blame.culprits)
+        add_site(&builder, culprit);
+    blame_free(&builder.blame);
+    free(builder.stack_weights);
+    free(builder.process_peaks);
+    return builder.sites;
+}
+
+static int compare_sites(const void *left, const void *right, void *weight)
 {
     const struct site *a = left, *b = right;
-    enum site_measure measure = *(enum site_measure *)context;
-    int order = COMPARE(b->values[measure], a->values[measure]);
+    int order = COMPARE(amount_of(&b->sums, weight), amount_of(&a->sums, weight));
     return order ? order : COMPARE(a->frame, b->frame);
 }
 
-size_t sites_rank(struct sites *sites, enum site_measure measure, size_t top)
+size_t sites_rank(struct sites *sites, const struct amount *weight, size_t top)
 {
+    struct site *list = sites->list.items;
     if (sites->list.count > 1)
-        qsort_r(sites->list.items, sites->list.count, sizeof *sites->list.items, compare_sites,
-                &measure);
+        qsort_r(list, sites->list.count, sizeof *list, compare_sites, (void *)weight);
     size_t count = 0;
-    while (count < top && count < sites->list.count && sites->list.items[count].values[measure])
+    while (count < top && count < sites->list.count && amount_of(&list[count].sums, weight))
         count++;
     return count;
 }

@@ -64,20 +64,10 @@ static void print_head(const struct printer *printer)
             print_and_free(printer, xstrdup(model_string(printer->model, note->message)));
     if (printer->model->run.partial)
         page_line(printer->page, 0, TONE_CAUTION, "This report is partial: its input was damaged.");
-    uint64_t suppressed = report->sites[CATEGORY_HEAP].suppressed_bytes;
+    uint64_t suppressed = report->sites[SOURCE_HEAP].suppressed_bytes;
     if (suppressed)
         page_line(printer->page, 0, TONE_PLAIN, "suppressed: %s of what was live",
                   BYTES(suppressed));
-}
-
-/* Returns the end of the top sites, which start at `*first`. */
-static const struct site *top_sites(const struct printer *printer, enum category category,
-                                    enum site_measure measure, const struct site **first)
-{
-    struct sites *sites = &printer->report->sites[category];
-    size_t count = sites_rank(sites, measure, printer->report->options.top);
-    *first = sites->list.items;
-    return count ? *first + count : *first;
 }
 
 static stack_id shown_stack(const struct printer *printer, stack_id stack)
@@ -85,22 +75,46 @@ static stack_id shown_stack(const struct printer *printer, stack_id stack)
     return printer->report->options.stacks ? stack : 0;
 }
 
-static void print_heap_sites(struct printer *printer, const char *title, enum site_measure measure,
-                             enum site_measure blocks)
+/* With its tab, or empty if there is no such amount. */
+static char *cell_of(const struct site *site, const struct amount *amount)
 {
-    bool temporary = measure == SITE_TEMPORARY;
-    table_add(&printer->table, temporary ? "blocks\tout of\tsite" : "bytes\tblocks\tsite");
-    const struct site *site, *end = top_sites(printer, CATEGORY_HEAP, measure, &site);
-    for (; site != end; site++) {
-        const char *about = site->estimated ? "~" : "";
-        uint64_t value = site->values[measure];
-        table_add(&printer->table, "%s%s\t%s%s\t%s", about,
-                  temporary ? COUNT(rounded_if(*about, value)) : BYTES(value), about,
-                  COUNT(rounded_if(*about, site->values[blocks])),
-                  PLACE(printer->model, site->frame, site->via))
-            ->stack = shown_stack(printer, site->stack);
+    if (!amount->key)
+        return xstrdup("");
+    bool estimated = site->sums.estimated;
+    uint64_t value =
+        rounded_if(estimated && amount->unit == UNIT_COUNT, amount_of(&site->sums, amount));
+    return concat(estimated ? "~" : "", phrase_in(amount->unit, value).text, "\t", NULL);
+}
+
+static char *describe_site(const struct model *model, enum source source, const struct site *site)
+{
+    struct place place = frame_place(model, site->frame, site->via);
+    const char *call = model_string(model, site->call), *object = model_string(model, site->object);
+    if (source == SOURCE_LOCKS)
+        return concat(object, " held by ", place.text, NULL);
+    if (source == SOURCE_MAPPINGS)
+        return concat(place.text, *object ? ": " : "", object, NULL);
+    return concat(call, *call ? " in " : "", place.text, NULL);
+}
+
+static void print_ranking(struct printer *printer, const struct measure *measure)
+{
+    struct sites *sites = &printer->report->sites[measure->source];
+    size_t count = sites_rank(sites, &measure->weight, printer->report->options.top);
+    table_add(&printer->table, "%s", measure->ranking.columns);
+    for (size_t i = 0; i < count; i++) {
+        const struct site *site = &sites->list.items[i];
+        char *cells[] = {cell_of(site, &measure->weight), cell_of(site, &measure->ranking.between),
+                         cell_of(site, &measure->count),
+                         describe_site(printer->model, measure->source, site)};
+        table_add(&printer->table, "%s%s%s%s", cells[0], cells[1], cells[2], cells[3])->stack =
+            shown_stack(printer, site->stack);
+        for (size_t cell = 0; cell < ARRAY_SIZE(cells); cell++)
+            free(cells[cell]);
     }
-    table_print(&printer->table, printer->page, title);
+    const char *title =
+        printer->overview.heaps_seen > 1 ? measure->ranking.title_for_several : NULL;
+    table_print(&printer->table, printer->page, title ? title : measure->ranking.title);
 }
 
 /* Each row takes in two of the model's classes. */
@@ -131,49 +145,17 @@ static void print_sizes(struct printer *printer)
     table_print(&printer->table, printer->page, "Allocations by size");
 }
 
-static void print_heap(struct printer *printer)
-{
-    bool several = printer->overview.heaps_seen > 1;
-    print_heap_sites(printer,
-                     several ? "Heap at each process's peak, added up" : "Heap at its peak",
-                     SITE_PEAK_BYTES, SITE_PEAK_BLOCKS);
-    print_heap_sites(printer, "Live at the end (leaked, or still in use)", SITE_LEAKED_BYTES,
-                     SITE_LEAKED_BLOCKS);
-    print_heap_sites(printer, "Allocated in all", SITE_ALLOCATED_BYTES, SITE_ALLOCATIONS);
-    print_heap_sites(printer, "Temporary (freed before the thread's next allocation)",
-                     SITE_TEMPORARY, SITE_ALLOCATIONS);
-    print_sizes(printer);
-
-    table_add(&printer->table, "at most\tat the end\tcalls\tsite");
-    const struct site *site, *end = top_sites(printer, CATEGORY_MMAP, SITE_LIVE_PEAK, &site);
-    for (; site != end; site++)
-        table_add(&printer->table, "%s\t%s\t%s\t%s%s%s", BYTES(site->values[SITE_LIVE_PEAK]),
-                  BYTES(site->values[SITE_LIVE]), COUNT(site->values[SITE_CALLS]),
-                  PLACE(printer->model, site->frame, site->via), site->object ? ": " : "",
-                  model_string(printer->model, site->object))
-            ->stack = shown_stack(printer, site->stack);
-    table_print(&printer->table, printer->page,
-                "Mapped with mmap (not all of it need be resident)");
-}
-
-static int compare_file_times(const void *left, const void *right)
-{
-    const struct file_rollup *a = left, *b = right;
-    int order = COMPARE(b->io.total_ns, a->io.total_ns);
-    return order ? order : COMPARE(a->path, b->path);
-}
-
 static void print_files(struct printer *printer)
 {
     struct rollup *rollup = &printer->report->rollup;
-    VEC_SORT(&rollup->files, compare_file_times);
+    VEC_SORT(&rollup->files, rollup_compare_times);
     table_add(&printer->table, "time\tcalls\topens\tsyncs\tread\twritten\tpath");
     for (size_t i = 0; i < rollup->files.count && i < printer->report->options.top; i++) {
-        const struct file_rollup *file = &rollup->files.items[i];
-        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", DURATION(file->io.total_ns),
-                  COUNT(file->io.calls), COUNT(file->io.opens), COUNT(file->io.syncs),
-                  BYTES(file->io.read_bytes), BYTES(file->io.written_bytes),
-                  model_string(printer->model, file->path));
+        const struct object_rollup *file = &rollup->files.items[i];
+        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", DURATION(file->sums.time_ns),
+                  COUNT(file->sums.calls), COUNT(file->sums.opens), COUNT(file->sums.syncs),
+                  BYTES(file->sums.read_bytes), BYTES(file->sums.written_bytes),
+                  model_string(printer->model, file->name));
     }
     table_print(&printer->table, printer->page, "Files, pipes and sockets");
 }
@@ -183,28 +165,12 @@ static void print_locks(struct printer *printer)
     const struct rollup *rollup = &printer->report->rollup;
     table_add(&printer->table, "waited\twaits\tlongest\tlock");
     for (size_t i = 0; i < rollup->locks.count && i < printer->report->options.top; i++) {
-        const struct lock_rollup *lock = &rollup->locks.items[i];
-        table_add(&printer->table, "%s\t%s\t%s\t%s", DURATION(lock->waits.total_ns),
-                  COUNT(lock->waits.count), DURATION(lock->waits.max_ns),
-                  model_string(printer->model, lock->lock));
+        const struct object_rollup *lock = &rollup->locks.items[i];
+        table_add(&printer->table, "%s\t%s\t%s\t%s", DURATION(lock->sums.time_ns),
+                  COUNT(lock->sums.calls), DURATION(lock->sums.max_ns),
+                  model_string(printer->model, lock->name));
     }
     table_print(&printer->table, printer->page, "Locks");
-}
-
-static void print_call_sites(struct printer *printer, enum category category, const char *title)
-{
-    const struct model *model = printer->model;
-    table_add(&printer->table,
-              category == CATEGORY_LOCK ? "waited\twaits\tholder" : "time\tcalls\tsite");
-    const struct site *site, *end = top_sites(printer, category, SITE_TIME_NS, &site);
-    for (; site != end; site++)
-        table_add(&printer->table, "%s\t%s\t%s %s %s", DURATION(site->values[SITE_TIME_NS]),
-                  COUNT(site->values[SITE_CALLS]),
-                  model_string(model, category == CATEGORY_LOCK ? site->object : site->call),
-                  category == CATEGORY_LOCK ? "held by" : "in",
-                  PLACE(model, site->frame, site->via))
-            ->stack = shown_stack(printer, site->stack);
-    table_print(&printer->table, printer->page, title);
 }
 
 /* Lock waits come first: idle threads are always blocked. */
@@ -298,11 +264,15 @@ void report_print_text(struct report *report, const struct page *page)
     ranks_print(report, page);
     zones_print(report, page);
     captures_print(report, page);
-    print_heap(&printer);
-    print_files(&printer);
-    print_call_sites(&printer, CATEGORY_IO, "I/O by call site");
-    print_locks(&printer);
-    print_call_sites(&printer, CATEGORY_LOCK, "Lock waits by holder");
-    print_call_sites(&printer, CATEGORY_WAIT, "Other waits (idle threads count too)");
+    void (*const before[SOURCES])(struct printer *) = {
+        [SOURCE_MAPPINGS] = print_sizes, [SOURCE_IO] = print_files, [SOURCE_LOCKS] = print_locks};
+    for (enum source source = 0; source < SOURCES; source++) {
+        if (before[source])
+            before[source](&printer);
+        for (int leads = 1; leads >= 0; leads--)
+            MEASURES_EACH (measure, ranking)
+                if (measure->source == source && measure->ranking.leads == leads)
+                    print_ranking(&printer, measure);
+    }
     print_processes(&printer);
 }

@@ -1,37 +1,25 @@
-/* Lock time, wait time and I/O bytes by stack: one sample for each of the model's call totals. */
-#include "export/formats/profile.h"
+/* The flame graphs that the measures name: one sample for each row of the totals. */
+#include "export/model/measures.h"
 #include "export/trace/sequence.h"
-#include "symbolize/base/memory.h"
 
 enum { PF_NANOSECONDS = 1, PF_BYTES = 4 };
 
 /* The UI prints plain numbers, so the unit is in the counter's name too. */
-static const struct flame_graph {
-    char *source, *counter;
-    enum profile profile;
-    uint32_t unit;
-} flame_graphs[] = {
-    {"lock_wait", "wait ns", PROFILE_LOCK, PF_NANOSECONDS},
-    {"other_wait", "wait ns", PROFILE_WAIT, PF_NANOSECONDS},
-    {"file_io", "bytes", PROFILE_IO, PF_BYTES},
-};
-
 static void open_source(struct sequence *sequence, struct writer *writer, uint32_t id,
-                        const struct flame_graph *graph)
+                        const struct measure *measure)
 {
     Pf__SampleCounter counter = PF__SAMPLE_COUNTER__INIT;
-    counter.name = graph->counter;
-    counter.unit = graph->unit;
+    counter.name = (char *)measure->profile.counter;
+    counter.unit = measure->weight.unit == UNIT_NS ? PF_NANOSECONDS : PF_BYTES;
     Pf__StackSampleDefaults samples = PF__STACK_SAMPLE_DEFAULTS__INIT;
-    samples.source = graph->source;
+    samples.source = (char *)measure->profile.flame_graph;
     samples.primary_descriptor = &counter;
     Pf__TracePacketDefaults defaults = PF__TRACE_PACKET_DEFAULTS__INIT;
     defaults.stack_sample_defaults = &samples;
     sequence_open(sequence, writer, id, &defaults);
 }
 
-static void write_sample(struct sequence *sequence, const struct model_call_total *total,
-                         uint64_t weight)
+static void write_sample(struct sequence *sequence, const struct tally *total, uint64_t weight)
 {
     struct writer *writer = sequence->writer;
     Pf__TaskContext task = PF__TASK_CONTEXT__INIT;
@@ -47,31 +35,25 @@ static void write_sample(struct sequence *sequence, const struct model_call_tota
                       clamp_ns(total->last_ns, tenure->first_ns, tenure->last_ns), &packet);
 }
 
-static void write_flame_graph(struct writer *writer, uint32_t id, const struct flame_graph *graph)
+static void write_flame_graph(struct writer *writer, uint32_t id, const struct measure *measure)
 {
     struct sequence sequence = {0};
-    for (size_t i = 0; i < writer->model->totals.call_totals.count; i++) {
-        const struct model_call_total *total = &writer->model->totals.call_totals.items[i];
-        if (!profile_call_weight(graph->profile, total))
-            continue;
+    for (struct tally tally = {0}; measure_next(writer->model, measure, &tally);) {
         if (!sequence.id)
-            open_source(&sequence, writer, id, graph);
-        sequence_intern_stack(&sequence, total->stack);
+            open_source(&sequence, writer, id, measure);
+        sequence_intern_stack(&sequence, tally.stack);
     }
-    if (!sequence.id)
-        return;
     sequence_flush(&sequence);
-    for (size_t i = 0; i < writer->model->totals.call_totals.count; i++) {
-        const struct model_call_total *total = &writer->model->totals.call_totals.items[i];
-        uint64_t weight = profile_call_weight(graph->profile, total);
-        if (weight)
-            write_sample(&sequence, total, weight);
-    }
+    struct tally tally = {0};
+    for (uint64_t weight; (weight = measure_next(writer->model, measure, &tally));)
+        write_sample(&sequence, &tally, weight);
     sequence_free(&sequence);
 }
 
 void write_flame_graphs(struct writer *writer)
 {
-    for (uint32_t i = 0; i < ARRAY_SIZE(flame_graphs); i++)
-        write_flame_graph(writer, SEQUENCE_FIRST_FLAME_GRAPH + i, &flame_graphs[i]);
+    uint32_t id = SEQUENCE_FIRST_FLAME_GRAPH;
+    MEASURES_EACH (measure, profile)
+        if (measure->profile.flame_graph)
+            write_flame_graph(writer, id++, measure);
 }

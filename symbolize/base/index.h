@@ -37,6 +37,18 @@ uint32_t *map_slot(struct map *map, uint64_t key);
 uint32_t map_get(const struct map *map, uint64_t key);
 void map_free(struct map *map);
 
+/* Returns the item of a VEC that has this key, and first appends the one given if there is none.
+ * `map` holds each key's place, plus one. The pointer lasts until the VEC grows. */
+#define VEC_AT_KEY(vec, map, key, ...)         \
+    ({                                         \
+        uint32_t *place_ = map_slot(map, key); \
+        if (!*place_ || !(vec)->items) {       \
+            VEC_PUSH(vec, __VA_ARGS__);        \
+            *place_ = (vec)->count;            \
+        }                                      \
+        &(vec)->items[*place_ - 1];            \
+    })
+
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {
     __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2d358dccaa6c78a5u) * 0x9e3779b97f4a7c15u;

@@ -37,7 +37,11 @@ static void append_input(struct sink *sink, const void *context)
 /* An input goes to one writer, which keeps the runs short. */
 static void export_model(const struct model *model, size_t choice, FILE *out)
 {
-    enum profile profile = choice / WRITERS % PROFILE_KINDS;
+    const struct measure *profiles[32];
+    size_t count = 0;
+    MEASURES_EACH (measure, profile)
+        profiles[count++] = measure;
+    const struct measure *profile = count ? profiles[choice / WRITERS % count] : measures;
     if (choice % WRITERS == 0)
         formats_write_chrome(model, out);
     else if (choice % WRITERS == 1)

@@ -85,14 +85,14 @@ START_TEST(totals_are_summed_by_process_and_ranked)
 
     struct rollup rollup;
     rollup_build(&model, &rollup);
-    ck_assert_uint_eq(rollup.locks.items[0].lock, hot);
-    ck_assert_uint_eq(rollup.files.items[1].path, hot);
-    const struct process_rollup *processes = rollup.processes.items;
-    ck_assert_uint_eq(processes[1].io.read_bytes, 400);
-    ck_assert_uint_eq(processes[2].io.written_bytes, 150);
+    ck_assert_uint_eq(rollup.locks.items[0].name, hot);
+    ck_assert_uint_eq(rollup.files.items[1].name, hot);
+    const struct process_rollup *processes = rollup.processes;
+    ck_assert_uint_eq(processes[1].of[SOURCE_IO].read_bytes, 400);
+    ck_assert_uint_eq(processes[2].of[SOURCE_IO].written_bytes, 150);
     ck_assert_uint_eq(processes[1].threads, 2);
-    ck_assert_uint_eq(processes[0].io.read_bytes, 450);
-    ck_assert_uint_eq(processes[0].lock_waits.total_ns, 19500);
+    ck_assert_uint_eq(processes[0].of[SOURCE_IO].read_bytes, 450);
+    ck_assert_uint_eq(processes[0].of[SOURCE_LOCKS].time_ns, 19500);
     rollup_free(&rollup);
 }
 END_TEST

@@ -62,7 +62,8 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
     VEC_EACH (culprit, &blame.culprits) {
         struct model_call_total sums = culprit_calls(&blame, culprit);
         const struct model_call_total *worst = culprit->worst->row;
-        uint64_t bytes = climb.cleaned_up ? sums.live_peak : sums.live;
+        uint64_t bytes =
+            climb.cleaned_up ? model_mapped_peak(subject->process, sums.live_peak) : sums.live;
         /* One region that doubles has left its earlier sizes behind. */
         bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= MIN_DOUBLINGS;
         if (culprit->weight < MIN_GAIN_SHARE * climb.gain ||
@@ -98,7 +99,7 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
     if (top && top->weight >= MIN_PEAK_BYTES &&
         top->weight >= MIN_RSS_SHARE * (double)process->peak_rss_bytes) {
         struct model_call_total sums = culprit_calls(&blame, top);
-        double bytes = (double)(killed ? sums.live : sums.live_peak);
+        double bytes = (double)(killed ? sums.live : model_mapped_peak(process, sums.live_peak));
         double share = trend_share_above(trend, trend_max(trend) - bytes / 2);
         bool passing = (trend_max(trend) < bytes / 2 || share <= MAX_TIME_NEAR_PEAK) &&
                        (double)sums.bytes <= MAX_REPEATS * bytes;

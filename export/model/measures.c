@@ -1,0 +1,152 @@
+#include "export/model/measures.h"
+
+#include "export/base/numbers.h"
+
+/* clang-format off */
+#define IN_BYTES(member) {#member, offsetof(struct amounts, member), UNIT_BYTES}
+#define IN_NS(member) {#member, offsetof(struct amounts, member), UNIT_NS}
+#define COUNTED(member) {#member, offsetof(struct amounts, member), UNIT_COUNT}
+#define OF_PROCESSES(member) .process_offset = offsetof(struct model_process, member)
+
+const struct measure measures[] = {
+    {SOURCE_HEAP, IN_BYTES(leaked_bytes), COUNTED(leaked_blocks),
+     .ranking = {"leaked", "Live at the end (leaked, or still in use)",
+                 .columns = "bytes\tblocks\tsite"},
+     .diff = {"leaked_bytes", "heap live at the end", .by[DIFF_SITE] = true,
+              OF_PROCESSES(heap.leaked_bytes)},
+     .profile = {"leaked", .counted = "blocks"}},
+    {SOURCE_HEAP, IN_BYTES(peak_bytes), COUNTED(peak_blocks),
+     .ranking = {"peak", "Heap at its peak", "bytes\tblocks\tsite",
+                 "Heap at each process's peak, added up", .leads = true},
+     .diff = {"peak_bytes", "heap at its peak", .by[DIFF_SITE] = true,
+              OF_PROCESSES(heap.peak_bytes)},
+     .profile = {"peak", .counted = "blocks"}},
+    {SOURCE_HEAP, IN_BYTES(allocated_bytes), COUNTED(allocations),
+     .ranking = {"allocated", "Allocated in all", .columns = "bytes\tblocks\tsite"},
+     .diff = {"allocated_bytes", "bytes allocated", .by[DIFF_SITE] = true,
+              OF_PROCESSES(heap.allocated_bytes), .total_is_exact = true},
+     .profile = {"allocated", .counted = "blocks"}},
+    {SOURCE_HEAP, COUNTED(allocations),
+     .diff = {"allocations", "allocations", .by[DIFF_SITE] = true, OF_PROCESSES(heap.allocations),
+              .total_is_exact = true}},
+    {SOURCE_HEAP, COUNTED(temporary), COUNTED(allocations),
+     .ranking = {"temporary", "Temporary (freed before the thread's next allocation)",
+                 .columns = "blocks\tout of\tsite"}},
+    {SOURCE_MAPPINGS, IN_BYTES(live_peak), COUNTED(calls),
+     .ranking = {"mapped", "Mapped with mmap (not all of it need be resident)",
+                 "at most\tat the end\tcalls\tsite", .between = IN_BYTES(live)}},
+    {SOURCE_MAPPINGS, IN_BYTES(live),
+     .diff = {"mapped_bytes", "mapped at the end", .by[DIFF_SITE] = true}},
+    {SOURCE_IO, COUNTED(live),
+     .diff = {"still_open", "descriptors left open", .by[DIFF_SITE] = true}},
+    {SOURCE_IO, COUNTED(calls),
+     .diff = {"io_calls", "I/O calls", .by = {[DIFF_SITE] = true, [DIFF_FILE] = true}}},
+    {SOURCE_IO, IN_BYTES(read_bytes), .diff = {"read_bytes", "bytes read", .by[DIFF_FILE] = true}},
+    {SOURCE_IO, IN_BYTES(written_bytes),
+     .diff = {"written_bytes", "bytes written", .by[DIFF_FILE] = true}},
+    {SOURCE_IO, IN_NS(time_ns), COUNTED(calls),
+     .ranking = {"io", "I/O by call site", .columns = "time\tcalls\tsite"}},
+    {SOURCE_IO, IN_BYTES(moved_bytes), COUNTED(calls),
+     .profile = {"io", "calls", "file_io", "bytes"}},
+    {SOURCE_LOCKS, IN_NS(time_ns), COUNTED(calls),
+     .ranking = {"lock", "Lock waits by holder", .columns = "waited\twaits\tholder"},
+     .diff = {"wait_ns", "lock waits", {[DIFF_SITE] = true, [DIFF_LOCK] = true},
+              .jitter = 20000000},
+     .profile = {"lock", "waits", "lock_wait", "wait ns"}},
+    {SOURCE_WAITS, IN_NS(time_ns), COUNTED(calls),
+     .ranking = {"wait", "Other waits (idle threads count too)", .columns = "time\tcalls\tsite"},
+     .profile = {"wait", "waits", "other_wait", "wait ns"}},
+    {0},
+};
+
+static const struct amount heap_amounts[] = {
+    IN_BYTES(peak_bytes), IN_BYTES(leaked_bytes), IN_BYTES(allocated_bytes), COUNTED(temporary),
+    COUNTED(allocations), COUNTED(peak_blocks), COUNTED(leaked_blocks), {0}};
+static const struct amount call_amounts[] = {
+    COUNTED(calls), IN_BYTES(bytes), IN_NS(time_ns), COUNTED(live), COUNTED(live_peak), {0}};
+/* clang-format on */
+
+static struct tally read_heap_site(const void *row)
+{
+    const struct model_heap_site *site = row;
+    return (struct tally){row, site->process, site->stack,
+                          .amounts = {.peak_bytes = live_bytes(&site->at_peak),
+                                      .leaked_bytes = live_bytes(&site->at_end),
+                                      .allocated_bytes = site->at_end.allocated_bytes,
+                                      .temporary = site->temporary,
+                                      .allocations = site->at_end.allocations,
+                                      .peak_blocks = live_blocks(&site->at_peak),
+                                      .leaked_blocks = live_blocks(&site->at_end),
+                                      .estimated = site->estimated}};
+}
+
+static struct tally read_call(const void *row)
+{
+    const struct model_call_total *total = row;
+    struct tally tally = {row,
+                          total->process,
+                          total->stack,
+                          total->name,
+                          total->object,
+                          total->last_ns,
+                          .amounts = {.calls = total->count,
+                                      .errors = total->errors,
+                                      .bytes = total->bytes,
+                                      .time_ns = total->total_ns,
+                                      .live = total->live,
+                                      .live_peak = total->live_peak,
+                                      .max_ns = total->max_ns}};
+    struct amounts *amounts = &tally.amounts;
+    if (total->action == ACTION_OPEN && total->count > total->errors) {
+        amounts->opens = total->count - total->errors;
+    } else if (total->action == ACTION_READ) {
+        amounts->reads = total->count;
+        amounts->read_bytes = amounts->moved_bytes = total->bytes;
+    } else if (total->action == ACTION_WRITE) {
+        amounts->writes = total->count;
+        amounts->written_bytes = amounts->moved_bytes = total->bytes;
+    } else if (total->action == ACTION_SYNC) {
+        amounts->syncs = total->count;
+        amounts->sync_ns = total->total_ns;
+    }
+    return tally;
+}
+
+#define IN(table) offsetof(struct totals, table)
+const struct source_spec sources[SOURCES] = {
+    [SOURCE_HEAP] = {IN(heap_sites), read_heap_site, CATEGORY_HEAP, heap_amounts, NULL},
+    [SOURCE_MAPPINGS] = {IN(call_totals), read_call, CATEGORY_MMAP, call_amounts, NULL},
+    [SOURCE_IO] = {IN(call_totals), read_call, CATEGORY_IO, call_amounts, "path"},
+    [SOURCE_LOCKS] = {IN(call_totals), read_call, CATEGORY_LOCK, call_amounts, "lock"},
+    [SOURCE_WAITS] = {IN(call_totals), read_call, CATEGORY_WAIT, call_amounts, NULL},
+};
+
+void amounts_add(struct amounts *sum, const struct amounts *amounts)
+{
+    for (size_t at = 0; at < offsetof(struct amounts, max_ns); at += sizeof(uint64_t))
+        *(uint64_t *)((char *)sum + at) += *(const uint64_t *)((const char *)amounts + at);
+    raise_to(&sum->max_ns, amounts->max_ns);
+    sum->estimated |= amounts->estimated;
+}
+
+bool tally_next(const struct model *model, enum source source, struct tally *tally)
+{
+    const struct source_spec *spec = &sources[source];
+    const struct model_table *table = totals_table(spec->vec_offset);
+    for (size_t at = tally->next; at < table_rows(table, &model->totals)->count; at++)
+        if (spec->read != read_call ||
+            model->totals.call_totals.items[at].category == spec->category) {
+            *tally = spec->read(table_row(table, &model->totals, at));
+            tally->next = at + 1;
+            return true;
+        }
+    return false;
+}
+
+uint64_t measure_next(const struct model *model, const struct measure *measure, struct tally *tally)
+{
+    while (tally_next(model, measure->source, tally))
+        if (amount_of(&tally->amounts, &measure->weight))
+            return amount_of(&tally->amounts, &measure->weight);
+    return 0;
+}
