@@ -3,6 +3,25 @@
 
 #include "preload/base/real.h"
 
+/* Like REAL, which stands for a missing function with one that returns -1, for those that fail in
+ * another way. `stand_in` is one of the functions below. */
+#define REAL_OR(function, stand_in)                                                            \
+    ({                                                                                         \
+        static void *_Atomic known_;                                                           \
+        void *function_ = LOAD(&known_);                                                       \
+        (__typeof__(&(function)))(LIKELY(function_)                                            \
+                                      ? function_                                              \
+                                      : hook_resolve(&known_, #function, (void *)(stand_in))); \
+    })
+
+void *hook_resolve(void *_Atomic *known, const char *name, void *stand_in);
+void *hook_null_with_enosys(void);
+int hook_return_enosys(void);
+
+/* For a function that returns a pointer, and for one that returns an errno. */
+#define REAL_OR_NULL(function) REAL_OR(function, hook_null_with_enosys)
+#define REAL_OR_ENOSYS(function) REAL_OR(function, hook_return_enosys)
+
 /* `before` may declare variables, and `after` sees `result`. */
 #define WRAP_REAL(type, name, real, parameters, arguments, before, after) \
     HOOK type name parameters                                             \
@@ -13,9 +32,13 @@
         return result;                                                    \
     }
 
-#define WRAP(type, name, ...) WRAP_REAL(type, name, REAL(name), __VA_ARGS__)
+#define IS_POINTER(type) (__builtin_classify_type((type)0) == __builtin_classify_type((void *)0))
+#define WRAP(type, name, ...)                                                                      \
+    WRAP_REAL(type, name, __builtin_choose_expr(IS_POINTER(type), REAL_OR_NULL(name), REAL(name)), \
+              __VA_ARGS__)
 
-/* Exports `function` as one version of a name that libc has in two. */
+/* Exports `function` as one version of a name. With a single @, only what was linked against that
+ * version finds it. */
 #define EXPORT_VERSION(function, versioned_name) \
     __asm__(".symver " #function ", " versioned_name ", remove")
 

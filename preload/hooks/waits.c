@@ -1,101 +1,89 @@
-/* Calls that wait for another thread, a descriptor, a signal or the clock. */
+/* Calls that wait for another thread, a message, a descriptor, a signal or the clock. */
+#include <mqueue.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
+#include <sys/msg.h>
 #include <sys/select.h>
 #include <sys/sem.h>
+#include <termios.h>
 #include <threads.h>
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/locks.h"
 #include "preload/track/waits.h"
 
 /* How a call reports failure. */
 #define IN_ERRNO (result < 0 ? errno : 0)
 #define IN_RESULT (result > 0 ? result : 0)
-#define IN_C11_RESULT (result == thrd_timedout ? ETIMEDOUT : 0)
 
-#define WAITING(label, object) \
-    struct call call;          \
-    wait_begin(&call, WAIT_TYPE(label), object, CALLER)
+#define TYPE_OF(label, traits) CALL_TYPE_WITH(label, WAIT, OTHER, traits)
+#define WAITING(label, traits, object) \
+    struct call call;                  \
+    wait_begin(&call, TYPE_OF(label, traits), object, CALLER)
+#define WAIT_WITH(type, name, traits, object, error, ...) \
+    WRAP(type, name, __VA_ARGS__, WAITING(#name, traits, object), wait_end(&call, error))
 #define WAIT_AS(name, label, object, error, ...) \
-    WRAP(int, name, __VA_ARGS__, WAITING(label, object), wait_end(&call, error))
+    WRAP(int, name, __VA_ARGS__, WAITING(label, 0, object), wait_end(&call, error))
 #define WAIT(name, ...) WAIT_AS(name, #name, __VA_ARGS__)
 
 #define DEADLINE const struct timespec *deadline
 #define SIGNALS const sigset_t *set
 
-/* ---- Condition variables, which let go of their mutex for the while ---- */
-
-#define CONDITION(function, label, real, error, ...)                     \
-    WRAP_REAL(int, function, real, __VA_ARGS__,                          \
-              struct held_lock released = lock_releasing(mutex, CALLER); \
-              WAITING(label, condition),                                 \
-              (wait_end(&call, error),                                   \
-               lock_hold_again(released, call.thread ? call.event.stack : 0, CALLER)))
-#define PAIR pthread_cond_t *condition, pthread_mutex_t *mutex
-
-#define CONDITION_VERSION(suffix, version)                                                        \
-    CONDITION(cond_wait_##suffix, "pthread_cond_wait",                                            \
-              REAL_VERSION(pthread_cond_wait, "pthread_cond_wait", version), IN_RESULT, (PAIR),   \
-              (condition, mutex))                                                                 \
-    CONDITION(cond_timedwait_##suffix, "pthread_cond_timedwait",                                  \
-              REAL_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait", version), IN_RESULT, \
-              (PAIR, DEADLINE), (condition, mutex, deadline))
-
-#ifdef __x86_64__
-CONDITION_VERSION(old, "GLIBC_2.2.5")
-CONDITION_VERSION(new, "GLIBC_2.3.2")
-EXPORT_VERSION(cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
-EXPORT_VERSION(cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
-EXPORT_VERSION(cond_wait_new, "pthread_cond_wait@@GLIBC_2.3.2");
-EXPORT_VERSION(cond_timedwait_new, "pthread_cond_timedwait@@GLIBC_2.3.2");
-#else
-#define cond_wait_only pthread_cond_wait
-#define cond_timedwait_only pthread_cond_timedwait
-CONDITION_VERSION(only, NULL)
-#endif
-
-CONDITION(pthread_cond_clockwait, "pthread_cond_clockwait", REAL(pthread_cond_clockwait), IN_RESULT,
-          (PAIR, clockid_t clock, DEADLINE), (condition, mutex, clock, deadline))
-CONDITION(cnd_wait, "cnd_wait", REAL(cnd_wait), IN_C11_RESULT, (cnd_t * condition, mtx_t *mutex),
-          (condition, mutex))
-CONDITION(cnd_timedwait, "cnd_timedwait", REAL(cnd_timedwait), IN_C11_RESULT,
-          (cnd_t * condition, mtx_t *mutex, DEADLINE), (condition, mutex, deadline))
-
 /* ---- Semaphores, barriers and joins ---- */
 
-/* Python makes every lock of a semaphore, and most are free. */
-static const void *unless_available(sem_t *semaphore)
+/* Python makes every lock of a semaphore, and most are free. The value is the low half of the first
+ * word; a sanitizer would take a call of sem_getvalue for the program's own. */
+static bool is_available(const sem_t *semaphore)
 {
-    int value = 0;
-    sem_getvalue(semaphore, &value);
-    return value > 0 ? NULL : semaphore;
+    return (uint32_t)__atomic_load_n(&semaphore->__align, __ATOMIC_RELAXED) > 0;
 }
 
-#define SEMAPHORE(name, ...)                                                                      \
-    WRAP(int, name, __VA_ARGS__, struct call call; call.thread = NULL;                            \
-         if (unless_available(semaphore)) wait_begin(&call, WAIT_TYPE(#name), semaphore, CALLER), \
+#define SEMAPHORE(name, traits, ...)                                       \
+    WRAP(int, name, __VA_ARGS__, struct call call; call.thread = NULL;     \
+         if (!is_available(semaphore))                                     \
+             wait_begin(&call, TYPE_OF(#name, traits), semaphore, CALLER), \
          wait_end(&call, IN_ERRNO))
+#define STEPS int id, struct sembuf *steps, size_t count
 
-SEMAPHORE(sem_wait, (sem_t * semaphore), (semaphore))
-SEMAPHORE(sem_timedwait, (sem_t * semaphore, DEADLINE), (semaphore, deadline))
-SEMAPHORE(sem_clockwait, (sem_t * semaphore, clockid_t clock, DEADLINE),
+SEMAPHORE(sem_wait, TRAIT_AWAITS_SIGNAL, (sem_t * semaphore), (semaphore))
+SEMAPHORE(sem_timedwait, TRAIT_TIMED, (sem_t * semaphore, DEADLINE), (semaphore, deadline))
+SEMAPHORE(sem_clockwait, TRAIT_TIMED, (sem_t * semaphore, clockid_t clock, DEADLINE),
           (semaphore, clock, deadline))
-WAIT(semop, NULL, IN_ERRNO, (int id, struct sembuf *steps, size_t count), (id, steps, count))
-WAIT(pthread_barrier_wait, barrier, IN_RESULT, (pthread_barrier_t * barrier), (barrier))
+WAIT(semop, NULL, IN_ERRNO, (STEPS), (id, steps, count))
+WAIT_WITH(int, semtimedop, TRAIT_TIMED, NULL, IN_ERRNO, (STEPS, DEADLINE),
+          (id, steps, count, deadline))
+WAIT_WITH(int, pthread_barrier_wait, TRAIT_AWAITS_SIGNAL, barrier, IN_RESULT,
+          (pthread_barrier_t * barrier), (barrier))
 
-#define JOIN(name, error, ...)                     \
-    WRAP(int, name, __VA_ARGS__, struct call call; \
-         wait_begin_join(&call, WAIT_TYPE(#name), thread, CALLER), wait_end(&call, error))
+#define JOIN(name, traits, error, ...)                                        \
+    WRAP_REAL(int, name, REAL_OR_ENOSYS(name), __VA_ARGS__, struct call call; \
+              wait_begin_join(&call, TYPE_OF(#name, traits), thread, CALLER), \
+              wait_end(&call, error))
+#define THREAD pthread_t thread, void **value
 
-JOIN(pthread_join, IN_RESULT, (pthread_t thread, void **value), (thread, value))
-JOIN(pthread_timedjoin_np, IN_RESULT, (pthread_t thread, void **value, DEADLINE),
-     (thread, value, deadline))
-JOIN(pthread_clockjoin_np, IN_RESULT, (pthread_t thread, void **value, clockid_t clock, DEADLINE),
+JOIN(pthread_join, 0, IN_RESULT, (THREAD), (thread, value))
+JOIN(pthread_timedjoin_np, TRAIT_TIMED, IN_RESULT, (THREAD, DEADLINE), (thread, value, deadline))
+JOIN(pthread_clockjoin_np, TRAIT_TIMED, IN_RESULT, (THREAD, clockid_t clock, DEADLINE),
      (thread, value, clock, deadline))
-JOIN(thrd_join, IN_C11_RESULT, (thrd_t thread, int *value), (thread, value))
+JOIN(thrd_join, 0, 0, (thrd_t thread, int *value), (thread, value))
+
+/* ---- Message queues ---- */
+
+#define OUTGOING mqd_t queue, const char *text, size_t bytes, unsigned priority
+#define INCOMING mqd_t queue, char *text, size_t bytes, unsigned *priority
+
+WAIT(msgsnd, NULL, IN_ERRNO, (int id, const void *message, size_t bytes, int flags),
+     (id, message, bytes, flags))
+WAIT_WITH(ssize_t, msgrcv, 0, NULL, IN_ERRNO,
+          (int id, void *message, size_t bytes, long kind, int flags),
+          (id, message, bytes, kind, flags))
+WAIT(mq_send, NULL, IN_ERRNO, (OUTGOING), (queue, text, bytes, priority))
+WAIT_WITH(int, mq_timedsend, TRAIT_TIMED, NULL, IN_ERRNO, (OUTGOING, DEADLINE),
+          (queue, text, bytes, priority, deadline))
+WAIT_WITH(ssize_t, mq_receive, 0, NULL, IN_ERRNO, (INCOMING), (queue, text, bytes, priority))
+WAIT_WITH(ssize_t, mq_timedreceive, TRAIT_TIMED, NULL, IN_ERRNO, (INCOMING, DEADLINE),
+          (queue, text, bytes, priority, deadline))
 
 /* ---- Sleeps and signals ---- */
 
@@ -106,13 +94,14 @@ WAIT(clock_nanosleep, NULL, IN_RESULT, (clockid_t clock, int flags, DELAY),
      (clock, flags, delay, left))
 WAIT(thrd_sleep, NULL, result == -1 ? EINTR : 0, (DELAY), (delay, left))
 WAIT(usleep, NULL, IN_ERRNO, (useconds_t us), (us))
-WRAP(unsigned, sleep, (unsigned seconds), (seconds), WAITING("sleep", NULL),
+WRAP(unsigned, sleep, (unsigned seconds), (seconds), WAITING("sleep", 0, NULL),
      wait_end(&call, result ? EINTR : 0))
 WAIT(pause, NULL, 0, (void), ())
 WAIT(sigsuspend, NULL, 0, (SIGNALS), (set))
 WAIT(sigwait, NULL, IN_RESULT, (SIGNALS, int *number), (set, number))
 WAIT(sigwaitinfo, NULL, IN_ERRNO, (SIGNALS, siginfo_t *info), (set, info))
-WAIT(sigtimedwait, NULL, IN_ERRNO, (SIGNALS, siginfo_t *info, DEADLINE), (set, info, deadline))
+WAIT_WITH(int, sigtimedwait, TRAIT_TIMED, NULL, IN_ERRNO, (SIGNALS, siginfo_t *info, DEADLINE),
+          (set, info, deadline))
 
 /* ---- Descriptors ---- */
 
@@ -130,3 +119,4 @@ WAIT(pselect, NULL, IN_ERRNO, (SETS, DEADLINE, SIGNALS), (count, in, out, odd, d
 WAIT(epoll_wait, NULL, IN_ERRNO, (EVENTS, int ms), (fd, events, count, ms))
 WAIT(epoll_pwait, NULL, IN_ERRNO, (EVENTS, int ms, SIGNALS), (fd, events, count, ms, set))
 WAIT(epoll_pwait2, NULL, IN_ERRNO, (EVENTS, DEADLINE, SIGNALS), (fd, events, count, deadline, set))
+WAIT(tcdrain, NULL, IN_ERRNO, (int fd), (fd))

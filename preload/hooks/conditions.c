@@ -1,0 +1,110 @@
+/* Condition variables, which let go of their mutex for the while. */
+#include <threads.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/locks.h"
+#include "preload/track/waits.h"
+
+#define ENDLESS(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_AWAITS_SIGNAL)
+#define TIMED(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_TIMED)
+
+struct condition_wait {
+    struct call call;
+    struct held_lock released;
+    const struct unwind_origin *origin;
+};
+
+static ALWAYS_INLINE void begin(struct condition_wait *wait, struct call_type *type,
+                                const void *condition, const void *mutex,
+                                const struct unwind_origin *origin)
+{
+    wait->origin = origin;
+    wait->released = lock_releasing(mutex, origin);
+    wait_begin(&wait->call, type, condition, origin);
+}
+
+/* Returns `error`, which is an errno or 0. */
+static ALWAYS_INLINE int end(struct condition_wait *wait, int error)
+{
+    wait_end(&wait->call, error);
+    lock_hold_again(wait->released, wait->call.thread ? wait->call.event.stack : 0, wait->origin);
+    return error;
+}
+
+static int end_c11(struct condition_wait *wait, int result)
+{
+    end(wait, result == thrd_timedout ? ETIMEDOUT : 0);
+    return result;
+}
+
+static ALWAYS_INLINE int plain_wait(__typeof__(&pthread_cond_wait) real, pthread_cond_t *condition,
+                                    pthread_mutex_t *mutex, const struct unwind_origin *origin)
+{
+    struct condition_wait wait;
+    begin(&wait, ENDLESS("pthread_cond_wait"), condition, mutex, origin);
+    return end(&wait, real(condition, mutex));
+}
+
+static ALWAYS_INLINE int timed_wait(__typeof__(&pthread_cond_timedwait) real,
+                                    pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                    const struct timespec *deadline,
+                                    const struct unwind_origin *origin)
+{
+    struct condition_wait wait;
+    begin(&wait, TIMED("pthread_cond_timedwait"), condition, mutex, origin);
+    return end(&wait, real(condition, mutex, deadline));
+}
+
+/* On x86-64, glibc keeps an older, incompatible kind of condition variable. */
+#ifdef __x86_64__
+HOOK int cond_wait_old(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return plain_wait(REAL_VERSION(pthread_cond_wait, "pthread_cond_wait", "GLIBC_2.2.5"),
+                      condition, mutex, CALLER);
+}
+
+HOOK int cond_timedwait_old(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                            const struct timespec *deadline)
+{
+    return timed_wait(REAL_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait", "GLIBC_2.2.5"),
+                      condition, mutex, deadline, CALLER);
+}
+
+EXPORT_VERSION(cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
+EXPORT_VERSION(cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
+EXPORT_VERSION(pthread_cond_wait, "pthread_cond_wait@@GLIBC_2.3.2");
+EXPORT_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait@@GLIBC_2.3.2");
+#endif
+
+HOOK int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return plain_wait(REAL(pthread_cond_wait), condition, mutex, CALLER);
+}
+
+HOOK int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                const struct timespec *deadline)
+{
+    return timed_wait(REAL(pthread_cond_timedwait), condition, mutex, deadline, CALLER);
+}
+
+HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                                const struct timespec *deadline)
+{
+    struct condition_wait wait;
+    begin(&wait, TIMED("pthread_cond_clockwait"), condition, mutex, CALLER);
+    return end(&wait, REAL_OR_ENOSYS(pthread_cond_clockwait)(condition, mutex, clock, deadline));
+}
+
+HOOK int cnd_wait(cnd_t *condition, mtx_t *mutex)
+{
+    struct condition_wait wait;
+    begin(&wait, ENDLESS("cnd_wait"), condition, mutex, CALLER);
+    return end_c11(&wait, REAL(cnd_wait)(condition, mutex));
+}
+
+HOOK int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
+{
+    struct condition_wait wait;
+    begin(&wait, TIMED("cnd_timedwait"), condition, mutex, CALLER);
+    return end_c11(&wait, REAL(cnd_timedwait)(condition, mutex, deadline));
+}
