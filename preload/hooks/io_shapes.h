@@ -25,6 +25,9 @@
     WRAP(type, name, __VA_ARGS__, BY_PATH(label, OTHER), io_end(&io, result))
 #define AT_CALL(type, name, label, ...) \
     WRAP(type, name, __VA_ARGS__, BY_PATH_AT(label, OTHER, folder), io_end(&io, result))
+#define REMOVAL(name, folder_fd, ...)                                                  \
+    WRAP(int, name, __VA_ARGS__, BY_PATH_WITH(#name, OTHER, folder_fd, TRAIT_REMOVES), \
+         io_end(&io, result))
 #define TRANSFER(name, label, action, ...)                 \
     WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, action), \
          io_end_transfer(&io, result, data, bytes))
@@ -34,3 +37,5 @@
 
 /* The result of a call that returns a pointer, as io_end wants it. */
 #define OR_FAILED(pointer) ((pointer) ? 0 : -1)
+/* And that of a call for which only -1 is a failure: an offset in a device may be negative. */
+#define ONLY_MINUS_ONE(result) ((result) == -1 ? -1 : 0)

@@ -6,7 +6,10 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include "preload/hooks/io_shapes.h"
 #include "preload/track/descriptors.h"
@@ -32,6 +35,8 @@
             (version, folder, path, out, flags))                                                 \
     PATH_CALL(int, statfs##bits, "statfs", (PATH, struct statfs##bits * out), (path, out))       \
     PATH_CALL(int, statvfs##bits, "statvfs", (PATH, struct statvfs##bits * out), (path, out))    \
+    FD_CALL(fstatfs##bits, "fstatfs", OTHER, (int fd, struct statfs##bits *out), (fd, out))      \
+    FD_CALL(fstatvfs##bits, "fstatvfs", OTHER, (int fd, struct statvfs##bits *out), (fd, out))   \
     PATH_CALL(int, truncate##bits, "truncate", (PATH, off_t bytes), (path, bytes))               \
     FD_CALL(ftruncate##bits, "ftruncate", OTHER, (int fd, off_t bytes), (fd, bytes))             \
     FD_CALL(fallocate##bits, "fallocate", OTHER, (int fd, int mode, off_t at, off_t bytes),      \
@@ -63,34 +68,60 @@ RESOLVE(realpath, (PATH, char *out), (path, out))
 RESOLVE(__realpath_chk, (PATH, char *out, size_t room), (path, out, room))
 RESOLVE(canonicalize_file_name, (PATH), (path))
 
-PATH_CALL(int, rename, "rename", (PATH, const char *to), (path, to))
-AT_CALL(int, renameat, "renameat", (AT, int to_folder, const char *to),
-        (folder, path, to_folder, to))
-AT_CALL(int, renameat2, "renameat2", (AT, int to_folder, const char *to, unsigned flags),
+REMOVAL(rename, AT_FDCWD, (PATH, const char *to), (path, to))
+REMOVAL(renameat, folder, (AT, int to_folder, const char *to), (folder, path, to_folder, to))
+REMOVAL(renameat2, folder, (AT, int to_folder, const char *to, unsigned flags),
         (folder, path, to_folder, to, flags))
 PATH_CALL(int, link, "link", (const char *from, PATH), (from, path))
 AT_CALL(int, linkat, "linkat", (int from_folder, const char *from, AT, int flags),
         (from_folder, from, folder, path, flags))
 PATH_CALL(int, symlink, "symlink", (const char *target, PATH), (target, path))
 AT_CALL(int, symlinkat, "symlinkat", (const char *target, AT), (target, folder, path))
-PATH_CALL(int, unlink, "unlink", (PATH), (path))
-AT_CALL(int, unlinkat, "unlinkat", (AT, int flags), (folder, path, flags))
-PATH_CALL(int, remove, "remove", (PATH), (path))
+REMOVAL(unlink, AT_FDCWD, (PATH), (path))
+REMOVAL(unlinkat, folder, (AT, int flags), (folder, path, flags))
+REMOVAL(remove, AT_FDCWD, (PATH), (path))
 PATH_CALL(int, mkdir, "mkdir", (PATH, mode_t mode), (path, mode))
 AT_CALL(int, mkdirat, "mkdirat", (AT, mode_t mode), (folder, path, mode))
 PATH_CALL(int, mkfifo, "mkfifo", (PATH, mode_t mode), (path, mode))
+AT_CALL(int, mkfifoat, "mkfifoat", (AT, mode_t mode), (folder, path, mode))
+PATH_CALL(int, mknod, "mknod", (PATH, mode_t mode, dev_t device), (path, mode, device))
+AT_CALL(int, mknodat, "mknodat", (AT, mode_t mode, dev_t device), (folder, path, mode, device))
+WRAP(char *, mkdtemp, (char *path), (path), BY_PATH("mkdtemp", OTHER),
+     io_end(&io, OR_FAILED(result)))
 PATH_CALL(int, rmdir, "rmdir", (PATH), (path))
 PATH_CALL(int, chmod, "chmod", (PATH, mode_t mode), (path, mode))
+PATH_CALL(int, lchmod, "lchmod", (PATH, mode_t mode), (path, mode))
 FD_CALL(fchmod, "fchmod", OTHER, (int fd, mode_t mode), (fd, mode))
 AT_CALL(int, fchmodat, "fchmodat", (AT, mode_t mode, int flags), (folder, path, mode, flags))
 PATH_CALL(int, chown, "chown", (PATH, uid_t user, gid_t group), (path, user, group))
+PATH_CALL(int, lchown, "lchown", (PATH, uid_t user, gid_t group), (path, user, group))
 FD_CALL(fchown, "fchown", OTHER, (int fd, uid_t user, gid_t group), (fd, user, group))
 AT_CALL(int, fchownat, "fchownat", (AT, uid_t user, gid_t group, int flags),
         (folder, path, user, group, flags))
 AT_CALL(int, utimensat, "utimensat", (AT, const struct timespec times[2], int flags),
         (folder, path, times, flags))
+FD_CALL(futimens, "futimens", OTHER, (int fd, const struct timespec times[2]), (fd, times))
+PATH_CALL(int, utime, "utime", (PATH, const struct utimbuf *times), (path, times))
+PATH_CALL(int, utimes, "utimes", (PATH, const struct timeval times[2]), (path, times))
+PATH_CALL(int, lutimes, "lutimes", (PATH, const struct timeval times[2]), (path, times))
+FD_CALL(futimes, "futimes", OTHER, (int fd, const struct timeval times[2]), (fd, times))
+AT_CALL(int, futimesat, "futimesat", (AT, const struct timeval times[2]), (folder, path, times))
 WRAP(ssize_t, getdents64, (int fd, void *out, size_t bytes), (fd, out, bytes),
      BY_FD("getdents", OTHER), io_end(&io, result))
+
+/* By path, by the path of a link itself, and by descriptor. */
+#define ATTRIBUTE_CALL(type, name, parameters, ...)                                       \
+    PATH_CALL(type, name, #name, (PATH, parameters), (path, __VA_ARGS__))                 \
+    PATH_CALL(type, l##name, "l" #name, (PATH, parameters), (path, __VA_ARGS__))          \
+    WRAP(type, f##name, (int fd, parameters), (fd, __VA_ARGS__), BY_FD("f" #name, OTHER), \
+         io_end(&io, result))
+#define LIST(...) __VA_ARGS__
+
+ATTRIBUTE_CALL(ssize_t, getxattr, LIST(const char *key, void *out, size_t bytes), key, out, bytes)
+ATTRIBUTE_CALL(ssize_t, listxattr, LIST(char *out, size_t bytes), out, bytes)
+ATTRIBUTE_CALL(int, setxattr, LIST(const char *key, const void *value, size_t bytes, int flags),
+               key, value, bytes, flags)
+ATTRIBUTE_CALL(int, removexattr, const char *key, key)
 
 #define MOVED() (io_end(&io, result), descriptors_folder_changed())
 

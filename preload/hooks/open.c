@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
+#include <sys/fanotify.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
@@ -49,11 +49,29 @@ CREATE(timerfd_create, "timerfd", (clockid_t clock, int flags), (clock, flags))
 CREATE(signalfd, "signalfd", (int fd, const sigset_t *set, int flags), (fd, set, flags))
 CREATE(inotify_init, "inotify", (void), ())
 CREATE(inotify_init1, "inotify", (int flags), (flags))
+CREATE(fanotify_init, "fanotify", (unsigned flags, unsigned file_flags), (flags, file_flags))
+CREATE(posix_openpt, NULL, (int flags), (flags))
+CREATE(open_by_handle_at, NULL, (int mount, struct file_handle *handle, int flags),
+       (mount, handle, flags))
 CREATE(memfd_create, "memfd", (const char *name, unsigned flags), (name, flags))
 CREATE(shm_open, NULL, (const char *name, int flags, mode_t mode), (name, flags, mode))
 WRAP(int, pipe, (int fds[2]), (fds), BY_NAME("pipe", "pipe"), io_end_pair(&io, result, fds))
 WRAP(int, pipe2, (int fds[2], int flags), (fds, flags), BY_NAME("pipe2", "pipe"),
      io_end_pair(&io, result, fds))
+
+/* A program that looks for one of these at run time must not find ours where libc has none, so they
+ * are exported only under the version that brought them. */
+#define RECENT(name, version, parameters, ...)                                          \
+    WRAP_REAL(int, recent_##name, REAL_VERSION(recent_##name, #name, NULL), parameters, \
+              __VA_ARGS__, io_end_open(&io, result))                                    \
+    EXPORT_VERSION(recent_##name, #name "@" version);
+
+RECENT(openat2, "GLIBC_2.43", (int at, const char *path, const void *how, size_t bytes),
+       (at, path, how, bytes), BY_PATH_AT("openat2", OPEN, at))
+RECENT(pidfd_open, "GLIBC_2.36", (pid_t pid, unsigned flags), (pid, flags),
+       BY_NAME("pidfd_open", "pidfd"))
+RECENT(pidfd_getfd, "GLIBC_2.36", (int pidfd, int fd, unsigned flags), (pidfd, fd, flags),
+       BY_NAME("pidfd_getfd", NULL))
 
 #define DUPLICATE(name, ...) \
     WRAP(int, name, __VA_ARGS__, BY_FD(#name, CREATE), io_end_open(&io, result))
@@ -92,51 +110,6 @@ HOOK void closefrom(int first)
     REAL(closefrom)(first);
     io_end(&io, 0);
 }
-
-static struct call_type *fcntl_type(int command)
-{
-    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
-        return IO_TYPE("fcntl", CREATE);
-    if (command == F_SETLKW || command == F_OFD_SETLKW)
-        return CALL_TYPE("fcntl", LOCK, OTHER);
-    return command == F_SETLK || command == F_OFD_SETLK ? IO_TYPE("fcntl", OTHER) : NULL;
-}
-
-static int traced_fcntl(__typeof__(&fcntl) real, int fd, int command, void *argument,
-                        const struct unwind_origin *origin)
-{
-    struct call_type *type = fcntl_type(command);
-    if (!type)
-        return real(fd, command, argument);
-    struct io_call io;
-    io_begin_fd(&io, type, fd, origin);
-    int result = real(fd, command, argument);
-    if (type->action == ACTION_CREATE)
-        io_end_open(&io, result);
-    else
-        io_end(&io, result);
-    return result;
-}
-
-#define FCNTL(name)                                                                               \
-    HOOK int name(int fd, int command, ...)                                                       \
-    {                                                                                             \
-        return traced_fcntl(REAL(name), fd, command, OPTIONAL_ARGUMENT(void *, command), CALLER); \
-    }
-
-FCNTL(fcntl)
-FCNTL(fcntl64)
-
-/* A file lock is a lock wait if it may block, and plain I/O if not. */
-#define FILE_LOCK(name, label, may_block, ...)                                                     \
-    WRAP(int, name, __VA_ARGS__, struct io_call io;                                                \
-         io_begin_fd(&io, (may_block) ? CALL_TYPE(label, LOCK, OTHER) : IO_TYPE(label, OTHER), fd, \
-                     CALLER),                                                                      \
-         io_end(&io, result))
-
-FILE_LOCK(flock, "flock", !(how & (LOCK_NB | LOCK_UN)), (int fd, int how), (fd, how))
-FILE_LOCK(lockf, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))
-FILE_LOCK(lockf64, "lockf", how == F_LOCK, (int fd, int how, off_t bytes), (fd, how, bytes))
 
 /* libc copies the terminal to the three standard descriptors, and closes it, past our hooks. */
 HOOK int login_tty(int fd)

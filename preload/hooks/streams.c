@@ -1,5 +1,5 @@
-/* stdio never calls the `read`, `write` or `close` symbols. It goes through tables of functions
- * inside libc, in which we replace those three. */
+/* stdio never calls the `read`, `write`, `lseek` or `close` symbols. It goes through tables of
+ * functions inside libc, in which we replace those four. */
 #include "preload/hooks/streams.h"
 
 #include <stdio.h>
@@ -12,11 +12,14 @@
 enum {
     SEARCH_BYTES = 8192, /* the tables lie together, around the one that libc exports */
     WRITE_SLOT = 1,      /* counted from `read` */
+    SEEK_SLOT = 2,
     CLOSE_SLOT = 3,
+    BORROWS_DESCRIPTOR = 0x40, /* glibc's _IO_DELETE_DONT_CLOSE */
 };
 
 static ssize_t (*real_read)(FILE *, void *, ssize_t);
 static ssize_t (*real_write)(FILE *, const void *, ssize_t);
+static off_t (*real_seek)(FILE *, off_t, int);
 static int (*real_close)(FILE *);
 
 static ssize_t stream_read(FILE *stream, void *data, ssize_t bytes)
@@ -39,6 +42,19 @@ static ssize_t stream_write(FILE *stream, const void *data, ssize_t bytes)
     return moved;
 }
 
+/* Before glibc 2.37, dprintf borrows the descriptor for a stream, which asks for its position. That
+ * is left out, so that dprintf is one write on every glibc. */
+static off_t stream_seek(FILE *stream, off_t by, int from)
+{
+    if (stream->_flags & BORROWS_DESCRIPTOR)
+        return real_seek(stream, by, from);
+    int fd = stream->_fileno;
+    BY_FD("lseek", OTHER);
+    off_t at = real_seek(stream, by, from);
+    io_end(&io, ONLY_MINUS_ONE(at));
+    return at;
+}
+
 /* Also reached for streams that libc opened itself, whose paths we have looked up. */
 static int stream_close(FILE *stream)
 {
@@ -50,6 +66,8 @@ static void replace_in(void **table)
 {
     table[0] = stream_read;
     table[WRITE_SLOT] = stream_write;
+    if (table[SEEK_SLOT] == real_seek)
+        table[SEEK_SLOT] = stream_seek;
     if (table[CLOSE_SLOT] == real_close)
         table[CLOSE_SLOT] = stream_close;
 }
@@ -91,6 +109,7 @@ static bool find_and_patch(void)
         return false;
     real_read = real_find_in(libc, "_IO_file_read", NULL);
     real_write = real_find_in(libc, "_IO_file_write", NULL);
+    real_seek = real_find_in(libc, "_IO_file_seek", NULL);
     real_close = real_find_in(libc, "_IO_file_close", NULL);
     size_t count = 0;
     const ElfW(Phdr) *segments = real_program_headers(libc, object.start, &count);
@@ -104,7 +123,7 @@ static bool find_and_patch(void)
             high = end - exported > SEARCH_BYTES ? exported + SEARCH_BYTES : end;
         }
     }
-    return real_read && real_write && real_close && low &&
+    return real_read && real_write && real_seek && real_close && low &&
            patch((low + 7) & -8ul, high & -8ul, read_only_end);
 }
 

@@ -4,12 +4,16 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "preload/hooks/hook.h"
+#include "preload/hooks/control.h"
+#include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
-#include "preload/track/io.h"
 #include "preload/track/lineage.h"
 #include "preload/track/sandbox.h"
 #include "preload/track/waits.h"
+
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
 
 enum { ARGUMENTS = 6 };
 
@@ -19,16 +23,20 @@ enum shape {
     SHAPE_FD,
     SHAPE_BUFFER,
     SHAPE_VECTOR,
+    SHAPE_MESSAGE,
     SHAPE_PATH,
     SHAPE_AT,
     SHAPE_COPY,
+    SHAPE_TEE,
     SHAPE_NAMELESS
 };
 
-#define FILE_CALL_AS(name, label, shape, action) \
-    [SYS_##name] = {SHAPE_##shape, {label, CATEGORY_IO, ACTION_##action, 0, 0}}
-#define FILE_CALL(name, shape, action) \
-    [SYS_##name] = {SHAPE_##shape, {#name, CATEGORY_IO, ACTION_##action, 0, 0}}
+#define ENTRY(name, label, shape, action, traits) \
+    [name] = {SHAPE_##shape, {label, CATEGORY_IO, ACTION_##action, traits, 0}}
+#define FILE_CALL(name, shape, action) ENTRY(SYS_##name, #name, shape, action, 0)
+#define FILE_CALL_AS(name, label, shape, action) ENTRY(SYS_##name, label, shape, action, 0)
+#define ACCEPT(name) ENTRY(SYS_##name, #name, FD, CREATE, TRAIT_ACCEPTS)
+#define REMOVES(name, shape) ENTRY(SYS_##name, #name, shape, OTHER, TRAIT_REMOVES)
 
 static struct file_call {
     enum shape shape;
@@ -46,14 +54,22 @@ static struct file_call {
     FILE_CALL(pwritev, VECTOR, WRITE),
     FILE_CALL(preadv2, VECTOR, READ),
     FILE_CALL(pwritev2, VECTOR, WRITE),
+    FILE_CALL(recvmsg, MESSAGE, READ),
+    FILE_CALL(sendmsg, MESSAGE, WRITE),
     FILE_CALL(copy_file_range, COPY, WRITE),
     FILE_CALL(splice, COPY, WRITE),
+    FILE_CALL(tee, TEE, WRITE),
     FILE_CALL(close, FD, CLOSE),
     FILE_CALL(dup, FD, CREATE),
     FILE_CALL(dup3, FD, CREATE),
-    FILE_CALL(accept4, FD, CREATE),
+    ACCEPT(accept),
+    ACCEPT(accept4),
     FILE_CALL(fsync, FD, SYNC),
     FILE_CALL(fdatasync, FD, SYNC),
+    FILE_CALL(lseek, FD, OTHER),
+    FILE_CALL(ioctl, FD, OTHER),
+    FILE_CALL(fallocate, FD, OTHER),
+    FILE_CALL(ftruncate, FD, OTHER),
     FILE_CALL(fstat, FD, OTHER),
     FILE_CALL_AS(getdents64, "getdents", FD, OTHER),
     FILE_CALL(openat, AT, OPEN),
@@ -62,11 +78,12 @@ static struct file_call {
     FILE_CALL_AS(newfstatat, "fstatat", AT, OTHER),
     FILE_CALL(faccessat, AT, OTHER),
     FILE_CALL(readlinkat, AT, OTHER),
-    FILE_CALL(renameat2, AT, OTHER),
-    FILE_CALL(unlinkat, AT, OTHER),
+    REMOVES(renameat2, AT),
+    REMOVES(unlinkat, AT),
     FILE_CALL(mkdirat, AT, OTHER),
     FILE_CALL(memfd_create, NAMELESS, CREATE),
     FILE_CALL(pidfd_open, NAMELESS, CREATE),
+    FILE_CALL(pidfd_getfd, NAMELESS, CREATE),
     FILE_CALL_AS(eventfd2, "eventfd", NAMELESS, CREATE),
 #ifdef SYS_open
     FILE_CALL(open, PATH, OPEN),
@@ -74,8 +91,8 @@ static struct file_call {
     FILE_CALL(stat, PATH, OTHER),
     FILE_CALL(lstat, PATH, OTHER),
     FILE_CALL(access, PATH, OTHER),
-    FILE_CALL(unlink, PATH, OTHER),
-    FILE_CALL(rename, PATH, OTHER),
+    REMOVES(unlink, PATH),
+    REMOVES(rename, PATH),
 #endif
 };
 
@@ -99,7 +116,7 @@ static void begin_file_call(struct io_call *io, struct file_call *call, const lo
     else if (call->shape == SHAPE_NAMELESS)
         io_begin_named(io, &call->type, NULL, origin);
     else
-        io_begin_fd(io, &call->type, (int)a[0], origin);
+        io_begin_fd(io, &call->type, (int)a[call->shape == SHAPE_TEE ? 1 : 0], origin);
 }
 
 static long file_call(struct file_call *call, const long *a, const struct unwind_origin *origin)
@@ -113,10 +130,16 @@ static long file_call(struct file_call *call, const long *a, const struct unwind
         io_end_transfer(&io, result, (const void *)a[1], a[2]);
     else if (call->shape == SHAPE_VECTOR)
         io_end_vector(&io, result, (const struct iovec *)a[1], (unsigned)a[2]);
+    else if (call->shape == SHAPE_MESSAGE)
+        io_end_message(&io, result, (const struct msghdr *)a[1]);
     else if (call->shape == SHAPE_COPY)
         io_end_copy(&io, result);
+    else if (call->shape == SHAPE_TEE)
+        io_end_transfer(&io, result, NULL, 0);
     else
-        io_end(&io, result);
+        io_end(&io, ONLY_MINUS_ONE(result));
+    if (call == &file_calls[SYS_recvmsg] && result >= 0)
+        io_receive_descriptors(&io, (const struct msghdr *)a[1]);
     return result;
 }
 
@@ -173,6 +196,9 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     switch (number) {
     case SYS_futex:
         return futex_call(a, origin);
+    case SYS_ioctl:
+        return control_may_block(a[1]) ? file_call(&file_calls[number], a, origin)
+                                       : real_syscall(a);
     case SYS_close_range:
         return close_range_call(a, origin);
     case SYS_clone:

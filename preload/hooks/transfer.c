@@ -1,4 +1,4 @@
-/* Reading, writing, copying and syncing. */
+/* Reading, writing, seeking, copying and syncing. */
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -43,11 +43,33 @@ COPY(sendfile64, "sendfile", (int to, int from, off_t *at, size_t bytes), (to, f
 COPY(copy_file_range, "copy_file_range", (RANGES), (from, from_at, to, to_at, bytes, flags))
 COPY(splice, "splice", (RANGES), (from, from_at, to, to_at, bytes, flags))
 
+/* It takes nothing out of its source, whose bytes count when they are read. */
+WRAP(ssize_t, tee, (int from, int fd, size_t bytes, unsigned flags), (from, fd, bytes, flags),
+     BY_FD("tee", WRITE), io_end_transfer(&io, result, NULL, 0))
+
+#define SEEK(name)                                                                         \
+    WRAP(off_t, name, (int fd, off_t by, int from), (fd, by, from), BY_FD("lseek", OTHER), \
+         io_end(&io, ONLY_MINUS_ONE(result)))
+
+SEEK(lseek)
+SEEK(lseek64)
+WRAP(ssize_t, readahead, (int fd, off_t at, size_t bytes), (fd, at, bytes),
+     BY_FD("readahead", OTHER), io_end(&io, result))
+
+#define RETURNS_ERROR(name, label, ...)                                          \
+    WRAP_REAL(int, name, REAL_OR_ENOSYS(name), __VA_ARGS__, BY_FD(label, OTHER), \
+              io_end_with_error(&io, result))
+#define RANGE int fd, off_t at, off_t bytes
+
+RETURNS_ERROR(posix_fadvise, "posix_fadvise", (RANGE, int advice), (fd, at, bytes, advice))
+RETURNS_ERROR(posix_fadvise64, "posix_fadvise", (RANGE, int advice), (fd, at, bytes, advice))
+RETURNS_ERROR(posix_fallocate, "posix_fallocate", (RANGE), (fd, at, bytes))
+RETURNS_ERROR(posix_fallocate64, "posix_fallocate", (RANGE), (fd, at, bytes))
+
 FD_CALL(fsync, "fsync", SYNC, (int fd), (fd))
 FD_CALL(fdatasync, "fdatasync", SYNC, (int fd), (fd))
 FD_CALL(syncfs, "syncfs", SYNC, (int fd), (fd))
-FD_CALL(sync_file_range, "sync_file_range", SYNC, (int fd, off_t at, off_t bytes, unsigned flags),
-        (fd, at, bytes, flags))
+FD_CALL(sync_file_range, "sync_file_range", SYNC, (RANGE, unsigned flags), (fd, at, bytes, flags))
 WRAP(int, msync, (void *address, size_t bytes, int flags), (address, bytes, flags),
      struct io_call io;
      io_begin_named(&io, IO_TYPE("msync", SYNC), NULL, CALLER), io_end(&io, result))

@@ -113,13 +113,17 @@ void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int 
     }
 }
 
-static ALWAYS_INLINE struct thread *stop(struct io_call *io, long result)
+static ALWAYS_INLINE struct thread *stop_with_error(struct io_call *io, int error)
 {
-    int error = UNLIKELY(result < 0) ? errno : 0;
     struct thread *thread = call_stop(&io->call, error);
     if (thread && UNLIKELY(io->unread_path) && (!error || error == ENOENT))
         io->call.event.path = descriptors_resolve(thread, io->folder_fd, io->unread_path);
     return thread;
+}
+
+static ALWAYS_INLINE struct thread *stop(struct io_call *io, long result)
+{
+    return stop_with_error(io, UNLIKELY(result < 0) ? errno : 0);
 }
 
 static ALWAYS_INLINE ref count(const struct io_call *io, ref path, uint8_t action, uint64_t bytes)
@@ -136,12 +140,17 @@ static void finish(struct io_call *io)
     thread_leave(io->call.thread);
 }
 
-void io_end(struct io_call *io, long result)
+void io_end_with_error(struct io_call *io, int error)
 {
-    if (stop(io, result)) {
+    if (stop_with_error(io, error)) {
         count(io, io->call.event.path, io->call.action, 0);
         finish(io);
     }
+}
+
+void io_end(struct io_call *io, long result)
+{
+    io_end_with_error(io, UNLIKELY(result < 0) ? errno : 0);
 }
 
 void io_end_lookup(struct io_call *io, int error)

@@ -33,6 +33,8 @@ void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int 
                    const struct unwind_origin *origin);
 
 void io_end(struct io_call *io, long result);
+/* For calls that return an errno, or 0. */
+void io_end_with_error(struct io_call *io, int error);
 /* Ends a call that turned out to do no I/O, and records nothing. */
 void io_discard(struct io_call *io);
 /* `data` may be NULL. `capacity` bounds it, for calls that report more than they stored. */
