@@ -3,12 +3,14 @@ import re
 
 import pytest
 
+from harness.lab import ROOT
 from harness.needs import need_commands, need_library
 
 
 def defined_symbols(lab, library):
     listing = lab.must(["nm", "--dynamic", "--defined-only", library]).stdout
-    return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+    return {line.split()[-1].split("@")[0] for line in listing.splitlines()
+            if line.split()[-2] != "A"}  # Those are the names of versions.
 
 
 def test_the_library_needs_only_libc(lab):
@@ -22,12 +24,24 @@ def test_the_library_exports_only_hooks_and_its_api(lab):
     hookable = set().union(*(defined_symbols(lab, need_library(name))
                              for name in ("libc.so.6", "libstdc++.so.6")))
     hookable |= {"free_sized", "free_aligned_sized"}  # C23
+    hookable |= {"openat2", "pidfd_open", "pidfd_getfd"}  # recent glibc
     hookable |= {"io_uring_queue_init", "io_uring_queue_init_params"}  # liburing
     hookable |= {"__asan_default_options"}
     exported = defined_symbols(lab, lab.library)
     assert {"malloc", "_Znwm", "write", "pthread_mutex_lock"} <= exported
     assert not {name for name in exported - hookable if not name.startswith("libtrace_")}
     assert not {name for name in exported if name.startswith("_Unwind_")}
+
+
+def test_the_page_of_calls_says_which_are_hooked(lab):
+    need_commands("nm")
+    hooked, not_hooked = (
+        set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|.*", part, re.M))))
+        for part in (ROOT / "docs" / "calls.md").read_text().split("\n## Not hooked\n"))
+    exported = defined_symbols(lab, lab.library)
+    assert "read" in hooked and "dlopen" in not_hooked
+    assert not hooked - exported
+    assert not not_hooked & exported
 
 
 @pytest.mark.parametrize("min_heap_size", [None, 0], ids=["default", "exact"])
