@@ -32,6 +32,7 @@ enum call_trait {
     TRAIT_ACCEPTS = 2,       /* it takes a connection, and fails whenever there is none */
     TRAIT_REMOVES = 4,       /* it removes or renames its path */
     TRAIT_AWAITS_SIGNAL = 8, /* only another thread can end it */
+    TRAIT_NESTED = 16,       /* libc made it as a step of another call, such as a lookup */
 };
 
 static inline const char *category_name(enum category category)

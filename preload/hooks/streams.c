@@ -24,8 +24,10 @@ static int (*real_close)(FILE *);
 
 static ssize_t stream_read(FILE *stream, void *data, ssize_t bytes)
 {
-    int fd = stream->_fileno;
-    BY_FD("read", READ);
+    struct call_type *type =
+        current->pending_count ? IO_TYPE_WITH("read", READ, TRAIT_NESTED) : IO_TYPE("read", READ);
+    struct io_call io;
+    io_begin_fd(&io, type, stream->_fileno, CALLER);
     ssize_t moved = real_read(stream, data, bytes);
     io_end_transfer(&io, moved, data, bytes);
     return moved;

@@ -13,7 +13,7 @@ enum {
 static bool is_small(const struct analysis *analysis, const struct model_call_total *total)
 {
     const char *path = model_string(analysis->model, total->object);
-    if (!total->bytes || total->errors > total->count / 2 ||
+    if (!total->bytes || total->traits & TRAIT_NESTED || total->errors > total->count / 2 ||
         total->bytes / SMALL_BYTES >= total->count || path_starts_with(path, "/dev/pts/") ||
         path_starts_with(path, "/dev/tty") || path_starts_with(path, "udp "))
         return false;
