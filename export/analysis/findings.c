@@ -101,17 +101,17 @@ static void finding_free(struct finding *finding)
     free(finding->message);
 }
 
-static void name_process(const struct model *model, struct finding *finding, uint32_t others)
+/* Those that were folded may have had the fault too. */
+static void name_process(const struct model *model, struct finding *finding, uint32_t others,
+                         bool any_folded)
 {
     const struct model_process *process = &model->processes.items[finding->process];
-    char *message = finding->message;
+    char *message = finding->message, more[80] = "";
     if (others)
-        finding->message = xasprintf("%s [%s, pid %d, and %s other process%s]", message,
-                                     model_string(model, process->name), process->pid,
-                                     COUNT(others), others == 1 ? "" : "es");
-    else
-        finding->message =
-            xasprintf("%s [%s, pid %d]", message, model_string(model, process->name), process->pid);
+        snprintf(more, sizeof more, ", and %s%s other process%s", any_folded ? "at least " : "",
+                 COUNT(others), others == 1 ? "" : "es");
+    finding->message = xasprintf("%s [%s, pid %d%s]", message, model_string(model, process->name),
+                                 process->pid, more);
     free(message);
 }
 
@@ -127,6 +127,8 @@ static void merge_processes(const struct model *model, struct findings *findings
         uint32_t *row = map_slot(&rows, what << 8 | finding->kind);
         if (*row && (unseen || findings->list.items[*row - 1].process != finding->process)) {
             others[*row - 1]++;
+            if (!unseen)
+                VEC_PUSH(&findings->others, finding->process);
             finding_free(finding);
             continue;
         }
@@ -134,9 +136,12 @@ static void merge_processes(const struct model *model, struct findings *findings
         *row = *row ? *row : kept;
     }
     findings->list.count = kept;
+    bool any_folded = false;
+    VEC_EACH (process, &model->processes)
+        any_folded |= process->members.count > 0;
     for (size_t i = 0; i < kept && model->processes.count > 2; i++)
         if (findings->list.items[i].kind != FINDING_UNSEEN)
-            name_process(model, &findings->list.items[i], others[i]);
+            name_process(model, &findings->list.items[i], others[i], any_folded);
     free(others);
     map_free(&rows);
 }
@@ -166,6 +171,7 @@ void findings_free(struct findings *findings)
     VEC_EACH (finding, &findings->list)
         finding_free(finding);
     VEC_FREE(&findings->list);
+    VEC_FREE(&findings->others);
 }
 
 bool findings_need_counters(const struct model *model)

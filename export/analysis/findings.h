@@ -24,6 +24,7 @@ struct finding {
 
 struct findings {
     VEC(struct finding) list; /* most serious first */
+    VEC(process_id) others;   /* that share one of those faults, the worst first */
 };
 
 /* Reads the totals and the counters, but no events. `suppressions` may be NULL. */

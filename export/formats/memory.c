@@ -139,6 +139,8 @@ static void write_process(struct json *json, const struct model *model, process_
     json_string(json, "name", model_string(model, process->name));
     if (process->rank >= 0)
         json_signed(json, "rank", process->rank);
+    if (process->is_group)
+        json_unsigned(json, "folded", process->members.count);
     write_heap_sums(json, heap);
     json_unsigned(json, "frees", sums->frees);
     json_unsigned(json, "leaked_blocks", sums->leaked_blocks);

@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 
-#include "export/base/numbers.h"
 #include "export/base/utf8.h"
 #include "symbolize/base/memory.h"
 
@@ -186,32 +185,6 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     VEC_PUSH(&model->stacks, stack);
     index_add(&model->stack_index, hash, id);
     return id;
-}
-
-process_id model_program_group(struct model *model, process_id member)
-{
-    const struct model_process *process = &model->processes.items[member];
-    process_id *id =
-        map_slot(&model->groups, (uint64_t)process->name << 32 | (uint32_t)process->rank);
-    if (!*id) {
-        /* Other invented pids count up, and never come this far. */
-        struct model_process group = {.timeline_pid = INT32_MAX - (int32_t)model->groups.count,
-                                      .name = process->name,
-                                      .rank = process->rank,
-                                      .host = process->host,
-                                      .start_ns = process->start_ns,
-                                      .end_ns = process->start_ns,
-                                      .end = END_EXIT,
-                                      .is_group = true};
-        *id = model->processes.count;
-        VEC_PUSH(&model->processes, group);
-        process = &model->processes.items[member];
-    }
-    struct model_process *group = &model->processes.items[*id];
-    lower_to(&group->start_ns, process->start_ns);
-    raise_to(&group->end_ns, process->end_ns);
-    group->traced |= process->traced;
-    return *id;
 }
 
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid)

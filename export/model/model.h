@@ -290,9 +290,18 @@ frame_id model_add_frame(struct model *model, struct model_frame frame);
 stack_id model_add_stack(struct model *model, const frame_id *frames, size_t depth,
                          frame_id caller);
 
+/* Adds a process, or a group, to a sum of them, which counts its members. */
+void model_process_add(struct model_process *sum, const struct model_process *process);
+
 /* Returns the group for the program and rank of `member`, which stays as it is. A new group is
- * appended to `processes`, which moves them. */
+ * appended to `processes`, which moves them. Past MAX_GROUPS, programs share the one "[other]". */
+enum { MAX_GROUPS = 1000 };
 process_id model_program_group(struct model *model, process_id member);
+
+/* Moves the totals of each process that is not `kept` to its group, and removes it with its
+ * threads, events, counters and blocked calls. Its children pass to the nearest ancestor that is
+ * kept. Process and thread ids change. */
+void model_fold(struct model *model, const bool *kept);
 
 /* Appends an event, in any order. Its `arg_mask` and `first_arg` are set from `args`, which may
  * be NULL. */

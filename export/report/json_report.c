@@ -157,15 +157,53 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_end(json);
 }
 
+static int compare_programs(const void *left, const void *right)
+{
+    const struct model_process *a = left, *b = right;
+    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns) : COMPARE(a->name, b->name);
+}
+
+static void put_programs(struct json *json, const struct model *model, int32_t pid)
+{
+    VEC(struct model_process) programs = {0};
+    struct map places = {0};
+    uint64_t folded = 0;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        const struct model_process *process = &model->processes.items[id];
+        if (!report_covers(model, pid, id) || (process->is_group && !process->members.count))
+            continue;
+        model_process_add(VEC_AT_KEY(&programs, &places, process->name,
+                                     (struct model_process){.name = process->name}),
+                          process);
+        folded += process->members.count;
+    }
+    VEC_SORT(&programs, compare_programs);
+    json_unsigned(json, "folded_processes", folded);
+    json_array(json, "programs");
+    VEC_EACH (program, &programs) {
+        json_object(json, NULL);
+        json_string(json, "name", model_string(model, program->name));
+        json_unsigned(json, "count", program->members.count);
+        json_unsigned(json, "cpu_ns", program->cpu_ns);
+        json_unsigned(json, "duration_ns", program->members.duration_ns);
+        json_unsigned(json, "peak_rss_bytes", program->peak_rss_bytes);
+        json_end(json);
+    }
+    json_end(json);
+    VEC_FREE(&programs);
+    map_free(&places);
+}
+
 static void put_rollups(struct json *json, const struct report *report)
 {
     const struct model *model = report->model;
     const struct rollup *rollup = &report->rollup;
     json_array(json, "processes");
     for (process_id id = 1; id < model->processes.count; id++)
-        if (report_covers(model, report->options.pid, id))
+        if (report_lists(report, id))
             put_process(json, model, id, &rollup->processes[id]);
     json_end(json);
+    put_programs(json, model, report->options.pid);
 
     json_array(json, "files");
     VEC_EACH (file, &rollup->files) {

@@ -9,30 +9,27 @@
 struct overview overview_of(const struct model *model, int32_t pid)
 {
     const struct model_process *none = model->processes.items;
-    struct overview overview = {.model = model, .first = none, .largest_rss = none};
-    struct model_process sum = {0};
+    struct overview overview = {
+        model, {.start_ns = UINT64_MAX}, .first = none, .largest_rss = none};
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         if (!report_covers(model, pid, id))
             continue;
-        if (overview.first == none || process->start_ns < overview.start_ns)
-            overview.start_ns = process->start_ns;
+        model_process_add(&overview.all, process);
+        overview.heaps_seen += process->heap.allocations > 0;
+        if (process->is_group)
+            continue;
         /* After an exec, the new program stands for the process. */
         if (overview.first == none ||
             (overview.first->end == END_EXEC && process->pid == overview.first->pid))
             overview.first = process;
         if (process->peak_rss_bytes > overview.largest_rss->peak_rss_bytes)
             overview.largest_rss = process;
-        const struct model_process *parent = &model->processes.items[process->parent];
-        overview.processes += parent->end != END_EXEC || parent->pid != process->pid;
-        overview.heaps_seen += process->heap.allocations > 0;
-        raise_to(&overview.end_ns, process->end_ns);
-        row_add(process_fields, &sum, process);
+        overview.running += process->end == END_RUNNING;
     }
-    overview.heap = sum.heap;
     if (model->narrowed) {
-        overview.start_ns = model->narrowed->start_ns;
-        overview.end_ns = model->narrowed->end_ns;
+        overview.all.start_ns = model->narrowed->start_ns;
+        overview.all.end_ns = model->narrowed->end_ns;
     }
     return overview;
 }
@@ -68,7 +65,7 @@ static char *add_memory_outside_malloc(char *line, const struct model *model,
 
 char *overview_heap(const struct overview *overview)
 {
-    const struct model_heap *heap = &overview->heap;
+    const struct model_heap *heap = &overview->all.heap;
     const char *about = heap->estimated ? "~" : "";
     char *line =
         heap->unseen && !heap->allocations
@@ -78,9 +75,9 @@ char *overview_heap(const struct overview *overview)
                         PLURAL(heap->allocations), about, BYTES(heap->peak_bytes),
                         overview->heaps_seen > 1 ? " in one process" : "", about,
                         BYTES(heap->leaked_bytes),
-                        overview->first->end == END_RUNNING ? "now"
-                        : overview->first->end == END_EXIT  ? "at exit"
-                                                            : "at the end");
+                        overview->running                  ? "now"
+                        : overview->first->end == END_EXIT ? "at exit"
+                                                           : "at the end");
     if (overview->heaps_seen > 1)
         line = reconcat(line, line, ", added up", NULL);
     return add_memory_outside_malloc(line, overview->model, overview->largest_rss);
@@ -109,6 +106,7 @@ char *overview_activity(const struct overview *overview, const struct rollup *ro
 {
     const struct amounts *io = &rollup->processes->of[SOURCE_IO],
                          *locks = &rollup->processes->of[SOURCE_LOCKS];
+    uint32_t processes = overview->all.members.count - overview->all.members.execs;
     char *line = io->calls ? xasprintf("I/O: %s call%s in %s, %s read, %s written",
                                        COUNT(io->calls), PLURAL(io->calls), DURATION(io->time_ns),
                                        BYTES(io->read_bytes), BYTES(io->written_bytes))
@@ -118,15 +116,18 @@ char *overview_activity(const struct overview *overview, const struct rollup *ro
                         DURATION(io->sync_ns), NULL);
     if (locks->calls)
         line = reconcat(line, line, "; lock waits: ", DURATION(locks->time_ns), NULL);
-    line = reconcat(line, line, "; ", COUNT(overview->processes),
-                    overview->processes == 1 ? " process, " : " processes, ",
-                    DURATION(time_between(overview->start_ns, overview->end_ns)), NULL);
+    line =
+        reconcat(line, line, "; ", COUNT(processes), processes == 1 ? " process, " : " processes, ",
+                 DURATION(time_between(overview->all.start_ns, overview->all.end_ns)), NULL);
     const struct model_process *first = overview->first;
     if (first->end != END_EXIT || first->end_code) {
         char *ending = process_ending(first);
         line = reconcat(line, line, ", ", ending, NULL);
         free(ending);
     }
+    /* A daemon's first process is long gone. */
+    if (overview->running && first->end != END_RUNNING)
+        line = reconcat(line, line, ", ", COUNT(overview->running), " still running", NULL);
     return line;
 }
 

@@ -6,10 +6,9 @@
 
 struct overview {
     const struct model *model;
-    struct model_heap heap; /* sums, except that the peak is the largest process's */
+    struct model_process all; /* their sum */
     const struct model_process *first, *largest_rss;
-    uint32_t processes, heaps_seen;
-    uint64_t start_ns, end_ns;
+    uint32_t heaps_seen, running;
 };
 
 /* Of the processes with a pid, or of all if it is 0. */

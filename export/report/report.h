@@ -39,3 +39,10 @@ static inline bool report_covers(const struct model *model, int32_t pid, process
 {
     return !pid || model->processes.items[process].pid == pid;
 }
+
+/* A group counts in the totals, but is not listed among the processes. */
+static inline bool report_lists(const struct report *report, process_id process)
+{
+    return report_covers(report->model, report->options.pid, process) &&
+           !report->model->processes.items[process].is_group;
+}

@@ -120,7 +120,7 @@ static void print_ranking(struct printer *printer, const struct measure *measure
 /* Each row takes in two of the model's classes. */
 static void print_sizes(struct printer *printer)
 {
-    const struct model_heap *heap = &printer->overview.heap;
+    const struct model_heap *heap = &printer->overview.all.heap;
     enum {
         SMALLEST_CLASS = 4,
         LARGEST_SAMPLED_CLASS = 12,
@@ -238,14 +238,15 @@ static void print_processes(struct printer *printer)
     const struct report_options *options = &printer->report->options;
     VEC(struct model_process) order = {0};
     for (process_id id = 1; id < printer->model->processes.count; id++)
-        if (report_covers(printer->model, options->pid, id))
+        if (report_lists(printer->report, id))
             VEC_PUSH(&order, printer->model->processes.items[id]);
     VEC_SORT(&order, compare_processes);
     table_add(&printer->table, "pid\ttime\tCPU\theap\tRSS\tcommand");
     for (size_t i = 0; i < order.count && i < options->top; i++)
         add_process(printer, &order.items[i]);
-    if (order.count > options->top)
-        table_add(&printer->table, "\t\t\t\t\tand %s more", COUNT(order.count - options->top));
+    size_t more = printer->overview.all.members.count - (printer->table.rows.count - 1);
+    if (more)
+        table_add(&printer->table, "\t\t\t\t\tand %s more", COUNT(more));
     table_print(&printer->table, printer->page, "Processes, with their peaks");
     VEC_FREE(&order);
 }

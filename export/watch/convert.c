@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "export/analysis/fold.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/formats/formats.h"
@@ -60,6 +61,7 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
     model_init(&model);
     progress_show("reading the recording and its symbols");
     recording_read(file, code, conversion->tree_ended, &model);
+    model_fold_processes(&model);
     bool usable = model.processes.count > 1;
     bool written = usable
                        ? write_trace(file, &model, conversion, error)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "export/analysis/fold.h"
 #include "export/base/output.h"
 #include "export/recording/read.h"
 #include "export/recording/rights.h"
@@ -20,6 +21,7 @@ static void take_snapshot(struct requests *requests, struct model *model)
     ahead_pause(requests->ahead);
     recording_read(requests->file, &requests->ahead->code, false, model);
     ahead_resume(requests->ahead);
+    model_fold_processes(model);
 }
 
 /* The reports cover the latest capture if that has a tag. This cannot be undone, so the timelines
