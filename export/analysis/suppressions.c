@@ -17,27 +17,69 @@ static char *trimmed(char *text)
     return text;
 }
 
-/* A pattern matches anywhere in a name, unless ^ or $ anchors it. Only * is a wildcard. */
-static char *glob_for(const char *pattern, size_t length, bool to_end)
+/* A pattern matches anywhere in a name, unless ^ anchors its start or $ ends it. Only * is a
+ * wildcard. `ending` stands for what may follow it otherwise. */
+static char *glob_for(const char *pattern, const char *ending)
 {
-    char *glob = xmalloc(2 * length + 3), *out = glob;
-    const char *end = pattern + length;
+    char *glob = xmalloc(2 * strlen(pattern) + strlen(ending) + 2), *out = glob;
     if (*pattern == '^')
         pattern++;
     else
         *out++ = '*';
-    if (end > pattern && end[-1] == '$') {
-        end--;
-        to_end = true;
-    }
-    for (; pattern < end; pattern++) {
-        if (strchr("?[\\", *pattern))
+    for (; *pattern && *pattern != '$'; pattern++) {
+        if (strchr("?[(\\", *pattern))
             *out++ = '\\';
         *out++ = *pattern;
     }
-    if (!to_end)
-        *out++ = '*';
+    stpcpy(out, *pattern ? "" : ending);
+    return glob;
+}
+
+/* Steps past brackets and all that they hold; they may be left open. */
+static const char *after_brackets(const char *at)
+{
+    int depth = 0;
+    do
+        depth += !!strchr("<([", *at) - !!strchr(">)]", *at);
+    while (*++at && depth);
+    return at;
+}
+
+/* LeakSanitizer's C++ names are whole: `void ns::Box<int>::add(long) const`. Ours have only scopes
+ * and an identifier, so a pattern loses the rest too. Returns NULL if no name would be left. */
+static char *function_glob_for(const char *pattern)
+{
+    char *name = xcalloc(strlen(pattern) + 1, 1), *out = name, *start = name + (*pattern == '^');
+    bool is_whole = false, has_letter = false, in_operator = false;
+    for (const char *at = pattern; *at;) {
+        size_t kept = 1;
+        if (!strncmp(at, "operator", strlen("operator"))) {
+            kept = strlen("operator");
+            kept += !strncmp(at + kept, "()", 2) ? 2 : strspn(at + kept, "<>=-[]");
+            in_operator = true;
+        } else if (strchr("<([", *at)) {
+            bool is_anonymous = !strncmp(at, "(anonymous", strlen("(anonymous"));
+            is_whole = !is_anonymous;
+            at = after_brackets(at);
+            at += strspn(at, is_anonymous ? ":" : "#0123456789"); /* as in {lambda()#1} */
+            continue;
+        } else if (*at == ' ' && !strncmp(at, " const", strlen(" const"))) {
+            at += strlen(" const");
+            continue;
+        } else if (*at == ' ' && !in_operator) { /* after a return type */
+            out = start;
+            has_letter = false;
+            at++;
+            continue;
+        }
+        has_letter |= isalnum((unsigned char)*at) != 0;
+        is_whole = false;
+        out = mempcpy(out, at, kept);
+        at += kept;
+    }
     *out = '\0';
+    char *glob = has_letter ? glob_for(name, is_whole ? "?(::*)" : "*") : NULL;
+    free(name);
     return glob;
 }
 
@@ -62,11 +104,9 @@ static bool add_rule(struct suppressions *suppressions, char *line)
         strcasecmp(type, "leak") ? finding_kind_named(type, strlen(type)) : FINDING_GROWTH;
     if (kind == FINDING_KINDS || kind == FINDING_UNSEEN || !*pattern)
         return false;
-    size_t length = strlen(pattern), name_length = strcspn(pattern, "(");
-    bool has_parameters = name_length < length && name_length > 1;
     VEC_PUSH(&suppressions->rules,
-             (struct suppression){kind, glob_for(pattern, length, false),
-                                  has_parameters ? glob_for(pattern, name_length, true) : NULL});
+             (struct suppression){kind, glob_for(pattern, "*"),
+                                  strpbrk(pattern, "<([") ? function_glob_for(pattern) : NULL});
     return true;
 }
 
@@ -110,9 +150,16 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
     return read;
 }
 
-static bool matches(const char *glob, const struct model *model, string_id text)
+static unsigned kinds_for(const struct suppressions *suppressions, const char *text,
+                          bool is_function)
 {
-    return glob && text && fnmatch(glob, model_string(model, text), 0) == 0;
+    unsigned kinds = 0;
+    VEC_EACH (rule, &suppressions->rules)
+        if (*text &&
+            (!fnmatch(rule->glob, text, 0) || (is_function && rule->function_glob &&
+                                               !fnmatch(rule->function_glob, text, FNM_EXTMATCH))))
+            kinds |= 1u << rule->kind;
+    return kinds;
 }
 
 void suppressions_bind(struct suppressions *suppressions, const struct model *model)
@@ -121,12 +168,13 @@ void suppressions_bind(struct suppressions *suppressions, const struct model *mo
     suppressions->frame_kinds = xcalloc(model->frames.count, sizeof(unsigned));
     for (frame_id id = 1; id < model->frames.count; id++) {
         const struct model_frame *frame = &model->frames.items[id];
-        VEC_EACH (rule, &suppressions->rules)
-            if (matches(rule->glob, model, frame->function) ||
-                matches(rule->function_glob, model, frame->function) ||
-                matches(rule->glob, model, frame->file) ||
-                matches(rule->glob, model, model->modules.items[frame->module].path))
-                suppressions->frame_kinds[id] |= 1u << rule->kind;
+        const char *module = frame->module || frame->flags & FRAME_MARKER
+                                 ? model_string(model, model->modules.items[frame->module].path)
+                                 : "<unknown module>";
+        suppressions->frame_kinds[id] =
+            kinds_for(suppressions, model_string(model, frame->function), true) |
+            kinds_for(suppressions, model_string(model, frame->file), false) |
+            kinds_for(suppressions, module, false);
     }
 }
 
@@ -140,6 +188,14 @@ bool suppressions_cover(const struct suppressions *suppressions, const struct mo
     for (uint32_t i = 0; i < stack->depth; i++)
         kinds |= suppressions->frame_kinds[model->stack_frames.items[stack->first + i]];
     return kinds >> kind & 1;
+}
+
+bool suppressions_cover_site(const struct suppressions *suppressions, const struct model *model,
+                             enum finding_kind kind, const struct model_heap_site *site)
+{
+    return suppressions_cover(suppressions, model, kind, site->stack) ||
+           (suppressions &&
+            kinds_for(suppressions, model_string(model, site->allocator), true) >> kind & 1);
 }
 
 void suppressions_free(struct suppressions *suppressions)

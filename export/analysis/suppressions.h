@@ -10,7 +10,7 @@
 struct suppressions {
     VEC(struct suppression {
         enum finding_kind kind;
-        char *glob, *function_glob; /* the second leaves out a C++ parameter list */
+        char *glob, *function_glob; /* the second is for a C++ name; may be NULL */
     })
     rules;
     unsigned *frame_kinds; /* for each frame, a bit for each kind that is suppressed there */
@@ -25,5 +25,8 @@ void suppressions_bind(struct suppressions *suppressions, const struct model *mo
 /* Whether any frame of the stack is suppressed. `suppressions` is NULL, or bound to the model. */
 bool suppressions_cover(const struct suppressions *suppressions, const struct model *model,
                         enum finding_kind kind, stack_id stack);
+/* The same, with the allocator as the innermost frame, as LeakSanitizer has it. */
+bool suppressions_cover_site(const struct suppressions *suppressions, const struct model *model,
+                             enum finding_kind kind, const struct model_heap_site *site);
 
 void suppressions_free(struct suppressions *suppressions);

@@ -81,6 +81,7 @@ struct model_heap_site {
     uint64_t temporary; /* blocks freed before their thread allocated again */
     uint64_t history[HISTORY_POINTS];
     bool estimated;
+    string_id allocator; /* such as "calloc"; 0 if that is not known */
 };
 
 #define ROW struct model_heap_site
@@ -98,6 +99,7 @@ static const struct field heap_site_fields[] = {
     FIELD(temporary, ROLE_SUM, IS_NUMBER),
     FIELD(history, ROLE_SUM, IS_NUMBER),
     FIELD(estimated, ROLE_ANY, IS_NUMBER),
+    FIELD(allocator, ROLE_MAX, IS_STRING), /* so that a known one wins */
     {0},
 };
 #undef ROW

@@ -62,7 +62,7 @@ static struct amounts amounts_of(struct builder *builder, const struct suspect *
     struct tally tally = sources[builder->source].read(suspect->row);
     struct amounts *amounts = &tally.amounts;
     if (builder->source == SOURCE_HEAP &&
-        suppressions_cover(builder->suppressions, model, FINDING_GROWTH, tally.stack)) {
+        suppressions_cover_site(builder->suppressions, model, FINDING_GROWTH, tally.row)) {
         builder->sites.suppressed_bytes += amounts->leaked_bytes;
         amounts->leaked_bytes = amounts->leaked_blocks = 0;
     }

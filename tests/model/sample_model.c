@@ -97,10 +97,10 @@ static void add_call(struct model *model, struct model_call_total total, const c
 static void add_totals(struct model *model)
 {
     const struct model_heap_site sites[] = {
-        {SERVER, LOAD, {600, 2, 0, 0}, {900, 3, 700, 2}, 1, {600, 0, 200}, false},
-        {SERVER, LOAD_FOR_MAIN, {400, 1, 0, 0}, {500, 1, 500, 1}, 0, {0}, false},
-        {SERVER, GENERATED, {0, 0, 0, 0}, {100, 1, 0, 1}, 0, {[HISTORY_POINTS - 1] = 100}, true},
-        {HELPER, LOAD, {64, 1, 0, 0}, {64, 1, 0, 0}, 0, {0}, false},
+        {SERVER, LOAD, {600, 2, 0, 0}, {900, 3, 700, 2}, 1, {600, 0, 200}, false, 0},
+        {SERVER, LOAD_FOR_MAIN, {400, 1, 0, 0}, {500, 1, 500, 1}, 0, {0}, false, 0},
+        {SERVER, GENERATED, {0, 0, 0, 0}, {100, 1, 0, 1}, 0, {[HISTORY_POINTS - 1] = 100}, true, 0},
+        {HELPER, LOAD, {64, 1, 0, 0}, {64, 1, 0, 0}, 0, {0}, false, 0},
     };
     for (size_t i = 0; i < sizeof sites / sizeof *sites; i++)
         VEC_PUSH(&model->totals.heap_sites, sites[i]);
@@ -165,6 +165,7 @@ static void add_timeline(struct model *model)
     add_event(model, HELPER_THREAD, CATEGORY_IO, "read", MS(70), DURATION_UNFINISHED, GENERATED,
               &args);
     model_sort_events(model);
+    model_name_allocators(model);
 
     for (process_id process = SERVER; process <= HELPER; process++) {
         struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, 0,

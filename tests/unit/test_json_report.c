@@ -97,6 +97,20 @@ START_TEST(totals_are_summed_by_process_and_ranked)
 }
 END_TEST
 
+START_TEST(a_sites_mapping_peak_is_at_most_each_processs)
+{
+    sample_model_build(&model);
+    for (uint32_t i = 0; i < 6; i++)
+        VEC_PUSH(&model.totals.call_totals,
+                 (struct model_call_total){1 + i % 2, 3, .object = 1 + i, .category = CATEGORY_MMAP,
+                                           .live_peak = 3000});
+    /* The first process had 4,096 bytes mapped at most. Of the second that is not known. */
+    static const char *const pieces[] = {"'mapped': [", "'function': 'store'",
+                                         "'live_peak': 13096"};
+    expect_pieces(pieces, ARRAY_SIZE(pieces));
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("json_report");
@@ -104,5 +118,6 @@ int main(void)
     tcase_add_test(tests, the_report_has_the_models_values);
     tcase_add_test(tests, an_empty_model_has_every_key);
     tcase_add_test(tests, totals_are_summed_by_process_and_ranked);
+    tcase_add_test(tests, a_sites_mapping_peak_is_at_most_each_processs);
     return run_tests("json_report", tests);
 }

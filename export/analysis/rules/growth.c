@@ -186,7 +186,8 @@ static void find_heap_growth(struct analysis *analysis, const struct subject *su
                           .noise = analysis_heap_noise(analysis, subject)};
     struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
     VEC_EACH (site, &subject->sites)
-        if (!analysis_ignores(analysis, FINDING_GROWTH, (*site)->stack))
+        if (!suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
+                                     *site))
             VEC_PUSH(&blame.suspects, heap_suspect(*site, late_less_early(*site, empty)));
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);

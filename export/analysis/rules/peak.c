@@ -151,7 +151,7 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     VEC_EACH (site, &subject->sites)
-        if (!analysis_ignores(analysis, FINDING_PEAK, (*site)->stack))
+        if (!suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_PEAK, *site))
             VEC_PUSH(&blame.suspects, heap_suspect(*site, excess(&spike, *site)));
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);
