@@ -1,5 +1,5 @@
 /* Reads DWARF's encodings from a span of bytes. Reading past its end gives zeros and sets `failed`.
- */
+ * Unlike the unwinder's, which runs in the traced program, it reads either byte order. */
 #pragma once
 
 #include <stdbool.h>

@@ -20,7 +20,7 @@ static void distribute(const struct range *from, struct range *to, size_t count,
         to[starts[from[i].low >> shift & 255]++] = from[i];
 }
 
-/* With qsort, sorting would be most of the cost of loading a symbol table. */
+/* On clang's symbol tables, qsort takes seven times the instructions: a sixth of a conversion. */
 static void sort_by_start(range_list *ranges)
 {
     uint64_t differing = 0;

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include "symbolize/base/memory.h"
-
 enum {
     MAX_ROUNDS = 12,
     /* A function whose weight all comes through one caller may be judged by a fork this far on. */

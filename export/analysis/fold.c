@@ -4,7 +4,7 @@
 #include "export/base/numbers.h"
 #include "symbolize/base/memory.h"
 
-enum reason { ROOT, LONGEST, BUSIEST, MOST_RSS, MOST_HEAP, KILLED, FAILED, LATEST, REASONS };
+enum reason { ROOT, LONGEST, BUSIEST, MOST_RSS, MOST_HEAP, KILLED, FAILED, NEWEST, REASONS };
 
 /* Of two with one score the later is kept, and none with 0. */
 static uint64_t score_of(const struct model *model, process_id id, enum reason reason)
@@ -18,7 +18,7 @@ static uint64_t score_of(const struct model *model, process_id id, enum reason r
         [MOST_HEAP] = process->heap.peak_bytes,
         [KILLED] = process->end == END_SIGNAL || process->end == END_ABRUPT,
         [FAILED] = process->end == END_EXIT && process->end_code,
-        [LATEST] = process->end_ns,
+        [NEWEST] = process->end_ns,
     };
     return process->is_group ? 0 : scores[reason];
 }

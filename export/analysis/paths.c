@@ -2,16 +2,11 @@
 
 void path_uses_count(struct path_uses *uses, const struct model *model)
 {
-    VEC_PUSH(&uses->list, (struct path_use){0});
     VEC_EACH (total, &model->totals.call_totals) {
         if (total->category != CATEGORY_IO && total->category != CATEGORY_MMAP)
             continue;
-        uint32_t *place = map_slot(&uses->places, total->object);
-        if (!*place) {
-            *place = uses->list.count;
-            VEC_PUSH(&uses->list, (struct path_use){0});
-        }
-        struct path_use *use = &uses->list.items[*place];
+        struct path_use *use =
+            VEC_AT_KEY(&uses->list, &uses->places, total->object, (struct path_use){0});
         uint64_t done = total->count > total->errors ? total->count - total->errors : 0;
         bool stream = path_is_stream(model_string(model, total->object));
         if (total->category == CATEGORY_MMAP) {

@@ -9,7 +9,7 @@ struct path_use {
 };
 
 struct path_uses {
-    struct map places; /* by path; item 0 has no calls */
+    struct map places; /* by path */
     VEC(struct path_use) list;
     uint64_t stream_reads, stream_writes; /* on all pipes and sockets */
 };
@@ -17,9 +17,10 @@ struct path_uses {
 void path_uses_count(struct path_uses *uses, const struct model *model);
 void path_uses_free(struct path_uses *uses);
 
+/* Of the object of any I/O total. */
 static inline const struct path_use *path_use(const struct path_uses *uses, string_id path)
 {
-    return &uses->list.items[map_get(&uses->places, path)];
+    return &uses->list.items[map_get(&uses->places, path) - 1];
 }
 
 /* Pipes, sockets and the like have a description for a path. */

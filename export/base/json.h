@@ -1,4 +1,5 @@
-/* Writes JSON that is valid whatever the values are. Errors show in the stream's ferror. */
+/* Writes JSON that is valid whatever the values are. Errors show in the stream's ferror.
+ * JSON libraries build the whole tree in memory, or refuse a path that is not UTF-8. */
 #pragma once
 
 #include <stdbool.h>

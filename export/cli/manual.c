@@ -84,7 +84,7 @@ static void write_commands(const struct markup *markup, FILE *out)
 static void write_reference(FILE *out)
 {
     fputs("# Settings and commands\n\n"
-          "<!-- `make docs` writes this page from the tables in preload/settings and export/cli. "
+          "<!-- `make docs` writes this page from the tables in preload/format and export/cli. "
           "-->\n",
           out);
     write_settings(&markup_markdown, out);

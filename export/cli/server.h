@@ -1,4 +1,5 @@
-/* Hands one file to one web page, over HTTP on the loopback interface. */
+/* Hands one file to one web page, over HTTP on the loopback interface. For one file and three
+ * methods, a library would be a dependency for every user, and more to trust than this. */
 #pragma once
 
 #include <stdint.h>

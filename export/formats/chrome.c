@@ -103,12 +103,10 @@ static uint32_t leaf_of(struct chrome *chrome, stack_id id)
     uint32_t node = 0;
     for (uint32_t level = stack->depth; level--;) {
         frame_id frame = chrome->model->stack_frames.items[stack->first + level];
-        uint32_t *child = map_slot(&chrome->children, (uint64_t)node << 32 | frame);
-        if (!*child) {
-            VEC_PUSH(&chrome->nodes, (struct stack_node){node, frame});
-            *child = chrome->nodes.count;
-        }
-        node = *child;
+        struct stack_node *child =
+            VEC_AT_KEY(&chrome->nodes, &chrome->children, (uint64_t)node << 32 | frame,
+                       (struct stack_node){node, frame});
+        node = child - chrome->nodes.items + 1;
     }
     return chrome->leaves[id] = node;
 }

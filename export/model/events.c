@@ -97,7 +97,8 @@ static void merge(struct model_event *events, size_t middle, size_t count,
                            : scratch[left++];
 }
 
-/* Stable, and linear on a thread's events as recorded, which are nearly in order. */
+/* Stable, and linear on a thread's events as recorded, which are nearly in order. qsort need not be
+ * stable, and takes three times the instructions on an exact trace of Python. */
 static void sort_thread(struct model_event *events, size_t count, struct model_event *scratch)
 {
     for (size_t width = 1; width < count; width *= 2)

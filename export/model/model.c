@@ -39,6 +39,19 @@ void model_free(struct model *model)
     index_free(&model->stack_index);
 }
 
+void model_take_stacks(struct model *model, struct model *old)
+{
+    *old = (struct model){
+        .frames = model->frames, .stacks = model->stacks, .stack_frames = model->stack_frames};
+    index_free(&model->frame_index);
+    index_free(&model->stack_index);
+    memset(&model->frames, 0, sizeof model->frames);
+    memset(&model->stacks, 0, sizeof model->stacks);
+    memset(&model->stack_frames, 0, sizeof model->stack_frames);
+    VEC_PUSH(&model->frames, (struct model_frame){0});
+    VEC_PUSH(&model->stacks, (struct model_stack){0});
+}
+
 /* What a look-up in one of the indexes is for. */
 struct key {
     const struct model *model;

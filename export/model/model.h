@@ -67,7 +67,7 @@ struct model_process {
     bool traced; /* false for a child that never joined the recording */
     uint64_t peak_rss_bytes, cpu_ns;
     struct model_heap heap;
-    uint64_t peak_mapped_bytes; /* the most that it had mapped at once; 0 if that is not known */
+    uint64_t peak_mapped_bytes; /* the most at once, or 0 if unknown; a group has the sum */
     bool is_group;
     struct {
         uint32_t count, execs; /* those that ended in an exec are in both */
@@ -276,6 +276,8 @@ static inline struct totals *model_part(const struct model *model, size_t part)
 
 void model_init(struct model *model);
 void model_free(struct model *model);
+/* Moves the frames and stacks to `old`, which needs model_free, so that they can be built anew. */
+void model_take_stacks(struct model *model, struct model *old);
 
 enum { MODEL_TEXT_BYTES = 64 * 1024 }; /* a longer string is cut, between characters */
 

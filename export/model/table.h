@@ -48,6 +48,15 @@ struct field {
         .role = its_role, .content = __VA_ARGS__                                             \
     }
 
+/* The usual kinds. */
+#define KEY(member, ...) FIELD(member, ROLE_KEY, __VA_ARGS__)
+#define LABEL(member, ...) FIELD(member, ROLE_LABEL, __VA_ARGS__)
+#define SUM(member) FIELD(member, ROLE_SUM, IS_NUMBER)
+#define MOST(member) FIELD(member, ROLE_MAX, IS_NUMBER)
+#define ANY(member) FIELD(member, ROLE_ANY, IS_NUMBER)
+#define EARLIEST(member) FIELD(member, ROLE_MIN, IS_TIME)
+#define LATEST(member) FIELD(member, ROLE_MAX, IS_TIME)
+
 struct model_table {
     const char *name; /* in its owner, and in the message Tables of totals.proto */
     size_t offset;    /* of its VEC in its owner */

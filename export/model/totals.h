@@ -11,10 +11,10 @@
 
 enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
 
-#define PROCESS_KEY FIELD(process, ROLE_KEY, IS_PROCESS, .needed = true)
-#define STACK_KEY FIELD(stack, ROLE_KEY, IS_STACK, .needed = true)
-#define CATEGORY_KEY \
-    FIELD(category, ROLE_KEY, IS_NUMBER, .last = CATEGORY_COUNT - 1, .otherwise = SKIP_ROW)
+/* clang-format off */
+#define PROCESS_KEY KEY(process, IS_PROCESS, .needed = true)
+#define STACK_KEY KEY(stack, IS_STACK, .needed = true)
+#define CATEGORY_KEY KEY(category, IS_NUMBER, .last = CATEGORY_COUNT - 1, .otherwise = SKIP_ROW)
 
 /* ---- A process's heap ---- */
 
@@ -31,20 +31,11 @@ struct model_heap {
     bool unseen;    /* the heap was not recorded, or not all of it: never say "no leaks" */
 };
 
-/* clang-format off */
-#define HEAP_FIELDS                                                          \
-    FIELD(heap.allocations, ROLE_SUM, IS_NUMBER),                            \
-    FIELD(heap.allocated_bytes, ROLE_SUM, IS_NUMBER),                        \
-    FIELD(heap.peak_bytes, ROLE_MAX, IS_NUMBER),                             \
-    FIELD(heap.leaked_bytes, ROLE_SUM, IS_NUMBER),                           \
-    FIELD(heap.peak_ns, ROLE_MAX, IS_TIME),                                  \
-    FIELD(heap.history_step_ns, ROLE_LABEL, IS_NUMBER),                      \
-    FIELD(heap.history_count, ROLE_LABEL, IS_NUMBER, .last = HISTORY_POINTS, \
-          .otherwise = HISTORY_POINTS),                                      \
-    FIELD(heap.size_classes, ROLE_SUM, IS_NUMBER),                           \
-    FIELD(heap.estimated, ROLE_ANY, IS_NUMBER),                              \
-    FIELD(heap.unseen, ROLE_ANY, IS_NUMBER)
-/* clang-format on */
+#define HEAP_FIELDS \
+    SUM(heap.allocations), SUM(heap.allocated_bytes), MOST(heap.peak_bytes), \
+    SUM(heap.leaked_bytes), LATEST(heap.peak_ns), LABEL(heap.history_step_ns, IS_NUMBER), \
+    LABEL(heap.history_count, IS_NUMBER, .last = HISTORY_POINTS, .otherwise = HISTORY_POINTS), \
+    SUM(heap.size_classes), ANY(heap.estimated), ANY(heap.unseen)
 
 /* Only a part of a run has these. Each process holds its own heap for the whole. */
 struct model_capture_heap {
@@ -81,27 +72,15 @@ struct model_heap_site {
     uint64_t temporary; /* blocks freed before their thread allocated again */
     uint64_t history[HISTORY_POINTS];
     bool estimated;
-    string_id allocator; /* such as "calloc"; 0 if that is not known */
+    string_id allocator; /* such as "calloc"; 0 if that is not known, so the larger id wins */
 };
 
 #define ROW struct model_heap_site
 static const struct field heap_site_fields[] = {
-    PROCESS_KEY,
-    STACK_KEY,
-    FIELD(at_peak.allocated_bytes, ROLE_SUM, IS_NUMBER),
-    FIELD(at_peak.allocations, ROLE_SUM, IS_NUMBER),
-    FIELD(at_peak.freed_bytes, ROLE_SUM, IS_NUMBER),
-    FIELD(at_peak.frees, ROLE_SUM, IS_NUMBER),
-    FIELD(at_end.allocated_bytes, ROLE_SUM, IS_NUMBER),
-    FIELD(at_end.allocations, ROLE_SUM, IS_NUMBER),
-    FIELD(at_end.freed_bytes, ROLE_SUM, IS_NUMBER),
-    FIELD(at_end.frees, ROLE_SUM, IS_NUMBER),
-    FIELD(temporary, ROLE_SUM, IS_NUMBER),
-    FIELD(history, ROLE_SUM, IS_NUMBER),
-    FIELD(estimated, ROLE_ANY, IS_NUMBER),
-    FIELD(allocator, ROLE_MAX, IS_STRING), /* so that a known one wins */
-    {0},
-};
+    PROCESS_KEY, STACK_KEY, SUM(at_peak.allocated_bytes), SUM(at_peak.allocations),
+    SUM(at_peak.freed_bytes), SUM(at_peak.frees), SUM(at_end.allocated_bytes),
+    SUM(at_end.allocations), SUM(at_end.freed_bytes), SUM(at_end.frees), SUM(temporary),
+    SUM(history), ANY(estimated), FIELD(allocator, ROLE_MAX, IS_STRING), {0}};
 #undef ROW
 
 bool heap_site_is_possible(const void *row);
@@ -132,27 +111,11 @@ struct model_call_total {
 
 #define ROW struct model_call_total
 static const struct field call_total_fields[] = {
-    PROCESS_KEY,
-    STACK_KEY,
-    FIELD(name, ROLE_KEY, IS_STRING),
-    FIELD(object, ROLE_KEY, IS_STRING),
-    FIELD(holder_stack, ROLE_KEY, IS_STACK),
-    FIELD(holder_context, ROLE_KEY, IS_STACK),
-    CATEGORY_KEY,
-    FIELD(action, ROLE_KEY, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER),
-    FIELD(traits, ROLE_ANY, IS_NUMBER),
-    FIELD(threads, ROLE_MAX, IS_NUMBER),
-    FIELD(count, ROLE_SUM, IS_NUMBER),
-    FIELD(errors, ROLE_SUM, IS_NUMBER),
-    FIELD(bytes, ROLE_SUM, IS_NUMBER),
-    FIELD(total_ns, ROLE_SUM, IS_NUMBER),
-    FIELD(max_ns, ROLE_MAX, IS_NUMBER),
-    FIELD(first_ns, ROLE_MIN, IS_TIME),
-    FIELD(last_ns, ROLE_MAX, IS_TIME),
-    FIELD(live, ROLE_SUM, IS_NUMBER),
-    FIELD(live_peak, ROLE_SUM, IS_NUMBER),
-    {0},
-};
+    PROCESS_KEY, STACK_KEY, KEY(name, IS_STRING), KEY(object, IS_STRING),
+    KEY(holder_stack, IS_STACK), KEY(holder_context, IS_STACK), CATEGORY_KEY,
+    KEY(action, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER), ANY(traits),
+    MOST(threads), SUM(count), SUM(errors), SUM(bytes), SUM(total_ns), MOST(max_ns),
+    EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), {0}};
 #undef ROW
 
 /* ---- Zones ---- */
@@ -166,19 +129,11 @@ struct model_zone {
 
 #define ROW struct model_zone
 static const struct field zone_fields[] = {
-    PROCESS_KEY,
-    FIELD(name, ROLE_KEY, IS_STRING),
-    FIELD(function, ROLE_KEY, IS_STRING),
-    FIELD(file, ROLE_KEY, IS_STRING),
-    FIELD(line, ROLE_KEY, IS_NUMBER),
-    FIELD(count, ROLE_SUM, IS_NUMBER),
-    FIELD(total_ns, ROLE_SUM, IS_NUMBER),
-    FIELD(self_ns, ROLE_SUM, IS_NUMBER),
-    FIELD(max_ns, ROLE_MAX, IS_NUMBER),
-    FIELD(flops, ROLE_SUM, IS_NUMBER),
-    {0},
-};
+    PROCESS_KEY, KEY(name, IS_STRING), KEY(function, IS_STRING), KEY(file, IS_STRING),
+    KEY(line, IS_NUMBER), SUM(count), SUM(total_ns), SUM(self_ns), MOST(max_ns), SUM(flops), {0}};
 #undef ROW
+
+/* clang-format on */
 
 /* ---- All of them ---- */
 
@@ -203,8 +158,8 @@ enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };
 const struct model_table *totals_table(size_t vec_offset);
 
 /* Adds `*row` to the row of `vec` that has its keys, or else appends it, and returns that row until
- * the next is added. A row that is known to be new may also be pushed. Only totals_remap may remove
- * rows or change their keys. */
+ * the next is added. A row that is known to be new may also be pushed. Until the last is added,
+ * only totals_remap may move rows or change their keys. */
 #define TOTALS_ADD(totals_, vec, row)                                                    \
     ((__typeof__((totals_)->vec.items))totals_add(totals_, offsetof(struct totals, vec), \
                                                   1 ? (row) : (totals_)->vec.items))

@@ -1,7 +1,7 @@
 #include "export/recording/code.h"
 
+#include "export/model/naming.h"
 #include "export/recording/rights.h"
-#include "export/recording/runtime.h"
 #include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "export/recording/reader.h"
-#include "export/recording/runtime.h"
 #include "preload/format/values.h"
 #include "symbolize/base/memory.h"
 
@@ -42,18 +41,11 @@ static struct place_frames describe_place(struct reader *reader, uint64_t place)
     }
     struct place_frames result = {reader->frames.count, count,
                                   matches_pattern(reader, module ? module->path : "")};
-    for (size_t i = 0; i < count; i++) {
-        bool runtime = (module && module->is_runtime) || runtime_owns_frame(&frames[i]);
-        frame.function = frames[i].function ? model_add_string(model, frames[i].function)
-                                            : unnamed_function(model, module, frame.offset);
-        frame.file = model_add_string(model, frames[i].file);
-        frame.line = frames[i].line;
-        frame.inline_depth = count - 1 - i;
-        frame.flags = (frame.inline_depth ? FRAME_INLINED : 0) | (runtime ? FRAME_RUNTIME : 0) |
-                      (frames[i].function ? 0 : FRAME_UNNAMED);
-        frame_id id = model_add_frame(model, frame);
-        VEC_PUSH(&reader->frames, id);
-    }
+    frame.flags = FRAME_UNNAMED | (module && module->is_runtime ? FRAME_RUNTIME : 0);
+    for (size_t i = 0; i < count; i++)
+        if (!frames[i].function)
+            frame.function = unnamed_function(model, module, frame.offset);
+    naming_add_frames(model, frame, frames, count, &reader->frames);
     return result;
 }
 
@@ -80,15 +72,6 @@ static stack_id marker_stack(struct model *model, const char *text)
     return model_add_stack(model, &frame, 1, 0);
 }
 
-/* A stack that is all runtime goes by its outermost function that a user would know, such as exit.
- */
-static bool is_public(const struct model *model, frame_id frame)
-{
-    const char *name = model_string(model, model->frames.items[frame].function);
-    return !(model->frames.items[frame].flags & FRAME_UNNAMED) && *name != '_' &&
-           strcmp(name, "start_thread") != 0 && strncmp(name, "clone", strlen("clone")) != 0;
-}
-
 static stack_id convert_stack(struct reader *reader, ref where)
 {
     struct model *model = reader->model;
@@ -99,16 +82,13 @@ static stack_id convert_stack(struct reader *reader, ref where)
         reader->damaged |= record != NULL;
         return marker_stack(model, "[other]");
     }
-    frame_id caller = 0, public_frame = 0;
+    frame_list all = {0};
     reader->scratch.count = 0;
     for (uint32_t i = 0; i < depth; i++) {
         struct place_frames frames = frames_of_place(reader, record->frames[i]);
         for (uint32_t j = 0; j < frames.count; j++) {
             frame_id frame = reader->frames.items[frames.first + j];
-            if (!caller && (!public_frame || is_public(model, frame)))
-                public_frame = frame;
-            if (!caller && !(model->frames.items[frame].flags & FRAME_RUNTIME))
-                caller = frame;
+            VEC_PUSH(&all, frame);
             if (frames.shown)
                 VEC_PUSH(&reader->scratch, frame);
         }
@@ -117,8 +97,9 @@ static stack_id convert_stack(struct reader *reader, ref where)
         frame_id root = marker(model, record->truncated ? "[truncated]" : "[other]");
         VEC_PUSH(&reader->scratch, root);
     }
-    return model_add_stack(model, reader->scratch.items, reader->scratch.count,
-                           caller ? caller : public_frame);
+    frame_id caller = naming_caller(model, &all);
+    VEC_FREE(&all);
+    return model_add_stack(model, reader->scratch.items, reader->scratch.count, caller);
 }
 
 stack_id reader_stack(struct reader *reader, ref stack)

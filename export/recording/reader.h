@@ -1,6 +1,7 @@
 /* What the parts of the recording's reader share. */
 #pragma once
 
+#include "export/model/naming.h"
 #include "export/recording/read.h"
 #include "preload/format/shared.h"
 
@@ -53,7 +54,7 @@ struct reader {
         bool shown;
     })
     place_frames;
-    VEC(frame_id) frames, scratch;
+    frame_list frames, scratch;
     VEC(struct event)
     unfinished; /* of the process being read; a lock's `end` is its holder's context */
 };

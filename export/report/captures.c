@@ -1,7 +1,7 @@
-#include "export/report/captures.h"
-
+/* The tags of the captures, and their spans. */
 #include "export/base/numbers.h"
 #include "export/base/units.h"
+#include "export/report/sections.h"
 
 void captures_print(const struct report *report, const struct page *page)
 {

@@ -3,9 +3,7 @@
 #include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
 #include "export/model/model_json.h"
-#include "export/report/captures.h"
-#include "export/report/ranks.h"
-#include "export/report/zones.h"
+#include "export/report/sections.h"
 #include "symbolize/base/memory.h"
 
 /* Changes only when a key goes or changes its meaning. */

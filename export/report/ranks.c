@@ -1,7 +1,7 @@
-#include "export/report/ranks.h"
-
+/* The ranks of a job, side by side. */
 #include "export/base/numbers.h"
 #include "export/base/units.h"
+#include "export/report/sections.h"
 #include "symbolize/base/memory.h"
 
 enum { TIME, CPU, HEAP, RSS, IO_TIME, IO_BYTES, LOCK_WAIT, OTHER_WAIT, COLUMNS };

@@ -3,10 +3,8 @@
 #include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/report/captures.h"
 #include "export/report/overview.h"
-#include "export/report/ranks.h"
-#include "export/report/zones.h"
+#include "export/report/sections.h"
 #include "symbolize/base/memory.h"
 
 enum { LABEL_COLUMNS = 12, BAR_COLUMNS = 30 };

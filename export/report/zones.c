@@ -1,10 +1,8 @@
-#include "export/report/zones.h"
-
+/* The zones that the program marked, summed over its processes. */
 #include "export/base/units.h"
 #include "export/model/model_json.h"
+#include "export/report/sections.h"
 #include "symbolize/base/memory.h"
-
-typedef VEC(struct model_zone) zone_list;
 
 static int compare_places(const void *left, const void *right)
 {
@@ -23,7 +21,7 @@ static int compare_times(const void *left, const void *right)
 }
 
 /* One for each name and place, most time first. */
-static zone_list sum_zones(const struct report *report)
+static struct totals sum_zones(const struct report *report)
 {
     struct totals sums = {0};
     VEC_EACH (own, &report->model->totals.zones) {
@@ -31,12 +29,8 @@ static zone_list sum_zones(const struct report *report)
         zone.process = 0;
         TOTALS_ADD(&sums, zones, &zone);
     }
-    zone_list zones = {0};
-    VEC_EACH (zone, &sums.zones)
-        VEC_PUSH(&zones, *zone);
-    totals_free(&sums);
-    VEC_SORT(&zones, compare_times);
-    return zones;
+    VEC_SORT(&sums.zones, compare_times);
+    return sums;
 }
 
 /* With its tab; the cell is blank if the zone counts no work. */
@@ -59,15 +53,15 @@ static struct phrase rate_cell(const struct model_zone *zone)
 void zones_print(const struct report *report, const struct page *page)
 {
     const struct model *model = report->model;
-    zone_list zones = sum_zones(report);
-    size_t shown = report_list_rows(report, zones.count);
+    struct totals sums = sum_zones(report);
+    size_t shown = report_list_rows(report, sums.zones.count);
     bool rates = false;
     for (size_t i = 0; i < shown; i++)
-        rates |= zones.items[i].flops > 0;
+        rates |= sums.zones.items[i].flops > 0;
     struct table table = {0};
     table_add(&table, "total\tself\tcount\t%szone", rates ? "FLOP/s\t" : "");
     for (size_t i = 0; i < shown; i++) {
-        const struct model_zone *zone = &zones.items[i];
+        const struct model_zone *zone = &sums.zones.items[i];
         char *place = zone->file ? xasprintf(" (%s:%u)", lbasename(model_string(model, zone->file)),
                                              zone->line)
                                  : NULL;
@@ -76,18 +70,19 @@ void zones_print(const struct report *report, const struct page *page)
                   model_string(model, zone->name), place ? place : "");
         free(place);
     }
-    if (shown < zones.count)
-        table_add(&table, "\t\t\t%sand %s more", rates ? "\t" : "", COUNT(zones.count - shown));
+    if (shown < sums.zones.count)
+        table_add(&table, "\t\t\t%sand %s more", rates ? "\t" : "",
+                  COUNT(sums.zones.count - shown));
     table_print(&table, page, "Zones");
-    VEC_FREE(&zones);
+    totals_free(&sums);
 }
 
 void zones_put_json(const struct report *report, struct json *json)
 {
     const struct model *model = report->model;
-    zone_list zones = sum_zones(report);
+    struct totals sums = sum_zones(report);
     json_array(json, "zones");
-    VEC_EACH (zone, &zones) {
+    VEC_EACH (zone, &sums.zones) {
         json_object(json, NULL);
         json_string(json, "name", model_string(model, zone->name));
         model_json_place(json, model, zone->function, zone->file, zone->line);
@@ -99,5 +94,5 @@ void zones_put_json(const struct report *report, struct json *json)
         json_end(json);
     }
     json_end(json);
-    VEC_FREE(&zones);
+    totals_free(&sums);
 }

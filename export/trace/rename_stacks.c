@@ -1,11 +1,9 @@
 /* Each old frame becomes one or more new ones, and the stacks and their callers follow. */
-#include "export/recording/runtime.h"
+#include "export/model/naming.h"
 #include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };
-
-typedef VEC(frame_id) frame_list;
 
 /* Old frame i has become frames.items[starts[i]] up to frames.items[starts[i + 1]]. */
 struct expansion {
@@ -35,19 +33,8 @@ static bool look_up(struct renaming *renaming, struct model_frame frame, frame_l
     outcome->lacking++;
     outcome->improved += better;
     outcome->unnamed += unnamed && !(better && found[count - 1].function);
-    for (size_t i = 0; better && i < count; i++) {
-        struct model_frame named = frame;
-        if (found[i].function)
-            named.function = model_add_string(model, found[i].function);
-        named.file = model_add_string(model, found[i].file);
-        named.line = found[i].line;
-        named.inline_depth = count - 1 - i;
-        named.flags = (named.inline_depth ? FRAME_INLINED : 0) |
-                      (runtime || runtime_owns_frame(&found[i]) ? FRAME_RUNTIME : 0) |
-                      (unnamed && !found[i].function ? FRAME_UNNAMED : 0);
-        frame_id id = model_add_frame(model, named);
-        VEC_PUSH(out, id);
-    }
+    frame.flags = (unnamed ? FRAME_UNNAMED : 0) | (runtime ? FRAME_RUNTIME : 0);
+    naming_add_frames(model, frame, found, better ? count : 0, out);
     return better;
 }
 
@@ -82,14 +69,6 @@ static void append(const struct expansion *expansion, frame_id old, frame_list *
         VEC_PUSH(out, expansion->frames.items[i]);
 }
 
-static frame_id first_of_program(const struct model *model, const frame_list *frames)
-{
-    VEC_EACH (frame, frames)
-        if (!(model->frames.items[*frame].flags & (FRAME_RUNTIME | FRAME_MARKER)))
-            return *frame;
-    return frames->count ? frames->items[0] : 0;
-}
-
 static stack_id rebuild(struct renaming *renaming, const struct expansion *expansion,
                         const struct model_stack *stack)
 {
@@ -106,7 +85,7 @@ static stack_id rebuild(struct renaming *renaming, const struct expansion *expan
         append(expansion, stack->caller, &candidates);
     VEC_EACH (frame, &frames)
         VEC_PUSH(&candidates, *frame);
-    frame_id caller = stack->caller ? first_of_program(renaming->model, &candidates) : 0;
+    frame_id caller = stack->caller ? naming_caller(renaming->model, &candidates) : 0;
     stack_id id = model_add_stack(renaming->model, frames.items, frames.count, caller);
     VEC_FREE(&candidates);
     VEC_FREE(&frames);

@@ -2,13 +2,6 @@
 #include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
-#define SWAP(a, b)              \
-    do {                        \
-        __typeof__(a) kept = a; \
-        a = b;                  \
-        b = kept;               \
-    } while (0)
-
 struct symbol_module *renaming_symbols(struct renaming *renaming, module_id module)
 {
     const struct model *model = renaming->model;
@@ -17,16 +10,6 @@ struct symbol_module *renaming_symbols(struct renaming *renaming, module_id modu
         *symbols = symbol_module_open(model_string(model, model->modules.items[module].path),
                                       model_string(model, model->modules.items[module].build_id));
     return *symbols;
-}
-
-static void take_stacks(struct model *model, struct model *old)
-{
-    model_init(old);
-    SWAP(old->frames, model->frames);
-    SWAP(old->frame_index, model->frame_index);
-    SWAP(old->stacks, model->stacks);
-    SWAP(old->stack_frames, model->stack_frames);
-    SWAP(old->stack_index, model->stack_index);
 }
 
 /* Whatever names a stack follows it to its new id. Two stacks may have become one. */
@@ -41,16 +24,12 @@ static void rename_references(struct model *model, stack_id *stacks)
 }
 
 /* A note about a module's symbols starts with its path. */
-static void drop_notes_about(struct model *model, module_id module)
+static bool is_about(const struct model *model, const struct model_note *note, module_id module)
 {
-    const char *path = model_string(model, model->modules.items[module].path);
-    size_t kept = 0, length = strlen(path);
-    VEC_EACH (note, &model->notes) {
-        const char *message = model_string(model, note->message);
-        if (note->kind != NOTE_SYMBOLS || strncmp(message, path, length) || message[length] != ' ')
-            model->notes.items[kept++] = *note;
-    }
-    model->notes.count = kept;
+    const char *path = model_string(model, model->modules.items[module].path),
+               *message = model_string(model, note->message);
+    return note->kind == NOTE_SYMBOLS && !strncmp(message, path, strlen(path)) &&
+           message[strlen(path)] == ' ';
 }
 
 module_outcomes resymbolize(struct model *model)
@@ -58,7 +37,7 @@ module_outcomes resymbolize(struct model *model)
     progress_show("looking for symbols");
     struct renaming renaming = {model,
                                 .modules = xcalloc(model->modules.count, sizeof *renaming.modules)};
-    take_stacks(model, &renaming.old);
+    model_take_stacks(model, &renaming.old);
     rename_stacks(&renaming);
     rename_texts(&renaming);
     rename_references(model, renaming.new_stacks);
@@ -72,7 +51,7 @@ module_outcomes resymbolize(struct model *model)
             VEC_PUSH(&outcomes, module->outcome);
         }
         if (module->outcome.improved)
-            drop_notes_about(model, id);
+            VEC_KEEP_IF(note, &model->notes, !is_about(model, note, id));
         symbol_module_close(module->symbols);
     }
     free(renaming.modules);

@@ -1,6 +1,5 @@
 /* Each process's heap profile, as two cumulative dumps: at its peak and at its end. */
 #include "export/trace/sequence.h"
-#include "symbolize/base/memory.h"
 
 enum { SAMPLES_PER_PACKET = 2048 };
 

@@ -81,40 +81,30 @@ struct fact {
 
 enum { FACTS = 7 };
 
-/* For v58's info page. */
-static void write_attributes(struct writer *writer, const struct fact facts[FACTS])
+/* Attributes are for v58's info page. v47 knows only Chrome's metadata, and would rename the keys
+ * of a second packet of that. */
+static void write_facts(struct writer *writer, const struct fact facts[FACTS])
 {
-    Pf__Attribute items[FACTS], *pointers[FACTS];
+    Pf__Attribute attribute[FACTS], *attribute_pointers[FACTS];
+    Pf__ChromeMetadata metadata[FACTS], *metadata_pointers[FACTS];
     for (size_t i = 0; i < FACTS; i++) {
-        pf__attribute__init(pointers[i] = &items[i]);
-        items[i].key = facts[i].key;
-        items[i].string_value = facts[i].value;
+        pf__attribute__init(attribute_pointers[i] = &attribute[i]);
+        pf__chrome_metadata__init(metadata_pointers[i] = &metadata[i]);
+        attribute[i].key = metadata[i].name = facts[i].key;
+        attribute[i].string_value = metadata[i].string_value = facts[i].value;
     }
     Pf__TraceAttributes attributes = PF__TRACE_ATTRIBUTES__INIT;
-    attributes.n_attribute = FACTS;
-    attributes.attribute = pointers;
-    Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
-    packet.trace_attributes = &attributes;
-    put_packet(writer, &packet);
-}
-
-/* For v47, which knows no other kind. It would rename the keys of a second packet. */
-static void write_chrome_metadata(struct writer *writer, const struct fact facts[FACTS])
-{
-    Pf__ChromeMetadata items[FACTS], *pointers[FACTS];
-    for (size_t i = 0; i < FACTS; i++) {
-        pf__chrome_metadata__init(pointers[i] = &items[i]);
-        items[i].name = facts[i].key;
-        items[i].string_value = facts[i].value;
-    }
     Pf__ChromeEvents events = PF__CHROME_EVENTS__INIT;
-    events.n_metadata = FACTS;
-    events.metadata = pointers;
-    Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
-    packet.chrome_events = &events;
+    attributes.n_attribute = events.n_metadata = FACTS;
+    attributes.attribute = attribute_pointers;
+    events.metadata = metadata_pointers;
+    Pf__TracePacket first = PF__TRACE_PACKET__INIT, second = first;
+    first.trace_attributes = &attributes;
+    put_packet(writer, &first);
+    second.chrome_events = &events;
     /* Chrome's packets default to MONOTONIC, which would move the start of the trace. */
-    SET(&packet, timestamp_clock_id, PF_BOOTTIME);
-    put_packet(writer, &packet);
+    SET(&second, timestamp_clock_id, PF_BOOTTIME);
+    put_packet(writer, &second);
 }
 
 /* One note a line, as many as fit. */
@@ -147,8 +137,7 @@ static void write_metadata(struct writer *writer)
         {"libtrace.partial", model->run.partial ? "true" : "false"},
         {"libtrace.notes", notes},
     };
-    write_attributes(writer, facts);
-    write_chrome_metadata(writer, facts);
+    write_facts(writer, facts);
 }
 
 void write_preamble(struct writer *writer)

@@ -1,6 +1,5 @@
 /* Slices, instants and counter values. */
 #include "export/trace/sequence.h"
-#include "symbolize/base/memory.h"
 
 /* An event holds only numbers, so its size has a limit. */
 enum { ANNOTATION_BYTES = 32, EVENT_PACKET_BYTES = 128 + (ARG_KINDS + 1) * ANNOTATION_BYTES };

@@ -1,4 +1,6 @@
-/* Growable arrays. A zeroed one is empty. Running out of memory ends the command. */
+/* Growable arrays. A zeroed one is empty. Running out of memory ends the command.
+ * These and index.h are our own because libiberty's and GLib's hold pointers, an allocation each.
+ */
 #pragma once
 
 #include <stddef.h>

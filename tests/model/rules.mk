@@ -1,6 +1,7 @@
 # What the tests of the model's writers and readers share.
 MODEL_TESTS := $(foreach name,unit/test_perfetto_read unit/test_perfetto_write \
-	unit/test_json_report unit/test_merge unit/test_fold fuzz/fuzz_trace,$(BUILD)/tests/$(name))
+	unit/test_json_report unit/test_merge unit/test_fold unit/test_totals \
+	fuzz/fuzz_trace,$(BUILD)/tests/$(name))
 
 $(MODEL_TESTS): $(SANITIZED)/tests/model/sample_model.o $(SANITIZED)/tests/model/trace_file.o
 

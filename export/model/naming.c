@@ -1,4 +1,4 @@
-#include "export/recording/runtime.h"
+#include "export/model/naming.h"
 
 #include "symbolize/base/memory.h"
 
@@ -18,7 +18,7 @@ bool runtime_owns_module(const char *path)
     return starts_with_any(lbasename(path), names);
 }
 
-bool runtime_owns_frame(const struct symbol_frame *frame)
+static bool runtime_owns_frame(const struct symbol_frame *frame)
 {
     static const char *const functions[] = {"std::",
                                             "__gnu_cxx::",
@@ -44,4 +44,38 @@ bool runtime_owns_frame(const struct symbol_frame *frame)
         return false;
     return strcmp(function, "_start") == 0 ||
            starts_with_any(function + (*function == '<'), functions);
+}
+
+void naming_add_frames(struct model *model, struct model_frame address,
+                       const struct symbol_frame *levels, size_t count, frame_list *out)
+{
+    for (const struct symbol_frame *level = levels; level < levels + count; level++) {
+        struct model_frame frame = address;
+        if (level->function) {
+            frame.function = model_add_string(model, level->function);
+            frame.flags &= ~FRAME_UNNAMED;
+        }
+        frame.file = model_add_string(model, level->file);
+        frame.line = level->line;
+        frame.inline_depth = levels + count - 1 - level;
+        frame.flags |= (frame.inline_depth ? FRAME_INLINED : 0) |
+                       (runtime_owns_frame(level) ? FRAME_RUNTIME : 0);
+        frame_id id = model_add_frame(model, frame);
+        VEC_PUSH(out, id);
+    }
+}
+
+frame_id naming_caller(const struct model *model, const frame_list *frames)
+{
+    static const char *const internal[] = {"_", "start_thread", "clone", NULL};
+    frame_id known = frames->count ? frames->items[0] : 0;
+    VEC_EACH (id, frames) {
+        const struct model_frame *frame = &model->frames.items[*id];
+        if (!(frame->flags & (FRAME_RUNTIME | FRAME_MARKER)))
+            return *id;
+        if (!(frame->flags & (FRAME_UNNAMED | FRAME_MARKER)) &&
+            !starts_with_any(model_string(model, frame->function), internal))
+            known = *id;
+    }
+    return known;
 }
