@@ -112,7 +112,7 @@ def test_only_the_settings_of_all_traces_remain(lab):
 def heap_peak_of_merge(lab, traces):
     own = lab.output_dir / "own.pftrace"
     lab.must(lab.preloaded(lab.command, "merge", *traces, "-o", "merged.pftrace", output=own,
-                           events="heap"))
+                           events="heap", min_heap_size=0))
     return lab.report(own)["processes"][0]["heap"]["peak_bytes"]
 
 
