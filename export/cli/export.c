@@ -54,13 +54,13 @@ static const struct format *format_named(const char *name, struct error *error)
 
 static bool choose_profile(struct request *request, const char *name, struct error *error)
 {
-    if (name && !request->format->write_profile)
-        return fail(error, "--profile is for pprof and folded, not for %s", request->format->name);
     MEASURES_EACH (measure, profile)
         if (!strcmp(measure->profile.name, name ? name : DEFAULT_PROFILE))
             request->measure = measure;
-    return request->measure || fail(error, "--profile takes %.*s, not '%s'",
-                                    (int)strcspn(profile_help, ";"), profile_help, name);
+    if (!request->measure)
+        fail(error, "--profile takes %.*s, not '%s'", (int)strcspn(profile_help, ";"), profile_help,
+             name);
+    return request->measure;
 }
 
 static bool parse(const struct arguments *arguments, struct request *request, struct error *error)
@@ -70,6 +70,8 @@ static bool parse(const struct arguments *arguments, struct request *request, st
                                 flag_value(arguments, "capture"), path ? path : "-"};
     if (!request->format || !choose_profile(request, profile, error))
         return false;
+    if (profile && !request->format->write_profile)
+        return fail(error, "--profile is for pprof and folded, not for %s", request->format->name);
     if (request->capture && request->format->parts != PERFETTO_TOTALS)
         return fail(error, "--capture is for totals, not for %s", request->format->name);
     return true;

@@ -3,7 +3,8 @@
 
 #include "export/model/model.h"
 
-enum { FORMAT_VERSION = 1, FORMAT_REVISION = 1 };
+/* Only a trace with groups has the latest version: an older reader would take one for a process. */
+enum { FORMAT_VERSION = 2, FORMAT_VERSION_WITHOUT_GROUPS = 1, FORMAT_REVISION = 1 };
 
 /* Fields that are framed by hand, so that a large message is never in memory as a whole. */
 enum { TRACE_PACKET = 1 };

@@ -145,7 +145,7 @@ static void submit(struct sink *sink)
         write_oldest(sink);
 }
 
-struct sink *sink_open(FILE *out)
+struct sink *sink_open(FILE *out, uint32_t format_version)
 {
     struct sink *sink = xcalloc(1, sizeof *sink);
     sink->out = out;
@@ -153,7 +153,7 @@ struct sink *sink_open(FILE *out)
     pthread_cond_init(&sink->changed, NULL);
 
     Totals__Header header = TOTALS__HEADER__INIT;
-    header.format_version = FORMAT_VERSION;
+    header.format_version = format_version;
     Totals__Embedded embedded = TOTALS__EMBEDDED__INIT;
     embedded.content_case = TOTALS__EMBEDDED__CONTENT_HEADER;
     embedded.header = &header;

@@ -11,7 +11,7 @@ enum chunk_kind {
     CHUNK_PACKETS, /* fields of pf.Trace */
 };
 
-struct sink *sink_open(FILE *out);
+struct sink *sink_open(FILE *out, uint32_t format_version);
 
 /* Returns where to append one whole field, of at most about 200 KiB. Valid until the next call. */
 wire_buffer *sink_buffer(struct sink *sink, enum chunk_kind kind);

@@ -39,11 +39,14 @@ struct perfetto_stream {
 
 struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out)
 {
+    uint32_t version = FORMAT_VERSION_WITHOUT_GROUPS;
+    VEC_EACH (process, &model->processes)
+        version = process->is_group ? FORMAT_VERSION : version;
     struct perfetto_stream *stream = xmalloc(sizeof *stream);
     struct writer *writer = &stream->writer;
     *writer = (struct writer){
         .model = model,
-        .sink = sink_open(out),
+        .sink = sink_open(out, version),
         .id_base = choose_id_base(model),
         .frame_pcs = assign_frame_pcs(model),
         .tenures = xcalloc(model->processes.count, sizeof *writer->tenures),

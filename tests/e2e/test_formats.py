@@ -194,6 +194,18 @@ def test_a_stored_recording_of_version_1_is_recovered_whole(lab):
         lab.column("select name from slice"))
 
 
+def test_a_stored_trace_of_version_2_counts_its_folded_processes(lab):
+    lab.trace.write_bytes((ROOT / "tests" / "compat" / "version-2.pftrace").read_bytes())
+    report = lab.report()
+    assert not report["partial"]
+    assert [(program["name"], program["count"]) for program in report["programs"]] == [
+        ("sh", 10001)]
+    assert len(report["processes"]) + report["folded_processes"] == 10001
+    assert lab.files()["/dev/null"]["written_bytes"] == 10000
+    assert lab.column("select name from process where name glob '*folded*'") == [
+        f"sh ({report['folded_processes']:,} folded)"]
+
+
 def test_a_stored_trace_of_version_1_opens_whole(lab):
     lab.trace.write_bytes((ROOT / "tests" / "compat" / "version-1.pftrace").read_bytes())
     report = lab.report()

@@ -27,7 +27,7 @@ struct trace trace_forge(const struct model *model, void (*append)(struct sink *
     struct trace trace;
     FILE *out = open_memstream(&trace.data, &trace.size);
     require(out, "open_memstream");
-    struct writer writer = {.model = model, .sink = sink_open(out)};
+    struct writer writer = {.model = model, .sink = sink_open(out, FORMAT_VERSION)};
     write_totals(&writer);
     append(writer.sink, context);
     require(!sink_close(writer.sink) && !fclose(out), "forging a trace");

@@ -60,6 +60,8 @@ static process_id find(process_id old_id)
 static void expect_printed(const char *const *pieces)
 {
     struct trace trace = trace_of(&model), text;
+    /* The header is the first packet, and ends with the version. */
+    ck_assert_int_eq(trace.data[1 + trace.data[1]], model.groups.count ? 2 : 1);
     struct model copy;
     ck_assert(trace_read(trace, PERFETTO_EVERYTHING, &copy, &(struct error){0}) &&
               !copy.run.partial);
