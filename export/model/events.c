@@ -83,8 +83,8 @@ static bool comes_before(const struct model_event *a, const struct model_event *
 }
 
 /* Merges two sorted neighbours. Only the events that are out of place move. */
-static void merge(struct model_event *events, size_t middle, size_t count,
-                  struct model_event *scratch)
+static void merge_runs(struct model_event *events, size_t middle, size_t count,
+                       struct model_event *scratch)
 {
     size_t at = middle;
     while (at && comes_before(&events[middle], &events[at - 1]))
@@ -104,7 +104,8 @@ static void sort_thread(struct model_event *events, size_t count, struct model_e
     for (size_t width = 1; width < count; width *= 2)
         for (size_t at = 0; at + width < count; at += 2 * width)
             if (comes_before(&events[at + width], &events[at + width - 1]))
-                merge(events + at, width, count - at < 2 * width ? count - at : 2 * width, scratch);
+                merge_runs(events + at, width, count - at < 2 * width ? count - at : 2 * width,
+                           scratch);
 }
 
 /* Ends each slice no later than the one that it starts in. */

@@ -13,7 +13,15 @@ struct renaming {
     stack_id *new_stacks; /* by old id */
 };
 
-struct symbol_module *renaming_symbols(struct renaming *renaming, module_id module);
+static inline struct symbol_module *renaming_symbols(struct renaming *renaming, module_id module)
+{
+    const struct model *model = renaming->model;
+    struct symbol_module **symbols = &renaming->modules[module].symbols;
+    if (!*symbols)
+        *symbols = symbol_module_open(model_string(model, model->modules.items[module].path),
+                                      model_string(model, model->modules.items[module].build_id));
+    return *symbols;
+}
 
 /* Builds the model's frames and stacks anew, and fills in `new_stacks`. */
 void rename_stacks(struct renaming *renaming);

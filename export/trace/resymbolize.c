@@ -2,16 +2,6 @@
 #include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
 
-struct symbol_module *renaming_symbols(struct renaming *renaming, module_id module)
-{
-    const struct model *model = renaming->model;
-    struct symbol_module **symbols = &renaming->modules[module].symbols;
-    if (!*symbols)
-        *symbols = symbol_module_open(model_string(model, model->modules.items[module].path),
-                                      model_string(model, model->modules.items[module].build_id));
-    return *symbols;
-}
-
 /* Whatever names a stack follows it to its new id. Two stacks may have become one. */
 static void rename_references(struct model *model, stack_id *stacks)
 {
