@@ -30,18 +30,17 @@ static uintptr_t below(uintptr_t address, size_t bytes)
 static bool is_first_thread(void)
 {
     static _Atomic(pthread_t) first_thread;
-    if (!first_thread && unwind_system_calls_allowed() &&
-        raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0) == raw_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0))
+    long pid = first_thread ? 0 : unwind_system_call(SYS_getpid, 0, 0, 0, 0);
+    if (pid > 0 && pid == unwind_system_call(SYS_gettid, 0, 0, 0, 0))
         first_thread = pthread_self();
     return first_thread == pthread_self();
 }
 
-/* The latest answer stands once system calls are forbidden. */
+/* The latest answer stands if the call is refused. */
 static size_t first_stack_bytes(void)
 {
     static struct rlimit64 limit;
-    if (unwind_system_calls_allowed())
-        raw_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit, 0, 0);
+    unwind_system_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit);
     return limit.rlim_cur < FIRST_STACK_GAP_BYTES ? limit.rlim_cur : FIRST_STACK_GAP_BYTES;
 }
 

@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-
-#include "unwind/raw_syscall.h"
+#include <stdatomic.h>
 
 static int (*unw_backtrace)(void **addresses, int capacity);
 static void (*unw_flush_cache)(void *address_space, uintptr_t low, uintptr_t high);
 static void **unw_local_addr_space;
+static atomic_bool retired;
 
 /* Most of libunwind's names have the processor's in them. */
 #if defined(__x86_64__)
@@ -40,8 +40,13 @@ bool libunwind_load(void)
 void libunwind_prepare_thread(void)
 {
     void *address;
-    if (unw_backtrace && unwind_system_calls_allowed())
+    if (unw_backtrace && !retired)
         unw_backtrace(&address, 1);
+}
+
+void libunwind_retire(void)
+{
+    retired = true;
 }
 
 void libunwind_forget_code(void)

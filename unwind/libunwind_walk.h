@@ -10,6 +10,9 @@ bool libunwind_load(void);
 /* Its first use on a thread calls malloc, so that must not be in an allocator or a handler. */
 void libunwind_prepare_thread(void);
 
+/* From now on libunwind_prepare_thread does nothing. */
+void libunwind_retire(void);
+
 void libunwind_forget_code(void);
 
 /* Fills in `steps` from the frame that returns to `origin_pc` outwards, and returns their number:

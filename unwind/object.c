@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+/* Weak, so that the library needs libc alone and not the loader by name. */
+#pragma weak _r_debug
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
 #pragma weak _dl_find_object
 #endif

@@ -6,27 +6,27 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-static atomic_bool system_calls_forbidden;
+static unwind_system_caller *_Atomic caller = raw_syscall;
 
-void unwind_forbid_system_calls(void)
+void unwind_route_system_calls(unwind_system_caller *route)
 {
-    system_calls_forbidden = true;
+    caller = route;
 }
 
-bool unwind_system_calls_allowed(void)
+long unwind_system_call(long number, long a, long b, long c, long d)
 {
-    return !system_calls_forbidden;
+    return atomic_load_explicit(&caller, memory_order_relaxed)(number, a, b, c, d, 0, 0);
 }
 
 bool unwind_page_readable(uintptr_t address)
 {
     enum { NO_SUCH_OPERATION = -1, KERNEL_SIGSET_BYTES = _NSIG / 8 };
     uintptr_t set = address & -(uintptr_t)KERNEL_SIGSET_BYTES;
-    if (!set || system_calls_forbidden)
+    if (!set)
         return false;
     /* The kernel copies the set in, or fails with EFAULT, before it looks at the operation. */
-    return raw_syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, (long)set, 0, KERNEL_SIGSET_BYTES, 0,
-                       0) == -EINVAL;
+    return unwind_system_call(SYS_rt_sigprocmask, NO_SUCH_OPERATION, (long)set, 0,
+                              KERNEL_SIGSET_BYTES) == -EINVAL;
 }
 
 #if !defined(__x86_64__) && !defined(__aarch64__)

@@ -41,9 +41,9 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 #endif
 }
 
-/* Whether the page that holds `address` can be read, by a system call without effect. Always false
- * after unwind_forbid_system_calls(). */
-bool unwind_page_readable(uintptr_t address);
+/* The unwinder's own calls, which take the way that unwind_route_system_calls() has given. */
+long unwind_system_call(long number, long a, long b, long c, long d);
 
-/* False after unwind_forbid_system_calls(). */
-bool unwind_system_calls_allowed(void);
+/* Whether the page that holds `address` can be read, by a system call without effect. False too if
+ * that call is refused. */
+bool unwind_page_readable(uintptr_t address);

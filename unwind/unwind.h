@@ -54,8 +54,12 @@ unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool
 /* Drops all that is cached by code address. Call it when a module has been unloaded. */
 void unwind_forget_code(void);
 
-/* From now on, make no system call: the process is installing a seccomp filter. */
-void unwind_forbid_system_calls(void);
+/* From now on every system call is made by this function, which may refuse it with -EPERM. */
+typedef long unwind_system_caller(long number, long a, long b, long c, long d, long e, long f);
+void unwind_route_system_calls(unwind_system_caller *route);
+
+/* Goes back to the fast back end for good: libunwind makes system calls of its own. */
+void unwind_leave_libunwind(void);
 
 /* Whether the fast back end works with this processor and compiler. */
 bool unwind_fast_available(void);

@@ -193,8 +193,7 @@ static __attribute__((noinline)) void walk_with_libunwind(struct unwind_state *s
 static __attribute__((noinline)) uint64_t walk_anew(struct unwind_state *state,
                                                     const struct unwind_origin *origin)
 {
-    if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire)) &&
-        unwind_system_calls_allowed()) {
+    if (UNLIKELY(atomic_load_explicit(&uses_libunwind, memory_order_acquire))) {
         walk_with_libunwind(state, origin);
         return chain_hash(&state->chain);
     }
@@ -258,4 +257,10 @@ bool unwind_use_libunwind(void)
         rule_forget_all(); /* and with the rules, the memos */
     }
     return uses_libunwind;
+}
+
+void unwind_leave_libunwind(void)
+{
+    uses_libunwind = false;
+    libunwind_retire();
 }

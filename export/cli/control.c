@@ -7,19 +7,10 @@
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
+#include "export/recording/mapped.h"
 #include "export/watch/convert.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
-
-/* The path in a line of /proc/PID/maps, if it is a recording's. */
-static const char *recording_in(char *line)
-{
-    char *end = strstr(line, RECORDING_SUFFIX), *path = strchr(line, '/');
-    if (!end || !path || !strstr(path, "/" RECORDING_PREFIX))
-        return NULL;
-    end[strlen(RECORDING_SUFFIX)] = '\0';
-    return path;
-}
 
 /* The process may see other folders than we do. */
 static int open_as_seen_by(long pid, const char *line, const char *path)
@@ -36,25 +27,20 @@ static int open_as_seen_by(long pid, const char *line, const char *path)
 
 static bool open_recording_of(const char *text, struct recording_file *file, struct error *error)
 {
-    char *end, maps_path[40], *line = NULL;
+    char *end;
     long pid = strtol(text, &end, 10);
     if (end == text || *end || pid <= 0 || pid > INT_MAX)
         return fail(error, "'%s' is not a process id", text);
-    snprintf(maps_path, sizeof maps_path, "/proc/%ld/maps", pid);
-    FILE *maps = fopen(maps_path, "re");
-    if (!maps)
+    struct mapped mapped;
+    if (!mapped_find((pid_t)pid, &mapped))
         return fail(error, "cannot look at process %ld: %s", pid,
                     strerror(errno == ENOENT ? ESRCH : errno));
-    size_t capacity = 0;
-    const char *path = NULL;
-    while (!path && getline(&line, &capacity, maps) > 0)
-        path = recording_in(line);
-    fclose(maps);
-    int fd = path ? open_as_seen_by(pid, line, path) : -1;
-    bool opened = fd >= 0 ? recording_open(file, fd, path, error)
-                  : path  ? fail(error, "cannot open %s: %s", path, strerror(errno))
-                          : fail(error, "process %ld is not traced by libtrace", pid);
-    free(line);
+    if (!mapped.path)
+        return fail(error, "process %ld is not traced by libtrace", pid);
+    int fd = open_as_seen_by(mapped.thread, mapped.line, mapped.path);
+    bool opened = fd >= 0 ? recording_open(file, fd, mapped.path, error)
+                          : fail(error, "cannot open %s: %s", mapped.path, strerror(errno));
+    free(mapped.line);
     return opened;
 }
 
@@ -100,7 +86,8 @@ static int set_paused(const struct arguments *arguments, bool paused)
         terminal_say("recording was already %s", paused ? "stopped" : "on");
     } else {
         uint64_t end;
-        ref where = recording_claim(file.header, sizeof(struct recorded_switch), &end) / REF_BYTES;
+        ref where =
+            recording_claim(file.header, sizeof(struct recorded_switch), 0, &end) / REF_BYTES;
         recording_refresh(&file);
         struct recorded_switch *record = recording_record(&file, where, sizeof *record);
         if (record)

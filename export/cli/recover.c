@@ -4,6 +4,7 @@
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
 #include "export/cli/traces.h"
+#include "export/recording/users.h"
 #include "export/watch/convert.h"
 #include "symbolize/base/memory.h"
 
@@ -33,7 +34,7 @@ static bool recover(char *path, const char *output, bool keep, struct error *err
     struct error cause;
     bool written =
         convert(&file, &code, &conversion, &cause) || fail(error, "%s: %s", path, cause.message);
-    if (written && conversion.tree_ended && !keep)
+    if (written && conversion.tree_ended && !keep && !recording_is_watched(&file))
         convert_remove_recording(&file, path);
     free(trace);
     code_free(&code);

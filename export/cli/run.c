@@ -9,6 +9,7 @@
 #include "export/cli/child.h"
 #include "export/cli/commands.h"
 #include "export/cli/program.h"
+#include "export/recording/users.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
 #include "preload/format/shared.h"

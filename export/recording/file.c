@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -139,14 +138,6 @@ const char *recording_name(const struct recording_file *file, ref name, size_t *
     return whole ? record->text : NULL;
 }
 
-bool recording_in_use(const struct recording_file *file)
-{
-    if (flock(file->fd, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK;
-    flock(file->fd, LOCK_UN);
-    return false;
-}
-
 bool recording_is_foreign(const struct recording_file *file)
 {
     struct stat status;
@@ -176,18 +167,4 @@ struct clock_pair recording_clock_now(const struct recording_file *file)
         }
     }
     return best;
-}
-
-double recording_tick_ns(const struct recording_file *file)
-{
-    const struct recording_header *header = file->header;
-    if (!header->ticks_are_cycles)
-        return 1;
-    struct clock_pair first = header->first_clock;
-    struct clock_pair latest = header->latest_clocks[header->latest_clock_index % 2];
-    if (latest.ticks <= first.ticks)
-        return 0;
-    double ns =
-        (double)(latest.boottime_ns - first.boottime_ns) / (double)(latest.ticks - first.ticks);
-    return ns > 0.01 && ns < 1000 ? ns : 0;
 }

@@ -30,9 +30,6 @@ void *recording_record(const struct recording_file *file, ref where, size_t byte
 /* Returns a name's bytes, which are not terminated, or NULL. */
 const char *recording_name(const struct recording_file *file, ref name, size_t *length);
 
-/* Whether a traced process still has it mapped. */
-bool recording_in_use(const struct recording_file *file);
-
 /* Whether it belongs to another user, who could then have written anything in it. */
 bool recording_is_foreign(const struct recording_file *file);
 
@@ -40,6 +37,3 @@ bool recording_is_foreign(const struct recording_file *file);
 bool recording_was_cut(const struct recording_file *file);
 
 struct clock_pair recording_clock_now(const struct recording_file *file);
-
-/* Nanoseconds per tick, from the clock readings in the header; 0 if those make no sense. */
-double recording_tick_ns(const struct recording_file *file);

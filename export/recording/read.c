@@ -63,7 +63,7 @@ static void read_run(struct reader *reader)
     reader->generation = recording_scope(header).generation;
     reader->discarded_before = header->discarded_before;
     reader->first_clock = header->first_clock;
-    reader->tick_ns = recording_tick_ns(reader->file);
+    reader->tick_ns = recording_ns_per_tick(reader->header);
     if (reader->tick_ns == 0) {
         reader->tick_ns = 1;
         reader->damaged = true;

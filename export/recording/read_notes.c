@@ -46,6 +46,9 @@ static void note_process(struct notes *notes, process_id id)
          "seen"},
         {UNSEEN_IO_URING, CATEGORY_IO, "uses io_uring, whose I/O was not seen"},
         {UNSEEN_BLOCKS, CATEGORY_HEAP, "left no memory to track some of its heap blocks"},
+        {UNSEEN_STOPPED_THREAD, CATEGORY_COUNT,
+         "kept a thread stopped inside libtrace, so some of its blocks or mappings were not "
+         "tracked"},
         {UNSEEN_SANDBOX, CATEGORY_COUNT,
          "entered a sandbox that forbids reading the clock, and was not seen after that"},
     };
@@ -56,8 +59,9 @@ static void note_process(struct notes *notes, process_id id)
                     process->end_ns - process->start_ns > JOINING_NS;
     if (life->ran_program && had_time)
         NOTE(notes, NOTE_UNSEEN, id,
-             "%s was not traced: it is static or set-id, or could not load libtrace or join the "
-             "recording",
+             "%s was not traced: it is static or set-id, is not linked with glibc, or could not "
+             "load "
+             "libtrace or join the recording",
              name);
     uint32_t flags = life->record ? life->record->flags : 0;
     for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
@@ -86,6 +90,8 @@ static void note_limits(struct notes *notes)
     if (trouble & TROUBLE_NO_MEMORY)
         NOTE(notes, NOTE_LIMIT, 0,
              "a process had no address space left to map more of the recording");
+    if (trouble & TROUBLE_SANDBOX)
+        NOTE(notes, NOTE_LIMIT, 0, "a process's sandbox kept the recording from growing");
     const struct {
         uint64_t count;
         const char *what;

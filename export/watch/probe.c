@@ -14,11 +14,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "export/recording/mapped.h"
+
 enum {
     STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */
     STAT_START = 22,
     STAT_EXIT_CODE = 52,
     START_SLACK_NS = 1000000000, /* a parent notes a child's start just before it happens */
+    SPARED_DESCRIPTORS = 8,      /* with half of all, for modules and the trace */
 };
 
 /* The first version of the kernel's struct pidfd_info, which libc's headers may not have yet. */
@@ -78,13 +81,15 @@ static bool is_zombie(const struct status *status)
 
 bool probe_open(struct probe *probe, pid_t pid, uint64_t alive_at_ns)
 {
-    *probe = (struct probe){pid, (int)syscall(SYS_pidfd_open, pid, 0)};
+    *probe = (struct probe){pid, (int)syscall(SYS_pidfd_open, pid, 0), 0};
     if (probe->pidfd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
         return false;
+    if (probe->pidfd >= getdtablesize() / 2 - SPARED_DESCRIPTORS)
+        probe_close(probe);
     struct status status;
-    if (read_status(pid, &status) &&
-        status.fields[STAT_START] * (1000000000 / sysconf(_SC_CLK_TCK)) >
-            alive_at_ns + START_SLACK_NS) {
+    if (read_status(pid, &status))
+        probe->start_time = status.fields[STAT_START];
+    if (probe->start_time * (1000000000 / sysconf(_SC_CLK_TCK)) > alive_at_ns + START_SLACK_NS) {
         probe_close(probe);
         return false;
     }
@@ -103,8 +108,10 @@ bool probe_has_ended(const struct probe *probe)
     if (probe->pidfd >= 0)
         return poll(&(struct pollfd){.fd = probe->pidfd, .events = POLLIN}, 1, 0) > 0;
     struct status status;
-    return read_status(probe->pid, &status) ? is_zombie(&status)
-                                            : kill(probe->pid, 0) < 0 && errno == ESRCH;
+    if (!read_status(probe->pid, &status))
+        return kill(probe->pid, 0) < 0 && errno == ESRCH;
+    return is_zombie(&status) ||
+           (probe->start_time && probe->start_time != status.fields[STAT_START]);
 }
 
 bool probe_wait_status(const struct probe *probe, int *wait_status)
@@ -131,6 +138,7 @@ bool probe_usage(const struct probe *probe, struct usage *usage)
     clockid_t clock;
     struct timespec cpu;
     if (!read_proc(probe->pid, "statm", text, sizeof text) ||
+        (*text == '0' && !read_proc(mapped_other_thread(probe->pid), "statm", text, sizeof text)) ||
         clock_getcpuclockid(probe->pid, &clock) || clock_gettime(clock, &cpu))
         return false;
     uint64_t pages = strtoull(rest, &rest, 10);

@@ -7,7 +7,8 @@
 
 struct probe {
     pid_t pid;
-    int pidfd; /* -1 on kernels without them */
+    int pidfd;           /* -1 on kernels without them, and when descriptors run short */
+    uint64_t start_time; /* as /proc gives it, or 0; without a pidfd it tells a reused pid */
 };
 
 /* Returns false if the process that had this pid at that time on CLOCK_BOOTTIME is gone. */

@@ -1,5 +1,6 @@
 #include "export/watch/tree.h"
 
+#include "export/recording/users.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 
@@ -30,7 +31,7 @@ static void take_in_new(struct tree *tree)
             tree->root_record = where;
         root_found |= is_root;
         VEC_PUSH(&tree->members,
-                 (struct member){where, {is_root ? tree->root.pid : 0, -1}, 0, FIRST_GAP_NS});
+                 (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS});
     }
     map_free(&seen);
     tree->newest_seen = newest;
@@ -47,7 +48,7 @@ static void note_gone(const struct tree *tree, struct recorded_process *process,
 static uint64_t start_ns_of(const struct tree *tree, const struct recorded_process *process)
 {
     struct clock_pair first = tree->file->header->first_clock;
-    double ns = (double)(process->start - first.ticks) * recording_tick_ns(tree->file);
+    double ns = (double)(process->start - first.ticks) * recording_ns_per_tick(tree->file->header);
     return first.boottime_ns + (ns < (double)INT64_MAX ? (uint64_t)ns : 0);
 }
 
@@ -130,7 +131,8 @@ static struct sample_series *series_with_room(struct tree *tree, struct member *
         return series;
     }
     capacity = capacity ? 4 * capacity : FIRST_SAMPLES;
-    uint64_t end, offset = recording_claim(tree->file->header, series_bytes(capacity), &end);
+    uint64_t end,
+        offset = recording_claim(tree->file->header, series_bytes(capacity), ESSENTIAL_BYTES, &end);
     struct sample_series *larger =
         recording_record(tree->file, offset / REF_BYTES, series_bytes(capacity));
     if (!larger)

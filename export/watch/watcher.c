@@ -3,29 +3,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/recording/users.h"
 #include "export/watch/ahead.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
 #include "export/watch/requests.h"
+#include "export/watch/reserve.h"
 #include "export/watch/tree.h"
+#include "export/watch/vigil.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
 enum {
     SHORTEST_NAP_NS = 5000000,
     LONGEST_NAP_NS = 100000000,
-    HEARTBEAT_MS = 250,
-    PROGRESS_NS = 500000,        /* processor time in one heartbeat that counts as working */
     FAREWELL_NS = 50000000,      /* for children that the root's killer is killing too */
     STDERR_GRACE_NS = 250000000, /* many programs close stderr just before they exit */
-    RESERVE_AHEAD_BYTES = 4 << 20,
-    SMALL_STACK_BYTES = 256 << 10,
 };
 
 struct watcher {
@@ -33,6 +30,7 @@ struct watcher {
     struct tree tree;
     struct ahead ahead;
     struct requests requests;
+    struct vigil vigil;
     const char *recording_path, *output_path;
     int output_folder;
     uint64_t start_ns, stderr_shared_ns, root_end_ns;
@@ -46,82 +44,9 @@ static uint64_t now_ns(const struct watcher *watcher)
     return recording_clock_now(&watcher->file).boottime_ns;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return time.tv_sec * 1000000000ull + time.tv_nsec;
-}
-
-/* Wakes the main thread when the root dies, and shows our progress to whoever waits for
- * the trace. */
-static void *keep_vigil(void *context)
-{
-    struct watcher *watcher = context;
-    struct mailbox *mailbox = &watcher->file.header->mailbox;
-    struct pollfd root = {.fd = watcher->tree.root.pidfd, .events = POLLIN};
-    for (uint64_t cpu_ns = 0; root.fd >= 0 || !mailbox->root_reported; cpu_ns = own_cpu_ns()) {
-        if (poll(&root, 1, HEARTBEAT_MS) > 0) {
-            root.fd = -1;
-            mailbox_advance(&mailbox->bell);
-        }
-        if (own_cpu_ns() - cpu_ns > PROGRESS_NS)
-            mailbox->heartbeat++;
-    }
-    return NULL;
-}
-
-static void announce(struct watcher *watcher)
-{
-    pthread_mutex_t *lock = (void *)watcher->file.header->mailbox.watcher_lock;
-    _Static_assert(sizeof(pthread_mutex_t) <= WATCHER_LOCK_BYTES, "layout");
-    pthread_mutexattr_t robust;
-    pthread_mutexattr_init(&robust);
-    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    if (pthread_mutex_init(lock, &robust) == 0)
-        (void)pthread_mutex_trylock(lock);
-
-    pthread_t thread;
-    pthread_attr_t small;
-    pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
-    pthread_create(&thread, &small, keep_vigil, watcher);
-    pthread_attr_destroy(&small);
-}
-
-/* Clearing new pages is the larger part of their cost, and we have the time. */
-static void warm_up(struct watcher *watcher, uint64_t start, uint64_t end)
-{
-    recording_refresh(&watcher->file);
-    start &= -(uint64_t)getpagesize();
-    if (end <= watcher->file.body_bytes)
-        madvise(watcher->file.body + start, end - start, MADV_POPULATE_WRITE);
-}
-
-/* A sandboxed program cannot reserve disk space itself, and any other is spared the wait. */
-static void reserve_ahead(struct watcher *watcher)
-{
-    struct recording_header *header = watcher->file.header;
-    uint64_t used = header->used_bytes, reserved = header->reserved_bytes;
-    uint64_t end = used + (used < RESERVE_AHEAD_BYTES ? used : RESERVE_AHEAD_BYTES);
-    struct stat status;
-    if (reserved >= used + (end - used) / 4 * 3 || fstat(watcher->file.fd, &status) != 0)
-        return;
-    end = end < (uint64_t)status.st_size ? end : (uint64_t)status.st_size;
-    if (end > reserved && end - reserved <= 2ull * RESERVE_AHEAD_BYTES &&
-        fallocate(watcher->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)reserved,
-                  (off_t)(end - reserved)) == 0) {
-        warm_up(watcher, reserved, end);
-        recording_note_reserved(header, end);
-        mailbox_advance(&header->mailbox.heartbeat);
-    }
-}
-
 static void drop_stderr(struct watcher *watcher)
 {
-    if (dup2(watcher->output_folder, STDERR_FILENO) < 0)
-        close(STDERR_FILENO);
+    vigil_drop_stderr();
     watcher->stderr_is_pipe = false;
 }
 
@@ -162,8 +87,7 @@ static void write_trace(struct watcher *watcher, bool with_summary)
     ahead_pause(&watcher->ahead);
     watcher->written = convert(&watcher->file, &watcher->ahead.code, &conversion, &error);
     free(chosen);
-    if (!watcher->final)
-        ahead_resume(&watcher->ahead);
+    ahead_resume(&watcher->ahead);
     if (!watcher->written)
         terminal_say("%s; the recording is kept for: libtrace recover %s -o FILE", error.message,
                      watcher->recording_path);
@@ -179,6 +103,7 @@ static void nap(struct watcher *watcher, uint32_t bell)
     mailbox_wait(&watcher->file.header->mailbox.bell, bell, ns);
 }
 
+/* This has no bound of its own: the watcher lives as long as the tree does. */
 static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *watcher))
 {
     for (;;) {
@@ -187,7 +112,7 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
         if (done(watcher))
             return;
         recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
-        reserve_ahead(watcher);
+        reserve_ahead(&watcher->file);
         requests_answer(&watcher->requests);
         tree_sample(&watcher->tree);
         check_stderr(watcher);
@@ -220,11 +145,8 @@ static void watch(struct watcher *watcher)
     mailbox_advance(&header->mailbox.root_reported);
 
     watch_until(watcher, tree_has_ended);
-    if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen) {
-        if (watcher->final)
-            ahead_resume(&watcher->ahead);
+    if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen)
         write_trace(watcher, false);
-    }
     /* A kept recording should not look, or copy, like gigabytes. */
     if (!watcher->written && header->used_bytes < header->file_bytes)
         (void)!ftruncate(watcher->file.fd, (off_t)header->reserved_bytes);
@@ -265,11 +187,12 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     watcher.stderr_is_pipe = fstat(STDERR_FILENO, &status) == 0 &&
                              (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
     watcher.start_ns = watcher.stderr_shared_ns = now_ns(&watcher);
-    watcher.tree =
-        (struct tree){.file = &watcher.file, .root = {watcher.file.header->root_pid, root_pidfd}};
+    watcher.tree = (struct tree){.file = &watcher.file,
+                                 .root = {watcher.file.header->root_pid, root_pidfd, 0}};
     watcher.requests = (struct requests){.file = &watcher.file, .ahead = &watcher.ahead};
     on_exit(give_up, &watcher);
-    announce(&watcher);
+    recording_mark_watched(&watcher.file);
+    vigil_start(&watcher.vigil, &watcher.file.header->mailbox, root_pidfd);
     ahead_start(&watcher.ahead, &watcher.file);
     watch(&watcher);
     return true;

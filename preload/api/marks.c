@@ -17,7 +17,7 @@ struct marks {
 static struct marks *take_marks(void)
 {
     struct marks *marks = private_get(&tracer.marks, sizeof *marks);
-    if (!marks || !latch_take(&marks->lock))
+    if (!marks || !tracer_take_latch(&marks->lock))
         return NULL;
     if (!marks->known.entries)
         cache_reset(&marks->known);
@@ -93,7 +93,7 @@ void marks_counter_at(const char *name, uint64_t ns, double value)
 
 uint64_t marks_now(void)
 {
-    return clock_ns(CLOCK_BOOTTIME);
+    return clock_boottime_ns();
 }
 
 static void add_given(enum event_kind kind, uint64_t track, const char *category, const char *name,

@@ -24,6 +24,10 @@ static struct {
     bool by_kernel;
 } wiping;
 
+/* Once there is a stock, large blocks come from it too, and so none may be unmapped. */
+static _Atomic bool stocked;
+static _Atomic bool new_mappings_are_locked;
+
 /* The arena in use is the first word of the statics, so that a child forgets it. A child never
  * reuses its parent's arenas: a stale pointer into them must keep reading zero. */
 static struct arena *_Atomic *current_arena(void)
@@ -52,12 +56,25 @@ void private_after_fork(void)
 
 static void *map_private(size_t bytes)
 {
-    long start = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+    /* A mapping that has been unlocked grows unlocked, whatever mlockall has asked for. */
+    size_t first_bytes = new_mappings_are_locked ? sys_page_bytes() : bytes;
+    long start = SYS(mmap, NULL, first_bytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!sys_failed(start) && first_bytes != bytes) {
+        long page = start;
+        SYS(munlock, page, first_bytes);
+        if (sys_failed(start = SYS(mremap, page, first_bytes, bytes, MREMAP_MAYMOVE)))
+            SYS(munmap, page, first_bytes);
+    }
     if (sys_failed(start))
         return NULL;
     wipe_on_fork((void *)start, bytes);
     return (void *)start;
+}
+
+void private_avoid_locks(void)
+{
+    new_mappings_are_locked = true;
 }
 
 static bool add_arena(struct arena *full, size_t bytes)
@@ -86,7 +103,7 @@ void *private_allocate(size_t bytes)
     bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
     for (;;) {
         struct arena *arena = *current_arena();
-        void *block = bytes < LARGE_BYTES || seccomp_confined ? take_from(arena, bytes) : NULL;
+        void *block = bytes < LARGE_BYTES || stocked ? take_from(arena, bytes) : NULL;
         if (block)
             return block;
         if (bytes >= LARGE_BYTES)
@@ -98,13 +115,16 @@ void *private_allocate(size_t bytes)
 
 void private_free(void *block, size_t bytes)
 {
-    if (block && bytes >= LARGE_BYTES && !seccomp_confined)
+    if (block && bytes >= LARGE_BYTES && !stocked)
         SYS(munmap, block, bytes);
 }
 
 void private_stock_up(void)
 {
-    add_arena(*current_arena(), STOCK_BYTES);
+    struct arena *arena = *current_arena();
+    stocked = true;
+    if (!arena || arena->capacity - arena->used < STOCK_BYTES / 2)
+        add_arena(arena, STOCK_BYTES);
 }
 
 COLD void *private_create(void *_Atomic *place, size_t bytes)

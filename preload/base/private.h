@@ -29,6 +29,9 @@ void private_free(void *block, size_t bytes);
 /* Maps room for many later allocations, while system calls are still safe. */
 void private_stock_up(void);
 
+/* Keeps later allocations clear of mlockall(MCL_FUTURE), and of its limit. */
+void private_avoid_locks(void);
+
 void *private_create(void *_Atomic *place, size_t bytes);
 
 /* Returns the block that `place` points to, which the first caller allocates, or NULL. */

@@ -6,6 +6,10 @@
 
 enum { VERSION_HIDDEN = 0x8000 };
 
+/* Weak, since glibc's loader has only the first and musl's only the second. */
+#pragma weak _r_debug
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
+
 struct symbols {
     const ElfW(Sym) * table;
     const char *strings;
@@ -14,13 +18,30 @@ struct symbols {
     const ElfW(Verdef) * definitions;
 };
 
+/* strcmp itself is found through this file. */
+static bool same_text(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
+/* The loader relocates only some entries, and none in a read-only dynamic section. An object may be
+ * linked at any address, as gVisor's vDSO is, so the right reading is the one that is nearer to the
+ * dynamic section. */
+static const void *table_at(const struct link_map *object, uintptr_t address)
+{
+    uintptr_t dynamic = (uintptr_t)object->l_ld, moved = address + object->l_addr;
+    uintptr_t as_it_is = address < dynamic ? dynamic - address : address - dynamic;
+    uintptr_t when_moved = moved < dynamic ? dynamic - moved : moved - dynamic;
+    return (const void *)(when_moved < as_it_is ? moved : address);
+}
+
 static struct symbols symbols_of(const struct link_map *object)
 {
     struct symbols symbols = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates only some entries, and none in a read-only dynamic section. */
-        uintptr_t address = entry->d_un.d_ptr;
-        const void *table = (void *)(address < object->l_addr ? address + object->l_addr : address);
+        const void *table = table_at(object, entry->d_un.d_ptr);
         if (entry->d_tag == DT_SYMTAB)
             symbols.table = table;
         else if (entry->d_tag == DT_STRTAB)
@@ -46,7 +67,7 @@ static bool has_version(const struct symbols *symbols, uint32_t index, const cha
         const char *base = (const char *)definition;
         if (definition->vd_ndx == (number & ~VERSION_HIDDEN)) {
             const ElfW(Verdaux) *name = (const void *)(base + definition->vd_aux);
-            return strcmp(symbols->strings + name->vda_name, version) == 0;
+            return same_text(symbols->strings + name->vda_name, version);
         }
         definition = definition->vd_next ? (const void *)(base + definition->vd_next) : NULL;
     }
@@ -57,7 +78,7 @@ static bool defines(const struct symbols *symbols, uint32_t index, const char *n
                     const char *version)
 {
     const ElfW(Sym) *symbol = &symbols->table[index];
-    return symbol->st_shndx != SHN_UNDEF && strcmp(symbols->strings + symbol->st_name, name) == 0 &&
+    return symbol->st_shndx != SHN_UNDEF && same_text(symbols->strings + symbol->st_name, name) &&
            has_version(symbols, index, version);
 }
 
@@ -104,9 +125,27 @@ void *real_find_in(const struct link_map *object, const char *name, const char *
     return (void *)address;
 }
 
+const struct link_map *real_first_object(void)
+{
+    return &_r_debug ? _r_debug.r_map : _dl_debug_addr->r_map;
+}
+
+const struct link_map *real_glibc(void)
+{
+    static const struct link_map *_Atomic known;
+    const struct link_map *object = LOAD(&known);
+    if (object)
+        return object;
+    object = &_r_debug ? real_first_object() : NULL;
+    while (object && !real_find_in(object, "gnu_get_libc_version", NULL))
+        object = object->l_next;
+    STORE(&known, object);
+    return object;
+}
+
 const struct link_map *real_own_object(void)
 {
-    const struct link_map *object = _r_debug.r_map;
+    const struct link_map *object = real_first_object();
     while (object && object->l_ld != _DYNAMIC)
         object = object->l_next;
     return object;
@@ -131,13 +170,14 @@ void *real_find(const char *name, const char *version, const struct link_map **o
 {
     const struct link_map *own = real_own_object();
     void *found = own ? find_between(own->l_next, NULL, name, version, owner) : NULL;
-    return found ? found : find_between(_r_debug.r_map->l_next, own, name, version, owner);
+    return found ? found : find_between(real_first_object()->l_next, own, name, version, owner);
 }
 
 bool real_is_hidden(const char *name)
 {
     const struct link_map *own = real_own_object();
-    for (const struct link_map *object = _r_debug.r_map; object != own; object = object->l_next)
+    for (const struct link_map *object = real_first_object(); object != own;
+         object = object->l_next)
         if (real_find_in(object, name, NULL))
             return true;
     return false;
@@ -158,11 +198,21 @@ COLD void *real_resolve(void *_Atomic *known, const char *name, const char *vers
     return function;
 }
 
+COLD void *real_resolve_in_libc(void *_Atomic *known, const char *name)
+{
+    const struct link_map *libc = real_glibc();
+    void *function = libc ? real_find_in(libc, name, NULL) : NULL;
+    if (!function) /* before glibc 2.34 it may be in libpthread */
+        return real_resolve(known, name, NULL);
+    STORE(known, function);
+    return function;
+}
+
 const ElfW(Phdr) *
     real_program_headers(const struct link_map *object, uintptr_t start, size_t *count)
 {
     /* An executable may be mapped with gaps, and then `start` is only that of one segment. */
-    if (object == _r_debug.r_map) {
+    if (object == real_first_object()) {
         *count = getauxval(AT_PHNUM);
         return (const void *)getauxval(AT_PHDR);
     }

@@ -10,22 +10,30 @@
 
 #include "preload/base/sys.h"
 
-/* Weak, so that the library needs libc alone and not the loader by name. */
-#pragma weak _r_debug
-
 #define HOOK __attribute__((visibility("default")))
 
 /* The next definition of a function. If there is none, calling it fails with ENOSYS. */
 #define REAL(function) REAL_VERSION(function, #function, NULL)
-#define REAL_VERSION(like, name, version)                                                \
-    ({                                                                                   \
-        static void *_Atomic known_;                                                     \
-        void *function_ = LOAD(&known_);                                                 \
-        (__typeof__(&(like)))(LIKELY(function_) ? function_                              \
-                                                : real_resolve(&known_, name, version)); \
+#define REAL_VERSION(like, name, version) RESOLVED(like, real_resolve(&known_, name, version))
+
+/* libc's own definition, for the library's own needs. No other interposer sees the call. */
+#define LIBC(function) RESOLVED(function, real_resolve_in_libc(&known_, #function))
+
+#define RESOLVED(like, resolve)                                         \
+    ({                                                                  \
+        static void *_Atomic known_;                                    \
+        void *function_ = LOAD(&known_);                                \
+        (__typeof__(&(like)))(LIKELY(function_) ? function_ : resolve); \
     })
 
 void *real_resolve(void *_Atomic *known, const char *name, const char *version);
+void *real_resolve_in_libc(void *_Atomic *known, const char *name);
+
+/* Returns NULL in a process that is linked with another C library, such as musl. */
+const struct link_map *real_glibc(void);
+
+/* The start of the loader's list, which is the executable. */
+const struct link_map *real_first_object(void);
 
 /* Returns the next definition, or NULL. Without a version, the default one. `owner` may be NULL. */
 void *real_find(const char *name, const char *version, const struct link_map **owner);

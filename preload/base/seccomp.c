@@ -16,54 +16,68 @@
 #define OWN_ARCH 0
 #endif
 
-enum { MAX_INSTRUCTIONS = 1 << 15 }; /* the kernel's limit for all filters together */
+enum {
+    MAX_INSTRUCTIONS = 1 << 15, /* the kernel's limit for all of a thread's filters together */
+    MAX_COPIES = 64,
+    FORBIDS_ALL = 0, /* the number of the empty filter */
+};
 
-bool seccomp_confined;
+_Atomic uint32_t seccomp_confined;
+_Atomic bool seccomp_refuses_clock;
 
-/* Each filter follows one instruction whose `k` is its length. */
-static struct sock_filter *filters;
-static _Atomic size_t used;
+/* A copy stays when its last user has gone, since a reader may be in it. */
+static struct copy {
+    _Atomic uint32_t users;
+    _Atomic uint32_t length; /* 0 until the instructions are there */
+    const struct sock_filter *program;
+} copies[MAX_COPIES];
+static _Atomic uint32_t latest_copy;
 
-static bool have_room(void)
+static struct sock_filter *find_room(size_t length)
 {
-    long start = filters ? 0
-                         : raw_syscall(SYS_mmap, 0, MAX_INSTRUCTIONS * sizeof *filters,
-                                       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start > 0)
-        filters = (void *)start;
-    return filters;
-}
-
-size_t seccomp_add(const struct sock_filter *program, size_t length)
-{
-    size_t mark = used;
-    if (length < MAX_INSTRUCTIONS - mark && have_room()) {
-        filters[mark].k = length;
-        memcpy(&filters[mark + 1], program, length * sizeof *program);
-        used = mark + 1 + length;
+    static struct sock_filter *_Atomic store;
+    static _Atomic size_t used;
+    if (!store) {
+        struct sock_filter *none = NULL;
+        long start = SYS(mmap, NULL, MAX_INSTRUCTIONS * sizeof *none, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (!sys_failed(start))
+            atomic_compare_exchange_strong(&store, &none, (void *)start);
     }
-    seccomp_confined = true;
-    return mark;
+    size_t first = atomic_fetch_add(&used, length);
+    return store && first + length <= MAX_INSTRUCTIONS ? store + first : NULL;
 }
 
-void seccomp_forget_since(size_t mark)
+static unsigned find_or_copy(const struct sock_filter *program, size_t length)
 {
-    used = mark;
-    seccomp_confined = mark;
+    size_t bytes = length * sizeof *program;
+    for (unsigned number = 1; number < MAX_COPIES; number++)
+        if (copies[number].length == length && memcmp(copies[number].program, program, bytes) == 0)
+            return number;
+    struct sock_filter *room = find_room(length);
+    unsigned number = room ? ++latest_copy : MAX_COPIES;
+    if (number >= MAX_COPIES)
+        return FORBIDS_ALL;
+    copies[number].program = memcpy(room, program, bytes);
+    copies[number].length = length;
+    return number;
 }
 
-uint32_t seccomp_count_filters(void)
+unsigned seccomp_add(const struct sock_filter *program, size_t length)
 {
-    static const char label[] = "\nSeccomp_filters:\t";
-    static char status[4096];
-    sys_read_file("/proc/thread-self/status", status, sizeof status);
-    const char *digit = strstr(status, label);
-    if (!digit)
-        return strstr(status, "\nSeccomp:\t0") ? 0 : SECCOMP_UNKNOWN;
-    uint32_t count = 0;
-    for (digit += strlen(label); *digit >= '0' && *digit <= '9'; digit++)
-        count = 10 * count + (*digit - '0');
-    return count;
+    unsigned number = length ? find_or_copy(program, length) : FORBIDS_ALL;
+    copies[number].users++;
+    seccomp_confined++;
+    struct timespec time;
+    if (!seccomp_allows(SYS_clock_gettime, (long[6]){CLOCK_BOOTTIME, (long)&time}))
+        seccomp_refuses_clock = true;
+    return number;
+}
+
+void seccomp_remove(unsigned number)
+{
+    copies[number].users--;
+    seccomp_confined--;
 }
 
 static uint32_t compute(unsigned operation, uint32_t a, uint32_t b)
@@ -141,15 +155,16 @@ static uint32_t verdict(const struct sock_filter *program, size_t length,
     return SECCOMP_RET_KILL;
 }
 
-long seccomp_checked_call(long number, long a, long b, long c, long d, long e, long f)
+bool seccomp_allows(long number, const long arguments[6])
 {
-    struct seccomp_data call = {
-        (int)number, OWN_ARCH, (uintptr_t)seccomp_checked_call, {a, b, c, d, e, f}};
-    for (size_t i = 0, end = used; i < end; i += 1 + filters[i].k) {
-        size_t length = filters[i].k < end - i ? filters[i].k : 0;
-        uint32_t action = verdict(&filters[i + 1], length, &call) & SECCOMP_RET_ACTION_FULL;
+    struct seccomp_data call = {(int)number, OWN_ARCH, (uintptr_t)sys_call, {0}};
+    memcpy(call.args, arguments, sizeof call.args);
+    for (unsigned i = 0; i <= latest_copy && i < MAX_COPIES; i++) {
+        uint32_t action = copies[i].users ? verdict(copies[i].program, copies[i].length, &call) &
+                                                SECCOMP_RET_ACTION_FULL
+                                          : SECCOMP_RET_ALLOW;
         if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
-            return -EPERM;
+            return false;
     }
-    return raw_syscall(number, a, b, c, d, e, f);
+    return true;
 }

@@ -1,22 +1,24 @@
 /* The program's own seccomp filters. A call that they forbid may be fatal, so the library runs each
- * filter itself before it makes one, and does without what would not be allowed. */
+ * filter itself before it makes one, and does without what would not be allowed. A filter of any
+ * thread counts for all. Lock-free and async-signal-safe. */
 #pragma once
 
 #include <linux/filter.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Whether there is any filter. */
-extern bool seccomp_confined;
+/* How many filters are in force. */
+extern _Atomic uint32_t seccomp_confined;
 
-/* Copies a filter that is about to be installed. Returns a mark for seccomp_forget_since. */
-size_t seccomp_add(const struct sock_filter *program, size_t length);
-void seccomp_forget_since(size_t mark);
+/* Whether any has ever forbidden clock_gettime, which the vDSO may call without asking us. */
+extern _Atomic bool seccomp_refuses_clock;
 
-/* How many the kernel says this thread has. It needs only calls that the loader makes too. */
-#define SECCOMP_UNKNOWN UINT32_MAX
-uint32_t seccomp_count_filters(void);
+/* Copies a filter that is about to be installed, and returns its number for seccomp_remove. One
+ * that is empty, or for which there is no room, forbids everything. */
+unsigned seccomp_add(const struct sock_filter *program, size_t length);
+void seccomp_remove(unsigned number);
 
-/* Makes the system call if every filter allows it, and returns -EPERM if not. */
-long seccomp_checked_call(long number, long a, long b, long c, long d, long e, long f);
+/* Whether every filter lets this call through. */
+bool seccomp_allows(long number, const long arguments[6]);

@@ -37,22 +37,14 @@
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
     sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
-{
-    if (UNLIKELY(seccomp_confined))
-        return seccomp_checked_call(number, a, b, c, d, e, f);
-    return raw_syscall(number, a, b, c, d, e, f);
-}
+long sys_call(long number, long a, long b, long c, long d, long e, long f);
+
+/* How many of our calls are between the filters' verdict and their return. */
+extern _Atomic uint32_t sys_calls_under_way;
 
 static inline bool sys_failed(long result)
 {
     return result < 0 && result > -4096;
-}
-
-static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, long timeout_ms)
-{
-    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000};
-    SYS(futex, word, FUTEX_WAIT, value, &timeout);
 }
 
 static inline void futex_wake_all(_Atomic uint32_t *word)
@@ -78,6 +70,11 @@ uintptr_t sys_page_bytes(void);
 /* Reads the start of a file into a terminated string, which is empty on failure. It uses a
  * descriptor for a moment, so it is for start-up only. */
 void sys_read_file(const char *path, char *text, size_t capacity);
+
+/* Gives each line of a file, without its newline, to `take`, until that returns false. Of a line
+ * that the buffer cannot hold it gives only the start. Returns false if the file cannot be read. */
+bool sys_read_lines(const char *path, char *buffer, size_t capacity,
+                    bool (*take)(char *line, void *context), void *context);
 
 /* Returns the length of the terminated target, or 0 if it is unknown or too long. */
 size_t sys_read_link(const char *path, char *target, size_t capacity);

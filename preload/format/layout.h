@@ -25,11 +25,17 @@ struct clock_pair {
 
 enum {
     NAME_BUCKETS = 1 << 15,
+    LATER_NAME_BUCKETS = 1 << 19,
     RECORDING_PATH_BYTES = 4096,
     WATCHER_LOCK_BYTES = 64,
 };
 
-enum recording_trouble { TROUBLE_DISK_FULL = 1, TROUBLE_TABLES_FULL = 2, TROUBLE_NO_MEMORY = 4 };
+enum recording_trouble {
+    TROUBLE_DISK_FULL = 1,
+    TROUBLE_TABLES_FULL = 2,
+    TROUBLE_NO_MEMORY = 4,
+    TROUBLE_SANDBOX = 8, /* it kept a process from making room, and no watcher did in time */
+};
 
 /* The conversation between the traced processes and the watcher. Its counters and flags are
  * futexes. */
@@ -75,7 +81,9 @@ struct recording_header {
     /* Two, so that one is whole whenever the writer is killed. */
     _Atomic uint32_t latest_clock_index;
     struct clock_pair latest_clocks[2];
-    uint64_t spare[32];
+    _Atomic ref later_name_buckets; /* an array of LATER_NAME_BUCKETS, once there are many names */
+    int32_t launched_rank;          /* what a launcher told the root, or -1 */
+    uint32_t spare[62];
     char host[72];
     struct settings settings;
     char output_path[RECORDING_PATH_BYTES];

@@ -288,6 +288,7 @@ enum process_flag {
     STATUS_KNOWN = 128,
     LIBUNWIND_MISSING = 256,
     ZONES_TOO_DEEP = 512,
+    UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
 };
 
 struct sample {

@@ -11,14 +11,37 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+/* Where MADV_POPULATE_WRITE is missing, FUTEX_WAKE_OP with this operation puts disk space behind a
+ * page. It changes nothing, and fails where a store would raise SIGBUS. */
+#define TOUCH_PAGE_OPERATION FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)
+
 /* The watcher starts with the recording open, and a pidfd for the root if the kernel has them. */
 enum { WATCHER_RECORDING_FD = 3, WATCHER_ROOT_FD = 4 };
 
 enum { FIRST_HISTORY_SCALE = 16 }; /* a history's first step is 2^16 ticks */
 
+enum {
+    RESERVE_STEP_BYTES = 256 << 10,
+    ESSENTIAL_BYTES = 64 << 10, /* of what is reserved, the part that other records leave free */
+};
+
+static inline uint64_t round_up(uint64_t bytes, uint64_t step)
+{
+    return (bytes + step - 1) / step * step;
+}
+
+static inline void raise_to(_Atomic uint64_t *number, uint64_t least)
+{
+    uint64_t old = atomic_load_explicit(number, memory_order_relaxed);
+    while (old < least && !atomic_compare_exchange_weak(number, &old, least))
+        continue;
+}
+
 /* Claims room for a record, on a cache line's boundary if it fills one. Returns its offset, or 0
- * with the end that it would have had if the reserved part of the file is too short. */
-static inline uint64_t recording_claim(struct recording_header *header, size_t bytes, uint64_t *end)
+ * with the end that it would have had if the reserved part of the file would not have
+ * `spared_bytes` left. */
+static inline uint64_t recording_claim(struct recording_header *header, size_t bytes,
+                                       size_t spared_bytes, uint64_t *end)
 {
     uint64_t used = atomic_load_explicit(&header->used_bytes, memory_order_relaxed), start;
     uint64_t alignment = bytes >= LINE_BYTES ? LINE_BYTES : REF_BYTES;
@@ -27,7 +50,7 @@ static inline uint64_t recording_claim(struct recording_header *header, size_t b
         if (start / SEGMENT_BYTES != (start + bytes - 1) / SEGMENT_BYTES)
             start = (start / SEGMENT_BYTES + 1) * SEGMENT_BYTES;
         *end = start + bytes;
-        if (*end > header->reserved_bytes)
+        if (*end + spared_bytes > header->reserved_bytes)
             return 0;
     } while (!atomic_compare_exchange_weak(&header->used_bytes, &used, *end));
     return start;
@@ -62,14 +85,6 @@ static inline void recording_switch(struct recording_header *header, struct reco
     while (!atomic_compare_exchange_weak(&header->scope, &old.all, new.all));
 }
 
-/* Announces that the file has disk space behind it up to `end`. */
-static inline void recording_note_reserved(struct recording_header *header, uint64_t end)
-{
-    uint64_t reserved = header->reserved_bytes;
-    while (reserved < end && !atomic_compare_exchange_weak(&header->reserved_bytes, &reserved, end))
-        continue;
-}
-
 static inline bool recording_has_watcher(const struct mailbox *mailbox)
 {
     return mailbox->watcher_pid && !(mailbox->watcher_lock[0] & FUTEX_OWNER_DIED);
@@ -80,6 +95,20 @@ static inline void recording_note_clock(struct recording_header *header, struct 
     uint32_t index = (header->latest_clock_index + 1) % 2;
     header->latest_clocks[index] = now;
     header->latest_clock_index = index;
+}
+
+/* From the clock readings in the header; 0 if those make no sense. */
+static inline double recording_ns_per_tick(const struct recording_header *header)
+{
+    if (!header->ticks_are_cycles)
+        return 1;
+    struct clock_pair first = header->first_clock;
+    struct clock_pair latest = header->latest_clocks[header->latest_clock_index % 2];
+    if (latest.ticks <= first.ticks)
+        return 0;
+    double ns =
+        (double)(latest.boottime_ns - first.boottime_ns) / (double)(latest.ticks - first.ticks);
+    return ns > 0.01 && ns < 1000 ? ns : 0;
 }
 
 /* About how much of the recording a process has touched, and so has in its RSS. */

@@ -1,12 +1,10 @@
-/* Mappings, and modules that are unloaded. */
-#include <dlfcn.h>
+/* The program's mappings. */
 #include <stdarg.h>
 #include <sys/mman.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/track/locked_memory.h"
 #include "preload/track/mappings.h"
-#include "preload/track/modules.h"
-#include "unwind/object.h"
 
 #define MAP(name)                                                                                  \
     WRAP(void *, name, (void *address, size_t bytes, int access, int flags, int fd, off_t offset), \
@@ -42,16 +40,7 @@ HOOK void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...)
     return address;
 }
 
-/* The free hook usually sees an unload first, but not in a program with a malloc of its own. */
-HOOK int dlclose(void *handle)
+HOOK int mlockall(int flags)
 {
-    struct link_map *volatile module = handle;
-    uintptr_t inside = module ? (uintptr_t)module->l_ld : 0;
-    uint32_t generation = tracer.code_generation;
-    int result = REAL(dlclose)(handle);
-    struct unwind_object object;
-    if (generation == tracer.code_generation &&
-        !(unwind_find_object(inside, &object) && object.link_map == module))
-        modules_forget();
-    return result;
+    return locked_memory_lock_all(REAL(mlockall), flags);
 }

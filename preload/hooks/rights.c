@@ -8,13 +8,14 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/track/sandbox.h"
-#include "preload/track/thread.h"
+#include "preload/track/thread_name.h"
 
-static long install_filter(long (*real)(const long *), const long *arguments)
+static long install_filter(long (*real)(const long *), const long *arguments, unsigned flags)
 {
-    size_t mark = sandbox_before_filter((const void *)arguments[2]);
+    int number =
+        sandbox_before_filter((const void *)arguments[2], flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = real(arguments);
-    sandbox_after_filter(mark, result >= 0);
+    sandbox_after_filter(number, result >= 0);
     return result;
 }
 
@@ -22,20 +23,20 @@ long rights_prctl(long (*real)(const long *), const long *arguments)
 {
     int option = (int)arguments[0];
     if (option == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_FILTER)
-        return install_filter(real, arguments);
+        return install_filter(real, arguments, 0);
     if ((option == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_STRICT) ||
         (option == PR_SET_TSC && arguments[1] == PR_TSC_SIGSEGV))
         sandbox_stop();
     long result = real(arguments);
     if (option == PR_SET_NAME && result == 0)
-        thread_rename(pthread_self(), (const char *)arguments[1]);
+        thread_name_given(pthread_self(), (const char *)arguments[1]);
     return result;
 }
 
 long rights_seccomp(long (*real)(const long *), const long *arguments)
 {
     if ((unsigned)arguments[0] == SECCOMP_SET_MODE_FILTER)
-        return install_filter(real, arguments);
+        return install_filter(real, arguments, arguments[1]);
     /* libseccomp probes the kernel with a flag that makes the call fail. */
     if ((unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT && !(unsigned)arguments[1])
         sandbox_stop();

@@ -7,6 +7,7 @@
 #include "preload/hooks/control.h"
 #include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
+#include "preload/track/ending.h"
 #include "preload/track/lineage.h"
 #include "preload/track/sandbox.h"
 #include "preload/track/waits.h"
@@ -214,7 +215,7 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     case SYS_io_uring_setup:
         return ring_setup_call(a);
     case SYS_exit_group:
-        lineage_exit((int)a[0]);
+        ending_note(ENDING_AT_ONCE, (int)a[0]);
         return real_syscall(a);
     case SYS_pivot_root:
         sandbox_look_around();

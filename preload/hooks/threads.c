@@ -4,6 +4,7 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/track/lineage.h"
+#include "preload/track/thread_name.h"
 #include "unwind/libunwind_walk.h"
 
 static void adopt(struct thread *thread)
@@ -35,7 +36,7 @@ static size_t stack_bytes_of(const pthread_attr_t *attributes)
 {
     pthread_attr_t defaults = {0};
     size_t bytes = 0;
-    pthread_attr_getstacksize(attributes ? attributes : &defaults, &bytes);
+    LIBC(pthread_attr_getstacksize)(attributes ? attributes : &defaults, &bytes);
     return bytes;
 }
 
@@ -71,12 +72,12 @@ HOOK int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
 }
 
 WRAP(int, pthread_setname_np, (pthread_t handle, const char *name), (handle, name), ,
-     if (result == 0) thread_rename(handle, name))
+     if (result == 0) thread_name_given(handle, name))
 
 #define JUMP(name)                                            \
     HOOK void name(struct __jmp_buf_tag target[1], int value) \
     {                                                         \
-        thread_note_jump();                                   \
+        jumps_note();                                         \
         REAL(name)(target, value);                            \
         __builtin_unreachable();                              \
     }

@@ -4,27 +4,32 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/track/lineage.h"
+#include "preload/track/loan.h"
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
 /* Only the outermost is recorded, if the child calls vfork again. */
-static __thread struct {
-    struct child_call call;
-    unsigned depth;
-} vforking;
+static __thread struct child_call vforking;
 
 __attribute__((used)) static void before_vfork(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    if (vforking.depth++ == 0)
-        child_begin(&vforking.call, LINEAGE_TYPE("vfork"), CHILD_SHARING, NULL,
+    if (!loan_borrower())
+        child_begin(&vforking, LINEAGE_TYPE("vfork"), CHILD_SHARING, NULL,
                     &(struct unwind_origin){pc, sp, fp});
 }
 
 /* Runs in the child and then in the parent, and returns to the caller of vfork. */
 __attribute__((used)) static pid_t after_vfork(long result)
 {
-    if (result != 0 && --vforking.depth == 0)
-        child_end(&vforking.call, result);
+    if (result == 0)
+        child_runs(&vforking);
+    else if (result > 0)
+        loan_end();
+    if (result != 0 && !loan_borrower()) {
+        child_end(&vforking, result);
+        /* If this call was a signal handler's, the one that it interrupted must not end it too. */
+        vforking = (struct child_call){.kind = CHILD_SHARING};
+    }
     if (result >= 0)
         return (pid_t)result;
     errno = (int)-result;

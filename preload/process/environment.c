@@ -1,16 +1,11 @@
 #include "preload/process/environment.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "preload/base/sys.h"
-#include "preload/format/layout.h"
 #include "preload/format/text.h"
-#include "preload/format/values.h"
-
-enum { MAX_ANCESTORS = 32, MAPS_BUFFER_BYTES = 16 << 10, MAX_MAPS_BYTES = 1 << 20 };
+#include "preload/process/tracer.h"
 
 /* The loader's pointer to argc, which the arguments and the environment follow. */
 extern long *__libc_stack_end __attribute__((weak));
@@ -66,66 +61,26 @@ void environment_publish(const char *value)
     environ = array;
 }
 
-static void proc_path(char *path, size_t capacity, int64_t pid, const char *file)
+size_t environment_room_to_complete(char *const *environment)
 {
-    struct text text = text_in(path, capacity);
-    text_add(&text, "/proc/");
-    text_add_number(&text, pid, 10, 1);
-    text_add(&text, file);
+    if (!seccomp_confined || !environment || !*image.recording_path ||
+        !environment_get(environment, "LD_PRELOAD") ||
+        environment_get(environment, RECORDING_VARIABLE))
+        return 1;
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    return count + 2;
 }
 
-static int64_t parent_of(int64_t pid)
+char *const *environment_complete(char *const *environment, char **room, size_t room_count)
 {
-    char path[48], status[128];
-    proc_path(path, sizeof path, pid, "/stat");
-    sys_read_file(path, status, sizeof status);
-    const char *name_end = strrchr(status, ')');
-    if (!name_end || strlen(name_end) < sizeof ") S ")
-        return 0;
-    const char *number = name_end + strlen(") S ");
-    int64_t parent;
-    return value_parse_integer((struct span){number, strcspn(number, " ")}, &parent) ? parent : 0;
-}
-
-/* Looks through the complete lines of `maps`. */
-static bool find_in_maps(char *maps, char *path, size_t capacity)
-{
-    char *end = strstr(maps, RECORDING_SUFFIX "\n");
-    if (!end)
-        return false;
-    end[strlen(RECORDING_SUFFIX)] = '\0';
-    const char *line = strrchr(maps, '\n'), *start = strchr(line ? line : maps, '/');
-    if (!start || !strstr(start, "/" RECORDING_PREFIX))
-        return false;
-    struct text text = text_in(path, capacity);
-    text_add(&text, start);
-    return !text.cut;
-}
-
-static bool search_process(int64_t pid, char *path, size_t capacity)
-{
-    static char maps[MAPS_BUFFER_BYTES];
-    proc_path(path, capacity, pid, "/maps");
-    long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length;
-    if (fd < 0)
-        return false;
-    bool found = false;
-    /* The kernel ends each read at the end of a line. */
-    for (long total = 0; !found && total < MAX_MAPS_BYTES; total += length) {
-        if ((length = SYS(read, fd, maps, sizeof maps - 1)) <= 0)
-            break;
-        maps[length] = '\0';
-        found = find_in_maps(maps, path, capacity);
-    }
-    SYS(close, fd);
-    return found;
-}
-
-bool environment_search_ancestors(char *path, size_t capacity)
-{
-    int64_t pid = SYS(getppid);
-    for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++, pid = parent_of(pid))
-        if (search_process(pid, path, capacity))
-            return true;
-    return false;
+    static char entry[sizeof RECORDING_VARIABLE + RECORDING_PATH_BYTES] = RECORDING_VARIABLE "=";
+    if (room_count < 2)
+        return environment;
+    memcpy(entry + sizeof RECORDING_VARIABLE, image.recording_path, RECORDING_PATH_BYTES);
+    memcpy(room, environment, (room_count - 2) * sizeof *room);
+    room[room_count - 2] = entry;
+    room[room_count - 1] = NULL;
+    return room;
 }

@@ -12,5 +12,8 @@ char *const *environment_arguments(void);
  * old array. */
 void environment_publish(const char *value);
 
-/* Finds the recording that the nearest traced ancestor has mapped. */
-bool environment_search_ancestors(char *path, size_t capacity);
+/* A program that is executed under a seccomp filter must be told of the recording, which holds our
+ * copy of the filter. These add our variable to an environment that has the library but not it, in
+ * an array whose length the first gives. */
+size_t environment_room_to_complete(char *const *environment);
+char *const *environment_complete(char *const *environment, char **room, size_t room_count);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "preload/base/real.h"
 #include "preload/format/launcher.h"
 #include "preload/format/shared.h"
 #include "preload/format/text.h"
@@ -27,7 +28,7 @@ static uint64_t inherited_peak_rss_bytes;
 int32_t identity_tid_of(pthread_t thread)
 {
     clockid_t clock;
-    return thread && pthread_getcpuclockid(thread, &clock) == 0 ? ~(clock >> 3) : 0;
+    return thread && LIBC(pthread_getcpuclockid)(thread, &clock) == 0 ? ~(clock >> 3) : 0;
 }
 
 int32_t identity_own_id(long answer)
@@ -66,11 +67,9 @@ static int32_t outer_pid(const struct recorded_process *process)
 
 static struct recorded_process *new_record(enum origin origin, ref parent, ref *where)
 {
-    struct recorded_process *process = recording_allocate(sizeof *process, where);
-    if (!process) {
-        recording.header->lost_processes++;
+    struct recorded_process *process = recording_allocate_essential(sizeof *process, where);
+    if (!process)
         return NULL;
-    }
     process->origin = origin;
     process->parent = parent;
     process->rank = -1;
@@ -99,18 +98,6 @@ static bool read_usage(uint64_t *cpu_ns, uint64_t *peak_rss_bytes)
     return true;
 }
 
-static uint64_t current_rss_bytes(void)
-{
-    char sizes[64];
-    sys_read_file("/proc/self/statm", sizes, sizeof sizes);
-    const char *second = strchr(sizes, ' ');
-    int64_t pages = 0;
-    if (second)
-        value_parse_integer((struct span){second + 1, strchrnul(second + 1, ' ') - (second + 1)},
-                            &pages);
-    return pages * sys_page_bytes();
-}
-
 static uint64_t find_open_descriptors(void)
 {
     struct pollfd polled[POLLED_DESCRIPTORS];
@@ -130,7 +117,7 @@ static ref intern_command_line(void)
     struct text text = text_in(line, sizeof line);
     for (char *const *argument = environment_arguments(); *argument && !text.cut; argument++)
         TEXT_ADD(&text, text.length ? " " : "", *argument);
-    return name_intern(line, text.length);
+    return name_intern_essential(line, text.length);
 }
 
 static void become(struct recorded_process *process, ref where)
@@ -147,23 +134,34 @@ static void become(struct recorded_process *process, ref where)
     tracer.process = recording.writer = process;
 }
 
+/* The root may be a launcher, or a task that starts one. The user's own word comes first. */
+static int32_t own_rank(void)
+{
+    int32_t rank = (int32_t)launcher_rank(environment_current());
+    const char *given = rank < 0 ? NULL : environment_get(environment_current(), "LIBTRACE_RANK");
+    bool is_trees = rank == recording.header->launched_rank ||
+                    (given && *given && recording.header->settings.rank >= 0);
+    return is_trees ? -1 : rank;
+}
+
 void identity_register_image(void)
 {
     ref where;
     struct recorded_process *process = new_record(ORIGIN_IMAGE, 0, &where);
-    if (!process)
+    if (!process) {
+        recording.header->lost_processes++;
         return;
+    }
     process->pid = identity_own_id(SYS(getpid));
     process->parent_pid = (int32_t)SYS(getppid);
     process->pid_namespace = identity_pid_namespace();
     if (!process->pid_namespace)
         process->pid_namespace = recording.header->root_pid_namespace;
     process->command_line = intern_command_line();
-    if (recording.header->settings.rank < 0) /* the launcher itself may be the root */
-        process->rank = (int32_t)launcher_rank(environment_current());
+    process->rank = own_rank();
     SYS(prctl, PR_GET_NAME, process->name);
     read_usage(&process->start_cpu_ns, &inherited_peak_rss_bytes);
-    process->start_rss_bytes = current_rss_bytes();
+    process->start_rss_bytes = image.start.rss_bytes;
     become(process, where);
     recording_link(&recording.header->last_process, &process->next, where);
 }
@@ -174,8 +172,10 @@ void identity_register_fork(void)
     identity_forking_child = 0;
     struct recorded_process *process = recording_find(where, sizeof *process);
     bool expected = process;
-    if (!expected && !(process = new_record(ORIGIN_FORK, image.latest_process, &where)))
+    if (!expected && !(process = new_record(ORIGIN_FORK, image.latest_process, &where))) {
+        recording.header->lost_processes++;
         return;
+    }
     /* Only the first process of a new namespace, and one that entered another, sees no parent. */
     uint64_t own_namespace = SYS(getppid) == 0 ? identity_pid_namespace() : 0;
     if (own_namespace)

@@ -112,7 +112,9 @@ static int become_watcher(void *unused)
     launch.result = arrange_descriptors();
     if (launch.result >= 0) {
         launch.result = 0;
-        launch.result = SYS(execve, launch.arguments[0], launch.arguments, launch.environment);
+        /* Not SYS, which would count this call as under way in the root for ever. */
+        launch.result = raw_syscall(SYS_execve, (long)launch.arguments[0], (long)launch.arguments,
+                                    (long)launch.environment, 0, 0, 0);
     }
     return 0;
 }
@@ -134,7 +136,7 @@ static int orphan_watcher(void *unused)
 {
     (void)unused;
     long pid = run_child(become_watcher, 1);
-    if (pid > 0 && launch.result < 0)
+    if (pid > 0 && launch.result < 0) /* it has ended already */
         SYS(wait4, pid, NULL, __WALL);
     else if (pid > 0)
         recording.header->mailbox.watcher_pid = (int32_t)pid;
@@ -165,7 +167,7 @@ long launch_watcher(const char *command)
     /* The watcher keeps this mask, so that what ends the program does not end it. */
     uint64_t mask = signals_block();
     long pid = run_child(orphan_watcher, 0);
-    if (pid > 0)
+    if (pid > 0) /* it has left our memory, so it has ended */
         SYS(wait4, pid, NULL, __WALL);
     signals_restore(mask);
     return launch.result;

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 
-#include "preload/base/latch.h"
+#include "preload/base/patience.h"
 #include "preload/base/say.h"
+#include "preload/base/vdso.h"
 #include "preload/format/launcher.h"
 #include "preload/format/output_name.h"
 #include "preload/format/shared.h"
@@ -17,6 +17,7 @@
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
 #include "preload/process/tracer.h"
+#include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 
@@ -41,7 +42,7 @@ static void start_absolute_path(struct text *path, const char *start)
 
 static long create_in(const char *folder, const struct settings *settings)
 {
-    uint64_t random = clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
+    uint64_t random = vdso_clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
     SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
     struct text path = text_in(image.recording_path, sizeof image.recording_path);
     start_absolute_path(&path, folder);
@@ -98,7 +99,7 @@ void root_expand_output(const char *pattern, char *path)
         .host = header->host,
         .pid = header->root_pid,
         .rank = header->settings.rank,
-        .unix_seconds = (int64_t)(clock_ns(CLOCK_REALTIME) / 1000000000),
+        .unix_seconds = (int64_t)(vdso_clock_ns(CLOCK_REALTIME_COARSE) / 1000000000),
         .environment = environment_current(),
     };
     struct text text = text_in(path, RECORDING_PATH_BYTES);
@@ -123,31 +124,31 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     memcpy(header->host, system.nodename, sizeof system.nodename);
     header->root_pid = (int32_t)SYS(getpid);
     header->root_pid_namespace = identity_pid_namespace();
+    header->launched_rank = (int32_t)launcher_rank(environment_current());
     header->proc_device = identity_proc_device();
     recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
-    uint32_t filters = SYS(prctl, PR_GET_SECCOMP) ? seccomp_count_filters() : 0;
-    header->outer_filters = filters == SECCOMP_UNKNOWN ? 0 : filters;
+    header->outer_filters = image.start.filters == FILTERS_UNKNOWN ? 0 : image.start.filters;
     header->first_folder = name_intern_string(working_folder);
     name_output(header);
 
     struct clock_pair now;
+    int readings = 0;
     do
         now = clock_read_pair();
-    while (ticks_are_cycles && now.boottime_ns - first_clock.boottime_ns < CALIBRATION_NS);
-    header->realtime_offset_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - now.boottime_ns);
-    header->monotonic_offset_ns = (int64_t)(clock_ns(CLOCK_MONOTONIC) - now.boottime_ns);
+    while (ticks_are_cycles && now.boottime_ns - first_clock.boottime_ns < CALIBRATION_NS &&
+           ++readings < CALIBRATION_NS);
+    header->realtime_offset_ns = (int64_t)(vdso_clock_ns(CLOCK_REALTIME) - now.boottime_ns);
+    header->monotonic_offset_ns = (int64_t)(vdso_clock_ns(CLOCK_MONOTONIC) - now.boottime_ns);
     header->ticks_are_cycles = ticks_are_cycles;
     header->first_clock = first_clock;
     recording_note_clock(header, now);
-    double ticks = (double)header->settings.min_wait_ns;
-    if (ticks_are_cycles)
-        ticks *= (double)(now.ticks - first_clock.ticks) /
-                 (double)(now.boottime_ns - first_clock.boottime_ns);
+    double tick_ns = recording_ns_per_tick(header);
+    double ticks = (double)header->settings.min_wait_ns / (tick_ns > 0 ? tick_ns : 1);
     header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
 }
 
-bool root_create(const char *path)
+void root_create(const char *path)
 {
     static struct settings settings;
     clock_choose();
@@ -156,15 +157,14 @@ bool root_create(const char *path)
     SYS(getcwd, working_folder, sizeof working_folder);
     long result = path ? create_at(path, &settings) : create_anywhere(&settings);
     if (result == -EEXIST)
-        return false; /* someone else's, which we could not join */
-    image.created_recording = true;
+        return; /* someone else's, which we could not join */
+    image.heads_tree = true;
     if (result < 0) {
         SAY("cannot create a recording in ", settings.recording_dir, ": ", say_error(result),
             "; running untraced (see LIBTRACE_RECORDING_DIR)");
-        return false;
+        return;
     }
     describe_run(recording.header, first_clock);
-    return true;
 }
 
 static bool start_watcher(void)
@@ -186,37 +186,30 @@ void root_finish_start(void)
         start_watcher();
 }
 
-/* Returns false if the watcher died or stalled first. */
+/* Returns false if the watcher died or stalled first. Its work is finite, so a wait that goes on
+ * only while it works is bounded. */
 static bool wait_for_answer(struct mailbox *mailbox, _Atomic uint32_t *answered)
 {
     uint32_t heartbeat = mailbox->heartbeat;
-    uint64_t progress_ns = clock_ns(CLOCK_MONOTONIC);
+    struct patience patience = patience_of_ms(STALL_MS);
     recording_ring_bell();
-    while (!*answered) {
-        if (!recording_has_watcher(mailbox) ||
-            clock_ns(CLOCK_MONOTONIC) - progress_ns > STALL_MS * 1000000ull)
-            return *answered;
-        futex_wait(answered, 0, POLL_MS);
-        if (!mailbox->watcher_lock[0] && launch_has_failed())
-            return *answered;
+    while (!*answered && recording_has_watcher(mailbox) &&
+           patience_wait(&patience, answered, 0, POLL_MS) &&
+           (mailbox->watcher_lock[0] || !launch_has_failed())) {
         if (heartbeat != mailbox->heartbeat)
-            progress_ns = clock_ns(CLOCK_MONOTONIC);
+            patience = patience_of_ms(STALL_MS);
         heartbeat = mailbox->heartbeat;
     }
-    return true;
+    return *answered;
 }
 
-bool root_wait_for_watcher(_Atomic uint32_t *answered)
+static bool replace_watcher(struct mailbox *mailbox)
 {
     static _Atomic uint32_t launching;
-    struct mailbox *mailbox = &recording.header->mailbox;
-    if (wait_for_answer(mailbox, answered))
-        return true;
-    if (recording_has_watcher(mailbox) || !tracer_is_root() || seccomp_confined ||
-        mailbox->root_reported)
-        return false;
+    struct patience patience = patience_of_ms(STALL_MS);
     while (atomic_exchange(&launching, 1))
-        futex_wait(&launching, 1, 1);
+        if (!patience_wait(&patience, &launching, 1, 1))
+            return false;
     bool running = recording_has_watcher(mailbox);
     if (!running) {
         recording_note_clock(recording.header, clock_read_pair());
@@ -224,30 +217,30 @@ bool root_wait_for_watcher(_Atomic uint32_t *answered)
         running = start_watcher();
     }
     launching = 0;
-    return running && wait_for_answer(mailbox, answered);
+    return running;
 }
 
-/* The program has ended, so no signal may reach one of its other threads and change how. */
-static void ignore_signals(void)
-{
-    const uintptr_t ignore[4] = {(uintptr_t)SIG_IGN}; /* the kernel's struct sigaction */
-    signals_block();
-    for (int number = 1; number < NSIG; number++)
-        if (number != SIGCHLD && !single_threaded())
-            SYS(rt_sigaction, number, ignore, NULL, sizeof(uint64_t));
-}
-
-void root_wait_for_trace(void)
+bool root_wait_for_watcher(_Atomic uint32_t *answered)
 {
     struct mailbox *mailbox = &recording.header->mailbox;
-    if (!recording_has_watcher(mailbox)) /* a later reading makes the conversion of ticks exact */
+    if (wait_for_answer(mailbox, answered))
+        return true;
+    if (recording_has_watcher(mailbox) || !tracer_is_root() || seccomp_confined ||
+        mailbox->root_reported)
+        return false;
+    return replace_watcher(mailbox) && wait_for_answer(mailbox, answered);
+}
+
+void root_end(bool may_wait)
+{
+    struct mailbox *mailbox = &recording.header->mailbox;
+    bool has_watcher = recording_has_watcher(mailbox);
+    if (!has_watcher) /* a later reading makes the conversion of ticks exact */
         recording_note_clock(recording.header, clock_read_pair());
-    if (mailbox->root_reported)
+    if (mailbox->root_reported || (has_watcher && !may_wait))
         return;
-    ignore_signals();
-    tracer.detour |= DETOUR_EXITING;
     mailbox->root_exiting = 1;
-    if (!root_wait_for_watcher(&mailbox->root_reported) && !mailbox->root_reported)
+    if (!(may_wait && root_wait_for_watcher(&mailbox->root_reported)) && !mailbox->root_reported)
         SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
             image.recording_path);
 }

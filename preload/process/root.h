@@ -7,7 +7,7 @@
 
 /* Reads the settings and creates the recording, at `path` if that is not NULL. Says why
  * it failed. */
-bool root_create(const char *path);
+void root_create(const char *path);
 
 /* Once the root is registered: completes the header and starts the watcher. */
 void root_finish_start(void);
@@ -19,6 +19,6 @@ void root_expand_output(const char *pattern, char *path);
  * Returns false if none answers. */
 bool root_wait_for_watcher(_Atomic uint32_t *answered);
 
-/* At the root's exit: returns when the trace is written, or when it is clear that it will
- * not be. */
-void root_wait_for_trace(void);
+/* At the root's exit. If it may wait, it returns when the trace is written, or when it is clear
+ * that it will not be. It takes no lock. */
+void root_end(bool may_wait);

@@ -1,14 +1,19 @@
 #include "preload/process/startup.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "preload/base/real.h"
+#include "preload/base/say.h"
 #include "preload/format/text.h"
+#include "preload/process/ancestors.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
+#include "preload/process/inherited_filters.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
+#include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
 #include "unwind/object.h"
 #include "unwind/unwind.h"
@@ -29,6 +34,8 @@ static void adopt_settings(void)
     image.min_wait_ticks = header->min_wait_ticks;
 }
 
+#pragma weak _r_debug
+
 static void find_loader(void)
 {
     struct unwind_object loader;
@@ -38,39 +45,65 @@ static void find_loader(void)
     }
 }
 
-static bool join(const char *path)
+static long join(const char *path)
 {
+    if (!real_glibc()) /* the trace tells of it, as of any program that did not join */
+        return 0;
     struct text copy = text_in(image.recording_path, sizeof image.recording_path);
     text_add(&copy, path);
-    if (recording_join(path) < 0)
-        return false;
-    if (seccomp_confined)
-        unwind_forbid_system_calls();
-    return true;
+    long result = inherited_filters_obey(path, image.start.filters);
+    return result < 0 ? result : recording_join(path);
 }
 
-static bool find_or_create_recording(void)
+/* A recording that is merely out of reach, in a sandbox or another root folder, is reported by its
+ * own trace, and this program's stderr is not the place for it. */
+static void join_named(const char *path, char *found)
 {
-    const char *variable = environment_get(environment_current(), RECORDING_VARIABLE);
-    if (!variable || !*variable) {
-        static char path[RECORDING_PATH_BYTES];
-        return environment_search_ancestors(path, sizeof path) ? join(path) : root_create(NULL);
+    long result = join(path);
+    if (result != -ENOENT && result != -EINVAL)
+        return;
+    if (ancestors_find_recording(image.start.parent_pid, found)) {
+        join(found);
+    } else if (image.start.parent_pid && !(image.start.filters && image.start.no_new_rights)) {
+        SAY(RECORDING_VARIABLE " names ", path, ", which is ",
+            result == -ENOENT ? "gone" : "not a recording of this version",
+            "; running untraced (unset it to start a new trace)");
+        image.heads_tree = true;
     }
-    if (*variable == RECORDING_NEW)
-        return join(variable + 1) || root_create(variable + 1);
-    return strcmp(variable, RECORDING_OFF) != 0 && join(variable);
+}
+
+static void find_or_create_recording(void)
+{
+    static char found[RECORDING_PATH_BYTES];
+    const char *variable = environment_get(environment_current(), RECORDING_VARIABLE);
+    if (variable && strcmp(variable, RECORDING_OFF) == 0)
+        return;
+    image.start = start_status_read();
+    bool named = variable && *variable;
+    if (!named && ancestors_find_recording(image.start.parent_pid, found))
+        join(found);
+    else if (named && *variable != RECORDING_NEW)
+        join_named(variable, found);
+    else if (!real_glibc())
+        SAY("this program is not linked with glibc; running untraced");
+    else if (!named || (join(variable + 1) < 0 && !seccomp_confined))
+        root_create(named ? variable + 1 : NULL);
 }
 
 static void start_image(void)
 {
     /* A set-id program must not write files where its environment says. */
-    if (getauxval(AT_SECURE) || !find_or_create_recording())
+    if (getauxval(AT_SECURE))
+        return;
+    unwind_route_system_calls(sys_call);
+    find_or_create_recording();
+    if (!recording.header)
         return;
     adopt_settings();
     find_loader();
     private_start(&tracer, sizeof tracer);
     identity_register_image();
-    if (image.created_recording && tracer.process)
+    if (image.heads_tree && tracer.process)
         root_finish_start();
 }
 

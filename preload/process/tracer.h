@@ -1,12 +1,15 @@
 /* The state of the library in this process. */
 #pragma once
 
+#include "preload/base/invariant.h"
+#include "preload/base/latch.h"
 #include "preload/base/private.h"
+#include "preload/process/start_status.h"
 #include "preload/recording/recording.h"
 
 enum detour {
-    DETOUR_EXITING = 1,    /* the root is waiting for its trace */
-    DETOUR_SHARED_TLS = 2, /* a child of clone runs beside us on the same thread-local storage */
+    DETOUR_SHARED_TLS = 1, /* a child of clone runs beside us on the same thread-local storage */
+    DETOUR_LOAN = 2,       /* times the number of children of vfork that run on our memory */
 };
 
 /* What belongs to this one process. A forked child finds all of it zeroed. */
@@ -16,6 +19,7 @@ extern struct tracer {
     ref process_ref;
     int32_t pid;
     _Atomic uint32_t starting;
+    _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
     uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
@@ -32,7 +36,9 @@ extern struct tracer {
 
 /* What a forked child inherits: the root's settings, as this program image uses them. */
 extern struct image {
-    bool started, created_recording, clock_forbidden;
+    bool started, clock_forbidden;
+    bool heads_tree; /* it has made the recording, or has said why there is none */
+    struct start_status start;
     uint32_t categories, stack_depth;
     uint64_t min_heap_bytes, sample_interval_bytes, capture_bytes, min_wait_ticks;
     uintptr_t loader_start, loader_bytes;
@@ -56,4 +62,14 @@ static inline void tracer_set_flag(enum process_flag flag)
 {
     if (tracer.process && !(LOAD(&tracer.process->flags) & flag))
         tracer.process->flags |= flag;
+}
+
+/* Like latch_take, and notes it if a stopped thread keeps us from recording. */
+static inline bool tracer_take_latch(latch *lock)
+{
+    if (LIKELY(latch_take(lock)))
+        return true;
+    if (LOAD(lock) & LATCH_STUCK)
+        tracer_set_flag(UNSEEN_STOPPED_THREAD);
+    return false;
 }

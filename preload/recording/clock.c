@@ -2,33 +2,26 @@
 
 #include <string.h>
 
-#include "preload/base/real.h"
+#include "preload/base/vdso.h"
+#include "preload/recording/recording.h"
 
 enum { PAIR_ATTEMPTS = 3 };
 
 bool ticks_are_cycles;
 
-static int ask_kernel(clockid_t clock, struct timespec *time)
+static COLD uint64_t estimate_boottime_ns(void)
 {
-    return (int)SYS(clock_gettime, clock, time);
+    const struct recording_header *header = recording.header;
+    if (!ticks_are_cycles)
+        return vdso_clock_ns(CLOCK_MONOTONIC_COARSE) - header->monotonic_offset_ns;
+    double ticks = (double)(int64_t)(cycles_now() - header->first_clock.ticks);
+    return header->first_clock.boottime_ns + (int64_t)(ticks * recording_ns_per_tick(header));
 }
 
-uint64_t clock_ns(clockid_t clock)
+uint64_t clock_boottime_ns(void)
 {
-    static __typeof__(&ask_kernel) _Atomic known;
-    __typeof__(&ask_kernel) read_clock = LOAD(&known);
-    if (UNLIKELY(!read_clock)) {
-#ifdef __aarch64__
-        read_clock = real_find("__kernel_clock_gettime", NULL, NULL);
-#else
-        read_clock = real_find("__vdso_clock_gettime", NULL, NULL);
-#endif
-        read_clock = read_clock ? read_clock : ask_kernel;
-        STORE(&known, read_clock);
-    }
-    struct timespec time = {0};
-    read_clock(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return UNLIKELY(LOAD(&seccomp_refuses_clock)) ? estimate_boottime_ns()
+                                                  : vdso_clock_ns(CLOCK_BOOTTIME);
 }
 
 struct clock_pair clock_read_pair(void)
@@ -36,7 +29,7 @@ struct clock_pair clock_read_pair(void)
     struct clock_pair best = {0};
     uint64_t least_ticks = UINT64_MAX;
     for (int attempt = 0; attempt < PAIR_ATTEMPTS; attempt++) {
-        uint64_t before = clock_ticks(), ns = clock_ns(CLOCK_BOOTTIME);
+        uint64_t before = clock_ticks(), ns = clock_boottime_ns();
         uint64_t spent = clock_ticks() - before;
         if (spent < least_ticks) {
             least_ticks = spent;

@@ -9,12 +9,12 @@
 
 extern bool ticks_are_cycles;
 
-/* The kernel's own answer, even if a preloaded library fakes the time. */
-uint64_t clock_ns(clockid_t clock);
+/* Under a seccomp filter that forbids reading the clock, this is an estimate. */
+uint64_t clock_boottime_ns(void);
 
 static inline uint64_t clock_ticks(void)
 {
-    return LIKELY(ticks_are_cycles) ? cycles_now() : clock_ns(CLOCK_BOOTTIME);
+    return LIKELY(ticks_are_cycles) ? cycles_now() : clock_boottime_ns();
 }
 
 struct clock_pair clock_read_pair(void);

@@ -32,16 +32,40 @@ static ref search(ref link, ref end, uint32_t hash, const char *text, size_t len
     return 0;
 }
 
-ref name_intern(const char *text, size_t length)
+/* A bucket's chain would grow long past this, so later names go to a second, larger table. */
+static _Atomic ref *later_bucket(uint32_t hash)
+{
+    struct recording_header *header = recording.header;
+    size_t bytes = LATER_NAME_BUCKETS * sizeof(ref);
+    ref table = header->later_name_buckets, added;
+    if (!table && header->name_count >= 2 * NAME_BUCKETS && recording_allocate(bytes, &added))
+        table = atomic_compare_exchange_strong(&header->later_name_buckets, &table, added) ? added
+                                                                                           : table;
+    _Atomic ref *buckets = table ? recording_find(table, bytes) : NULL;
+    return buckets ? &buckets[hash % LATER_NAME_BUCKETS] : NULL;
+}
+
+/* Also gives the bucket in which the text belongs, and the head that was searched from. */
+static ref find(uint32_t hash, const char *text, size_t length, _Atomic ref **bucket, ref *head)
+{
+    *bucket = &recording.header->name_buckets[hash % NAME_BUCKETS];
+    ref found = search(*head = **bucket, 0, hash, text, length);
+    _Atomic ref *later = found ? NULL : later_bucket(hash);
+    return later ? search(*head = *(*bucket = later), 0, hash, text, length) : found;
+}
+
+static ref intern(const char *text, size_t length, bool essential)
 {
     struct recording_header *header = recording.header;
     uint32_t hash = hash_text(text, length);
-    _Atomic ref *bucket = &header->name_buckets[hash % NAME_BUCKETS];
-    ref head = *bucket, found = search(head, 0, hash, text, length), added;
+    _Atomic ref *bucket;
+    ref head, found = find(hash, text, length, &bucket, &head), added;
     if (found)
         return found;
-    struct recorded_name *name = header->name_count < MAX_NAMES
-                                     ? recording_allocate(sizeof *name + length + 1, &added)
+    size_t bytes = sizeof(struct recorded_name) + length + 1;
+    struct recorded_name *name = essential ? recording_allocate_essential(bytes, &added)
+                                 : header->name_count < MAX_NAMES
+                                     ? recording_allocate(bytes, &added)
                                      : NULL;
     if (!name) {
         header->lost_names++;
@@ -61,6 +85,16 @@ ref name_intern(const char *text, size_t length)
     }
 }
 
+ref name_intern(const char *text, size_t length)
+{
+    return intern(text, length, false);
+}
+
+ref name_intern_essential(const char *text, size_t length)
+{
+    return intern(text, length, true);
+}
+
 ref name_intern_string(const char *text)
 {
     return name_intern(text, strlen(text));
@@ -68,8 +102,9 @@ ref name_intern_string(const char *text)
 
 ref name_find(const char *text, size_t length)
 {
-    uint32_t hash = hash_text(text, length);
-    return search(recording.header->name_buckets[hash % NAME_BUCKETS], 0, hash, text, length);
+    _Atomic ref *bucket;
+    ref head;
+    return find(hash_text(text, length), text, length, &bucket, &head);
 }
 
 const char *name_text(ref name, size_t *length)

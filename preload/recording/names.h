@@ -10,6 +10,10 @@ ref name_intern_string(const char *text);
 /* Returns the ref of a text that some process has interned, or 0. */
 ref name_find(const char *text, size_t length);
 
+/* For what gives other records their meaning, such as modules and command lines. However many paths
+ * the program uses, there is room for these. */
+ref name_intern_essential(const char *text, size_t length);
+
 /* Returns the text, which may not be terminated, or NULL. */
 const char *name_text(ref name, size_t *length);
 

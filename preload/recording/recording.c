@@ -1,115 +1,131 @@
 #include "preload/recording/recording.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/auxv.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
-#include "preload/format/shared.h"
-#include "preload/recording/clock.h"
-#include "preload/recording/names.h"
+#include "preload/base/invariant.h"
+#include "preload/base/patience.h"
 
-enum {
-    RESERVE_STEP_BYTES = 256 << 10,
-    STOCK_BYTES = 4 << 20,
-    WATCHER_WAIT_NS = 500000000,
-};
+enum { STOCK_BYTES = 4 << 20, WATCHER_WAIT_MS = 500, ACCESS = PROT_READ | PROT_WRITE };
 
 struct recording recording;
 
-static uint64_t round_up(uint64_t bytes, uint64_t step)
+static uint64_t least(uint64_t a, uint64_t b)
 {
-    return (bytes + step - 1) / step * step;
+    return a < b ? a : b;
 }
 
-static long map_first_segment(long fd, uint64_t file_bytes)
+static uint64_t end_of_segment(size_t number)
 {
-    long start = SYS(mmap, NULL, SEGMENT_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (sys_failed(start))
-        return start;
-    recording.segments[0] = (char *)start;
-    recording.file_bytes = file_bytes;
-    return 0;
-}
-
-static void settle_in(long fd)
-{
-    SYS(madvise, recording.segments[0], SEGMENT_BYTES, MADV_DONTDUMP);
-    /* The mapping keeps this lock, which tells the watcher that someone may still write. */
-    SYS(flock, fd, LOCK_SH | LOCK_NB);
+    return least((number + 1ull) * SEGMENT_BYTES, recording.file_bytes);
 }
 
 /* With no descriptor left, a later segment is reached by duplicating the page before it into a
  * longer mapping. */
-static char *map_segment(size_t number)
+static bool map_segment(size_t number)
 {
-    size_t page_bytes = sys_page_bytes();
-    for (size_t i = 1; i <= number; i++) {
-        if (recording.segments[i])
-            continue;
-        long start = SYS(mremap, recording.segments[i - 1] + SEGMENT_BYTES - page_bytes, 0,
-                         page_bytes + SEGMENT_BYTES, MREMAP_MAYMOVE);
-        if (sys_failed(start)) {
-            recording.header->trouble |= TROUBLE_NO_MEMORY;
-            return NULL;
-        }
-        char *none = NULL;
-        if (!atomic_compare_exchange_strong(&recording.segments[i], &none,
-                                            (char *)start + page_bytes))
-            SYS(munmap, start, page_bytes + SEGMENT_BYTES);
+    size_t page_bytes = sys_page_bytes(), bytes = end_of_segment(number) - number * SEGMENT_BYTES;
+    long start = SYS(mremap, recording.segments[number - 1] + SEGMENT_BYTES - page_bytes, 0,
+                     page_bytes + bytes, MREMAP_MAYMOVE);
+    if (sys_failed(start)) {
+        recording.header->trouble |= start == -EPERM ? TROUBLE_SANDBOX : TROUBLE_NO_MEMORY;
+        return false;
     }
-    return recording.segments[number];
+    char *none = NULL, *segment = (char *)start + page_bytes;
+    bool accessible = seccomp_confined || SYS(mprotect, segment, bytes, PROT_NONE) < 0;
+    if (atomic_compare_exchange_strong(&recording.segments[number], &none, segment))
+        recording.wholly_accessible[number] = accessible;
+    else
+        SYS(munmap, start, page_bytes + bytes);
+    return true;
 }
 
 static char *address_of(uint64_t offset)
 {
-    char *segment = recording.segments[offset / SEGMENT_BYTES];
-    if (UNLIKELY(!segment))
-        segment = map_segment(offset / SEGMENT_BYTES);
-    return segment ? segment + offset % SEGMENT_BYTES : NULL;
+    return recording.segments[offset / SEGMENT_BYTES] + offset % SEGMENT_BYTES;
+}
+
+static bool make_accessible(uint64_t end)
+{
+    INVARIANT(end <= recording.file_bytes);
+    for (uint64_t start = recording.open_bytes & -sys_page_bytes(), stop; start < end;
+         start = stop) {
+        size_t number = start / SEGMENT_BYTES;
+        stop = least(end_of_segment(number), end);
+        if (!recording.segments[number] && !map_segment(number))
+            return false;
+        if (!recording.wholly_accessible[number] &&
+            SYS(mprotect, address_of(start), stop - start, ACCESS) < 0) {
+            recording.header->trouble |= TROUBLE_NO_MEMORY;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Catches up with the space that any process has reserved. */
+static COLD bool open_up_to(uint64_t end)
+{
+    uint64_t reserved = least(recording.header->reserved_bytes, recording.file_bytes);
+    reserved = least(reserved, round_up(end, SEGMENT_BYTES)); /* address space may be short */
+    if (end > reserved || !make_accessible(reserved))
+        return false;
+    raise_to(&recording.open_bytes, reserved);
+    return true;
 }
 
 void *recording_find(ref where, size_t bytes)
 {
     uint64_t offset = (uint64_t)where * REF_BYTES;
     if (offset < sizeof *recording.header || bytes > SEGMENT_BYTES - offset % SEGMENT_BYTES ||
-        offset + bytes > recording.file_bytes || offset + bytes > recording.header->reserved_bytes)
+        (UNLIKELY(offset + bytes > recording.open_bytes) && !open_up_to(offset + bytes)))
         return NULL;
     return address_of(offset);
+}
+
+static long touch_pages(char *start, uint64_t bytes)
+{
+    long result = SYS(madvise, start, bytes, MADV_POPULATE_WRITE);
+    if (result == 0 || result == -EFAULT || result == -ENOMEM)
+        return result;
+    uint32_t nobody = 0;
+    for (uint64_t done = 0; done < bytes; done += sys_page_bytes())
+        if ((result = SYS(futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, start + done,
+                          TOUCH_PAGE_OPERATION)) < 0)
+            return result;
+    return 0;
 }
 
 /* Puts disk space behind the file, since touching a hole on a full disk raises SIGBUS. */
 static long populate(uint64_t end)
 {
-    uint64_t start = recording.header->reserved_bytes & -sys_page_bytes();
-    while (start < end) {
-        uint64_t stop = round_up(start + 1, SEGMENT_BYTES);
-        stop = stop < end ? stop : end;
-        char *address = address_of(start);
-        long result = address ? SYS(madvise, address, stop - start, MADV_POPULATE_WRITE) : -ENOMEM;
+    for (uint64_t start = recording.header->reserved_bytes & -sys_page_bytes(), stop; start < end;
+         start = stop) {
+        stop = least(end_of_segment(start / SEGMENT_BYTES), end);
+        long result =
+            make_accessible(stop) ? touch_pages(address_of(start), stop - start) : -ENOMEM;
         if (result < 0)
             return result;
-        recording_note_reserved(recording.header, stop);
-        start = stop;
+        raise_to(&recording.header->reserved_bytes, stop);
     }
     return 0;
 }
 
+/* After one wait in vain there is no other until the watcher has reserved more. */
 static bool wait_for_watcher_to_reserve(uint64_t end)
 {
+    static _Atomic uint64_t given_up_at;
     struct recording_header *header = recording.header;
-    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + WATCHER_WAIT_NS;
-    while (recording_has_watcher(&header->mailbox) && clock_ns(CLOCK_MONOTONIC) < deadline) {
-        if (header->reserved_bytes >= end)
-            return true;
+    struct mailbox *mailbox = &header->mailbox;
+    struct patience patience = patience_of_ms(WATCHER_WAIT_MS);
+    uint64_t reserved;
+    while ((reserved = header->reserved_bytes) < end && reserved != given_up_at) {
         recording_ring_bell();
-        futex_wait(&header->mailbox.heartbeat, header->mailbox.heartbeat, 1);
+        if (!recording_has_watcher(mailbox) ||
+            !patience_wait(&patience, &mailbox->heartbeat, mailbox->heartbeat, 1))
+            given_up_at = reserved;
     }
-    return false;
+    return reserved >= end;
 }
 
 static COLD bool reserve(uint64_t end)
@@ -121,31 +137,30 @@ static COLD bool reserve(uint64_t end)
     }
     if (header->trouble & TROUBLE_DISK_FULL)
         return false;
-    uint64_t wanted = round_up(end, RESERVE_STEP_BYTES);
-    wanted = wanted < recording.file_bytes ? wanted : recording.file_bytes;
-    long result = populate(wanted);
-    if (result == 0 || (result != -EFAULT && wait_for_watcher_to_reserve(end)))
+    long result = populate(least(round_up(end, RESERVE_STEP_BYTES), recording.file_bytes));
+    if (result == 0 || (result != -EFAULT && result != -ENOMEM && wait_for_watcher_to_reserve(end)))
         return true;
-    header->trouble |= result == -ENOMEM ? TROUBLE_NO_MEMORY : TROUBLE_DISK_FULL;
+    if (result == -EFAULT)
+        header->trouble |= TROUBLE_DISK_FULL;
+    else if (result != -ENOMEM || !header->trouble)
+        header->trouble |= result == -ENOMEM ? TROUBLE_NO_MEMORY : TROUBLE_SANDBOX;
     return false;
 }
 
 /* One call for a step that the watcher has reserved costs less than a fault for each page. */
 static void map_step(uint64_t start)
 {
-    char *address = start + RESERVE_STEP_BYTES <= recording.header->reserved_bytes &&
-                            start + RESERVE_STEP_BYTES <= recording.file_bytes
-                        ? address_of(start)
-                        : NULL;
+    char *address = recording_find(start / REF_BYTES, RESERVE_STEP_BYTES);
     if (address)
         SYS(madvise, address, RESERVE_STEP_BYTES, MADV_POPULATE_WRITE);
 }
 
-void *recording_allocate(size_t bytes, ref *where)
+static void *allocate(size_t bytes, size_t spared_bytes, ref *where)
 {
     uint64_t offset, end;
-    while (!(offset = recording_claim(recording.header, bytes, &end)))
-        if (!reserve(end))
+    /* Each turn follows a reservation that another writer has used up, and the file is finite. */
+    while (!(offset = recording_claim(recording.header, bytes, spared_bytes, &end)))
+        if (!reserve(end + spared_bytes))
             return NULL;
     void *record = offset < recording.file_bytes ? recording_find(offset / REF_BYTES, bytes) : NULL;
     if (record)
@@ -156,134 +171,28 @@ void *recording_allocate(size_t bytes, ref *where)
     return record;
 }
 
+void *recording_allocate(size_t bytes, ref *where)
+{
+    return allocate(bytes, ESSENTIAL_BYTES, where);
+}
+
+void *recording_allocate_essential(size_t bytes, ref *where)
+{
+    return allocate(bytes, 0, where);
+}
+
 void recording_stock_up(void)
 {
     uint64_t end = round_up(recording.header->used_bytes + STOCK_BYTES, RESERVE_STEP_BYTES);
-    populate(end < recording.file_bytes ? end : recording.file_bytes);
+    populate(least(end, recording.file_bytes));
+    open_up_to(least(end, recording.header->reserved_bytes));
+    for (size_t i = recording.open_bytes / SEGMENT_BYTES; i < MAX_SEGMENTS && recording.segments[i];
+         i++)
+        recording.wholly_accessible[i] = make_accessible(end_of_segment(i));
 }
 
 void recording_ring_bell(void)
 {
     recording.header->mailbox.bell++;
     futex_wake_all(&recording.header->mailbox.bell);
-}
-
-static uint64_t largest_file_bytes(const struct settings *settings)
-{
-    uint64_t bytes = round_up(settings->buffer_bytes, SEGMENT_BYTES) + MAX_TABLE_BYTES;
-    struct rlimit limit;
-    /* Going past the limit would kill the program. */
-    if (SYS(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit) == 0 && limit.rlim_cur < bytes)
-        return limit.rlim_cur & -sys_page_bytes();
-    return bytes;
-}
-
-static long reserve_start(long fd, uint64_t bytes)
-{
-    static const char zeros[4096];
-    long result = SYS(fallocate, fd, 0, 0, bytes);
-    if (result != -EOPNOTSUPP && result != -ENOSYS)
-        return result;
-    for (uint64_t offset = 0; offset < bytes; offset += sizeof zeros)
-        if ((result = SYS(pwrite64, fd, zeros, sizeof zeros, offset)) != sizeof zeros)
-            return result < 0 ? result : -ENOSPC;
-    return 0;
-}
-
-static long lay_out(long fd, const struct settings *settings)
-{
-    uint64_t file_bytes = largest_file_bytes(settings), ring_bytes = settings->buffer_bytes;
-    if (file_bytes < ring_bytes + MAX_TABLE_BYTES && ring_bytes > file_bytes / 2)
-        ring_bytes = file_bytes / 2;
-    uint32_t ring_chunks = ring_bytes / sizeof(struct chunk);
-    uint64_t ring_offset = round_up(sizeof(struct recording_header), LINE_BYTES);
-    uint64_t used_bytes = ring_offset + ring_chunks * sizeof(ref);
-    uint64_t reserved_bytes = round_up(used_bytes + RESERVE_STEP_BYTES / 2, RESERVE_STEP_BYTES);
-    if (reserved_bytes > file_bytes)
-        return -EFBIG;
-
-    long result = reserve_start(fd, reserved_bytes);
-    if (result == 0)
-        result = SYS(ftruncate, fd, file_bytes);
-    if (result == 0)
-        result = map_first_segment(fd, file_bytes);
-    if (result < 0)
-        return result;
-
-    struct recording_header *header = (void *)recording.segments[0];
-    header->version = RECORDING_VERSION;
-    header->file_bytes = file_bytes;
-    header->ring = ring_offset / REF_BYTES;
-    header->ring_chunks = header->ring_capacity = recording.ring_capacity = ring_chunks;
-    header->used_bytes = used_bytes;
-    header->reserved_bytes = reserved_bytes;
-    header->settings = *settings;
-    memcpy(header->magic, RECORDING_MAGIC, sizeof header->magic);
-    recording.header = header;
-    settle_in(fd);
-    return 0;
-}
-
-long recording_create(const char *path, const struct settings *settings)
-{
-    long fd = SYS(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return fd;
-    SYS(fchmod, fd, 0600); /* whatever the umask, children must be able to join */
-    long result = lay_out(fd, settings);
-    if (result < 0)
-        SYS(unlinkat, AT_FDCWD, path, 0);
-    SYS(close, fd);
-    return result;
-}
-
-/* We cannot tell which of the tree's filters are ours, so if we have any we obey them all. */
-static void inherit_sandbox(void)
-{
-    const struct recording_header *header = recording.header;
-    if (!header->filters[0] || seccomp_count_filters() <= header->outer_filters)
-        return;
-    for (size_t i = 0; i < MAX_FILTERS && header->filters[i]; i++) {
-        size_t bytes;
-        const void *filter = i + 1 < MAX_FILTERS ? name_text(header->filters[i], &bytes) : NULL;
-        /* An empty filter forbids everything. */
-        seccomp_add(filter ? filter : "", filter ? bytes / sizeof(struct sock_filter) : 0);
-    }
-}
-
-static long join_open_file(long fd)
-{
-    struct stat status;
-    long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH);
-    uid_t user = getauxval(AT_EUID); /* a filter that we do not know yet may forbid asking */
-    if (result < 0)
-        return result;
-    if (!S_ISREG(status.st_mode) || (status.st_mode & 077) || (user && status.st_uid != user))
-        return -EPERM;
-    if ((uint64_t)status.st_size < sizeof *recording.header ||
-        (uint64_t)status.st_size > MAX_RECORDING_BYTES)
-        return -EINVAL;
-    if ((result = map_first_segment(fd, status.st_size)) < 0)
-        return result;
-    struct recording_header *header = (void *)recording.segments[0];
-    if (memcmp(header->magic, RECORDING_MAGIC, sizeof header->magic) != 0 ||
-        header->version != RECORDING_VERSION) {
-        SYS(munmap, header, SEGMENT_BYTES);
-        return -EINVAL;
-    }
-    recording.ring_capacity = header->ring_capacity;
-    recording.header = header;
-    inherit_sandbox();
-    settle_in(fd);
-    return 0;
-}
-
-long recording_join(const char *path)
-{
-    long fd = SYS(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
-        return fd;
-    long result = join_open_file(fd);
-    SYS(close, fd);
-    return result;
 }

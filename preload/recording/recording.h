@@ -10,25 +10,30 @@ enum {
     MAX_SEGMENTS = MAX_RECORDING_BYTES / SEGMENT_BYTES
 };
 
+/* Any process may change what `header` points to; the rest can be trusted.
+ * - `open_bytes` <= `file_bytes`, and it only grows. All before it is mapped and can be touched.
+ * - The rest of a segment has no access, so that a program which reads all its mappings does not
+ *   meet a hole in the file. */
 extern struct recording {
     struct recording_header *header; /* NULL until created or joined */
     uint64_t file_bytes;
+    _Atomic uint64_t open_bytes;
     uint32_t ring_capacity;
     struct recorded_process *writer; /* this process's record, once it has one */
     char *_Atomic segments[MAX_SEGMENTS];
+    _Atomic bool wholly_accessible[MAX_SEGMENTS]; /* as a sandbox might not let us open it later */
 } recording;
-
-/* These return 0 or a negative errno, and keep no descriptor. */
-long recording_create(const char *path, const struct settings *settings);
-long recording_join(const char *path);
 
 /* Returns a zeroed record, or NULL when there is no room; the header's `trouble` then says why. */
 void *recording_allocate(size_t bytes, ref *where);
 
+/* The same, but it may use the last of the room, which is kept for processes and modules. */
+void *recording_allocate_essential(size_t bytes, ref *where);
+
 /* Follows a ref that was read from the file. Returns NULL for none or a bad one. */
 void *recording_find(ref where, size_t bytes);
 
-/* Follows a ref that this process got from recording_allocate. */
+/* Follows a ref that this process got from recording_allocate, or has found before. */
 static inline void *recording_at(ref where)
 {
     return LOAD(&recording.segments[where / SEGMENT_REFS]) +

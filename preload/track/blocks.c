@@ -53,7 +53,7 @@ static struct shard *take_shard(uintptr_t address)
         return NULL;
     struct shard *shard =
         &table->shards[(address >> FILTER_GRANULE_BITS) % FILTER_BYTES / (FILTER_BYTES / SHARDS)];
-    return latch_take(&shard->lock) ? shard : NULL;
+    return tracer_take_latch(&shard->lock) ? shard : NULL;
 }
 
 static size_t home_of(uintptr_t address, size_t mask)

@@ -7,7 +7,7 @@ void call_unwind_pending(struct thread *thread, uintptr_t frame)
     uint32_t level = thread->pending_count;
     while (level && thread->pending_frames[level - 1] <= frame)
         level--;
-    thread_abandon_calls(thread, level);
+    jumps_abandon_calls(thread, level);
 }
 
 void call_note_context(struct thread *thread, ref stack)

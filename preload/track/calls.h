@@ -12,6 +12,7 @@
 
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
+#include "preload/track/jumps.h"
 #include "preload/track/stacks.h"
 
 struct call {
@@ -90,7 +91,7 @@ static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
         return NULL;
     }
     if (UNLIKELY(thread->pending_count > call->level + 1))
-        thread_abandon_calls(thread, call->level + 1);
+        jumps_abandon_calls(thread, call->level + 1);
     if (LIKELY(thread->pending_count > call->level)) {
         thread->pending_count = call->level;
         STORE(&thread->slot->pending_count, call->level);

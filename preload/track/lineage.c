@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "preload/process/identity.h"
-#include "preload/process/root.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/io.h"
+#include "preload/track/loan.h"
+#include "preload/track/registry.h"
 
 static void finish(struct call *call, int error)
 {
@@ -23,21 +23,34 @@ static ref intern_program(struct thread *thread, int folder_fd, const char *path
 {
     if (!io_path_readable(path))
         return 0;
-    if (current->vfork_child || (*path && !strchr(path, '/')))
-        return name_intern_string(path);
-    return descriptors_resolve(thread, folder_fd, path);
+    ref name = loan_borrower() || (*path && !strchr(path, '/'))
+                   ? REF_OTHER
+                   : descriptors_resolve(thread, folder_fd, path);
+    return name == REF_OTHER ? name_intern_essential(path, strnlen(path, RECORDING_PATH_BYTES))
+                             : name;
+}
+
+ref child_expect(enum child_kind kind, const char *path)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return 0;
+    ref child = identity_expect_child(kind == CHILD_COPY ? ORIGIN_FORK : ORIGIN_SPAWN,
+                                      path ? intern_program(thread, AT_FDCWD, path) : 0);
+    thread_leave(thread);
+    return child;
+}
+
+void child_started(ref child, long pid)
+{
+    if (child && tracer.process)
+        identity_child_started(child, pid > 0 ? (int32_t)pid : -1);
 }
 
 void child_begin(struct child_call *call, struct call_type *type, enum child_kind kind,
                  const char *path, const struct unwind_origin *origin)
 {
-    *call = (struct child_call){.kind = kind};
-    struct thread *thread = thread_enter();
-    if (!thread)
-        return;
-    call->child = identity_expect_child(kind == CHILD_COPY ? ORIGIN_FORK : ORIGIN_SPAWN,
-                                        path ? intern_program(thread, AT_FDCWD, path) : 0);
-    thread_leave(thread);
+    *call = (struct child_call){.kind = kind, .child = child_expect(kind, path)};
     if (call_enter(&call->call, type, EVENT_CHILD, origin)) {
         call->call.event.object = call->child;
         call_start(&call->call);
@@ -46,30 +59,24 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
         ((struct recorded_process *)recording_at(call->child))->start = clock_ticks();
     if (kind == CHILD_COPY)
         identity_forking_child = call->child;
-    if (kind == CHILD_SHARING) {
-        /* The heap is shared, so the child's blocks are ours. Its descriptors and calls are not. */
-        call->outer_vfork_child = current->vfork_child;
-        call->categories = current->categories;
-        call->shared = true;
-        current->vfork_child = call->child ? call->child : REF_OTHER;
-        current->categories &= 1 << CATEGORY_HEAP;
-    }
+}
+
+void child_runs(const struct child_call *call)
+{
+    if (call->kind == CHILD_COPY)
+        thread_after_fork();
+    else
+        loan_start(call->child);
 }
 
 void child_end(struct child_call *call, long result)
 {
-    if (result == 0) {
-        if (call->kind == CHILD_COPY)
-            thread_after_fork();
+    if (result == 0 && call->kind == CHILD_COPY) {
+        child_runs(call);
         return;
     }
     identity_forking_child = 0;
-    if (call->shared) {
-        current->vfork_child = call->outer_vfork_child;
-        current->categories = call->categories;
-    }
-    if (call->child)
-        identity_child_started(call->child, result < 0 ? -1 : (int32_t)result);
+    child_started(call->child, result);
     finish(&call->call, result < 0 ? (int)-result : 0);
 }
 
@@ -79,13 +86,13 @@ void child_reaped(int pid, int wait_status)
         identity_child_reaped(pid, wait_status);
 }
 
-/* The record of whoever is calling, which may be a child on our memory; or NULL. */
-static struct recorded_process *calling_process(void)
+struct recorded_process *lineage_calling_process(void)
 {
     if (!thread_ensure())
         return NULL;
-    if (current->vfork_child)
-        return recording_find(current->vfork_child, sizeof(struct recorded_process));
+    ref borrower = loan_borrower();
+    if (borrower)
+        return recording_find(borrower, sizeof(struct recorded_process));
     long pid = SYS(getpid);
     return pid < 0 || pid == tracer.pid ? tracer.process : NULL;
 }
@@ -94,7 +101,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
                 const struct unwind_origin *origin)
 {
     call->thread = NULL;
-    struct recorded_process *process = calling_process();
+    struct recorded_process *process = lineage_calling_process();
     struct thread *thread = process ? thread_enter() : NULL;
     if (!thread)
         return;
@@ -111,7 +118,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
 
 void exec_failed(struct call *call)
 {
-    struct recorded_process *process = calling_process();
+    struct recorded_process *process = lineage_calling_process();
     if (process)
         identity_note_end(process, RECORDED_ALIVE, 0);
     finish(call, errno);
@@ -144,29 +151,6 @@ void thread_call_end(struct call *call, struct thread *created, const pthread_t 
     if (created && !error && !created->tid)
         atomic_compare_exchange_strong(&created->handle, &unknown, *handle);
     if (created && error)
-        thread_withdraw(created);
+        registry_retire(created);
     finish(call, error);
-}
-
-bool lineage_is_root(void)
-{
-    const struct recorded_process *own = tracer.process ? calling_process() : NULL;
-    return own && own == tracer.process && tracer_is_root();
-}
-
-void lineage_exit(int status)
-{
-    /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
-    if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
-        return;
-    struct recorded_process *process = calling_process();
-    if (!process)
-        return;
-    if (process == tracer.process)
-        identity_note_usage();
-    identity_note_end(process, RECORDED_EXIT, status & 0xff);
-    if (process == tracer.process && tracer_is_root()) {
-        thread_hide();
-        root_wait_for_trace();
-    }
 }

@@ -30,7 +30,7 @@ static struct mappings *take_table(void)
     if (!table)
         return NULL;
     uint64_t signals = single_threaded() ? 0 : signals_block();
-    if (latch_take(&table->lock)) {
+    if (tracer_take_latch(&table->lock)) {
         table->holder_signals = signals;
         return table;
     }

@@ -38,7 +38,7 @@ static ref intern_build_id_in(const ElfW(Phdr) * segment, uintptr_t bias)
         struct text text = text_in(hex, sizeof hex);
         for (size_t i = 0; i < header->n_descsz; i++)
             text_add_number(&text, (unsigned char)id[i], 16, 2);
-        return name_intern(hex, text.length);
+        return name_intern_essential(hex, text.length);
     }
     return 0;
 }
@@ -56,18 +56,23 @@ static bool ask_kernel_for_path(const struct link_map *object, const ElfW(Phdr) 
     return sys_read_link(link, path, MODULE_PATH_BYTES);
 }
 
+static ref intern_string(const char *text)
+{
+    return name_intern_essential(text, strlen(text));
+}
+
 static ref intern_path(const struct link_map *object, const ElfW(Phdr) * first_segment)
 {
     const char *name = object->l_name;
     char path[MODULE_PATH_BYTES];
     /* Without AT_BASE the loader was run as a command, and it is what /proc calls the program. */
-    if (!*name && getauxval(AT_BASE) && sys_read_link("/proc/self/exe", path, sizeof path))
-        return name_intern_string(path);
+    if (!*name && getauxval(AT_BASE) && sys_read_link("/proc/thread-self/exe", path, sizeof path))
+        return intern_string(path);
     if (*name != '/' && first_segment && ask_kernel_for_path(object, first_segment, path))
-        return name_intern_string(path);
+        return intern_string(path);
     name = *name ? name : (const char *)getauxval(AT_EXECFN);
     if (*name == '/' || !strchr(name, '/'))
-        return name_intern_string(name);
+        return intern_string(name);
     struct text text = text_in(path, sizeof path);
     size_t length;
     const char *first_folder = name_text(recording.header->first_folder, &length);
@@ -76,7 +81,7 @@ static ref intern_path(const struct link_map *object, const ElfW(Phdr) * first_s
     else if (first_folder) /* a guess, which the build-id checks */
         text_add_bytes(&text, first_folder, length);
     TEXT_ADD(&text, "/", name);
-    return name_intern(path, text.length);
+    return name_intern_essential(path, text.length);
 }
 
 static struct recorded_module describe(const struct unwind_object *object)
@@ -93,7 +98,7 @@ static struct recorded_module describe(const struct unwind_object *object)
     }
     /* A child that is forked in a chroot or a sandbox could not find the program again. */
     static ref program_path;
-    bool is_program = object->link_map == _r_debug.r_map;
+    bool is_program = object->link_map == real_first_object();
     module.path = is_program && program_path ? program_path : intern_path(object->link_map, first);
     if (is_program)
         program_path = module.path;

@@ -3,15 +3,17 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "preload/base/patience.h"
 #include "preload/base/real.h"
 #include "preload/format/shared.h"
-#include "preload/recording/names.h"
+#include "preload/process/inherited_filters.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/loan.h"
 #include "preload/track/modules.h"
 #include "preload/track/stacks.h"
 #include "unwind/unwind.h"
 
-enum { NO_FILTER = -1, OPENING_MS = 1000 };
+enum { NO_FILTER = -1, OPENING_MS = 1000, CALLS_UNDER_WAY_MS = 250 };
 
 void sandbox_look_around(void)
 {
@@ -34,19 +36,16 @@ static bool is_readable(const void *start, size_t bytes)
                                           unwind_page_readable((uintptr_t)start + bytes - 1)));
 }
 
-/* For the programs that will be executed under it. */
-static void pass_on(const struct sock_fprog *filter)
+/* Another thread may have found a call allowed just before we copied the filter. */
+static void let_calls_finish(void)
 {
-    ref name = name_intern((const char *)filter->filter, filter->len * sizeof *filter->filter);
-    for (size_t i = 0; i < MAX_FILTERS; i++) {
-        ref found = 0;
-        if (atomic_compare_exchange_strong(&recording.header->filters[i], &found, name) ||
-            found == name)
+    struct patience patience = patience_of_ms(CALLS_UNDER_WAY_MS);
+    for (uint32_t count; !single_threaded() && (count = sys_calls_under_way);)
+        if (!patience_wait(&patience, &sys_calls_under_way, count, 1))
             return;
-    }
 }
 
-size_t sandbox_before_filter(const void *program)
+int sandbox_before_filter(const void *program, bool for_all_threads)
 {
     const struct sock_fprog *filter = program;
     if (!is_readable(filter, sizeof *filter) || !filter->len ||
@@ -57,20 +56,21 @@ size_t sandbox_before_filter(const void *program)
         private_stock_up();
         recording_stock_up();
     }
-    if (thread_ensure())
-        pass_on(filter);
-    return seccomp_add(filter->filter, filter->len);
+    if (thread_ensure() || recording.header)
+        inherited_filters_pass_on(filter);
+    unwind_leave_libunwind();
+    unsigned number = seccomp_add(filter->filter, filter->len);
+    if (for_all_threads)
+        let_calls_finish();
+    return (int)number;
 }
 
-void sandbox_after_filter(size_t mark, bool installed)
+void sandbox_after_filter(int number, bool installed)
 {
-    if (mark == (size_t)NO_FILTER)
-        return;
-    /* The filter of a child of vfork is its alone, but this memory is the parent's too. */
-    if (!installed || current->vfork_child)
-        seccomp_forget_since(mark);
-    else
-        unwind_forbid_system_calls();
+    if (number != NO_FILTER && !installed)
+        seccomp_remove(number);
+    else if (number != NO_FILTER && loan_borrower())
+        loan_note_filter(number);
 }
 
 void sandbox_stop(void)
@@ -87,15 +87,15 @@ static void let_watcher_open_modules(void)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
+    for (const struct link_map *object = real_first_object(); object; object = object->l_next)
         modules_place((uintptr_t)object->l_ld);
     thread_leave(thread);
     struct mailbox *mailbox = &recording.header->mailbox;
     uint32_t count = recording.header->module_count, opened;
-    for (int ms = 0; ms < OPENING_MS && recording_has_watcher(mailbox) &&
-                     (opened = mailbox->modules_opened) < count;
-         ms++)
-        futex_wait(&mailbox->modules_opened, opened, 1);
+    struct patience patience = patience_of_ms(OPENING_MS);
+    while (recording_has_watcher(mailbox) && (opened = mailbox->modules_opened) < count &&
+           patience_wait(&patience, &mailbox->modules_opened, opened, 1))
+        continue;
 }
 
 void sandbox_hand_over(uid_t user)

@@ -46,7 +46,6 @@ struct thread {
     uintptr_t pending_frames[MAX_PENDING_CALLS]; /* each pending call's stack pointer */
     uint64_t nested_ticks; /* the time of all the calls that it made inside other calls */
     struct thread *for_handlers;
-    ref vfork_child; /* set while a child of vfork runs on this thread's memory */
 
     struct open_zones *zones;
     uint32_t zone_depth, depth_at_jump;
@@ -74,7 +73,10 @@ struct thread {
     } scratch;
 };
 
-/* Never NULL. */
+/* The calling thread's state, and never NULL.
+ * - One that is IDLE or BUSY has a slot, and belongs to this thread of this process alone.
+ * - One that is DETACHED or OPAQUE may be shared, and is never written to. Its fast paths are shut.
+ * - While it is BUSY, the thread makes no call that the program could notice. */
 extern __thread struct thread *current;
 
 struct thread *thread_enter_slowly(void);
@@ -140,18 +142,9 @@ struct thread *thread_hide(void);
 void thread_reveal(struct thread *hidden);
 
 /* Returns the state for a thread that the caller is about to create, or NULL. That thread passes it
- * to thread_adopt, or the caller to thread_withdraw. */
+ * to thread_adopt, or the caller to registry_retire. */
 struct thread *thread_prepare(const struct thread *creator);
 void thread_adopt(struct thread *thread);
-void thread_withdraw(struct thread *thread);
-
-void thread_rename(pthread_t handle, const char *name);
-
-/* Ends the pending calls from `level` up, which will never return. */
-void thread_abandon_calls(struct thread *thread, uint32_t level);
-
-/* Call before a longjmp, which may leave a real call, or our own code from a signal handler. */
-void thread_note_jump(void);
 
 /* In a child that we saw being forked. */
 void thread_after_fork(void);

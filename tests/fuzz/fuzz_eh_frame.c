@@ -1,5 +1,6 @@
 /* Takes the input first as a module's .eh_frame_hdr and .eh_frame, and then, since few inputs get
  * past those, as one function's call-frame program. */
+#include "tests/unwind/refuse.h"
 #include "unwind/registers.h"
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
@@ -47,7 +48,7 @@ static void step_from(uintptr_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* With no probes, a read outside the pretended stack is refused. */
-    unwind_forbid_system_calls();
+    unwind_route_system_calls(refuse_system_call);
     uintptr_t start = (uintptr_t)data;
     const struct eh_frame_tables tables = {start, start + size, start};
     for (uintptr_t address = start; address < start + FUNCTION_BYTES; address += 21)

@@ -1,7 +1,8 @@
 # The tests of the library's tables, and the recording that its reader's fuzzer edits.
 recorder_objects = $(addprefix $(SANITIZED)/preload/,$(1:=.o))
 RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objects,base/real \
-	base/seccomp base/sys recording/clock recording/names recording/recording recording/ring)
+	base/invariant base/patience base/say base/seccomp base/sys base/vdso recording/attach \
+	recording/clock recording/names recording/recording recording/ring)
 
 $(addprefix $(BUILD)/tests/unit/test_,blocks names ring): $(RECORDING_OBJECTS)
 $(BUILD)/tests/unit/test_seccomp: $(call recorder_objects,base/seccomp base/sys)

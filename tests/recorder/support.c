@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "preload/recording/attach.h"
 #include "preload/recording/recording.h"
 
 void start_recording(size_t ring_chunks)
@@ -21,7 +22,7 @@ void start_recording(size_t ring_chunks)
 
 void leave_room_for(size_t bytes)
 {
-    recording.header->reserved_bytes = recording.header->used_bytes + bytes;
+    recording.header->reserved_bytes = recording.header->used_bytes + ESSENTIAL_BYTES + bytes;
     recording.header->trouble |= TROUBLE_DISK_FULL;
 }
 

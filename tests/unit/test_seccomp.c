@@ -105,7 +105,7 @@ START_TEST(random_filters_give_the_kernels_verdict)
         for (int i = 0; i < 6; i++)
             a[i] = (long)((uint64_t)any_value() << 32) | any_value();
         long kernels = raw_syscall(JUDGED, a[0], a[1], a[2], a[3], a[4], a[5]);
-        long ours = seccomp_checked_call(JUDGED, a[0], a[1], a[2], a[3], a[4], a[5]);
+        long ours = sys_call(JUDGED, a[0], a[1], a[2], a[3], a[4], a[5]);
         if (ours != (kernels == -REFUSAL ? -EPERM : kernels))
             ck_abort_msg("call %d gave %ld, and in the kernel %ld", call, ours, kernels);
     }
@@ -122,9 +122,9 @@ static const struct {
 
 START_TEST(only_a_call_that_nobody_would_notice_is_made)
 {
-    size_t mark = seccomp_add(&(struct sock_filter)BPF_STMT(BPF_RET, actions[_i].action), 1);
+    unsigned number = seccomp_add(&(struct sock_filter)BPF_STMT(BPF_RET, actions[_i].action), 1);
     ck_assert_int_eq(SYS(getegid), actions[_i].allowed ? (long)getegid() : -EPERM);
-    seccomp_forget_since(mark);
+    seccomp_remove(number);
     ck_assert(!seccomp_confined);
     ck_assert_int_eq(SYS(getegid), getegid());
 }

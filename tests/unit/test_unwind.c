@@ -1,3 +1,4 @@
+#include "tests/unwind/refuse.h"
 #include "unwind/unwind.h"
 
 #include "tests/check_main.h"
@@ -118,7 +119,7 @@ START_TEST(a_probe_tells_readable_pages_and_leaves_errno)
     bool last_byte = unwind_page_readable((uintptr_t)pages + bytes - 1);
     bool next_byte = unwind_page_readable((uintptr_t)pages + bytes);
     ck_assert(errno == EDOM && last_byte && !next_byte && !unwind_page_readable(0));
-    unwind_forbid_system_calls();
+    unwind_route_system_calls(refuse_system_call);
     ck_assert(!unwind_page_readable((uintptr_t)pages));
 }
 END_TEST

@@ -1,6 +1,7 @@
 /* Checks what a walk promises under bad conditions. These need the real, uninstrumented code. */
 #include "tests/unwind/frames.h"
 #include "tests/unwind/harness.h"
+#include "tests/unwind/refuse.h"
 #include "unwind/raw_syscall.h"
 #include "unwind/unwind.h"
 
@@ -198,7 +199,8 @@ static void no_system_calls(void)
 {
     frame_huge(walk);
     unsigned depth = latest.depth;
-    unwind_forbid_system_calls();
+    unwind_route_system_calls(refuse_system_call);
+    unwind_leave_libunwind();
     /* An emulator may not offer this. From here on, nearly any system call is fatal. */
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
     REQUIRE(!unwind_page_readable((uintptr_t)&depth));

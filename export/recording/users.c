@@ -1,0 +1,90 @@
+#include "export/recording/users.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "export/recording/mapped.h"
+#include "symbolize/base/memory.h"
+
+static bool is_locked(int fd)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+/* A traced process locks the file, maps it and closes it. On overlayfs, and under gVisor, the lock
+ * then goes with the descriptor. */
+static bool mappings_keep_locks(int fd, const char *fd_link)
+{
+    int other = open(fd_link, O_RDONLY | O_CLOEXEC);
+    if (other < 0)
+        return true; /* we could not look at any process either */
+    flock(other, LOCK_SH | LOCK_NB);
+    void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, other, 0);
+    close(other);
+    bool kept = is_locked(fd);
+    if (page != MAP_FAILED)
+        munmap(page, 1);
+    return kept;
+}
+
+static bool is_our_command(pid_t pid)
+{
+    char *link = xasprintf("/proc/%d/exe", pid), *theirs = realpath(link, NULL);
+    char *ours = realpath("/proc/self/exe", NULL);
+    bool same = theirs && ours && strcmp(lbasename(theirs), lbasename(ours)) == 0;
+    free(link);
+    free(theirs);
+    free(ours);
+    return same;
+}
+
+/* By its random base name, since a process may see other folders than we do. */
+static bool any_process_maps(const char *fd_link)
+{
+    char path[RECORDING_PATH_BYTES] = "";
+    char *end = readlink(fd_link, path, sizeof path - 1) > 0 ? mapped_end_of_name(path) : NULL;
+    DIR *processes = end ? opendir("/proc") : NULL;
+    if (!processes)
+        return false;
+    *end = '\0';
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct mapped mapped;
+        if (pid > 0 && mapped_find(pid, &mapped) && mapped.path) {
+            found = strcmp(lbasename(mapped.path), lbasename(path)) == 0 && !is_our_command(pid);
+            free(mapped.line);
+        }
+    }
+    closedir(processes);
+    return found;
+}
+
+bool recording_in_use(const struct recording_file *file)
+{
+    char fd_link[32];
+    snprintf(fd_link, sizeof fd_link, "/proc/self/fd/%d", file->fd);
+    return is_locked(file->fd) ||
+           (!mappings_keep_locks(file->fd, fd_link) && any_process_maps(fd_link));
+}
+
+void recording_mark_watched(const struct recording_file *file)
+{
+    fcntl(file->fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_len = 1});
+}
+
+bool recording_is_watched(const struct recording_file *file)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+    return fcntl(file->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}

@@ -1,0 +1,49 @@
+/* The library's constructor, and what other libraries look for in it. */
+#include <unistd.h>
+
+#include "preload/hooks/exit.h"
+#include "preload/hooks/hook.h"
+#include "preload/hooks/streams.h"
+#include "preload/process/environment.h"
+#include "preload/track/stacks.h"
+
+HOOK const int libtrace_abi_version = 1;
+
+/* AddressSanitizer's runtime would refuse to start behind us. Our hooks pass everything on
+ * to it. */
+HOOK const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+static void choose_unwinder(void)
+{
+    bool wanted = recording.header->settings.unwinder == UNWINDER_LIBUNWIND;
+    if (!image.stack_depth || seccomp_confined || (!wanted && unwind_fast_available()))
+        return;
+    struct thread *hidden = thread_hide();
+    stacks_walk_calls_out = true;
+    if (!unwind_use_libunwind()) {
+        stacks_walk_calls_out = false;
+        tracer_set_flag(LIBUNWIND_MISSING);
+    }
+    thread_reveal(hidden);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    int saved_errno = errno;
+    bool records = thread_ensure();
+    /* If we had no recording to make or to join, our children need not each say so again. */
+    const char *given = environment_get(environ, RECORDING_VARIABLE);
+    if (image.heads_tree && !(records && given && *given == RECORDING_NEW))
+        environment_publish(records ? image.recording_path : RECORDING_OFF);
+    if (records) {
+        exit_register_handlers();
+        streams_install();
+        choose_unwinder();
+        if (real_is_hidden("malloc"))
+            tracer_set_flag(UNSEEN_MALLOC);
+    }
+    errno = saved_errno;
+}

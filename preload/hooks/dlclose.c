@@ -1,0 +1,20 @@
+/* Modules that are unloaded. */
+#include <dlfcn.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/modules.h"
+#include "unwind/object.h"
+
+/* The free hook usually sees an unload first, but not in a program with a malloc of its own. */
+HOOK int dlclose(void *handle)
+{
+    struct link_map *volatile module = handle;
+    uintptr_t inside = module ? (uintptr_t)module->l_ld : 0;
+    uint32_t generation = tracer.code_generation;
+    int result = REAL(dlclose)(handle);
+    struct unwind_object object;
+    if (generation == tracer.code_generation &&
+        !(unwind_find_object(inside, &object) && object.link_map == module))
+        modules_forget();
+    return result;
+}

@@ -1,0 +1,62 @@
+/* Waiting for children. We want the status even if the program does not. */
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "preload/hooks/hook.h"
+#include "preload/track/lineage.h"
+#include "preload/track/waits.h"
+
+static pid_t end_wait(struct call *call, pid_t pid, const int *status)
+{
+    wait_end(call, pid < 0 ? errno : 0);
+    if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+        child_reaped(pid, *status);
+    return pid;
+}
+
+HOOK pid_t wait(int *status)
+{
+    struct call call;
+    int own_status = 0, *place = status ? status : &own_status;
+    wait_begin(&call, WAIT_TYPE("wait"), NULL, CALLER);
+    return end_wait(&call, REAL(wait)(place), place);
+}
+
+HOOK pid_t waitpid(pid_t pid, int *status, int flags)
+{
+    struct call call;
+    int own_status = 0, *place = status ? status : &own_status;
+    wait_begin(&call, WAIT_TYPE("waitpid"), NULL, CALLER);
+    return end_wait(&call, REAL(waitpid)(pid, place, flags), place);
+}
+
+HOOK pid_t wait3(int *status, int flags, struct rusage *usage)
+{
+    struct call call;
+    int own_status = 0, *place = status ? status : &own_status;
+    wait_begin(&call, WAIT_TYPE("wait3"), NULL, CALLER);
+    return end_wait(&call, REAL(wait3)(place, flags, usage), place);
+}
+
+HOOK pid_t wait4(pid_t pid, int *status, int flags, struct rusage *usage)
+{
+    struct call call;
+    int own_status = 0, *place = status ? status : &own_status;
+    wait_begin(&call, WAIT_TYPE("wait4"), NULL, CALLER);
+    return end_wait(&call, REAL(wait4)(pid, place, flags, usage), place);
+}
+
+HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
+{
+    struct call call;
+    wait_begin(&call, WAIT_TYPE("waitid"), NULL, CALLER);
+    int result = REAL(waitid)(type, id, info, flags);
+    wait_end(&call, result < 0 ? errno : 0);
+    if (result < 0 || !info || !info->si_pid)
+        return result;
+    if (info->si_code == CLD_EXITED)
+        child_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));
+    else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+        child_reaped(info->si_pid, W_EXITCODE(0, info->si_status));
+    return result;
+}

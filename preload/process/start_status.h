@@ -1,0 +1,18 @@
+/* What the kernel says about a program that is starting. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FILTERS_UNKNOWN UINT32_MAX
+
+struct start_status {
+    uint32_t filters; /* how many seccomp filters it runs under */
+    bool no_new_rights;
+    int32_t parent_pid; /* as /proc counts; 0 if unknown */
+    uint64_t rss_bytes;
+};
+
+/* It makes only calls that the loader has made too, so it is safe under a filter that we do not
+ * know yet. */
+struct start_status start_status_read(void);

@@ -1,0 +1,70 @@
+#include "preload/track/ending.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "preload/base/latch.h"
+#include "preload/base/real.h"
+#include "preload/process/identity.h"
+#include "preload/process/root.h"
+#include "preload/track/halt.h"
+#include "preload/track/lineage.h"
+
+void __cxa_finalize(void *module);
+
+static bool has_had_threads(void)
+{
+    return !single_threaded() || (tracer.detour & DETOUR_SHARED_TLS);
+}
+
+/* All that libc's exit would do after our handler, while other threads still run and so still
+ * release its locks. A sanitizer may have registered a handler before ours. */
+static void finish_libcs_work(void)
+{
+    if (has_had_threads())
+        LIBC(__cxa_finalize)(NULL);
+    LIBC(fcloseall)();
+}
+
+/* Of threads that exit at once, the first decides. */
+static int note_own_end(int status)
+{
+    uint32_t first = 0;
+    if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | status))
+        return (int)(first & 0xff);
+    identity_note_end(tracer.process, RECORDED_EXIT, status);
+    identity_note_usage();
+    return status;
+}
+
+/* Untraced, no thread would outlive this moment by more than microseconds. If they cannot be
+ * stopped we do not linger, and the trace comes moments later. */
+static void end_root(enum ending ending, int status)
+{
+    bool may_halt = has_had_threads() && ending != ENDING_INTERPOSED;
+    if (may_halt)
+        halt_prepare();
+    if (ending == ENDING_EXIT)
+        finish_libcs_work();
+    signals_block();
+    bool halted = may_halt && halt_other_threads(), alone = halted || !halt_is_needed();
+    status = note_own_end(status);
+    thread_hide();
+    root_end(alone);
+    if (halted)
+        raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
+}
+
+void ending_note(enum ending ending, int status)
+{
+    /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
+    if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
+        return;
+    struct recorded_process *process = lineage_calling_process();
+    if (process && process != tracer.process)
+        identity_note_end(process, RECORDED_EXIT, status & 0xff);
+    else if (process && tracer_is_root())
+        end_root(ending, status & 0xff);
+    else if (process)
+        note_own_end(status & 0xff);
+}

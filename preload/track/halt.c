@@ -1,0 +1,111 @@
+#include "preload/track/halt.h"
+
+#include <sys/mman.h>
+
+#include "preload/track/registry.h"
+#include "unwind/raw_syscall.h"
+
+#ifndef MADV_GUARD_REMOVE
+#define MADV_GUARD_REMOVE 103
+#endif
+
+enum {
+    HALT_SIGNAL = 33,
+    HAS_RESTORER = 0x04000000,
+    SMALL_STACK_BYTES =
+        256 << 10, /* a larger one that is nearly full is about to overflow anyway */
+};
+
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct kernel_action libcs_action;
+static _Atomic long halting_pid;
+
+bool halt_is_needed(void)
+{
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
+        if (thread->handle != pthread_self() && !thread->retired_ns)
+            return true;
+    return false;
+}
+
+/* The kernel kills a process whose thread has no room for the frame. */
+static void open_guards(uintptr_t around, int pages_above, int pages_below)
+{
+    uintptr_t page_bytes = sys_page_bytes();
+    for (int i = pages_above; i >= -pages_below; i--) {
+        uintptr_t page = (around & -page_bytes) + i * page_bytes;
+        if (unwind_page_readable(page))
+            continue;
+        SYS(madvise, page, page_bytes, MADV_GUARD_REMOVE);
+        if (SYS(mprotect, page, page_bytes, PROT_READ | PROT_WRITE) == -ENOMEM)
+            SYS(mmap, page, page_bytes, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    }
+}
+
+void halt_prepare(void)
+{
+    char probe;
+    if (!unwind_page_readable((uintptr_t)&probe)) /* a sandbox keeps us from telling */
+        return;
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next) {
+        uintptr_t top = (uintptr_t)thread->handle; /* libc keeps it at the top of the stack */
+        if (!top || thread->retired_ns || thread == current)
+            continue;
+        if (thread->stack_bytes && thread->stack_bytes <= SMALL_STACK_BYTES)
+            open_guards(top - thread->stack_bytes, 1, 1);
+        uint32_t pending = thread->pending_count;
+        uintptr_t frame = pending ? thread->pending_frames[(pending - 1) % MAX_PENDING_CALLS] : 0;
+        if (frame && thread->stack_bytes && top - frame > thread->stack_bytes) /* a coroutine */
+            open_guards(frame, -1, 1);
+    }
+}
+
+/* The kernel gives a signal for the process to a thread that does not block it, and a stopped one
+ * blocks all. So each sends two more, and all are reached without a list of them. */
+static void stop_here(int number, siginfo_t *info, void *context)
+{
+    long pid = halting_pid;
+    if (SYS(getpid) != pid) { /* a child that was being forked has inherited this handler */
+        if ((uintptr_t)libcs_action.handler > (uintptr_t)SIG_IGN)
+            libcs_action.handler(number, info, context);
+        return;
+    }
+    SYS(kill, pid, HALT_SIGNAL);
+    SYS(kill, pid, HALT_SIGNAL);
+    for (_Atomic uint32_t never = 0;;) /* until the process ends, which its caller's wait bounds */
+        SYS(futex, &never, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+static long set_action(const struct kernel_action *action, struct kernel_action *old)
+{
+    return SYS(rt_sigaction, HALT_SIGNAL, action, old, sizeof action->mask);
+}
+
+bool halt_other_threads(void)
+{
+    struct kernel_action old;
+    long pid = SYS(getpid);
+    if (pid < 0 || set_action(NULL, &old) < 0)
+        return false;
+    if (old.handler != stop_here)
+        libcs_action = old;
+    halting_pid = pid;
+    struct kernel_action action = {stop_here, old.flags | SA_SIGINFO | SA_ONSTACK, old.restorer,
+                                   UINT64_MAX};
+#ifdef __x86_64__
+    action.flags |= HAS_RESTORER; /* the kernel insists, though we do not return */
+#endif
+    if (set_action(&action, NULL) < 0)
+        return false;
+    if (SYS(kill, pid, HALT_SIGNAL) == 0)
+        return true;
+    set_action(&libcs_action, NULL);
+    return false;
+}

@@ -1,0 +1,18 @@
+/* Stops the process's other threads for good, as the kernel's exit would.
+ *
+ * Each takes a signal whose handler never returns. It is the one that libc keeps for setuid, which
+ * a program cannot block, and since no call returns, none sees EINTR. A stopped thread may hold any
+ * lock, so the caller must then take none, and must end the process without libc. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether a thread that we know of, other than the caller, is still running. */
+bool halt_is_needed(void);
+
+/* Gives each small stack room for a signal's frame. */
+void halt_prepare(void);
+
+/* Call with all signals blocked. It does not wait for the threads: one that is inside vfork, say,
+ * stops when that returns. Returns false, with nothing changed, if a sandbox forbids it. */
+bool halt_other_threads(void);
