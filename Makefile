@@ -27,14 +27,16 @@ COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c export/
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o)
 
+COMPILE_LIBRARY = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
+LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
+	$(LIBRARY_LAYOUT) -Wl,--version-script=preload/libtrace.map -o $@ $(filter %.o,$^) $(LIBC_PARTS)
+
 .DELETE_ON_ERROR:
 .PHONY: all clean FORCE
 all: $(BUILD)/libtrace.so $(BUILD)/libtrace
 
 $(BUILD)/libtrace.so: $(LIBRARY_OBJECTS) preload/libtrace.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
-		$(LIBRARY_LAYOUT) -Wl,--version-script=preload/libtrace.map \
-		-o $@ $(LIBRARY_OBJECTS) $(LIBC_PARTS)
+	$(LINK_LIBRARY)
 
 $(BUILD)/libtrace: $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
@@ -45,7 +47,7 @@ $(BUILD)/platform.ok:
 
 $(BUILD)/library/%.o: %.c | $(BUILD)/platform.ok
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
+	$(COMPILE_LIBRARY)
 
 $(BUILD)/command/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@ FUZZ_CHECK_RUNS ?= 5000
 # One instrumented build serves the unit tests, the fuzzers and the sanitized command.
 SANITIZED := $(BUILD)/sanitized
 SANITIZE_FLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
-	-fno-sanitize-recover=all
+	-fno-sanitize-recover=all -DLIBTRACE_CHECKED
 SANITIZED_MAIN := $(SANITIZED)/export/cli/main.o
 SANITIZED_GENERATED := $(GENERATED:$(BUILD)/%.c=$(SANITIZED)/%.o)
 SANITIZED_OBJECTS := $(filter-out $(SANITIZED_MAIN),$(SANITIZED_GENERATED) \
@@ -41,6 +41,18 @@ $(SANITIZED_ARCHIVE): $(SANITIZED_OBJECTS)
 $(SANITIZED)/libtrace: $(SANITIZED_MAIN) $(SANITIZED_ARCHIVE)
 	$(SANITIZED_LINK)
 
+# The library once more, with its invariants asserted.
+CHECKED := $(BUILD)/checked
+CHECKED_OBJECTS := $(LIBRARY_SOURCES:%.c=$(CHECKED)/%.o)
+TEST_PROGRAMS += $(CHECKED)/libtrace.so
+
+$(CHECKED)/%.o: %.c | $(BUILD)/platform.ok
+	@mkdir -p $(@D)
+	$(COMPILE_LIBRARY) -DLIBTRACE_CHECKED
+
+$(CHECKED)/libtrace.so: $(CHECKED_OBJECTS) preload/libtrace.map
+	$(LINK_LIBRARY)
+
 $(UNIT_TESTS): $(BUILD)/%: $(SANITIZED)/%.o $(SANITIZED_ARCHIVE)
 	@mkdir -p $(@D)
 	$(SANITIZED_LINK) $(shell pkg-config --libs check)
@@ -49,6 +61,7 @@ $(FUZZERS): $(BUILD)/%: $(SANITIZED)/%.o $(SANITIZED_ARCHIVE)
 	@mkdir -p $(@D)
 	$(SANITIZED_LINK) -fsanitize=fuzzer
 
+-include $(CHECKED_OBJECTS:.o=.d)
 -include $(wildcard $(SANITIZED)/*/*.d $(SANITIZED)/*/*/*.d $(SANITIZED)/*/*/*/*.d)
 
 # ---- Running the tests ----

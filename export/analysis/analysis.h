@@ -27,6 +27,7 @@ struct subject {
     uint32_t threads;
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;
+    VEC(const struct model_opening *) openings;
     VEC(const struct model_blocked *) blocked;
     const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
     size_t first_finding;

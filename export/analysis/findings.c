@@ -50,6 +50,8 @@ static struct subject *gather_subjects(const struct model *model)
         if (total->category == CATEGORY_WAIT)
             subjects[total->process].waits += total->count;
     }
+    VEC_EACH (opening, &model->totals.openings)
+        VEC_PUSH(&subjects[opening->process].openings, opening);
     VEC_EACH (call, &model->blocked)
         VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
     /* NOLINTEND(bugprone-sizeof-expression) */
@@ -79,6 +81,7 @@ static void examine_processes(struct analysis *analysis)
                 finding_specs[kind].rule->examine_process(analysis, subject);
         VEC_FREE(&subject->sites);
         VEC_FREE(&subject->totals);
+        VEC_FREE(&subject->openings);
         VEC_FREE(&subject->blocked);
     }
     free(subjects);

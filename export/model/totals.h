@@ -6,10 +6,9 @@
 
 #include "export/model/table.h"
 #include "preload/format/category.h"
+#include "preload/format/rows.h"
 #include "symbolize/base/index.h"
 #include "symbolize/base/vec.h"
-
-enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
 
 /* clang-format off */
 #define PROCESS_KEY KEY(process, IS_PROCESS, .needed = true)
@@ -118,6 +117,21 @@ static const struct field call_total_fields[] = {
     EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), {0}};
 #undef ROW
 
+/* ---- Open descriptors ---- */
+
+/* How many descriptors a process had just after one call that made one. There are a few for each
+ * stack that has left any open, spread evenly over its calls. */
+struct model_opening {
+    process_id process;
+    stack_id stack;
+    uint64_t time_ns, open_files;
+};
+
+#define ROW struct model_opening
+static const struct field opening_fields[] = {
+    PROCESS_KEY, STACK_KEY, KEY(time_ns, IS_TIME), MOST(open_files), {0}};
+#undef ROW
+
 /* ---- Zones ---- */
 
 struct model_zone {
@@ -143,6 +157,7 @@ struct totals {
     VEC(struct model_heap_site) heap_sites;
     VEC(struct model_call_total) call_totals;
     VEC(struct model_zone) zones;
+    VEC(struct model_opening) openings;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
 };
 
@@ -151,6 +166,7 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, heap_sites, heap_site_fields, .is_possible = heap_site_is_possible),
     TABLE(struct totals, call_totals, call_total_fields),
     TABLE(struct totals, zones, zone_fields),
+    TABLE(struct totals, openings, opening_fields),
 };
 
 enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };

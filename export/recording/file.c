@@ -45,8 +45,9 @@ static void *map(int fd, size_t bytes)
     return start == MAP_FAILED ? NULL : start;
 }
 
-static bool check_start(int fd, const char *name, struct error *error)
+static bool check_start(struct recording_file *file, const char *name, struct error *error)
 {
+    int fd = file->fd;
     struct stat status;
     struct {
         char magic[8];
@@ -56,11 +57,13 @@ static bool check_start(int fd, const char *name, struct error *error)
         pread(fd, &start, sizeof start, 0) != sizeof start ||
         memcmp(start.magic, RECORDING_MAGIC, sizeof start.magic) != 0)
         return fail(error, "%s is not a libtrace recording", name);
-    if (start.version != RECORDING_VERSION)
-        return fail(error, "%s is a recording of version %u, and this libtrace reads version %d",
+    if (start.version < 1 || start.version > RECORDING_VERSION)
+        return fail(error,
+                    "%s is a recording of version %u, and this libtrace reads up to version %d",
                     name, start.version, RECORDING_VERSION);
     if ((size_t)status.st_size < sizeof(struct recording_header))
         return fail(error, "%s is a truncated recording: even its header is incomplete", name);
+    file->version = start.version;
     return true;
 }
 
@@ -68,7 +71,7 @@ bool recording_open(struct recording_file *file, int fd, const char *name, struc
 {
     *file = (struct recording_file){.fd = fd};
     survive_truncation();
-    if (check_start(fd, name, error) && !(file->header = map(fd, sizeof *file->header)))
+    if (check_start(file, name, error) && !(file->header = map(fd, sizeof *file->header)))
         fail(error, "cannot map %s: %s", name, strerror(errno));
     if (!file->header) {
         close(fd);

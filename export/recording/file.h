@@ -9,6 +9,7 @@
 
 struct recording_file {
     int fd;
+    uint32_t version;
     struct recording_header *header; /* stays where it is */
     char *body;                      /* moves in recording_refresh */
     uint64_t body_bytes;

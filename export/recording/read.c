@@ -86,8 +86,13 @@ static void read_run(struct reader *reader)
 
 static void free_reader(struct reader *reader)
 {
-    VEC_EACH (life, &reader->lives)
+    VEC_EACH (life, &reader->lives) {
         VEC_FREE(&life->slots);
+        VEC_FREE(&life->rows);
+    }
+    VEC_EACH (copy, &reader->copies)
+        free(*copy);
+    VEC_FREE(&reader->copies);
     VEC_FREE(&reader->lives);
     VEC_FREE(&reader->place_frames);
     VEC_FREE(&reader->frames);
@@ -102,6 +107,14 @@ static void free_reader(struct reader *reader)
         map_free(maps[i]);
 }
 
+void read_totals(struct reader *reader, process_id process, struct model_heap *heap)
+{
+    read_heap(reader, process, heap);
+    read_zone_totals(reader, process);
+    read_call_totals(reader, process);
+    read_openings(reader, process);
+}
+
 void recording_read(struct recording_file *file, struct code *code, bool tree_ended,
                     struct model *model)
 {
@@ -109,6 +122,7 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
     rights_lower(file);
     struct reader reader = {.file = file,
                             .header = file->header,
+                            .version = file->version,
                             .code = code,
                             .model = model,
                             .totals = &model->totals,
@@ -121,14 +135,14 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
     read_ring(&reader);
     read_given_slices(&reader);
     read_ends(&reader);
+    read_rows(&reader);
     for (process_id id = 1; id < model->processes.count; id++) {
-        if (!reader.lives.items[id].record)
-            continue;
+        bool traced = reader.lives.items[id].record;
         read_pending(&reader, id);
-        read_heap(&reader, id, &model->processes.items[id].heap);
-        read_zone_totals(&reader, id);
-        read_call_totals(&reader, id);
-        read_counters(&reader, id);
+        if (traced || model->processes.items[id].is_group)
+            read_totals(&reader, id, &model->processes.items[id].heap);
+        if (traced)
+            read_counters(&reader, id);
     }
     VEC_EACH (counter, &model->counters)
         tidy_counter(counter);

@@ -7,15 +7,12 @@ static void read_tag_totals(struct reader *reader, struct model_capture *capture
 {
     reader->totals = &capture->totals;
     reader->tag = tag;
-    reader->records_left = reader->file->body_bytes / sizeof(struct zone_row);
     reader->unfinished.count = 0;
     for (process_id id = 1; id < reader->lives.count; id++) {
         if (!reader->lives.items[id].has_tag[tag])
             continue;
         VEC_PUSH(&capture->totals.capture_heaps, (struct model_capture_heap){.process = id});
-        read_heap(reader, id, &VEC_LAST(&capture->totals.capture_heaps)->heap);
-        read_zone_totals(reader, id);
-        read_call_totals(reader, id);
+        read_totals(reader, id, &VEC_LAST(&capture->totals.capture_heaps)->heap);
     }
     reader->tag = 0;
     reader->totals = &reader->model->totals;

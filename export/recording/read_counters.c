@@ -80,6 +80,7 @@ void read_counters(struct reader *reader, process_id id)
         own_rss_bytes(record->peak_rss_bytes, recording_share(reader->header, record));
     process->peak_rss_bytes =
         peak_rss_bytes > record->start_rss_bytes ? peak_rss_bytes : record->start_rss_bytes;
+    process->peak_mapped_bytes = least(record->peak_mapped_bytes, LARGEST_SANE);
     reader_add_point(reader, id, COUNTER_HEAP, start_ns, 0);
     reader_add_point(reader, id, COUNTER_MAPPED, start_ns, 0);
     reader_add_point(reader, id, COUNTER_RSS, start_ns, (double)record->start_rss_bytes);

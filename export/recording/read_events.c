@@ -38,7 +38,7 @@ static void add_heap_point(const struct entry *entry)
     const struct life *life = &entry->reader->lives.items[entry->process];
     const struct model_counter *counter =
         &entry->reader->model->counters.items[life->counter_base + COUNTER_HEAP];
-    double live = (double)(int64_t)entry->recorded->end;
+    double live = (double)entry->recorded->live_bytes;
     const struct model_point *last = counter->points.count ? VEC_LAST(&counter->points) : NULL;
     if (!last || entry->event.start_ns - last->time_ns > HEAP_COUNTER_GAP_NS ||
         fabs(live - last->value) * HEAP_COUNTER_STEPS >= (double)life->record->heap_peak_bytes)
@@ -54,15 +54,15 @@ static void describe_file(struct entry *entry, const void *data)
     set_unless_zero(&entry->args, ARG_PATH, path);
     if (entry->call->category == CATEGORY_LOCK)
         set_unless_zero(&entry->args, ARG_LOCK, path);
-    if ((int32_t)event->extra >= 0)
-        args_set(&entry->args, ARG_FD, event->extra);
+    if (event->fd >= 0)
+        args_set(&entry->args, ARG_FD, event->fd);
     if (!has_ended(entry))
         return;
     if ((action == ACTION_READ || action == ACTION_WRITE) && !event->error)
-        args_set(&entry->args, ARG_BYTES, event->value);
+        args_set(&entry->args, ARG_BYTES, event->bytes);
     if (action == ACTION_OPEN || action == ACTION_CREATE || action == ACTION_CLOSE)
         reader_add_point(reader, entry->process, COUNTER_FILES, end_of(entry),
-                         (double)(int64_t)event->value);
+                         (double)event->open_files);
     if (data)
         args_set(&entry->args, ARG_DATA, model_add_text(reader->model, data, event->data_bytes));
 }
@@ -71,7 +71,7 @@ static void add_lock_arrow(const struct entry *entry, thread_id holder)
 {
     struct reader *reader = entry->reader;
     uint64_t acquired_ns = end_of(entry) - 1;
-    uint64_t earlier_ns = reader_duration(reader, entry->recorded->value >> 32) + 1;
+    uint64_t earlier_ns = reader_duration(reader, entry->recorded->ticks_since_release) + 1;
     uint64_t released_ns = acquired_ns - entry->event.start_ns > earlier_ns
                                ? acquired_ns - earlier_ns
                                : entry->event.start_ns;
@@ -87,14 +87,14 @@ static void describe_lock(struct entry *entry)
 {
     const struct event *event = entry->recorded;
     struct reader *reader = entry->reader;
-    args_set(&entry->args, ARG_LOCK, reader_object(reader, event->object));
+    args_set(&entry->args, ARG_LOCK, reader_object(reader, event->place));
     set_unless_zero(&entry->args, ARG_HOLDER_CALLER,
-                    reader_caller(reader, reader_stack(reader, event->extra)));
-    int32_t tid = (int32_t)event->value;
+                    reader_caller(reader, reader_stack(reader, event->holder_stack)));
+    int32_t tid = event->holder_tid;
     if (tid <= 0)
         return;
     /* The owner of a shared mutex may be in another process. */
-    bool is_here = event->extra || event->value >> 32 ||
+    bool is_here = event->holder_stack || event->ticks_since_release ||
                    tid == reader->lives.items[entry->process].record->pid ||
                    map_get(&reader->threads, (uint64_t)entry->process << 32 | (uint32_t)tid);
     thread_id holder =
@@ -122,9 +122,9 @@ static void describe_exec(struct entry *entry)
 
 static void name_thread(const struct entry *entry)
 {
-    const uint64_t name[] = {entry->recorded->object, entry->recorded->value};
-    string_id id = reader_field(entry->reader, (const char *)name, sizeof name);
-    reader_name_thread(entry->reader, entry->event.thread, id, entry->recorded->extra);
+    const struct event *event = entry->recorded;
+    string_id id = reader_field(entry->reader, event->thread_name, sizeof event->thread_name);
+    reader_name_thread(entry->reader, entry->event.thread, id, event->given_name);
 }
 
 /* Returns false for a kind that does not exist. */
@@ -138,31 +138,31 @@ static bool describe(struct entry *entry, const void *data)
         add_heap_point(entry);
         /* fall through */
     case EVENT_MAP:
-        args_set(&entry->args, ARG_BYTES, event->value);
-        args_set(&entry->args, ARG_ADDRESS, event->object);
-        set_unless_zero(&entry->args, ARG_PATH, reader_name(reader, event->extra));
+        args_set(&entry->args, ARG_BYTES, event->bytes);
+        args_set(&entry->args, ARG_ADDRESS, event->address);
+        set_unless_zero(&entry->args, ARG_PATH, reader_name(reader, event->mapped_path));
         return true;
     case EVENT_FILE:
         describe_file(entry, data);
         return true;
     case EVENT_WAIT:
-        set_unless_zero(&entry->args, ARG_OBJECT, reader_object(reader, event->object));
+        set_unless_zero(&entry->args, ARG_OBJECT, reader_object(reader, event->place));
         return true;
     case EVENT_LOCK:
         describe_lock(entry);
         return true;
     case EVENT_CHILD:
-        set_unless_zero(&entry->args, ARG_FLOW_OUT, map_get(&reader->processes, event->object));
+        set_unless_zero(&entry->args, ARG_FLOW_OUT, map_get(&reader->processes, event->child));
         return true;
     case EVENT_EXEC:
         describe_exec(entry);
         return true;
     case EVENT_THREAD_CREATE:
-        set_unless_zero(&entry->args, ARG_FLOW_OUT, event->error ? 0 : event->object);
+        set_unless_zero(&entry->args, ARG_FLOW_OUT, event->error ? 0 : event->birth);
         return true;
     case EVENT_THREAD_START:
         entry->event.duration_ns = DURATION_INSTANT;
-        set_unless_zero(&entry->args, ARG_FLOW_IN, event->object);
+        set_unless_zero(&entry->args, ARG_FLOW_IN, event->birth);
         return true;
     case EVENT_THREAD_END:
         entry->event.duration_ns = DURATION_INSTANT;
@@ -180,7 +180,7 @@ void read_event(struct reader *reader, process_id process, const struct event *e
     if (start_ns < reader->model->processes.items[process].start_ns)
         start_ns = reader->model->processes.items[process].start_ns;
     if (event->kind == EVENT_MAPPED_BYTES) {
-        reader_add_point(reader, process, COUNTER_MAPPED, start_ns, (double)(int64_t)event->value);
+        reader_add_point(reader, process, COUNTER_MAPPED, start_ns, (double)(int64_t)event->bytes);
         return;
     }
     const struct reader_call *call = reader_call(reader, event->call);

@@ -32,13 +32,16 @@ static struct peak find_peak(struct reader *reader, const struct recorded_proces
     return (struct peak){record->heap_stamp.epoch, record->heap_peak_time};
 }
 
-static struct heap_counts counts_at_peak(struct reader *reader, ref where,
-                                         const struct heap_row *row, uint32_t epoch)
+static struct heap_counts counts_at_peak(const struct reader *reader,
+                                         const struct listed_row *listed, uint32_t epoch)
 {
+    const struct heap_row *row = listed->record;
+    const struct tagged_heap_row *tagged = listed->record;
+    if (listed->head.sharing == ROW_OF_TREE)
+        return (struct heap_counts){0};
     if (!reader->tag)
         return row->stamp.epoch == epoch ? row->at_peak : row->now;
-    const struct tagged_heap_row *tagged = reader_record(reader, where, sizeof *tagged);
-    return tagged && tagged->epoch == epoch ? tagged->at_peak : row->now;
+    return tagged->epoch == epoch ? tagged->at_peak : row->now;
 }
 
 static void add_row(struct site_sum *sum, struct heap_row copy, struct heap_counts at_peak,
@@ -91,28 +94,25 @@ static struct model_heap_site settle_site(const struct site_sum *sum)
 
 typedef VEC(struct site_sum) site_list;
 
+/* The sum of a process's ROW_HEAP_REST is the one without a stack. */
 static site_list sum_sites(struct reader *reader, process_id process, uint32_t epoch,
                            uint32_t period)
 {
-    const struct life *life = &reader->lives.items[process];
     site_list sums = {0};
     struct map positions = {0};
-    VEC_EACH (slot, &life->slots) {
-        const struct heap_row *row;
-        for (ref where = (*slot)->heap_rows, previous = UINT32_MAX;
-             (row = reader_next_row(reader, where, &previous, sizeof *row)); where = row->next) {
-            if ((!row->now.allocations && !row->now.frees) ||
-                !reader_counts_row(reader, process, row->generation, row->tag))
-                continue;
-            stack_id stack = reader_stack_or_marker(reader, row->stack);
-            uint32_t *position = map_slot(&positions, stack);
-            if (!*position || !sums.items) {
-                VEC_PUSH(&sums, (struct site_sum){.site = {.process = process, .stack = stack}});
-                *position = sums.count;
-            }
-            add_row(&sums.items[*position - 1], *row, counts_at_peak(reader, where, row, epoch),
-                    period);
+    VEC_EACH (listed, &reader->lives.items[process].rows) {
+        const struct heap_row *row = listed->record;
+        bool is_rest = reader_wants(reader, listed->head, ROW_HEAP_REST);
+        if ((!is_rest && !reader_wants(reader, listed->head, ROW_HEAP)) ||
+            (!row->now.allocations && !row->now.frees))
+            continue;
+        stack_id stack = is_rest ? 0 : reader_stack_or_marker(reader, listed->head.stack);
+        uint32_t *position = map_slot(&positions, stack + 1ull);
+        if (!*position || !sums.items) {
+            VEC_PUSH(&sums, (struct site_sum){.site = {.process = process, .stack = stack}});
+            *position = sums.count;
         }
+        add_row(&sums.items[*position - 1], *row, counts_at_peak(reader, listed, epoch), period);
     }
     map_free(&positions);
     return sums;
@@ -158,11 +158,29 @@ static void mark_peak(struct reader *reader, process_id id, struct model_heap *h
                            "heap peak", heap->peak_ns, &args);
 }
 
+/* A group's bytes count in its members' heaps, and not again in its own. */
+static void read_sites_of_group(struct reader *reader, process_id id, struct model_heap *heap)
+{
+    site_list sums = sum_sites(reader, id, 0, 0);
+    VEC_EACH (sum, &sums) {
+        struct model_heap_site site = settle_site(sum);
+        memset(site.history, 0, sizeof site.history);
+        heap->estimated |= site.estimated;
+        if (site.stack)
+            VEC_PUSH(&reader->totals->heap_sites, site);
+    }
+    VEC_FREE(&sums);
+}
+
 void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
 {
     struct model *model = reader->model;
     const struct life *life = &reader->lives.items[id];
     struct model_process *process = &model->processes.items[id];
+    if (!life->record) {
+        read_sites_of_group(reader, id, heap);
+        return;
+    }
     uint32_t flags = life->record->flags;
     heap->estimated = flags & HEAP_SAMPLED;
     heap->unseen = !reader_records(reader, CATEGORY_HEAP) ||
@@ -171,8 +189,8 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
     double age_ticks = (double)(process->end_ns - process->start_ns) / reader->tick_ns;
     uint32_t period =
         history_period(age_ticks < (double)LARGEST_SANE ? (uint64_t)age_ticks : LARGEST_SANE);
-    heap->history_step_ns = reader_duration(reader, 1ull << period / ROW_HISTORY_POINTS);
-    heap->history_count = period % ROW_HISTORY_POINTS;
+    heap->history_step_ns = reader_duration(reader, 1ull << period / HISTORY_POINTS);
+    heap->history_count = period % HISTORY_POINTS;
     if (!reader->tag)
         sum_slots(reader, life, heap);
 
@@ -187,7 +205,8 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
             heap->allocations += site.at_end.allocations;
             heap->allocated_bytes += site.at_end.allocated_bytes;
         }
-        VEC_PUSH(&reader->totals->heap_sites, site);
+        if (site.stack)
+            VEC_PUSH(&reader->totals->heap_sites, site);
     }
     VEC_FREE(&sums);
     mark_peak(reader, id, heap, peak.time, first_site);

@@ -89,7 +89,7 @@ static void add_blocked(struct reader *reader, process_id process, const struct 
     if (event->kind == EVENT_FILE)
         blocked.object = reader_name(reader, event->path);
     else if (event->kind == EVENT_LOCK || event->kind == EVENT_WAIT)
-        blocked.object = reader_object(reader, event->object);
+        blocked.object = reader_object(reader, event->place);
     VEC_PUSH(&reader->model->blocked, blocked);
 }
 
@@ -100,22 +100,25 @@ static void read_pending_call(struct reader *reader, process_id process, struct 
     struct event *event = &call.event;
     event->error = 0;
     int32_t previous_tid = 0;
+    ref holder_context = 0;
     size_t first =
         event->kind == EVENT_LOCK ? first_holding(holdings, call.lock_address) : holdings->count;
     for (size_t i = first; i < holdings->count && i - first < MAX_HOLDERS; i++) {
         const struct holding *holding = &holdings->items[i];
         if (holding->lock.address != call.lock_address || holding->tid == previous_tid)
             continue;
-        event->value = previous_tid = holding->tid;
-        event->extra = holding->lock.stack & ~HELD_BY_ONE_FRAME;
-        event->end = holding->lock.context;
-        add_blocked(reader, process, event, holding->tid, event->extra);
+        event->holder_tid = previous_tid = holding->tid;
+        event->holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
+        holder_context = holding->lock.context;
+        add_blocked(reader, process, event, holding->tid, event->holder_stack);
     }
-    bool names_thread = event->kind == EVENT_LOCK || event->kind == EVENT_WAIT;
+    int32_t awaited_tid = event->kind == EVENT_LOCK   ? event->holder_tid
+                          : event->kind == EVENT_WAIT ? event->joined_tid
+                                                      : 0;
     if (!previous_tid)
-        add_blocked(reader, process, event, names_thread ? (int32_t)event->value : 0, 0);
+        add_blocked(reader, process, event, awaited_tid, 0);
     read_event(reader, process, event, true, NULL);
-    VEC_PUSH(&reader->unfinished, *event);
+    VEC_PUSH(&reader->unfinished, (struct unfinished_call){*event, holder_context});
 }
 
 static void read_open_zones(struct reader *reader, process_id process, const struct slot *slot)
@@ -124,9 +127,9 @@ static void read_open_zones(struct reader *reader, process_id process, const str
     for (uint32_t i = 0; open && i < open->count && i < MAX_OPEN_ZONES; i++) {
         struct open_zone zone = open->zones[i];
         struct event event = {.start = zone.start,
-                              .object = zone.site,
-                              .value = zone.value,
-                              .extra = zone.flags,
+                              .site = zone.site,
+                              .number = zone.value,
+                              .zone_flags = zone.flags,
                               .tid = slot->tid,
                               .kind = EVENT_ZONE};
         if (zone.site)

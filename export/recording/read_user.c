@@ -49,15 +49,13 @@ static void add_point(struct reader *reader, struct model_counter which, uint64_
 
 static void read_counter(struct reader *reader, process_id process, const struct event *event)
 {
-    double value;
-    memcpy(&value, &event->value, sizeof value);
     uint64_t time_ns = event->kind == EVENT_COUNTER ? reader_time(reader, event->start)
                                                     : given_time(reader, event->start);
-    if (isfinite(value))
+    if (isfinite(event->real))
         add_point(
             reader,
-            (struct model_counter){.process = process, .name = reader_name(reader, event->path)},
-            time_ns, value);
+            (struct model_counter){.process = process, .name = reader_name(reader, event->counter)},
+            time_ns, event->real);
 }
 
 static void read_zone(struct reader *reader, process_id process, const struct event *event,
@@ -73,14 +71,15 @@ static void read_zone(struct reader *reader, process_id process, const struct ev
         slice.duration_ns = DURATION_INSTANT;
     struct args args;
     args.present = 0;
-    if (event->extra & (ZONE_HAS_INSTANCE | ZONE_HAS_FLOPS))
-        args_set(&args, event->extra & ZONE_HAS_FLOPS ? ARG_FLOPS : ARG_INSTANCE, event->value);
-    add_slice(reader, slice, event->path, &args);
-    if ((event->extra & ZONE_HAS_FLOPS) && slice.duration_ns > 0) {
+    if (event->zone_flags & (ZONE_HAS_INSTANCE | ZONE_HAS_FLOPS))
+        args_set(&args, event->zone_flags & ZONE_HAS_FLOPS ? ARG_FLOPS : ARG_INSTANCE,
+                 event->number);
+    add_slice(reader, slice, event->site, &args);
+    if ((event->zone_flags & ZONE_HAS_FLOPS) && slice.duration_ns > 0) {
         struct model_counter rate = {.process = process,
                                      .name = model_add_string(reader->model, "FLOP/s"),
                                      .thread = slice.thread};
-        add_point(reader, rate, start_ns, (double)event->value * 1e9 / (double)slice.duration_ns);
+        add_point(reader, rate, start_ns, (double)event->number * 1e9 / (double)slice.duration_ns);
         add_point(reader, rate, end_ns, 0);
     }
     if (reader->lives.items[process].latest_ns < end_ns)
@@ -96,13 +95,13 @@ static void add_given_slice(struct reader *reader, thread_id thread, const struc
     add_slice(
         reader,
         (struct model_event){.start_ns = start_ns, .duration_ns = duration_ns, .thread = thread},
-        begin->path, &(struct args){0});
+        begin->site, &(struct args){0});
 }
 
 static void read_given(struct reader *reader, process_id process, const struct event *event)
 {
     thread_id thread =
-        event->value ? reader_track(reader, process, event->value)
+        event->track ? reader_track(reader, process, event->track)
                      : reader_thread(reader, process, event->tid, given_time(reader, event->start));
     size_t order = reader->given_edges.count;
     if (event->kind == EVENT_GIVEN_SLICE)
@@ -170,26 +169,22 @@ void read_given_slices(struct reader *reader)
 
 void read_zone_totals(struct reader *reader, process_id process)
 {
-    VEC_EACH (slot, &reader->lives.items[process].slots) {
-        const struct zone_row *row;
-        for (ref where = (*slot)->zone_rows, previous = UINT32_MAX;
-             (row = reader_next_row(reader, where, &previous, sizeof *row)); where = row->next) {
-            if (!reader_counts_row(reader, process, row->scope.generation, row->scope.tag))
-                continue;
-            struct recorded_site site = site_at(reader, row->site);
-            struct model_zone zone = {
-                .process = process,
-                .name = reader_name(reader, site.name),
-                .function = reader_name(reader, site.function),
-                .file = reader_name(reader, site.file),
-                .line = site.line,
-                .count = row->count,
-                .total_ns = reader_duration(reader, row->ticks),
-                .self_ns = reader_duration(reader, least(row->self_ticks, row->ticks)),
-                .max_ns = reader_duration(reader, row->max_ticks),
-                .flops = row->flops,
-            };
+    READER_EACH_ROW (listed, reader, process, ROW_ZONE) {
+        const struct zone_row *row = listed->record;
+        struct recorded_site site = site_at(reader, listed->head.stack);
+        struct model_zone zone = {
+            .process = process,
+            .name = reader_name(reader, site.name),
+            .function = reader_name(reader, site.function),
+            .file = reader_name(reader, site.file),
+            .line = site.line,
+            .count = row->count,
+            .total_ns = reader_duration(reader, row->ticks),
+            .self_ns = reader_duration(reader, least(row->self_ticks, row->ticks)),
+            .max_ns = reader_duration(reader, row->max_ticks),
+            .flops = row->flops,
+        };
+        if (zone.count)
             TOTALS_ADD(reader->totals, zones, &zone);
-        }
     }
 }

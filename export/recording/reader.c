@@ -74,8 +74,10 @@ const struct reader_call *reader_call(struct reader *reader, uint16_t number)
         return NULL;
     }
     string_id name = reader_field(reader, recorded.name, sizeof recorded.name);
-    *call = (struct reader_call){name, recorded.category, recorded.action,
-                                 traits_of_version_1_call(model_string(reader->model, name))};
+    uint8_t traits = reader->version == 1
+                         ? traits_of_version_1_call(model_string(reader->model, name))
+                         : recorded.traits;
+    *call = (struct reader_call){name, recorded.category, recorded.action, traits};
     return call;
 }
 
@@ -135,14 +137,6 @@ const void *reader_next_row(struct reader *reader, ref where, ref *previous, siz
     reader->records_left -= where != 0;
     *previous = where;
     return reader_record(reader, where, bytes);
-}
-
-bool reader_counts_row(struct reader *reader, process_id process, uint16_t generation, uint8_t tag)
-{
-    if (generation != reader->generation)
-        return false;
-    reader->lives.items[process].has_tag[tag] = true;
-    return !reader->tag || tag == reader->tag;
 }
 
 thread_id reader_track(struct reader *reader, process_id process, uint64_t number)

@@ -5,9 +5,15 @@
 #include "export/recording/read.h"
 #include "preload/format/shared.h"
 
+struct listed_row {
+    const void *record; /* large enough for its kind */
+    struct row head;    /* a copy, which a running program cannot change */
+    uint32_t thread;    /* its slot's place in the process, from 1; 0 if it is shared */
+};
+
 /* What the reader knows about one of the model's processes, besides what the model holds. */
 struct life {
-    const struct recorded_process *record; /* NULL if it was not traced */
+    const struct recorded_process *record; /* NULL for a group, and if it was not traced */
     process_id successor;                  /* the image that replaced it */
     thread_id main_thread;
     uint64_t latest_ns;    /* of anything that it did */
@@ -15,6 +21,7 @@ struct life {
     bool has_tag[MAX_TAGS];
     bool foreign_ids, end_known, ran_program;
     VEC(const struct slot *) slots;
+    VEC(struct listed_row) rows; /* of this generation; each thread's are together */
 };
 
 struct reader {
@@ -23,6 +30,7 @@ struct reader {
     struct code *code;
     struct model *model;
     struct settings settings;
+    uint32_t version;
     bool tree_ended, damaged;
     uint16_t generation;   /* only this one's rows count */
     uint8_t tag;           /* if not 0, only this one's */
@@ -55,8 +63,12 @@ struct reader {
     })
     place_frames;
     frame_list frames, scratch;
-    VEC(struct event)
-    unfinished; /* of the process being read; a lock's `end` is its holder's context */
+    VEC(void *) copies;
+    VEC(struct unfinished_call {
+        struct event event;
+        ref holder_context;
+    })
+    unfinished; /* of the process being read */
 };
 
 #define LARGEST_SANE (1ull << 60)
@@ -70,8 +82,6 @@ static inline uint64_t least(uint64_t a, uint64_t b)
 
 /* Follows a list of a thread's rows. `previous` starts as UINT32_MAX. */
 const void *reader_next_row(struct reader *reader, ref where, ref *previous, size_t bytes);
-/* Whether a row belongs to the totals being read. */
-bool reader_counts_row(struct reader *reader, process_id process, uint16_t generation, uint8_t tag);
 
 /* Follows a ref that should lead to a record. A bad one counts as damage. */
 const void *reader_record(struct reader *reader, ref where, size_t bytes);
@@ -101,6 +111,23 @@ static inline bool reader_records(const struct reader *reader, enum category cat
     return reader->settings.categories >> category & 1;
 }
 
+/* ---- read_rows.c ---- */
+
+void reader_list_row(struct reader *reader, process_id process, struct listed_row row);
+/* For one slot of a recording of that version. */
+void version_1_list_rows(struct reader *reader, process_id process, const void *slot,
+                         uint32_t thread);
+
+/* Whether a row belongs to the totals being read. */
+static inline bool reader_wants(const struct reader *reader, struct row head, enum row_kind kind)
+{
+    return head.kind == kind && (!reader->tag || head.tag == reader->tag);
+}
+
+#define READER_EACH_ROW(listed, reader, process, kind)      \
+    VEC_EACH (listed, &(reader)->lives.items[process].rows) \
+        if (reader_wants(reader, (listed)->head, kind))
+
 /* ---- read_stacks.c ---- */
 
 /* Returns 0 for no stack. */
@@ -118,10 +145,14 @@ void read_slots(struct reader *reader);
 void read_ring(struct reader *reader);
 void read_given_slices(struct reader *reader);
 void read_ends(struct reader *reader);
+void read_rows(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
+/* All of a process's or a group's totals, for the run or for the tag being read. */
+void read_totals(struct reader *reader, process_id process, struct model_heap *heap);
 void read_heap(struct reader *reader, process_id process, struct model_heap *heap);
 void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
+void read_openings(struct reader *reader, process_id process);
 void read_counters(struct reader *reader, process_id process);
 void tidy_counter(struct model_counter *counter);
 void read_captures(struct reader *reader);

@@ -14,16 +14,16 @@
 #include "export/trace/perfetto.h"
 #include "symbolize/base/memory.h"
 
-int convert_write(const struct model *model, enum libtrace_format format, FILE *out)
+int convert_write(const struct model *model, enum result_format format, FILE *out)
 {
     switch (format) {
-    case LIBTRACE_PERFETTO:
+    case RESULT_PERFETTO:
         return perfetto_write(model, out);
-    case LIBTRACE_CHROME:
+    case RESULT_CHROME:
         return formats_write_chrome(model, out);
-    case LIBTRACE_MEMORY_STATS:
+    case RESULT_MEMORY_STATS:
         return formats_write_memory(model, out);
-    case LIBTRACE_REPORT_JSON:
+    case RESULT_REPORT_JSON:
         report_write_json(model, out);
         return 0;
     default:
@@ -32,7 +32,7 @@ int convert_write(const struct model *model, enum libtrace_format format, FILE *
     }
 }
 
-bool convert_save(const struct model *model, enum libtrace_format format, const char *path,
+bool convert_save(const struct model *model, enum result_format format, const char *path,
                   struct error *error)
 {
     struct output output;
@@ -49,7 +49,7 @@ static bool write_trace(const struct recording_file *file, const struct model *m
     if (conversion->program_chose_path)
         rights_lower(file);
     bool written =
-        convert_save(model, chrome ? LIBTRACE_CHROME : LIBTRACE_PERFETTO, conversion->path, error);
+        convert_save(model, chrome ? RESULT_CHROME : RESULT_PERFETTO, conversion->path, error);
     rights_restore();
     return written;
 }

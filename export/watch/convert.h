@@ -5,7 +5,6 @@
 
 #include "export/model/model.h"
 #include "export/recording/code.h"
-#include "preload/libtrace.h"
 
 struct conversion {
     const char *path;       /* the trace's */
@@ -16,10 +15,10 @@ struct conversion {
 };
 
 /* Returns 0 or a negative errno. */
-int convert_write(const struct model *model, enum libtrace_format format, FILE *out);
+int convert_write(const struct model *model, enum result_format format, FILE *out);
 
 /* Sets errno too on failure. */
-bool convert_save(const struct model *model, enum libtrace_format format, const char *path,
+bool convert_save(const struct model *model, enum result_format format, const char *path,
                   struct error *error);
 
 /* A path that ends in .json gets Chrome's format. The summary is written even if the trace cannot

@@ -12,7 +12,7 @@
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
-enum { FORMAT_COUNT = LIBTRACE_MEMORY_STATS + 1, SAME_SIZE_SLACK_BYTES = 64 };
+enum { SAME_SIZE_SLACK_BYTES = 64 };
 
 static void take_snapshot(struct requests *requests, struct model *model)
 {
@@ -27,25 +27,25 @@ static void take_snapshot(struct requests *requests, struct model *model)
 /* The reports cover the latest capture if that has a tag. This cannot be undone, so the timelines
  * come first among the formats. */
 static void narrow_for(const struct requests *requests, struct model *model,
-                       enum libtrace_format format)
+                       enum result_format format)
 {
     const struct recording_header *header = requests->file->header;
     size_t length;
     const char *tag =
         recording_name(requests->file, header->tags[recording_scope(header).tag], &length);
-    if (tag && format >= LIBTRACE_REPORT_JSON) {
+    if (tag && format >= RESULT_REPORT_JSON) {
         string_id text = model_add_text(model, tag, length);
         model_narrow_to_capture(model, model_string(model, text));
     }
 }
 
-static int save(const struct model *model, enum libtrace_format format, const char *path)
+static int save(const struct model *model, enum result_format format, const char *path)
 {
     struct error error;
     return convert_save(model, format, path, &error) ? 0 : -errno;
 }
 
-static int save_one(struct requests *requests, enum libtrace_format format, const char *path)
+static int save_one(struct requests *requests, enum result_format format, const char *path)
 {
     struct model model;
     take_snapshot(requests, &model);
@@ -59,14 +59,14 @@ static int save_one(struct requests *requests, enum libtrace_format format, cons
 
 static int save_all(struct requests *requests, const char *folder)
 {
-    static const char *const names[FORMAT_COUNT] = {"trace.pftrace", "trace.json", "report.json",
-                                                    "summary.txt", "memory.json"};
+    static const char *const names[RESULT_FORMATS] = {"trace.pftrace", "trace.json", "report.json",
+                                                      "summary.txt", "memory.json"};
     struct model model;
     take_snapshot(requests, &model);
     rights_lower(requests->file);
     int result = mkdir(folder, 0777) == 0 || errno == EEXIST ? 0 : -errno;
-    for (int format = 0; format < FORMAT_COUNT && result == 0; format++) {
-        if (format == LIBTRACE_REPORT_JSON)
+    for (int format = 0; format < RESULT_FORMATS && result == 0; format++) {
+        if (format == RESULT_REPORT_JSON)
             narrow_for(requests, &model, format);
         char *path = xasprintf("%s/%s", folder, names[format]);
         result = save(&model, format, path);
@@ -136,7 +136,7 @@ static void answer(struct requests *requests, ref where)
 {
     struct recorded_request *request = recording_record(requests->file, where, sizeof *request);
     struct rendering *kept = kept_for(requests, where);
-    uint32_t kind = request->kind, format = request->format % FORMAT_COUNT;
+    uint32_t kind = request->kind, format = request->format % RESULT_FORMATS;
     char *path = xstrndup(request->data, RECORDING_PATH_BYTES);
     int result = kind == REQUEST_SAVE       ? save_one(requests, format, path)
                  : kind == REQUEST_SAVE_ALL ? save_all(requests, path)

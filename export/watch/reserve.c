@@ -48,7 +48,7 @@ void reserve_ahead(struct recording_file *file)
     end = end < (uint64_t)status.st_size ? end : (uint64_t)status.st_size;
     if (end > reserved && end - reserved <= 2ull * RESERVE_AHEAD_BYTES &&
         reserve(file, reserved, end)) {
-        raise_to(&header->reserved_bytes, end);
+        raise_atomically(&header->reserved_bytes, end);
         mailbox_advance(&header->mailbox.heartbeat);
     }
 }

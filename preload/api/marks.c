@@ -34,15 +34,8 @@ static struct cache_entry *entry_for(struct marks *marks, enum event_kind kind, 
 static void add(struct thread *thread, struct event event)
 {
     event.tid = thread->tid;
-    event.extra = thread->scope.generation;
+    event.generation = thread->scope.generation;
     ring_add(&thread->ring, &event);
-}
-
-static uint64_t bits_of(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
 }
 
 static ref name_of_site(ref site)
@@ -71,10 +64,9 @@ void marks_counter(struct libtrace_site_ *site, const char *name, unsigned flags
         uint64_t now = clock_ticks();
         latch_drop(&marks->lock);
         if (thread_records(thread, CATEGORY_USER))
-            add(thread, (struct event){.kind = EVENT_COUNTER,
-                                       .start = now,
-                                       .object = counter,
-                                       .value = bits_of(value)});
+            add(thread,
+                (struct event){
+                    .kind = EVENT_COUNTER, .start = now, .counter = counter, .real = value});
     }
     thread_leave(thread);
 }
@@ -85,8 +77,8 @@ void marks_counter_at(const char *name, uint64_t ns, double value)
     if (thread) {
         add(thread, (struct event){.kind = EVENT_GIVEN_COUNTER,
                                    .start = ns,
-                                   .object = sites_intern_name(name),
-                                   .value = bits_of(value)});
+                                   .counter = sites_intern_name(name),
+                                   .real = value});
         thread_leave(thread);
     }
 }
@@ -103,9 +95,8 @@ static void add_given(enum event_kind kind, uint64_t track, const char *category
     if (!thread)
         return;
     ref site = kind == EVENT_GIVEN_END ? 0 : sites_intern_event(category, name);
-    add(thread,
-        (struct event){
-            .kind = kind, .start = start_ns, .end = end_ns, .object = site, .value = track});
+    add(thread, (struct event){
+                    .kind = kind, .start = start_ns, .end = end_ns, .site = site, .track = track});
     thread_leave(thread);
 }
 

@@ -9,6 +9,12 @@
 #include "preload/recording/names.h"
 #include "preload/track/descriptors.h"
 
+_Static_assert((int)RESULT_PERFETTO == LIBTRACE_PERFETTO && (int)RESULT_CHROME == LIBTRACE_CHROME &&
+                   (int)RESULT_REPORT_JSON == LIBTRACE_REPORT_JSON &&
+                   (int)RESULT_SUMMARY == LIBTRACE_SUMMARY &&
+                   (int)RESULT_MEMORY_STATS == LIBTRACE_MEMORY_STATS,
+               "the header's formats are recorded as they are");
+
 const char *results_output_path(void)
 {
     return recording.header->output_path;

@@ -2,7 +2,7 @@
 
 #include "preload/api/sites.h"
 #include "preload/recording/clock.h"
-#include "preload/track/thread.h"
+#include "preload/track/rows.h"
 
 #define CALLER_FRAME ((uintptr_t)__builtin_dwarf_cfa())
 
@@ -10,38 +10,38 @@ _Static_assert((int)ZONE_HAS_INSTANCE == LIBTRACE_HAS_INSTANCE_ &&
                    (int)ZONE_HAS_FLOPS == LIBTRACE_HAS_FLOPS_,
                "the header's flags are recorded as they are");
 
-static COLD struct zone_row *add_row(struct thread *thread, ref site, uint64_t key)
+static ALWAYS_INLINE void add_to_row(struct zone_row *row, const struct open_zone *zone,
+                                     uint64_t ticks, bool shared)
 {
-    ref where;
-    struct zone_row *row = recording_allocate(sizeof *row, &where);
-    if (!row) {
+    row_add(shared, &row->count, 1);
+    row_add(shared, &row->ticks, ticks);
+    row_add(shared, &row->self_ticks, ticks > zone->child_ticks ? ticks - zone->child_ticks : 0);
+    row_raise(shared, &row->max_ticks, ticks);
+    if (zone->flags & ZONE_HAS_FLOPS)
+        row_add(shared, &row->flops, zone->value);
+}
+
+static COLD void add_slowly(struct thread *thread, const struct open_zone *zone, uint64_t ticks,
+                            uint64_t key)
+{
+    ref where = rows_get(
+        thread, &(struct row_wish){
+                    .key = key, .stack = zone->site, .kind = ROW_ZONE, .tag = thread->scope.tag});
+    if (where)
+        add_to_row(recording_at(where), zone, ticks, true);
+    else
         recording.header->lost_calls++;
-        return NULL;
-    }
-    row->site = site;
-    row->scope = thread->scope;
-    row->next = LOAD(&thread->slot->zone_rows);
-    PUBLISH(&thread->slot->zone_rows, where);
-    cache_add(&thread->rows, (struct cache_entry){.key = key, .first = where});
-    return row;
 }
 
 static ALWAYS_INLINE void add_to_totals(struct thread *thread, const struct open_zone *zone,
                                         uint64_t ticks)
 {
     uint64_t key = row_key(ROW_ZONE, thread->scope.tag, zone->site, 0);
-    struct cache_entry *entry = cache_find(&thread->rows, key);
-    struct zone_row *row =
-        LIKELY(entry) ? recording_at(entry->first) : add_row(thread, zone->site, key);
-    if (UNLIKELY(!row))
-        return;
-    row->count++;
-    row->ticks += ticks;
-    row->self_ticks += ticks > zone->child_ticks ? ticks - zone->child_ticks : 0;
-    if (UNLIKELY(ticks > row->max_ticks))
-        row->max_ticks = ticks;
-    if (zone->flags & ZONE_HAS_FLOPS)
-        row->flops += zone->value;
+    ref where = rows_own(thread, key);
+    if (LIKELY(where))
+        add_to_row(recording_at(where), zone, ticks, false);
+    else
+        add_slowly(thread, zone, ticks, key);
 }
 
 static ALWAYS_INLINE void add_event(struct thread *thread, enum event_kind kind,
@@ -52,11 +52,12 @@ static ALWAYS_INLINE void add_event(struct thread *thread, enum event_kind kind,
         return;
     *event = (struct event){.start = zone->start,
                             .end = end,
-                            .object = zone->site,
-                            .value = zone->value,
-                            .extra = zone->flags,
+                            .site = zone->site,
+                            .number = zone->value,
+                            .zone_flags = zone->flags,
                             .tid = thread->tid,
                             .kind = kind};
+    ring_note_duration(&thread->ring, zone->start, end);
     ring_commit(&thread->ring, 1);
 }
 

@@ -49,7 +49,7 @@ static void grow(struct cache *cache)
 
 struct cache_entry *cache_add(struct cache *cache, struct cache_entry entry)
 {
-    if (cache->count > cache->mask / 2)
+    if (cache_is_full(cache))
         grow(cache);
     cache->count++;
     return place(cache->entries, cache->mask, entry);

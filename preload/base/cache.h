@@ -43,5 +43,11 @@ static inline struct cache_entry *cache_find(const struct cache *cache, uint64_t
     }
 }
 
+/* Whether the next cache_add would make it grow. */
+static inline bool cache_is_full(const struct cache *cache)
+{
+    return cache->count > cache->mask / 2;
+}
+
 /* Adds a key that is not there yet. */
 struct cache_entry *cache_add(struct cache *cache, struct cache_entry entry);

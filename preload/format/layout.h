@@ -17,7 +17,7 @@
 #define RECORDING_PREFIX "libtrace-"
 #define RECORDING_SUFFIX ".recording"
 
-enum { RECORDING_VERSION = 1 };
+enum { RECORDING_VERSION = 2 };
 
 struct clock_pair {
     uint64_t ticks, boottime_ns;
@@ -83,7 +83,10 @@ struct recording_header {
     struct clock_pair latest_clocks[2];
     _Atomic ref later_name_buckets; /* an array of LATER_NAME_BUCKETS, once there are many names */
     int32_t launched_rank;          /* what a launcher told the root, or -1 */
-    uint32_t spare[62];
+    _Atomic ref rows, index;        /* those that processes share, and the way to find them */
+    _Atomic uint32_t row_count;     /* of all kinds; it stops once there are many */
+    uint32_t spare[47];
+    struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;
     char output_path[RECORDING_PATH_BYTES];
@@ -96,8 +99,9 @@ struct recording_header {
 
 _Static_assert(sizeof(struct event) == 48, "layout");
 _Static_assert(sizeof(struct chunk) == 68 * (size_t)LINE_BYTES, "layout");
-_Static_assert(sizeof(struct heap_row) == 160, "layout");
-_Static_assert(sizeof(struct call_row) == 104, "layout");
+_Static_assert(sizeof(struct heap_row) == 168, "layout");
+_Static_assert(sizeof(struct call_row) == 120, "layout");
+_Static_assert(sizeof(struct slow_event) == LINE_BYTES, "layout");
 _Static_assert(sizeof(struct recording_header) == 550144, "layout");
 _Static_assert(sizeof(struct recorded_process) == 384, "layout");
 _Static_assert(sizeof(struct slot) == 1216, "layout");

@@ -1,18 +1,10 @@
 /* The records of a recording, which layout.h describes. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdint.h>
-
-/* A record's offset in the file, in units of REF_BYTES. 0 is none. */
-typedef uint32_t ref;
+#include "preload/format/events.h"
+#include "preload/format/rows.h"
 
 enum {
-    REF_BYTES = 16,
-    LINE_BYTES = 64,
-    SEGMENT_BYTES = 16 << 20, /* processes map the file in these steps; no record crosses one */
-    REF_OTHER = 1,            /* in place of a name or stack for which there was no room */
-
     /* The limits, which docs/guarantees.md states. */
     MAX_NAMES = 1 << 20,
     MAX_OBJECT_ROWS = 1 << 20,
@@ -60,8 +52,8 @@ static inline uint64_t place_offset(uint64_t place)
 
 /* Hooks register their names, so adding a hook does not change the format. */
 struct recorded_call {
-    char name[30];
-    uint8_t category, action;
+    char name[29];
+    uint8_t traits, category, action;
 };
 
 /* The source of a zone, an instant or a counter. It is stored as the text of a name. */
@@ -72,150 +64,11 @@ struct recorded_site {
 
 /* ---- Captures ---- */
 
-/* What is being recorded now, and what a row of totals belongs to. */
-union scope {
-    struct {
-        uint16_t generation; /* how often everything has been discarded */
-        uint8_t tag;         /* of the latest capture, as its place in the header; 0 for none */
-        uint8_t paused;
-    };
-    uint32_t all;
-};
-
 /* Recording was started or stopped. A capture lasts from a start to the next switch. */
 struct recorded_switch {
     ref next, name;
     uint64_t time;
     uint32_t paused;
-};
-
-/* ---- The timeline ---- */
-
-/* How to read an event's `object`, `value` and `extra`. Times are in ticks. */
-enum event_kind {
-    EVENT_NONE,
-    EVENT_HEAP,  /* address, bytes; an instant whose `end` is the process's live bytes */
-    EVENT_MAP,   /* address, bytes, path */
-    EVENT_FILE,  /* path; bytes moved, or the number of open files after an open or close;
-                    descriptor. Captured bytes fill the following records. */
-    EVENT_WAIT,  /* place, the tid being joined */
-    EVENT_LOCK,  /* place; the holder's tid, with the ticks from its release to `end` in the upper
-                    half; the holder's stack */
-    EVENT_CHILD, /* the child's record */
-    EVENT_EXEC,  /* path */
-    EVENT_THREAD_CREATE, /* a number that the new thread's start repeats */
-    EVENT_THREAD_START,  /* that number, or 0 */
-    EVENT_THREAD_END,    /* its name, across `object` and `value`; the name that it gave itself */
-    EVENT_MAPPED_BYTES,  /* nothing, the counter's value */
-
-    /* From libtrace.h. These have no call. */
-    EVENT_ZONE,    /* site, instance or FLOP count, zone flags */
-    EVENT_INSTANT, /* the same */
-    EVENT_COUNTER, /* name, the bits of a double */
-    /* These have times that the program gave, in nanoseconds. `extra` is the generation. */
-    EVENT_GIVEN_COUNTER,
-    EVENT_GIVEN_BEGIN, /* site, track */
-    EVENT_GIVEN_END,
-    EVENT_GIVEN_SLICE,
-};
-
-enum zone_flag { ZONE_HAS_INSTANCE = 4, ZONE_HAS_FLOPS = 8 };
-
-enum { ERROR_ABANDONED = 255 }; /* the call was left by longjmp or cancellation */
-
-struct event {
-    uint64_t start, end;
-    union {
-        uint64_t object;
-        struct {
-            ref path;
-            uint32_t data_bytes;
-        };
-    };
-    uint64_t value;
-    ref stack;
-    uint32_t extra;
-    int32_t tid;
-    uint16_t call; /* its number in the header, from 1 */
-    uint8_t kind, error;
-};
-
-/* Enough for one event with the largest capture. */
-enum { CHUNK_EVENTS = 90 };
-
-struct chunk {
-    _Atomic uint64_t sequence; /* from 1; 0 while it changes hands */
-    _Atomic uint32_t count;
-    ref process;
-    uint32_t data_records; /* how many of `count` hold captured bytes */
-    uint8_t unused[12];
-    struct event events[CHUNK_EVENTS];
-};
-
-/* ---- Totals. A slot's rows are written by its thread alone; readers add the slots up. ---- */
-
-enum { ROW_HISTORY_POINTS = 16, COUNT_UNIT = 256, ROW_SIZE_CLASSES = 32 };
-
-struct heap_counts {
-    uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */
-};
-
-/* When a row was last touched. */
-union heap_stamp {
-    struct {
-        uint32_t epoch;  /* how many peaks there had been */
-        uint32_t period; /* the history's scale, times ROW_HISTORY_POINTS, plus the points done */
-    };
-    uint64_t both;
-};
-
-struct heap_row {
-    ref next, stack, slot;
-    uint16_t generation;
-    uint8_t tag, sampled;
-    union heap_stamp stamp;
-    uint64_t temporary;
-    struct heap_counts now;
-    struct heap_counts at_peak; /* if `stamp.epoch` is the process's; else `now` is */
-    float history[ROW_HISTORY_POINTS];
-};
-
-/* The live bytes that one process allocated under one tag. */
-struct tag_level {
-    ref next;
-    union scope scope;
-    _Atomic int64_t bytes;
-    int64_t peak_bytes;
-    uint64_t peak_time;
-    uint32_t epoch;
-};
-
-/* A row with a tag also follows that tag's peak, as every row follows the process's. */
-struct tagged_heap_row {
-    struct heap_row row;
-    ref level;
-    uint32_t epoch;
-    struct heap_counts at_peak;
-};
-
-enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
-
-struct call_row {
-    uint64_t count, errors, bytes, ticks, max_ticks, first, last;
-    ref next, stack;
-    uint64_t object;
-    ref holder_stack, holder_context;
-    uint16_t call;
-    uint8_t action, object_kind;
-    union scope scope;
-    _Atomic int64_t live; /* any thread may close or unmap */
-    int64_t live_peak;
-};
-
-struct zone_row {
-    ref next, site;
-    union scope scope;
-    uint64_t count, ticks, self_ticks, max_ticks, flops;
 };
 
 /* ---- Threads ---- */
@@ -253,7 +106,9 @@ struct slot {
     uint64_t small_allocations, small_bytes; /* those that the sampler saw */
     uint64_t allocations, allocated_bytes;   /* the others */
     ref next;
-    _Atomic ref heap_rows, call_rows, zone_rows, open_zones;
+    _Atomic ref rows; /* newest first */
+    ref unused[2];
+    _Atomic ref open_zones;
     ref given_name;
     int32_t tid; /* 0 when it has no live thread */
     char name[16];
@@ -263,8 +118,9 @@ struct slot {
     struct pending_call pending[MAX_PENDING_CALLS]; /* outermost first */
     uint32_t generation;
     uint64_t discarded_allocations, discarded_bytes; /* the counts above, when that began */
-    uint64_t size_classes[ROW_SIZE_CLASSES];
-    uint64_t spare[4];
+    uint64_t size_classes[SIZE_CLASSES];
+    _Atomic uint64_t writing; /* the sequence number of the chunk that it is adding an event to */
+    uint64_t spare[3];
     _Alignas(LINE_BYTES) struct heap_row other_heap; /* the first row, and the one for overflow */
 };
 
@@ -329,7 +185,9 @@ struct recorded_process {
     _Atomic int64_t open_files;
     int32_t start_open_files;
     _Atomic uint64_t written_bytes; /* to this file, ring included */
-    uint64_t spare[4];
+    _Atomic uint64_t peak_mapped_bytes;
+    _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
+    uint64_t spare[2];
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;
@@ -345,6 +203,16 @@ struct recorded_exit {
 };
 
 /* ---- Requests to the watcher. A thread has one record, which it uses again and again. ---- */
+
+/* The numbers of libtrace.h's enum libtrace_format. */
+enum result_format {
+    RESULT_PERFETTO,
+    RESULT_CHROME,
+    RESULT_REPORT_JSON,
+    RESULT_SUMMARY,
+    RESULT_MEMORY_STATS,
+    RESULT_FORMATS,
+};
 
 enum request_kind {
     REQUEST_SAVE,     /* `data` is the path */

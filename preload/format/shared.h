@@ -30,7 +30,7 @@ static inline uint64_t round_up(uint64_t bytes, uint64_t step)
     return (bytes + step - 1) / step * step;
 }
 
-static inline void raise_to(_Atomic uint64_t *number, uint64_t least)
+static inline void raise_atomically(_Atomic uint64_t *number, uint64_t least)
 {
     uint64_t old = atomic_load_explicit(number, memory_order_relaxed);
     while (old < least && !atomic_compare_exchange_weak(number, &old, least))
@@ -124,19 +124,19 @@ static inline uint64_t recording_share(const struct recording_header *header,
 static inline uint32_t history_period(uint64_t age_ticks)
 {
     unsigned scale = FIRST_HISTORY_SCALE;
-    while (age_ticks >> scale >= ROW_HISTORY_POINTS)
+    while (age_ticks >> scale >= HISTORY_POINTS)
         scale++;
-    return scale * ROW_HISTORY_POINTS + (uint32_t)(age_ticks >> scale);
+    return scale * HISTORY_POINTS + (uint32_t)(age_ticks >> scale);
 }
 
 /* Brings a row's history from one period to a later one, in which its bytes did not change. */
 static inline void history_advance(float *points, uint32_t from, uint32_t to, float live_bytes)
 {
-    for (unsigned i = from % ROW_HISTORY_POINTS; i < ROW_HISTORY_POINTS; i++)
+    for (unsigned i = from % HISTORY_POINTS; i < HISTORY_POINTS; i++)
         points[i] = live_bytes;
-    unsigned scale = from / ROW_HISTORY_POINTS;
+    unsigned scale = from / HISTORY_POINTS;
     /* After this many halvings every point is `live_bytes`. */
-    for (unsigned left = 5; left && scale < to / ROW_HISTORY_POINTS; left--, scale++)
-        for (unsigned i = 0; i < ROW_HISTORY_POINTS; i++)
-            points[i] = 2 * i + 1 < ROW_HISTORY_POINTS ? points[2 * i + 1] : live_bytes;
+    for (unsigned left = 5; left && scale < to / HISTORY_POINTS; left--, scale++)
+        for (unsigned i = 0; i < HISTORY_POINTS; i++)
+            points[i] = 2 * i + 1 < HISTORY_POINTS ? points[2 * i + 1] : live_bytes;
 }

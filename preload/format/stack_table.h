@@ -1,8 +1,8 @@
 /* The frame tables, which turn a stack into a 32-bit id.
  *
  * The hashed table is a fixed number of short chains. A stack whose chain is full goes to the
- * unhashed table: it is stored all the same, but cannot be found again, so the caller should
- * remember its id. Both live in memory that several processes may share and scribble on. */
+ * unhashed table: it is stored all the same, but can be found again only through the store's own
+ * memory. Both live in memory that several processes may share and scribble on. */
 #pragma once
 
 #include <stdatomic.h>
@@ -32,6 +32,8 @@ struct stack_table {
 struct stack_store {
     void *(*allocate)(size_t bytes, uint32_t *handle); /* NULL when full */
     void *(*find)(uint32_t handle, size_t bytes);      /* NULL for a bad handle */
+    /* A place, at first 0, for the id of an unhashed stack. It, or its result, may be NULL. */
+    _Atomic uint32_t *(*place_of_unhashed)(uint64_t hash);
 };
 
 uint64_t stack_hash(const uint64_t *frames, size_t depth, bool truncated);

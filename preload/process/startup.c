@@ -32,6 +32,8 @@ static void adopt_settings(void)
     image.min_heap_bytes = header->settings.min_heap_bytes;
     image.sample_interval_bytes = (uint32_t)header->settings.sample_interval_bytes;
     image.min_wait_ticks = header->min_wait_ticks;
+    double tick_ns = recording_ns_per_tick(header);
+    recording.slow_ticks = (uint64_t)(SLOW_NS / (tick_ns > 0 ? tick_ns : 1));
 }
 
 #pragma weak _r_debug

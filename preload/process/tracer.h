@@ -1,7 +1,6 @@
 /* The state of the library in this process. */
 #pragma once
 
-#include "preload/base/invariant.h"
 #include "preload/base/latch.h"
 #include "preload/base/private.h"
 #include "preload/process/start_status.h"
@@ -12,7 +11,9 @@ enum detour {
     DETOUR_LOAN = 2,       /* times the number of children of vfork that run on our memory */
 };
 
-/* What belongs to this one process. A forked child finds all of it zeroed. */
+/* What belongs to this one process. A forked child finds all of it zeroed.
+ * - `process` is set once, and last: with it come `process_ref`, `pid`, a recording and `image`.
+ * - Each table is set once, and never freed. */
 extern struct tracer {
     _Alignas(LARGEST_PAGE_BYTES) void *arena; /* first: the private allocator's */
     struct recorded_process *process;         /* NULL until the process has started recording */
@@ -22,7 +23,9 @@ extern struct tracer {
     _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
-    uint64_t inherited_descriptors;   /* a bit for each of the first 64 */
+    _Atomic uint32_t row_count, rows_won;
+    _Atomic uint64_t cached_stacks; /* the room in all its threads' caches */
+    uint64_t inherited_descriptors; /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,
@@ -34,7 +37,8 @@ extern struct tracer {
     uint8_t first_count;
 } tracer;
 
-/* What a forked child inherits: the root's settings, as this program image uses them. */
+/* What a forked child inherits: the root's settings, as this program image uses them. The settings
+ * do not change after start-up, and are within their limits whatever the recording says. */
 extern struct image {
     bool started, clock_forbidden;
     bool heads_tree; /* it has made the recording, or has said why there is none */
@@ -46,6 +50,18 @@ extern struct image {
     char recording_path[RECORDING_PATH_BYTES];
     char output_path[RECORDING_PATH_BYTES]; /* only in the image that created the recording */
 } image;
+
+/* What the comments on `tracer`, `image` and `recording` promise, in a process that records. */
+static inline void tracer_check(void)
+{
+    INVARIANT(tracer.process && tracer.process == recording_at(tracer.process_ref));
+    INVARIANT(tracer.pid > 0 && tracer.starting && recording.writer == tracer.process);
+    INVARIANT(image.started && image.latest_process == tracer.process_ref);
+    INVARIANT(image.stack_depth <= MAX_STACK_DEPTH && image.capture_bytes <= MAX_CAPTURE_BYTES);
+    INVARIANT((char *)recording.header == recording.segments[0]);
+    INVARIANT(recording.open_bytes >= sizeof *recording.header);
+    INVARIANT(recording.open_bytes <= recording.file_bytes);
+}
 
 static inline bool tracer_paused(void)
 {

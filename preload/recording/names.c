@@ -119,7 +119,8 @@ const char *name_text(ref name, size_t *length)
 COLD uint16_t call_type_register(struct call_type *type)
 {
     struct recording_header *header = recording.header;
-    struct recorded_call call = {.category = type->category, .action = type->action};
+    struct recorded_call call = {
+        .traits = type->traits, .category = type->category, .action = type->action};
     memcpy(call.name, type->name, strnlen(type->name, sizeof type->name));
     uint32_t index = 0, count = header->call_count;
     while (index < count && index < MAX_CALL_NAMES &&

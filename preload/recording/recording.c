@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "preload/base/invariant.h"
 #include "preload/base/patience.h"
 
 enum { STOCK_BYTES = 4 << 20, WATCHER_WAIT_MS = 500, ACCESS = PROT_READ | PROT_WRITE };
@@ -70,7 +69,7 @@ static COLD bool open_up_to(uint64_t end)
     reserved = least(reserved, round_up(end, SEGMENT_BYTES)); /* address space may be short */
     if (end > reserved || !make_accessible(reserved))
         return false;
-    raise_to(&recording.open_bytes, reserved);
+    raise_atomically(&recording.open_bytes, reserved);
     return true;
 }
 
@@ -106,7 +105,7 @@ static long populate(uint64_t end)
             make_accessible(stop) ? touch_pages(address_of(start), stop - start) : -ENOMEM;
         if (result < 0)
             return result;
-        raise_to(&recording.header->reserved_bytes, stop);
+        raise_atomically(&recording.header->reserved_bytes, stop);
     }
     return 0;
 }

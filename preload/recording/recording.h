@@ -2,6 +2,7 @@
  * async-signal-safe. A forked child inherits it. */
 #pragma once
 
+#include "preload/base/invariant.h"
 #include "preload/base/sys.h"
 #include "preload/format/shared.h"
 
@@ -18,6 +19,7 @@ extern struct recording {
     struct recording_header *header; /* NULL until created or joined */
     uint64_t file_bytes;
     _Atomic uint64_t open_bytes;
+    uint64_t slow_ticks; /* SLOW_NS */
     uint32_t ring_capacity;
     struct recorded_process *writer; /* this process's record, once it has one */
     char *_Atomic segments[MAX_SEGMENTS];
@@ -36,6 +38,7 @@ void *recording_find(ref where, size_t bytes);
 /* Follows a ref that this process got from recording_allocate, or has found before. */
 static inline void *recording_at(ref where)
 {
+    INVARIANT(where > REF_OTHER && (uint64_t)where * REF_BYTES < recording.open_bytes);
     return LOAD(&recording.segments[where / SEGMENT_REFS]) +
            (size_t)(where % SEGMENT_REFS) * REF_BYTES;
 }

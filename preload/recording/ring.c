@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { ATTEMPTS = 4 };
+#include "preload/recording/slow_events.h"
+
+enum {
+    ATTEMPTS = 8,
+    LOOKS = 256, /* a running writer's word may take a moment to reach us: it uses no fence */
+};
 
 /* Chunks are allocated on the ring's first lap, so a short run touches little of the file. */
 static struct chunk *chunk_at(_Atomic ref *entry)
@@ -17,21 +22,53 @@ static struct chunk *chunk_at(_Atomic ref *entry)
     return recording_find(where, sizeof(struct chunk));
 }
 
-static void take_over(struct ring_writer *writer, struct chunk *chunk, uint64_t sequence)
+/* A writer may have stalled in the middle of an event for as long as the ring has taken to lap. */
+static bool is_being_written(const struct chunk *chunk, uint64_t sequence)
 {
-    if (atomic_exchange(&chunk->sequence, 0)) {
-        recording_note_written(sizeof *chunk);
-        uint32_t count = LOAD(&chunk->count), data_records = chunk->data_records;
-        recording.header->lost_events += count > data_records ? count - data_records : 0;
+    if (LOAD(&chunk->count) == CHUNK_EVENTS)
+        return false;
+    const struct slot *slot = recording_find(chunk->writer, sizeof *slot);
+    const struct recorded_process *process = recording_find(chunk->process, sizeof *process);
+    if (!slot || !process || process->gone || process->ending == RECORDED_EXIT)
+        return false;
+    for (int look = 0; look < LOOKS; look++)
+        if (slot->writing == sequence)
+            return true;
+    return false;
+}
+
+static void evict(const struct chunk *chunk)
+{
+    recording_note_written(sizeof *chunk);
+    uint32_t count = LOAD(&chunk->count), rest = chunk->data_records;
+    if (chunk->has_slow)
+        rest += slow_events_rescue(chunk);
+    recording.header->lost_events += count > rest ? count - rest : 0;
+}
+
+static bool take_over(struct ring_writer *writer, struct chunk *chunk, uint64_t sequence)
+{
+    uint64_t old = atomic_exchange(&chunk->sequence, SEQUENCE_CHANGING);
+    if (old == SEQUENCE_CHANGING)
+        return false;
+    if (old && is_being_written(chunk, old)) {
+        chunk->sequence = old;
+        return false;
     }
+    if (old)
+        evict(chunk);
     STORE(&chunk->count, 0);
     chunk->data_records = 0;
+    chunk->has_slow = false;
     chunk->process = writer->process;
+    chunk->writer = writer->slot;
+    STORE(writer->writing, sequence);
     PUBLISH(&chunk->sequence, sequence);
     writer->chunk = chunk;
     writer->sequence = sequence;
     SIGNAL_FENCE();
     writer->room = CHUNK_EVENTS;
+    return true;
 }
 
 NOINLINE bool ring_next_chunk(struct ring_writer *writer)
@@ -39,6 +76,7 @@ NOINLINE bool ring_next_chunk(struct ring_writer *writer)
     struct recording_header *header = recording.header;
     _Atomic ref *directory = recording_find(header->ring, recording.ring_capacity * sizeof(ref));
     writer->room = 0;
+    STORE(writer->writing, 0);
     for (int attempt = 0; directory && attempt < ATTEMPTS; attempt++) {
         uint32_t chunks = header->ring_chunks;
         if (!chunks || chunks > recording.ring_capacity)
@@ -46,10 +84,8 @@ NOINLINE bool ring_next_chunk(struct ring_writer *writer)
         uint64_t sequence = ++header->ring_sequence;
         uint32_t index = (sequence - 1) % chunks;
         struct chunk *chunk = chunk_at(&directory[index]);
-        if (chunk) {
-            take_over(writer, chunk, sequence);
+        if (chunk && take_over(writer, chunk, sequence))
             return true;
-        }
         /* No room for more chunks: the ring goes on with those that it has. */
         if (index && !directory[index])
             atomic_compare_exchange_strong(&header->ring_chunks, &chunks, index);
@@ -69,5 +105,6 @@ void ring_add_with_data(struct ring_writer *writer, const struct event *event, c
     record->data_bytes = bytes;
     memcpy(record + 1, data, bytes);
     writer->chunk->data_records += data_records;
+    ring_note_duration(writer, event->start, event->end);
     ring_commit(writer, 1 + data_records);
 }

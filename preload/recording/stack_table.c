@@ -50,11 +50,20 @@ uint32_t stack_table_intern(struct stack_table *table, const struct stack_store 
     uint32_t handle = search(store, head, &wanted, frames);
     if (handle)
         return handle;
+    const struct stack_record *top = head ? store->find(head, sizeof *top) : NULL;
+    _Atomic uint32_t *place =
+        top && top->chain_length >= STACK_CHAIN_LIMIT && store->place_of_unhashed
+            ? store->place_of_unhashed(hash)
+            : NULL;
+    if (place && (handle = search(store, *place, &wanted, frames)))
+        return handle | STACK_UNHASHED;
     struct stack_record *record = store->allocate(sizeof *record + depth * sizeof *frames, &handle);
     if (!record)
         return 0;
     *record = wanted;
     memcpy(record->frames, frames, depth * sizeof *frames);
+    if (place)
+        *place = handle;
     do {
         const struct stack_record *first = head ? store->find(head, sizeof *first) : NULL;
         if (first && first->chain_length >= STACK_CHAIN_LIMIT)

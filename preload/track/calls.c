@@ -21,46 +21,59 @@ void call_note_context(struct thread *thread, ref stack)
     }
 }
 
-static ref new_row(struct thread *thread, const struct event *event, struct call_key key)
+struct call_facts {
+    const struct event *event;
+    struct call_key key;
+};
+
+static void describe(struct row *head, const void *known)
 {
-    ref where;
-    struct call_row *row = recording_allocate(sizeof *row, &where);
-    if (!row) {
+    const struct call_facts *facts = known;
+    struct call_row *row = (struct call_row *)head;
+    row->first = facts->event->start;
+    row->call = facts->event->call;
+    row->object = facts->key.object;
+    row->object_kind = facts->key.object_kind;
+    row->action = facts->key.action;
+    row->holder_stack = facts->key.holder_stack;
+    row->holder_context = facts->key.holder_context;
+}
+
+static ref find_row(const struct call *call, struct call_key key, bool by_object)
+{
+    struct thread *thread = call->thread;
+    struct row_wish wish = {.key = call_hash(thread, &call->event, &key),
+                            .stack = call->event.stack,
+                            .kind = ROW_CALL,
+                            .tag = thread->scope.tag,
+                            .flags = (by_object ? WISH_BY_OBJECT : 0) |
+                                     (call_ticks(call) >= recording.slow_ticks ? WISH_WEIGHTY : 0),
+                            .describe = describe,
+                            .facts = &(struct call_facts){&call->event, key}};
+    ref own = rows_own(thread, wish.key);
+    return own ? own : rows_get(thread, &wish);
+}
+
+NOINLINE ref call_count_slowly(const struct call *call, struct call_key key, uint64_t bytes)
+{
+    ref where = find_row(call, key, key.object_kind != OBJECT_NONE);
+    if (where == REF_OTHER)
+        where = find_row(call,
+                         (struct call_key){
+                             .object = REF_OTHER, .object_kind = OBJECT_NAME, .action = key.action},
+                         false);
+    if (!where) {
         recording.header->lost_calls++;
         return 0;
     }
-    row->scope = thread->scope;
-    row->first = event->start;
-    row->stack = event->stack;
-    row->call = event->call;
-    row->object = key.object;
-    row->object_kind = key.object_kind;
-    row->action = key.action;
-    row->holder_stack = key.holder_stack;
-    row->holder_context = key.holder_context;
-    row->next = LOAD(&thread->slot->call_rows);
-    PUBLISH(&thread->slot->call_rows, where);
-    cache_add(&thread->rows,
-              (struct cache_entry){.key = call_hash(thread, event, &key), .first = where});
-    return where;
-}
-
-NOINLINE ref call_add_row(struct thread *thread, const struct event *event, struct call_key key)
-{
-    _Atomic uint32_t *count = &recording.header->object_row_count;
-    if (key.object_kind == OBJECT_NONE || (LOAD(count) < MAX_OBJECT_ROWS && ++*count))
-        return new_row(thread, event, key);
-    key = (struct call_key){.object = REF_OTHER, .object_kind = OBJECT_NAME, .action = key.action};
-    struct cache_entry *entry = cache_find(&thread->rows, call_hash(thread, event, &key));
-    return entry ? entry->first : new_row(thread, event, key);
-}
-
-void call_row_hold(ref where, int64_t change)
-{
-    if (!where)
-        return;
     struct call_row *row = recording_at(where);
-    int64_t live = atomic_fetch_add(&row->live, change) + change;
-    if (live > row->live_peak)
-        row->live_peak = live;
+    if (row->head.sharing == ROW_OF_THREAD) {
+        call_add_to_row(call, row, bytes, false);
+    } else {
+        call_add_to_row(call, row, bytes, true);
+        uint64_t bit = 1ull << (uint32_t)call->thread->tid % 64;
+        if (!(row->threads & bit))
+            __atomic_fetch_or(&row->threads, bit, __ATOMIC_RELAXED);
+    }
+    return where;
 }

@@ -13,6 +13,7 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 #include "preload/track/jumps.h"
+#include "preload/track/rows.h"
 #include "preload/track/stacks.h"
 
 struct call {
@@ -124,27 +125,26 @@ static ALWAYS_INLINE uint64_t call_hash(const struct thread *thread, const struc
     return hash | 1ull << 63;
 }
 
-ref call_add_row(struct thread *thread, const struct event *event, struct call_key key);
+static ALWAYS_INLINE void call_add_to_row(const struct call *call, struct call_row *row,
+                                          uint64_t bytes, bool shared)
+{
+    uint64_t ticks = call_ticks(call);
+    row_add(shared, &row->count, 1);
+    row_add(shared, &row->errors, call->event.error != 0);
+    row_add(shared, &row->bytes, bytes);
+    row_add(shared, &row->ticks, ticks);
+    row_raise(shared, &row->max_ticks, ticks);
+    row->last = call->event.end;
+}
+
+ref call_count_slowly(const struct call *call, struct call_key key, uint64_t bytes);
 
 /* Adds the call to its row of totals. Returns the row, or 0 if there was no room. */
 static ALWAYS_INLINE ref call_count(const struct call *call, struct call_key key, uint64_t bytes)
 {
-    struct cache_entry *entry =
-        cache_find(&call->thread->rows, call_hash(call->thread, &call->event, &key));
-    ref where = LIKELY(entry) ? entry->first : call_add_row(call->thread, &call->event, key);
+    ref where = rows_own(call->thread, call_hash(call->thread, &call->event, &key));
     if (UNLIKELY(!where))
-        return 0;
-    struct call_row *row = recording_at(where);
-    uint64_t ticks = call_ticks(call);
-    row->count++;
-    row->errors += call->event.error != 0;
-    row->bytes += bytes;
-    row->ticks += ticks;
-    row->last = call->event.end;
-    if (UNLIKELY(ticks > row->max_ticks))
-        row->max_ticks = ticks;
+        return call_count_slowly(call, key, bytes);
+    call_add_to_row(call, recording_at(where), bytes, false);
     return where;
 }
-
-/* Changes what a row still holds: descriptors or mapped bytes. `where` may be 0. */
-void call_row_hold(ref where, int64_t change);

@@ -5,6 +5,7 @@
 
 #include "preload/format/text.h"
 #include "preload/track/calls.h"
+#include "preload/track/holdings.h"
 #include "preload/track/socket_names.h"
 
 enum {
@@ -83,7 +84,7 @@ static void release(uint64_t value)
 {
     if (value & COUNTED)
         tracer.process->open_files--;
-    call_row_hold((value & ~COUNTED) >> 32, -1);
+    holdings_change((value & ~COUNTED) >> 32, -1);
 }
 
 void descriptors_opened(int fd, ref path, ref row)
@@ -93,7 +94,7 @@ void descriptors_opened(int fd, ref path, ref row)
         return;
     release(atomic_exchange(place, COUNTED | (uint64_t)row << 32 | path));
     tracer.process->open_files++;
-    call_row_hold(row, 1);
+    holdings_change(row, 1);
 }
 
 void descriptors_rename(int fd, ref path)

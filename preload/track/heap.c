@@ -3,6 +3,7 @@
 #include "preload/base/latch.h"
 #include "preload/format/shared.h"
 #include "preload/recording/clock.h"
+#include "preload/track/heap_rows.h"
 #include "preload/track/modules.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     REPORT_STEP_BYTES = 4096,
     /* Even without sampling, a thread leaves its fast path this often, to notice a stop. */
     LOOK_UP_BYTES = 32 << 10,
+    WEIGHTY_BYTES = 1 << 20, /* a block that is worth a row of its own */
     UNTRACKED = -1,
 };
 
@@ -67,10 +69,6 @@ static ALWAYS_INLINE int count_allocation(struct thread *thread, size_t bytes)
     return BLOCK_EXACT;
 }
 
-struct weight {
-    uint64_t bytes, count;
-};
-
 static ALWAYS_INLINE struct weight weight_of(struct block block)
 {
     if (block.samples == BLOCK_EXACT)
@@ -78,108 +76,6 @@ static ALWAYS_INLINE struct weight weight_of(struct block block)
     uint64_t bytes = block.samples * image.sample_interval_bytes,
              size = block.bytes ? block.bytes : 1;
     return (struct weight){bytes, (bytes * COUNT_UNIT + size / 2) / size};
-}
-
-/* ---- Rows ---- */
-
-static ref find_level(union scope scope)
-{
-    ref head = tracer.process->tag_levels, added = 0;
-    for (;;) {
-        struct tag_level *level;
-        int left = UINT16_MAX;
-        for (ref where = head; (level = recording_find(where, sizeof *level)) && left--;
-             where = level->next)
-            if (level->scope.all == scope.all)
-                return where;
-        if (!added && !recording_allocate(sizeof *level, &added))
-            return 0;
-        level = recording_at(added);
-        level->next = head;
-        level->scope = scope;
-        if (atomic_compare_exchange_strong(&tracer.process->tag_levels, &head, added))
-            return added;
-    }
-}
-
-static NOINLINE ref find_row(struct thread *thread, ref stack, uint8_t tag)
-{
-    uint64_t key = row_key(ROW_HEAP, tag, stack, 0);
-    struct cache_entry *entry = cache_find(&thread->rows, key);
-    if (entry)
-        return entry->first;
-    ref where, level = tag ? find_level((union scope){{thread->scope.generation, tag, 0}}) : 0;
-    size_t bytes = level ? sizeof(struct tagged_heap_row) : sizeof(struct heap_row);
-    struct heap_row *row = stack == REF_OTHER ? NULL : recording_allocate(bytes, &where);
-    if (row) {
-        if (level)
-            ((struct tagged_heap_row *)row)->level = level;
-        row->tag = level ? tag : 0;
-        row->generation = thread->scope.generation;
-        row->stack = stack;
-        row->slot = thread->slot_ref;
-        row->stamp.both = tracer.process->heap_stamp.both;
-        row->next = LOAD(&thread->slot->heap_rows);
-        PUBLISH(&thread->slot->heap_rows, where);
-    } else {
-        where = thread->slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
-        recording.header->lost_stacks += stack != REF_OTHER;
-    }
-    cache_add(&thread->rows, (struct cache_entry){.key = key, .first = where});
-    return where;
-}
-
-static NOINLINE void follow_tag_peak(struct tagged_heap_row *tagged, int64_t change, uint64_t now)
-{
-    struct tag_level *level = recording_find(tagged->level, sizeof *level);
-    if (!level)
-        return;
-    if (tagged->epoch != level->epoch) {
-        tagged->at_peak = tagged->row.now;
-        tagged->epoch = level->epoch;
-    }
-    int64_t bytes = atomic_fetch_add(&level->bytes, change) + change;
-    if (bytes > level->peak_bytes) {
-        level->peak_bytes = bytes;
-        level->peak_time = now;
-        level->epoch++;
-    }
-}
-
-static NOINLINE void catch_up(struct heap_row *row, union heap_stamp stamp)
-{
-    if (row->stamp.epoch != stamp.epoch)
-        row->at_peak = row->now;
-    if (row->stamp.period < stamp.period)
-        history_advance(row->history, row->stamp.period, stamp.period,
-                        (float)(int64_t)(row->now.allocated_bytes - row->now.freed_bytes));
-    else
-        stamp.period = row->stamp.period;
-    SIGNAL_FENCE();
-    row->stamp.both = stamp.both;
-}
-
-static NOINLINE void advance_period(struct thread *thread, uint64_t now)
-{
-    struct recorded_process *process = tracer.process;
-    uint32_t period = history_period(now > process->start ? now - process->start : 0);
-    if (period > process->heap_stamp.period)
-        process->heap_stamp.period = period;
-    thread->period_ends =
-        process->start + ((period % ROW_HISTORY_POINTS + 1ull) << period / ROW_HISTORY_POINTS);
-}
-
-/* Before a row changes, it saves what it held at the latest peak, and its history until now. */
-static ALWAYS_INLINE void touch(struct thread *thread, struct heap_row *row, int64_t change,
-                                uint64_t now)
-{
-    if (UNLIKELY(row->tag))
-        follow_tag_peak((struct tagged_heap_row *)row, change, now);
-    if (UNLIKELY(now >= thread->period_ends))
-        advance_period(thread, now);
-    union heap_stamp stamp = tracer.process->heap_stamp;
-    if (row->stamp.both != stamp.both)
-        catch_up(row, stamp);
 }
 
 /* Returns the process's live bytes. */
@@ -219,9 +115,9 @@ static ALWAYS_INLINE void add_event(struct thread *thread, struct call_type *typ
     if (UNLIKELY(!event))
         return;
     *event = (struct event){.start = now,
-                            .end = live,
-                            .object = address,
-                            .value = bytes,
+                            .live_bytes = live,
+                            .address = address,
+                            .bytes = bytes,
                             .stack = stack,
                             .tid = thread->tid,
                             .call = call,
@@ -233,31 +129,37 @@ static ALWAYS_INLINE int64_t release(struct thread *thread, uintptr_t address, s
                                      uint64_t now)
 {
     struct heap_row *row = recording_at(block.row);
-    if (UNLIKELY(row->generation != thread->scope.generation))
+    if (UNLIKELY(row->head.generation != thread->scope.generation))
         return thread->reported_heap_bytes; /* it has been discarded */
-    if (UNLIKELY(row->slot != thread->slot_ref))
-        row = recording_at(find_row(thread, row->stack, row->tag));
-    struct weight weight = weight_of(block);
-    touch(thread, row, -(int64_t)weight.bytes, now);
-    row->now.freed_bytes += weight.bytes;
-    row->now.frees += weight.count;
-    if (address == thread->latest_block && heap_serial(thread) == thread->latest_block_serial)
-        row->temporary += weight.count;
-    return change_live_bytes(thread, -(int64_t)weight.bytes, now);
+    struct heap_change change = {.weight = weight_of(block),
+                                 .frees = true,
+                                 .temporary = address == thread->latest_block &&
+                                              heap_serial(thread) == thread->latest_block_serial};
+    heap_row_change(thread, row, change, now);
+    return change_live_bytes(thread, heap_change_bytes(change), now);
 }
 
 static unsigned size_class(size_t bytes)
 {
     unsigned bits = bytes > 1 ? 64 - __builtin_clzll(bytes - 1) : 0;
-    return bits < ROW_SIZE_CLASSES ? bits : ROW_SIZE_CLASSES - 1;
+    return bits < SIZE_CLASSES ? bits : SIZE_CLASSES - 1;
 }
 
-static ALWAYS_INLINE ref row_of_site(struct thread *thread, struct cache_entry *site)
+/* A shared row is looked up each time, which is the thread's chance to win one of its own. */
+static NOINLINE ref find_row_of_site(struct thread *thread, struct cache_entry *site, size_t bytes)
+{
+    ref row = heap_rows_find(thread, site->first, thread->scope.tag,
+                             bytes >= WEIGHTY_BYTES ? WISH_WEIGHTY : 0);
+    site->second = ((struct row *)recording_at(row))->sharing == ROW_OF_THREAD ? row : 0;
+    return row;
+}
+
+static ALWAYS_INLINE ref row_of_site(struct thread *thread, struct cache_entry *site, size_t bytes)
 {
     if (UNLIKELY(!site->second ||
                  (thread->has_seen_tag &&
-                  ((struct heap_row *)recording_at(site->second))->tag != thread->scope.tag)))
-        site->second = find_row(thread, site->first, thread->scope.tag);
+                  ((struct row *)recording_at(site->second))->tag != thread->scope.tag)))
+        return find_row_of_site(thread, site, bytes);
     return site->second;
 }
 
@@ -271,7 +173,7 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     struct weight weight = weight_of(block);
     thread->slot->size_classes[size_class(block.bytes)] += weight.count;
     struct cache_entry *site = stacks_entry(thread, hash);
-    struct heap_row *row = recording_at(block.row = row_of_site(thread, site));
+    struct heap_row *row = recording_at(block.row = row_of_site(thread, site, block.bytes));
     __builtin_prefetch(row, 1);
     struct block missed;
     if (UNLIKELY(!blocks_add(address, block, &missed))) {
@@ -282,10 +184,7 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
         release(thread, 0, missed, now);
     thread->latest_block = address;
     thread->latest_block_serial = heap_serial(thread);
-    touch(thread, row, (int64_t)weight.bytes, now);
-    row->now.allocated_bytes += weight.bytes;
-    row->now.allocations += weight.count;
-    row->sampled |= block.samples;
+    heap_row_change(thread, row, (struct heap_change){weight, .sampled = block.samples}, now);
     int64_t live = change_live_bytes(thread, (int64_t)weight.bytes, now);
     if (block.bytes >= image.min_heap_bytes)
         add_event(thread, type, address, block.bytes, site->first, now, live);

@@ -5,6 +5,7 @@
 
 #include "preload/format/text.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/holdings.h"
 #include "preload/track/socket_names.h"
 
 #ifndef SCM_PIDFD
@@ -18,7 +19,7 @@ static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *
 {
     struct thread *thread = call_enter(&io->call, type, EVENT_FILE, origin);
     io->unread_path = NULL;
-    io->call.event.extra = fd;
+    io->call.event.fd = fd;
     return thread;
 }
 
@@ -135,7 +136,7 @@ static ALWAYS_INLINE ref count(const struct io_call *io, ref path, uint8_t actio
 
 static void finish(struct io_call *io)
 {
-    io->call.event.value = LOAD(&tracer.process->open_files);
+    io->call.event.open_files = LOAD(&tracer.process->open_files);
     call_show(&io->call);
     thread_leave(io->call.thread);
 }
@@ -177,7 +178,7 @@ void io_discard(struct io_call *io)
 static NOINLINE void show_with_data(struct io_call *io, const struct iovec *parts, size_t count)
 {
     struct thread *thread = io->call.thread;
-    size_t kept = 0, moved = io->call.event.value;
+    size_t kept = 0, moved = io->call.event.bytes;
     size_t wanted = moved < image.capture_bytes ? moved : image.capture_bytes;
     for (size_t i = 0; i < count && kept < wanted; i++) {
         size_t bytes = parts[i].iov_len < wanted - kept ? parts[i].iov_len : wanted - kept;
@@ -197,8 +198,8 @@ static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const 
     struct thread *thread = stop(io, moved);
     if (UNLIKELY(!thread))
         return;
-    io->call.event.value = moved > 0 ? moved : 0;
-    count(io, io->call.event.path, io->call.action, io->call.event.value);
+    io->call.event.bytes = moved > 0 ? moved : 0;
+    count(io, io->call.event.path, io->call.action, io->call.event.bytes);
     if (UNLIKELY(image.capture_bytes) && moved > 0 && call_is_long(&io->call))
         show_with_data(io, parts, part_count);
     else
@@ -226,8 +227,10 @@ static void receive_descriptor(struct io_call *io, int fd)
         io->call.event.start = io->call.event.end;
         path = descriptors_path(thread, fd);
         row = count(io, path, ACTION_CREATE, 0);
+        holdings_link(thread, row);
     }
     descriptors_opened(fd, path, row);
+    holdings_note_opening(row, io->call.event.end);
     if (thread)
         thread_leave(thread);
 }
@@ -261,11 +264,11 @@ void io_end_copy(struct io_call *io, ssize_t moved)
     struct thread *thread = stop(io, moved);
     if (!thread)
         return;
-    io->call.event.value = moved > 0 ? moved : 0;
-    count(io, io->call.event.path, ACTION_WRITE, io->call.event.value);
+    io->call.event.bytes = moved > 0 ? moved : 0;
+    count(io, io->call.event.path, ACTION_WRITE, io->call.event.bytes);
     call_show(&io->call);
     io->call.event.start = io->call.event.end; /* the time counts once */
-    count(io, io->source, ACTION_READ, io->call.event.value);
+    count(io, io->source, ACTION_READ, io->call.event.bytes);
     thread_leave(thread);
 }
 
@@ -278,11 +281,14 @@ static void end_open(struct io_call *io, int fd, int second_fd, const char *chos
             io->call.event.path = descriptors_resolve(thread, AT_FDCWD, chosen_path);
         path = io->call.event.path;
         row = count(io, path, io->call.action, 0);
+        row = fd >= 0 ? row : 0;
+        holdings_link(thread, row);
     }
     descriptors_opened(fd, path, row);
     descriptors_opened(second_fd, path, row);
+    holdings_note_opening(row, io->call.event.end);
     if (thread) {
-        io->call.event.extra = fd;
+        io->call.event.fd = fd;
         finish(io);
     }
 }
@@ -306,7 +312,7 @@ static void rename_socket(struct io_call *io, ref name)
 {
     if (name) {
         io->call.event.path = name;
-        descriptors_rename((int)io->call.event.extra, name);
+        descriptors_rename(io->call.event.fd, name);
     }
 }
 
@@ -328,8 +334,8 @@ void io_end_listen(struct io_call *io, int result)
     if (!thread)
         return;
     if (result == 0)
-        rename_socket(io, socket_name_with_own_address(thread, io->call.event.path,
-                                                       (int)io->call.event.extra));
+        rename_socket(io,
+                      socket_name_with_own_address(thread, io->call.event.path, io->call.event.fd));
     count(io, io->call.event.path, io->call.action, 0);
     finish(io);
 }

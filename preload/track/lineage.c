@@ -52,7 +52,7 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
 {
     *call = (struct child_call){.kind = kind, .child = child_expect(kind, path)};
     if (call_enter(&call->call, type, EVENT_CHILD, origin)) {
-        call->call.event.object = call->child;
+        call->call.event.child = call->child;
         call_start(&call->call);
     }
     if (call->child) /* inside the call's slice, so that its arrow points forwards */
@@ -110,7 +110,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
     if (process == tracer.process)
         identity_note_usage();
     if (call_enter(call, type, EVENT_EXEC, origin)) {
-        call->event.object = process->exec_path;
+        call->event.path = process->exec_path;
         call_start(call);
     }
     identity_note_end(process, RECORDED_EXEC, 0);
@@ -138,7 +138,7 @@ struct thread *thread_call_begin(struct call *call, struct call_type *type,
     if (created)
         created->birth = birth;
     if (call_enter(call, type, EVENT_THREAD_CREATE, origin)) {
-        call->event.object = birth;
+        call->event.birth = birth;
         call_start(call);
     }
     return created;

@@ -56,8 +56,8 @@ void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_
         return;
     attempt->stack = call->event.stack;
     call->lock_address = address;
-    call->event.object = modules_place(address);
-    call->event.value = (uint32_t)owner;
+    call->event.place = modules_place(address);
+    call->event.holder_tid = owner;
     call_start(call);
 }
 
@@ -81,7 +81,7 @@ static struct lock_release find_holder(const struct watched_lock *watch, const s
         return watch->longest;
     if (watch && watch->latest.time >= LOAD(&watch->waited_since))
         return watch->latest;
-    return (struct lock_release){.tid = (int32_t)wait->value};
+    return (struct lock_release){.tid = wait->holder_tid};
 }
 
 static void record_wait(struct lock_attempt *attempt, struct thread *thread)
@@ -92,15 +92,15 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
     bool whole = holder.stack && !(holder.stack & HELD_BY_ONE_FRAME);
     ref holder_stack = whole ? holder.stack : stacks_of_address(thread, holder.caller);
     call_count(&attempt->call,
-               (struct call_key){.object = event->object,
+               (struct call_key){.object = event->place,
                                  .object_kind = OBJECT_PLACE,
                                  .holder_stack = holder_stack,
                                  .holder_context = holder.context},
                0);
     uint64_t since_release = holder.time && holder.time < event->end ? event->end - holder.time : 0;
-    event->value =
-        (since_release < UINT32_MAX ? since_release : UINT32_MAX) << 32 | (uint32_t)holder.tid;
-    event->extra = holder_stack;
+    event->ticks_since_release = since_release < UINT32_MAX ? since_release : UINT32_MAX;
+    event->holder_tid = holder.tid;
+    event->holder_stack = holder_stack;
     call_show(&attempt->call);
     uint64_t credit =
         watch ? LOAD(&watch->credit) + call_ticks(&attempt->call) / TICKS_PER_CREDIT : 0;

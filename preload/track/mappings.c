@@ -5,6 +5,7 @@
 
 #include "preload/base/latch.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/holdings.h"
 
 enum { FIRST_MAPPINGS = 64 };
 
@@ -69,8 +70,9 @@ static size_t first_below(const struct mappings *table, uintptr_t end)
 static void account(const struct mapping *mapping, int64_t sign)
 {
     int64_t change = sign * (int64_t)(mapping->end - mapping->start);
-    tracer.process->mapped_bytes += change;
-    call_row_hold(mapping->row, change);
+    int64_t bytes = tracer.process->mapped_bytes += change;
+    raise_atomically(&tracer.process->peak_mapped_bytes, bytes > 0 ? bytes : 0);
+    holdings_change(mapping->row, change);
 }
 
 static bool make_room(struct mappings *table)
@@ -126,9 +128,9 @@ void mapping_begin(struct call *call, struct call_type *type, void *address, siz
     struct thread *thread = call_enter(call, type, EVENT_MAP, origin);
     if (!thread)
         return;
-    call->event.object = (uintptr_t)address;
-    call->event.value = bytes;
-    call->event.extra = descriptors_path(thread, fd);
+    call->event.address = (uintptr_t)address;
+    call->event.bytes = bytes;
+    call->event.mapped_path = descriptors_path(thread, fd);
     call_start(call);
 }
 
@@ -141,7 +143,7 @@ struct mapping_taken mapping_remove(struct call *call, void *address, size_t byt
         return (struct mapping_taken){0};
     struct mapping taken = cut(table, (uintptr_t)address, end_of(address, bytes));
     drop_table(table);
-    call->event.extra = taken.path;
+    call->event.mapped_path = taken.path;
     return (struct mapping_taken){address, taken.end - taken.start, taken.path, taken.row};
 }
 
@@ -162,18 +164,19 @@ void mapping_end(struct call *call, void *address, size_t bytes)
     struct thread *thread = call_stop(call, failed ? errno : 0);
     if (!thread)
         return;
-    ref path = call->event.extra;
+    ref path = call->event.mapped_path;
     struct call_key key = {
         .object = path, .object_kind = path ? OBJECT_NAME : OBJECT_NONE, .action = call->action};
     ref row = call_count(call, key, failed ? 0 : bytes);
     if (made) {
+        holdings_link(thread, row);
         mapping_restore((struct mapping_taken){address, bytes, path, row});
-        call->event.object = (uintptr_t)address;
+        call->event.address = (uintptr_t)address;
     }
     ring_add(&thread->ring, &call->event);
     if (!failed)
         ring_add(&thread->ring, &(struct event){.start = call->event.end,
-                                                .value = tracer.process->mapped_bytes,
+                                                .bytes = tracer.process->mapped_bytes,
                                                 .tid = thread->tid,
                                                 .kind = EVENT_MAPPED_BYTES});
     thread_leave(thread);

@@ -33,13 +33,13 @@ struct thread *registry_new_state(void)
     thread->walker = (void *)((char *)thread + own_bytes);
     thread->slot = slot;
     thread->slot_ref = slot_ref;
-    thread->ring.process = tracer.process_ref;
-    thread->random = key_mix(clock_ticks(), slot_ref);
+    thread->ring = (struct ring_writer){
+        .process = tracer.process_ref, .slot = slot_ref, .writing = &slot->writing};
+    thread->lottery = thread->random = key_mix(clock_ticks(), slot_ref);
     cache_reset(&thread->stacks);
     cache_reset(&thread->rows);
-    slot->other_heap.slot = slot_ref;
-    slot->other_heap.stack = REF_OTHER;
-    slot->heap_rows = slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
+    slot->other_heap.head = (struct row){.stack = REF_OTHER, .owner = slot_ref, .kind = ROW_HEAP};
+    slot->rows = slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
     recording_link(&tracer.process->slots, &slot->next, slot_ref);
     return thread;
 }

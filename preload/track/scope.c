@@ -13,7 +13,7 @@ static void start_generation(struct thread *thread, uint16_t generation)
     slot->discarded_bytes = slot->allocated_bytes + slot->small_bytes;
     memset(slot->size_classes, 0, sizeof slot->size_classes);
     slot->other_heap.now = slot->other_heap.at_peak = (struct heap_counts){0};
-    slot->other_heap.generation = slot->generation = generation;
+    slot->other_heap.head.generation = slot->generation = generation;
     thread->reported_heap_bytes = thread->unreported_heap_bytes = 0;
 
     struct recorded_process *process = tracer.process;

@@ -2,13 +2,42 @@
 
 #include <errno.h>
 
+#include "preload/recording/trie.h"
 #include "preload/track/modules.h"
 
-enum { NO_STACK_KEY = 1 };
+enum {
+    NO_STACK_KEY = 1,
+    /* A cache may always have the first. Beyond it, all threads together may have the second, and
+     * the third for each of the process's rows. */
+    THREAD_CACHE_ENTRIES = 1024,
+    PROCESS_CACHE_ENTRIES = 1 << 19,
+    CACHE_ENTRIES_PER_ROW = 8,
+};
 
 bool stacks_walk_calls_out;
 
-static const struct stack_store store = {recording_allocate, recording_find};
+static _Atomic ref *place_of_unhashed(uint64_t hash)
+{
+    return trie_add(&recording.header->index, hash);
+}
+
+static const struct stack_store store = {recording_allocate, recording_find, place_of_unhashed};
+
+/* A cache that may not grow starts afresh. Its stacks keep their ids. */
+static struct cache_entry *remember(struct thread *thread, uint64_t key, ref stack)
+{
+    struct cache *cache = &thread->stacks;
+    size_t entries = cache->mask + 1;
+    if (cache_is_full(cache) && entries >= THREAD_CACHE_ENTRIES && !single_threaded()) {
+        uint64_t allowed =
+            PROCESS_CACHE_ENTRIES + (uint64_t)CACHE_ENTRIES_PER_ROW * LOAD(&tracer.row_count);
+        if (LOAD(&tracer.cached_stacks) + entries <= allowed)
+            tracer.cached_stacks += entries;
+        else
+            cache_reset(cache);
+    }
+    return cache_add(cache, (struct cache_entry){.key = key, .first = stack});
+}
 
 static ref intern(uint64_t *frames, unsigned depth, bool truncated)
 {
@@ -28,7 +57,7 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
     unsigned depth =
         image.stack_depth ? unwind_frames(thread->walker, thread->scratch.frames, &truncated) : 0;
     ref stack = intern(thread->scratch.frames, depth, truncated);
-    return cache_add(&thread->stacks, (struct cache_entry){.key = hash, .first = stack});
+    return remember(thread, hash, stack);
 }
 
 void stacks_catch_up(struct thread *thread)
@@ -62,7 +91,6 @@ ref stacks_of_address(struct thread *thread, uintptr_t address)
     uint64_t key = key_mix(0, address) | 1ull << 63, frame = address;
     struct cache_entry *entry = cache_find(&thread->stacks, key);
     if (!entry)
-        entry = cache_add(&thread->stacks,
-                          (struct cache_entry){.key = key, .first = intern(&frame, 1, false)});
+        entry = remember(thread, key, intern(&frame, 1, false));
     return entry->first;
 }

@@ -34,9 +34,8 @@ static void thread_ends(void *unused)
     if (!thread)
         return;
     thread_name_read(thread);
-    struct event event = {.kind = EVENT_THREAD_END, .extra = thread->slot->given_name};
-    memcpy(&event.object, thread->slot->name, sizeof event.object);
-    memcpy(&event.value, thread->slot->name + sizeof event.object, sizeof event.value);
+    struct event event = {.kind = EVENT_THREAD_END, .given_name = thread->slot->given_name};
+    memcpy(event.thread_name, thread->slot->name, sizeof event.thread_name);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);
     tracer.process->heap_bytes += thread->unreported_heap_bytes;
     thread->unreported_heap_bytes = 0;
@@ -86,7 +85,7 @@ void thread_adopt(struct thread *thread)
     arrange_for_end(thread);
     if (thread->tid != tracer.pid)
         add_instant(thread, CALL_TYPE("thread start", THREAD, OTHER),
-                    (struct event){.kind = EVENT_THREAD_START, .object = thread->birth});
+                    (struct event){.kind = EVENT_THREAD_START, .birth = thread->birth});
     thread_leave(thread);
     current = thread;
 }
@@ -147,6 +146,9 @@ static struct thread *state_for_handler(struct thread *interrupted)
 
 NOINLINE struct thread *thread_enter_slowly(void)
 {
+    INVARIANT(detached.state == THREAD_DETACHED && opaque.state == THREAD_OPAQUE);
+    INVARIANT(
+        !(detached.small_limit | opaque.small_limit | detached.categories | opaque.categories));
     if (current->state == THREAD_OPAQUE)
         return NULL;
     loan_check();
@@ -155,7 +157,7 @@ NOINLINE struct thread *thread_enter_slowly(void)
         enum thread_state found = THREAD_IDLE;
         if (__atomic_compare_exchange_n(&thread->state, &found, THREAD_BUSY, false,
                                         __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-            return thread;
+            return thread_checked(thread);
         if (found != THREAD_BUSY)
             break;
     }

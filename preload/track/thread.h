@@ -36,6 +36,9 @@ struct thread {
     struct ring_writer ring;
     ref slot_ref;
 
+    uint64_t lottery;
+    _Atomic uint32_t rows_won;
+
     uint64_t stratum_end, random;
     int64_t reported_heap_bytes, unreported_heap_bytes;
     uint64_t period_ends; /* of the heap's history */
@@ -65,8 +68,8 @@ struct thread {
     _Atomic pthread_t handle;
     uint64_t retired_ns;
 
-    struct cache stacks; /* a walk's hash to its stack and its heap row */
-    struct cache rows;   /* a row's key to the row */
+    struct cache stacks; /* a walk's hash to its stack, and to its own heap row */
+    struct cache rows;   /* a key to its own row */
     union {
         char path[RECORDING_PATH_BYTES];
         uint64_t frames[MAX_STACK_DEPTH];
@@ -81,6 +84,18 @@ extern __thread struct thread *current;
 
 struct thread *thread_enter_slowly(void);
 
+/* What the comment on `current` promises, for a state that the caller has entered. */
+static ALWAYS_INLINE struct thread *thread_checked(struct thread *thread)
+{
+    tracer_check();
+    INVARIANT(thread->state == THREAD_BUSY || (tracer.detour & DETOUR_SHARED_TLS));
+    INVARIANT(thread->slot && thread->slot == recording_at(thread->slot_ref));
+    INVARIANT(thread->ring.process == tracer.process_ref && thread->tid > 0);
+    INVARIANT(thread->pending_count <= MAX_PENDING_CALLS);
+    INVARIANT(!thread->held || thread->held == &thread->slot->held);
+    return thread;
+}
+
 /* Returns the state to record with, until thread_leave, or NULL if the hook must pass through. */
 static ALWAYS_INLINE struct thread *thread_enter(void)
 {
@@ -89,11 +104,12 @@ static ALWAYS_INLINE struct thread *thread_enter(void)
         return thread_enter_slowly();
     thread->state = THREAD_BUSY;
     SIGNAL_FENCE();
-    return thread;
+    return thread_checked(thread);
 }
 
 static ALWAYS_INLINE void thread_leave(struct thread *thread)
 {
+    INVARIANT(thread->slot);
     SIGNAL_FENCE();
     thread->state = THREAD_IDLE;
 }
@@ -121,14 +137,6 @@ static ALWAYS_INLINE struct thread *thread_enter_for(enum category category)
         return thread;
     thread_leave(thread);
     return NULL;
-}
-
-enum row_kind { ROW_HEAP, ROW_CALL, ROW_ZONE };
-
-static ALWAYS_INLINE uint64_t row_key(enum row_kind kind, uint8_t tag, uint32_t site,
-                                      uint32_t detail)
-{
-    return key_mix(0, (uint64_t)site << 32 | detail << 10 | tag << 2 | kind) | 1ull << 63;
 }
 
 /* Makes every thread of the process notice a new scope at its next allocation. */

@@ -7,7 +7,7 @@ void wait_begin(struct call *call, struct call_type *type, const volatile void *
                 const struct unwind_origin *origin)
 {
     if (call_enter(call, type, EVENT_WAIT, origin)) {
-        call->event.object = object ? modules_place((uintptr_t)object) : 0;
+        call->event.place = object ? modules_place((uintptr_t)object) : 0;
         call_start(call);
     }
 }
@@ -16,7 +16,7 @@ void wait_begin_join(struct call *call, struct call_type *type, pthread_t target
                      const struct unwind_origin *origin)
 {
     if (call_enter(call, type, EVENT_WAIT, origin)) {
-        call->event.value = identity_tid_of(target);
+        call->event.joined_tid = identity_tid_of(target);
         call_start(call);
     }
 }

@@ -49,13 +49,22 @@ def glibc(request):
     return request.getfixturevalue("newer") if request.param == "newer" else Glibc()
 
 
+def public_copy(library):
+    with public_folder() as folder:
+        for path in library, BUILD / "libtrace":
+            shutil.copy(path, folder)
+        yield folder
+
+
 @pytest.fixture(scope="session")
 def product():
     """A copy of the library and the command that any user can run."""
-    with public_folder() as folder:
-        for name in "libtrace.so", "libtrace":
-            shutil.copy(BUILD / name, folder)
-        yield folder
+    yield from public_copy(BUILD / "libtrace.so")
+
+
+@pytest.fixture(scope="session")
+def checked_product():
+    yield from public_copy(BUILD / "checked" / "libtrace.so")
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +74,9 @@ def perfetto():
 
 
 @pytest.fixture
-def lab(product, perfetto):
+def lab(request, perfetto):
+    """What runs on each C library uses the checked build on the newer one."""
+    on_newer = getattr(request.node, "callspec", None) and request.node.callspec.params.get("glibc")
+    product = request.getfixturevalue("checked_product" if on_newer == "newer" else "product")
     with public_folder() as folder, Lab(folder, product, perfetto) as lab:
         yield lab

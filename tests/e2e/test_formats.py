@@ -179,8 +179,9 @@ def test_binary_output_is_kept_off_the_terminal(lab):
     assert outcome.returncode == 2 and "binary" in outcome.stderr
 
 
-def test_a_stored_recording_of_version_1_is_recovered_whole(lab):
-    stored = ROOT / "tests" / "compat" / "version-1.recording.gz"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_recording_is_recovered_whole(lab, version):
+    stored = ROOT / "tests" / "compat" / f"version-{version}.recording.gz"
     (lab.work / "old.recording").write_bytes(gzip.decompress(stored.read_bytes()))
     lab.recover("old.recording")
     report = lab.report()

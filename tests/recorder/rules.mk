@@ -2,10 +2,12 @@
 recorder_objects = $(addprefix $(SANITIZED)/preload/,$(1:=.o))
 RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objects,base/real \
 	base/invariant base/patience base/say base/seccomp base/sys base/vdso recording/attach \
-	recording/clock recording/names recording/recording recording/ring)
+	recording/clock recording/names recording/recording recording/ring \
+	recording/slow_events)
 
-$(addprefix $(BUILD)/tests/unit/test_,blocks names ring): $(RECORDING_OBJECTS)
-$(BUILD)/tests/unit/test_seccomp: $(call recorder_objects,base/seccomp base/sys)
+$(addprefix $(BUILD)/tests/unit/test_,blocks latch names ring seccomp trie): $(RECORDING_OBJECTS)
+$(BUILD)/tests/unit/test_latch: $(call recorder_objects,base/latch)
+$(BUILD)/tests/unit/test_trie: $(call recorder_objects,recording/trie)
 $(BUILD)/tests/unit/test_stack_table: $(call recorder_objects,recording/stack_table)
 $(BUILD)/tests/unit/test_blocks: $(call recorder_objects,base/latch base/private track/blocks track/shadow)
 

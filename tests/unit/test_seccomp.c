@@ -6,6 +6,7 @@
 #include "preload/base/sys.h"
 #include "tests/check_main.h"
 #include "tests/recorder/random.h"
+#include "tests/recorder/support.h"
 
 /* The filters judge one harmless call, which ignores its arguments, and let all others pass. */
 enum { JUDGED = SYS_getegid, REFUSAL = EDOM, STEPS = 24, LONGEST = 2 * STEPS + 32, CALLS = 200 };
@@ -130,11 +131,60 @@ START_TEST(only_a_call_that_nobody_would_notice_is_made)
 }
 END_TEST
 
+/* Filter n refuses only a first argument of n. */
+static unsigned refuse_argument(uint32_t n)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, n, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    return seccomp_add(steps, sizeof steps / sizeof *steps);
+}
+
+enum { FILTERS_PER_RACER = 60 / RACING_THREADS, FIRST_REFUSED = 100 };
+
+static void add_and_withdraw(int racer)
+{
+    for (int i = 0; i < FILTERS_PER_RACER; i++) {
+        unsigned number = refuse_argument(FIRST_REFUSED + racer * FILTERS_PER_RACER + i);
+        if (i % 2)
+            seccomp_remove(number);
+    }
+}
+
+START_TEST(threads_that_install_at_once_keep_each_others_filters)
+{
+    race(add_and_withdraw);
+    for (int n = 0; n < RACING_THREADS * FILTERS_PER_RACER; n++)
+        ck_assert_int_eq(SYS(getegid, FIRST_REFUSED + n) != -EPERM, n % FILTERS_PER_RACER % 2);
+}
+END_TEST
+
+START_TEST(without_room_for_a_copy_no_call_is_made)
+{
+    for (int i = 0; i < 100000; i++) /* the same filter again takes no room */
+        seccomp_remove(refuse_argument(FIRST_REFUSED));
+    unsigned number = refuse_argument(FIRST_REFUSED);
+    ck_assert_int_eq(SYS(getegid), getegid());
+    ck_assert(!seccomp_refuses_clock);
+    for (int n = 0; n < 1000; n++) {
+        seccomp_remove(number);
+        number = refuse_argument(FIRST_REFUSED + n);
+    }
+    ck_assert_int_eq(SYS(getegid), -EPERM);
+    ck_assert(seccomp_refuses_clock);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("seccomp");
     tcase_add_loop_test(tests, random_filters_give_the_kernels_verdict, 0, 100);
     tcase_add_loop_test(tests, only_a_call_that_nobody_would_notice_is_made, 0,
                         sizeof actions / sizeof *actions);
+    tcase_add_loop_test(tests, threads_that_install_at_once_keep_each_others_filters, 0, 20);
+    tcase_add_test(tests, without_room_for_a_copy_no_call_is_made);
     return run_tests("seccomp", tests);
 }

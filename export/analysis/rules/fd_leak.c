@@ -42,13 +42,41 @@ static bool ran_out(const struct blame *blame, const struct culprit *culprit, ui
     return false;
 }
 
-/* The bar is low, since calls that are too short for the timeline leave gaps in the counter. */
 static bool keeps_rising(struct trend trend)
 {
     struct climb climb = trend_climb(&trend);
     return !climb.cleaned_up && climb.gain >= MIN_LEAKED / 2.0 &&
            climb.gain >= MIN_GAIN_TO_SETBACK * climb.setback &&
            climb.late_gain > NOISE + MIN_LATE_GAIN_SHARE * climb.gain && climb.middle_gain > 0;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return COMPARE(((const struct model_point *)left)->time_ns,
+                   ((const struct model_point *)right)->time_ns);
+}
+
+/* Whether the process's count of descriptors kept rising while the culprit made them. A trace from
+ * the first release has that count only on its timeline. */
+static bool count_keeps_rising(const struct subject *subject, const struct blame *blame,
+                               const struct culprit *culprit, const struct model_call_total *sums)
+{
+    struct map stacks = {0};
+    for (EACH_SUSPECT(suspect, blame, culprit))
+        *map_slot(&stacks, suspect->stack) = true;
+    struct model_counter own = {0};
+    VEC_EACH (opening, &subject->openings)
+        if (map_get(&stacks, (*opening)->stack))
+            VEC_PUSH(&own.points,
+                     (struct model_point){(*opening)->time_ns, (double)(*opening)->open_files});
+    VEC_SORT(&own.points, by_time);
+    const struct model_counter *count = own.points.count ? &own : subject->counters[COUNTER_FILES];
+    uint64_t first_ns = own.points.count ? own.points.items[0].time_ns : sums->first_ns;
+    bool rises = keeps_rising(trend_of_changes(count, first_ns, sums->last_ns)) ||
+                 (count != &own && keeps_rising(trend_of_counter(count, first_ns, sums->last_ns)));
+    VEC_FREE(&own.points);
+    map_free(&stacks);
+    return rises;
 }
 
 static bool is_leak(const struct analysis *analysis, const struct subject *subject,
@@ -63,10 +91,7 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
     /* The count stops rising at the limit, where opening fails. */
     if (sums.live >= MIN_LEAKED_AT_THE_LIMIT && ran_out(blame, culprit, sums.last_ns))
         return true;
-    if (!keeps_rising(
-            trend_of_counter(subject->counters[COUNTER_FILES], sums.first_ns, sums.last_ns)) &&
-        !keeps_rising(
-            trend_of_changes(subject->counters[COUNTER_FILES], sums.first_ns, sums.last_ns)))
+    if (!count_keeps_rising(subject, blame, culprit, &sums))
         return false;
     if (sums.count - sums.errors >= sums.live + sums.live / 4)
         return true;

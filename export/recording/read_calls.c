@@ -7,10 +7,13 @@ struct call_sums {
     struct map latest_slots; /* by a total's place */
 };
 
+/* A shared row tells only of some of its threads, and not whether they have rows of their own. */
 static void merge_total(struct call_sums *sums, struct model_call_total row, uint32_t slot_number)
 {
     struct totals *totals = sums->reader->totals;
     struct model_call_total *total = TOTALS_ADD(totals, call_totals, &row);
+    if (!slot_number)
+        return;
     uint32_t *latest_slot = map_slot(&sums->latest_slots, total - totals->call_totals.items);
     total->threads += *latest_slot != slot_number;
     *latest_slot = slot_number;
@@ -23,11 +26,11 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
     uint8_t action = row->action;
     if (!call || action >= ACTION_COUNT || call->category == CATEGORY_THREAD)
         return;
-    int64_t live = row->live, live_peak = row->live_peak;
+    int64_t live = row->live;
     merge_total(sums,
                 (struct model_call_total){
                     .process = sums->process,
-                    .stack = reader_stack_or_marker(reader, row->stack),
+                    .stack = reader_stack_or_marker(reader, row->head.stack),
                     .name = call->name,
                     .object = row->object_kind == OBJECT_PLACE
                                   ? reader_object(reader, row->object)
@@ -37,6 +40,7 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
                     .category = call->category,
                     .action = action,
                     .traits = call->traits,
+                    .threads = slot_number ? 0 : __builtin_popcountll(row->threads),
                     .count = least(row->count, LARGEST_SANE),
                     .errors = least(row->errors, row->count),
                     .bytes = least(row->bytes, LARGEST_SANE),
@@ -45,14 +49,16 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
                     .first_ns = reader_time(reader, row->first),
                     .last_ns = reader_time(reader, row->last),
                     .live = live > 0 ? live : 0,
-                    .live_peak = live_peak > 0 ? live_peak : 0,
+                    .live_peak = least(row->live_peak, LARGEST_SANE),
                 },
                 slot_number);
 }
 
 /* A call that never returned has lasted until its process's end. */
-static void add_unfinished(struct call_sums *sums, const struct event *event, uint32_t number)
+static void add_unfinished(struct call_sums *sums, const struct unfinished_call *unfinished,
+                           uint32_t number)
 {
+    const struct event *event = &unfinished->event;
     struct reader *reader = sums->reader;
     const struct reader_call *call = reader_call(reader, event->call);
     uint64_t start_ns = reader_time(reader, event->start);
@@ -64,13 +70,13 @@ static void add_unfinished(struct call_sums *sums, const struct event *event, ui
                            .max_ticks = ticks,
                            .first = event->start,
                            .last = event->start + ticks,
-                           .stack = event->stack,
+                           .head.stack = event->stack,
                            .call = event->call};
     if (event->kind == EVENT_LOCK) {
-        row.object = event->object;
+        row.object = event->place;
         row.object_kind = OBJECT_PLACE;
-        row.holder_stack = event->extra;
-        row.holder_context = (ref)event->end;
+        row.holder_stack = event->holder_stack;
+        row.holder_context = unfinished->holder_context;
     } else if (event->kind == EVENT_FILE) {
         row.object = event->path;
     }
@@ -82,16 +88,10 @@ void read_call_totals(struct reader *reader, process_id process)
 {
     const struct life *life = &reader->lives.items[process];
     struct call_sums sums = {.reader = reader, .process = process};
-    uint32_t number = 0;
-    VEC_EACH (slot, &life->slots) {
-        const struct call_row *row;
-        number++;
-        for (ref where = (*slot)->call_rows, previous = UINT32_MAX;
-             (row = reader_next_row(reader, where, &previous, sizeof *row)); where = row->next)
-            if (reader_counts_row(reader, process, row->scope.generation, row->scope.tag))
-                add_call_row(&sums, row, number);
-    }
-    VEC_EACH (event, &reader->unfinished)
-        add_unfinished(&sums, event, ++number);
+    READER_EACH_ROW (listed, reader, process, ROW_CALL)
+        add_call_row(&sums, listed->record, listed->thread);
+    uint32_t number = life->slots.count;
+    VEC_EACH (call, &reader->unfinished)
+        add_unfinished(&sums, call, ++number);
     map_free(&sums.latest_slots);
 }

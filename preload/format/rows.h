@@ -1,0 +1,138 @@
+/* The rows of totals in a recording. Readers add up all the rows that have one key. */
+#pragma once
+
+#include <stddef.h>
+
+#include "preload/format/ref.h"
+
+/* Only append. */
+enum row_kind {
+    ROW_HEAP,
+    ROW_HEAP_REST,
+    ROW_CALL,
+    ROW_ZONE,
+    ROW_MAPPINGS,
+    ROW_DESCRIPTORS,
+    ROW_KINDS,
+};
+
+/* Who adds to a row, and whose list it is on. */
+enum row_sharing {
+    ROW_OF_THREAD,  /* its `owner`, a slot, alone: so it needs no atomics */
+    ROW_OF_PROCESS, /* any thread */
+    ROW_OF_TREE,    /* any process of the same program and rank as its `owner` */
+};
+
+/* How every row starts. */
+struct row {
+    ref next;
+    ref stack; /* or a zone's site */
+    ref owner;
+    uint16_t generation; /* these two are its scope */
+    uint8_t tag;
+    uint8_t kind : 6, sharing : 2;
+};
+
+/* ---- The heap ---- */
+
+enum { HISTORY_POINTS = 16, COUNT_UNIT = 256, SIZE_CLASSES = 32 };
+
+struct heap_counts {
+    uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */
+};
+
+/* When a row was last touched. */
+union heap_stamp {
+    struct {
+        uint32_t epoch;  /* how many peaks there had been */
+        uint32_t period; /* the history's scale, times HISTORY_POINTS, plus the points done */
+    };
+    uint64_t both;
+};
+
+/* A row of the tree has no peak and no history. What a process adds to such rows it also adds to a
+ * ROW_HEAP_REST of its own, which keeps the process's peak and live bytes whole. */
+struct heap_row {
+    struct row head;
+    union heap_stamp stamp;
+    uint64_t temporary;
+    struct heap_counts now;
+    struct heap_counts at_peak; /* if `stamp.epoch` is the process's; else `now` is */
+    float history[HISTORY_POINTS];
+    uint8_t sampled;
+};
+
+/* The live bytes that one process allocated under one tag. */
+struct tag_level {
+    ref next;
+    union scope scope;
+    _Atomic int64_t bytes;
+    int64_t peak_bytes;
+    uint64_t peak_time;
+    uint32_t epoch;
+};
+
+/* A row with a tag also follows that tag's peak, as every row follows the process's. */
+struct tagged_heap_row {
+    struct heap_row row;
+    ref level;
+    uint32_t epoch;
+    struct heap_counts at_peak;
+};
+
+/* ---- Calls ---- */
+
+enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
+
+struct call_row {
+    struct row head;
+    uint64_t count, errors, bytes, ticks, max_ticks, last, first;
+    uint64_t object;
+    ref holder_stack, holder_context;
+    uint16_t call;
+    uint8_t action, object_kind;
+    _Atomic ref holding;  /* once it has made a descriptor or a mapping */
+    _Atomic int64_t live; /* any thread may close or unmap */
+    uint64_t live_peak;   /* by how much its calls have raised the peak of `holding` */
+    uint64_t threads;     /* if it is shared, a bit for each; some share one */
+};
+
+/* All the mapped bytes, or all the descriptors, that one stack of a process has made. */
+struct holding_row {
+    struct row head;
+    _Atomic int64_t live, peak;
+};
+
+enum { OPENING_POINTS = 16 };
+
+/* It also has how many descriptors the process had open after some of these calls: evenly spread
+ * ones, since every second point goes when they run out, and the latest. */
+struct descriptors_row {
+    struct holding_row holding;
+    _Atomic uint64_t openings;
+    struct opening {
+        uint64_t time;
+        int64_t open_files;
+    } latest, points[OPENING_POINTS];
+};
+
+/* ---- Zones ---- */
+
+struct zone_row {
+    struct row head;
+    uint64_t count, ticks, self_ticks, max_ticks, flops;
+};
+
+/* A heap row is larger if it has a tag. */
+static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
+{
+    static const size_t sizes[ROW_KINDS] = {
+        [ROW_HEAP] = sizeof(struct heap_row),
+        [ROW_HEAP_REST] = sizeof(struct heap_row),
+        [ROW_CALL] = sizeof(struct call_row),
+        [ROW_ZONE] = sizeof(struct zone_row),
+        [ROW_MAPPINGS] = sizeof(struct holding_row),
+        [ROW_DESCRIPTORS] = sizeof(struct descriptors_row),
+    };
+    return tag && kind <= ROW_HEAP_REST ? sizeof(struct tagged_heap_row) : sizes[kind];
+}

@@ -1,0 +1,22 @@
+#!/bin/bash
+# about: One thread confines all the others while they are busy in hooks that make system calls.
+. "${0%/*}/../case.sh"
+compile app <<'C'
+#include "tests/cases/sandbox.h"
+static void *look(void *unused) { for (;;) access("/", F_OK); }
+int main(void)
+{
+    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), KILL(SYS_rt_sigprocmask),
+                                  RETURN(SECCOMP_RET_ALLOW)};
+    for (int i = 0; i < 4; i++)
+        start(look, NULL);
+    usleep(20000);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+                  &(struct sock_fprog){sizeof rules / sizeof *rules, rules}) == 0);
+    usleep(5000);
+}
+C
+for _ in {1..20}; do
+    trace --quiet --buffer-size 64K ./app
+done
