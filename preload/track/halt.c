@@ -91,8 +91,9 @@ static long set_action(const struct kernel_action *action, struct kernel_action 
 bool halt_other_threads(void)
 {
     struct kernel_action old;
+    uint64_t all = UINT64_MAX;
     long pid = SYS(getpid);
-    if (pid < 0 || set_action(NULL, &old) < 0)
+    if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 || set_action(NULL, &old) < 0)
         return false;
     if (old.handler != stop_here)
         libcs_action = old;

@@ -13,6 +13,6 @@ bool halt_is_needed(void);
 /* Gives each small stack room for a signal's frame. */
 void halt_prepare(void);
 
-/* Call with all signals blocked. It does not wait for the threads: one that is inside vfork, say,
- * stops when that returns. Returns false, with nothing changed, if a sandbox forbids it. */
+/* Blocks the caller's signals, and does not wait for the threads: one that is inside vfork, say,
+ * stops when that returns. Returns false, with none stopped, if a sandbox forbids it. */
 bool halt_other_threads(void);

@@ -13,6 +13,7 @@
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define WHEN(value, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), RETURN(action)
 #define ALLOW(value) WHEN(value, SECCOMP_RET_ALLOW)
+#define KILL(value) WHEN(value, SECCOMP_RET_KILL_PROCESS)
 
 #define CONFINE(...)                                                       \
     do {                                                                   \

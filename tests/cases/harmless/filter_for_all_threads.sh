@@ -6,7 +6,7 @@ compile app <<'C'
 static void *look(void *unused) { for (;;) access("/", F_OK); }
 int main(void)
 {
-    struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), KILL(SYS_rt_sigprocmask),
+    struct sock_filter rules[] = {LOAD(nr), KILL(SYS_rt_sigprocmask),
                                   RETURN(SECCOMP_RET_ALLOW)};
     for (int i = 0; i < 4; i++)
         start(look, NULL);
