@@ -57,18 +57,6 @@ bool model_event_arg(const struct model *model, const struct model_event *event,
     return true;
 }
 
-void model_name_allocators(struct model *model)
-{
-    string_id *names = xcalloc(model->stacks.count, sizeof *names);
-    VEC_EACH (event, &model->events)
-        if (event->category == CATEGORY_HEAP)
-            names[event->stack] = event->name;
-    for (size_t part = 0; part < model_parts(model); part++)
-        VEC_EACH (site, &model_part(model, part)->heap_sites)
-            site->allocator = site->allocator ? site->allocator : names[site->stack];
-    free(names);
-}
-
 /* Of events that start together, the one with the highest rank encloses the others. */
 static int64_t nesting_rank(const struct model_event *event)
 {

@@ -313,9 +313,6 @@ void model_add_event(struct model *model, struct model_event event, const struct
  * overlap without nesting. A reader calls it last. */
 void model_sort_events(struct model *model);
 
-/* Gives heap sites their allocator, if the timeline has a call from their stack. */
-void model_name_allocators(struct model *model);
-
 /* Returns the tag's entry in `captures`, or NULL. */
 struct model_capture *model_find_capture(const struct model *model, const char *tag);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct mapped {
@@ -16,6 +17,9 @@ bool mapped_find(pid_t pid, struct mapped *mapped);
 /* A first thread that has ended shows no memory, although the others still have it. Returns
  * another thread of the process, or else `pid`. */
 pid_t mapped_other_thread(pid_t pid);
+
+/* How much of the recording is in the process's RSS, or 0 if that cannot be told. */
+uint64_t mapped_resident_bytes(pid_t pid);
 
 /* Where a recording's name ends in a path as /proc shows it, or NULL if it is another file's. */
 char *mapped_end_of_name(char *path);

@@ -153,6 +153,5 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
     read_notes(&reader);
     rights_restore();
     free_reader(&reader);
-    model_name_allocators(model);
     model_sort_events(model);
 }

@@ -112,7 +112,11 @@ static site_list sum_sites(struct reader *reader, process_id process, uint32_t e
             VEC_PUSH(&sums, (struct site_sum){.site = {.process = process, .stack = stack}});
             *position = sums.count;
         }
-        add_row(&sums.items[*position - 1], *row, counts_at_peak(reader, listed, epoch), period);
+        struct site_sum *sum = &sums.items[*position - 1];
+        add_row(sum, *row, counts_at_peak(reader, listed, epoch), period);
+        const struct reader_call *allocator = row->call ? reader_call(reader, row->call) : NULL;
+        if (allocator)
+            sum->site.allocator = allocator->name;
     }
     map_free(&positions);
     return sums;

@@ -1,5 +1,6 @@
 #include "export/watch/tree.h"
 
+#include "export/recording/mapped.h"
 #include "export/recording/users.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
@@ -31,7 +32,7 @@ static void take_in_new(struct tree *tree)
             tree->root_record = where;
         root_found |= is_root;
         VEC_PUSH(&tree->members,
-                 (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS});
+                 (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS, 0});
     }
     map_free(&seen);
     tree->newest_seen = newest;
@@ -61,8 +62,9 @@ static bool is_alive(struct tree *tree, struct member *member, uint64_t now_ns)
         return member->record == tree->root_record && !tree->root_ended;
     if (process->ending == RECORDED_EXIT)
         return false;
-    if (!process->pid)
-        return now_ns - start_ns_of(tree, process) < UNBORN_PATIENCE_NS;
+    if (!process->pid) /* a copy of its parent would have the recording mapped */
+        return now_ns - start_ns_of(tree, process) < UNBORN_PATIENCE_NS &&
+               (process->exec_path || !tree->root_ended || recording_in_use(tree->file));
     /* One that we cannot name is known only by its lock on the recording. */
     if (process->outer_pid <= 0)
         return !tree->root_ended || recording_in_use(tree->file);
@@ -147,7 +149,7 @@ static struct sample_series *series_with_room(struct tree *tree, struct member *
 
 static void take_sample(struct tree *tree, struct member *member)
 {
-    const struct recorded_process *process = process_at(tree, member->record);
+    struct recorded_process *process = process_at(tree, member->record);
     struct usage usage;
     if (process->origin == ORIGIN_SPAWN || process->ending != RECORDED_ALIVE ||
         !probe_usage(&member->probe, &usage))
@@ -157,6 +159,13 @@ static void take_sample(struct tree *tree, struct member *member)
     if (!series || count >= MAX_SAMPLES ||
         (char *)&series->samples[count + 1] > tree->file->body + tree->file->body_bytes)
         return;
+    /* The file pages that were not the recording's at the last measurement are still not. */
+    if (recording_share_is_unsure(tree->file->header, process,
+                                  (int64_t)(usage.file_rss_bytes - member->own_file_bytes))) {
+        raise_atomically(&process->resident_bytes, mapped_resident_bytes(member->probe.pid));
+        member->own_file_bytes =
+            usage.file_rss_bytes - recording_share(tree->file->header, process);
+    }
     uint64_t share = recording_share(tree->file->header, process);
     series->samples[count] = (struct sample){
         .time = recording_clock_now(tree->file).ticks,

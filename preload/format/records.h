@@ -187,7 +187,8 @@ struct recorded_process {
     _Atomic uint64_t written_bytes; /* to this file, ring included */
     _Atomic uint64_t peak_mapped_bytes;
     _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
-    uint64_t spare[2];
+    _Atomic uint64_t resident_bytes; /* of this file, when that was last measured */
+    uint64_t spare[1];
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;

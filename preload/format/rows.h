@@ -59,6 +59,7 @@ struct heap_row {
     struct heap_counts now;
     struct heap_counts at_peak; /* if `stamp.epoch` is the process's; else `now` is */
     float history[HISTORY_POINTS];
+    uint16_t call; /* the allocator; 0 in a row that only frees have reached */
     uint8_t sampled;
 };
 

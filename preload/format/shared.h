@@ -111,12 +111,23 @@ static inline double recording_ns_per_tick(const struct recording_header *header
     return ns > 0.01 && ns < 1000 ? ns : 0;
 }
 
-/* About how much of the recording a process has touched, and so has in its RSS. */
+/* How much of the recording is in a process's RSS: at least what it has written. */
 static inline uint64_t recording_share(const struct recording_header *header,
                                        const struct recorded_process *process)
 {
     uint64_t written = process->written_bytes, used = header->used_bytes;
-    return written < used ? written : used;
+    uint64_t estimate = written < used ? written : used, measured = process->resident_bytes;
+    return measured > estimate ? measured : estimate;
+}
+
+/* One look at another process's record can map hundreds of kilobytes around it. Returns whether
+ * such pages could make up much of these bytes of RSS, so that it is worth measuring them. */
+static inline bool recording_share_is_unsure(const struct recording_header *header,
+                                             const struct recorded_process *process, int64_t bytes)
+{
+    enum { TOLERANCE_BYTES = 2 << 20 };
+    int64_t most_sure = (int64_t)recording_share(header, process) + TOLERANCE_BYTES;
+    return bytes > most_sure && (int64_t)header->used_bytes > most_sure;
 }
 
 /* The period of the heap's history that a process of this age is in. Point i is for the age

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "preload/base/real.h"
@@ -14,15 +13,13 @@
 #include "preload/format/values.h"
 #include "preload/process/environment.h"
 #include "preload/process/tracer.h"
+#include "preload/process/usage.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 
 enum { COMMAND_LINE_BYTES = 1024, POLLED_DESCRIPTORS = 64 };
 
 __thread ref identity_forking_child;
-
-/* The kernel's high-water mark survives exec, so it is this image's only once it has risen. */
-static uint64_t inherited_peak_rss_bytes;
 
 /* The kernel's id for a thread's processor clock is its inverted tid above three bits. */
 int32_t identity_tid_of(pthread_t thread)
@@ -87,17 +84,6 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
     return process;
 }
 
-static bool read_usage(uint64_t *cpu_ns, uint64_t *peak_rss_bytes)
-{
-    struct rusage usage;
-    if (SYS(getrusage, RUSAGE_SELF, &usage) < 0)
-        return false;
-    *cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ull +
-              (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ull;
-    *peak_rss_bytes = usage.ru_maxrss * 1024ull;
-    return true;
-}
-
 static uint64_t find_open_descriptors(void)
 {
     struct pollfd polled[POLLED_DESCRIPTORS];
@@ -160,8 +146,7 @@ void identity_register_image(void)
     process->command_line = intern_command_line();
     process->rank = own_rank();
     SYS(prctl, PR_GET_NAME, process->name);
-    read_usage(&process->start_cpu_ns, &inherited_peak_rss_bytes);
-    process->start_rss_bytes = image.start.rss_bytes;
+    usage_note_start(process);
     become(process, where);
     recording_link(&recording.header->last_process, &process->next, where);
 }
@@ -182,8 +167,7 @@ void identity_register_fork(void)
         process->pid_namespace = own_namespace;
     process->pid = identity_own_id(SYS(getpid));
     process->start = clock_ticks();
-    inherited_peak_rss_bytes = 0;
-    read_usage(&process->start_cpu_ns, &process->start_rss_bytes);
+    usage_note_start(process);
     become(process, where);
     if (!expected)
         recording_link(&recording.header->last_process, &process->next, where);
@@ -225,12 +209,4 @@ void identity_note_end(struct recorded_process *process, enum recorded_end end, 
     process->end = end == RECORDED_ALIVE ? 0 : clock_ticks();
     process->exit_code = exit_code;
     process->ending = end;
-}
-
-void identity_note_usage(void)
-{
-    uint64_t peak_rss_bytes;
-    if (read_usage(&tracer.process->end_cpu_ns, &peak_rss_bytes) &&
-        peak_rss_bytes > inherited_peak_rss_bytes)
-        tracer.process->peak_rss_bytes = peak_rss_bytes;
 }

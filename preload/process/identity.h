@@ -23,9 +23,6 @@ void identity_child_reaped(int32_t pid, int wait_status);
 /* Notes that the process is ending, or, with RECORDED_ALIVE, that an exec has failed. */
 void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code);
 
-/* Notes the processor time and the memory that this process has used. */
-void identity_note_usage(void);
-
 /* Returns 0 if the thread has ended. */
 int32_t identity_tid_of(pthread_t thread);
 

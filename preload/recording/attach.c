@@ -16,20 +16,21 @@ static uint64_t first_segment_bytes(void)
     return recording.file_bytes < SEGMENT_BYTES ? recording.file_bytes : SEGMENT_BYTES;
 }
 
-/* The header can be touched at once, and the rest when recording_find needs it. */
+/* The header can be touched at once, and the rest when recording_find needs it, unless a sandbox
+ * might not allow that. */
 static long map_first_segment(long fd, uint64_t file_bytes, uint64_t open_bytes)
 {
     recording.file_bytes = file_bytes;
-    recording.wholly_accessible[0] = seccomp_confined;
-    long start = SYS(mmap, NULL, first_segment_bytes(),
-                     seccomp_confined ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_SHARED, fd, 0);
+    size_t bytes = first_segment_bytes();
+    long start = seccomp_confined ? -EPERM : SYS(mmap, NULL, bytes, PROT_NONE, MAP_SHARED, fd, 0);
+    if (!sys_failed(start) && SYS(mprotect, start, open_bytes, PROT_READ | PROT_WRITE) < 0) {
+        SYS(munmap, start, bytes);
+        start = -EPERM;
+    }
+    if ((recording.wholly_accessible[0] = start == -EPERM))
+        start = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (sys_failed(start))
         return start;
-    long result = seccomp_confined ? 0 : SYS(mprotect, start, open_bytes, PROT_READ | PROT_WRITE);
-    if (result < 0) {
-        SYS(munmap, start, first_segment_bytes());
-        return result;
-    }
     recording.segments[0] = (char *)start;
     recording.open_bytes = open_bytes;
     return 0;

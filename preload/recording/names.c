@@ -4,7 +4,10 @@
 
 #include "preload/base/cache.h"
 
-enum { LONGEST_CHAIN = 1024 }; /* only a scribbled chain, with a loop, is longer */
+enum {
+    FULL_CHAIN = 8,       /* in the first table; further names go to a second, larger one */
+    LONGEST_CHAIN = 1024, /* only a scribbled chain, with a loop, is longer */
+};
 
 static uint32_t hash_text(const char *text, size_t length)
 {
@@ -18,9 +21,18 @@ static uint32_t hash_text(const char *text, size_t length)
     return (uint32_t)key_mix(hash, word);
 }
 
-static ref search(ref link, ref end, uint32_t hash, const char *text, size_t length)
+/* Where a search ended: the bucket in which the text belongs, and what its head was. */
+struct position {
+    _Atomic ref *bucket;
+    ref head;
+    int length;
+};
+
+static ref search(struct position *position, _Atomic ref *bucket, uint32_t hash, const char *text,
+                  size_t length)
 {
-    for (int steps = 0; link != end && steps < LONGEST_CHAIN; steps++) {
+    *position = (struct position){bucket, *bucket, 0};
+    for (ref link = position->head; link && position->length < LONGEST_CHAIN; position->length++) {
         struct recorded_name *name = recording_find(link, sizeof *name);
         if (!name)
             break;
@@ -32,34 +44,23 @@ static ref search(ref link, ref end, uint32_t hash, const char *text, size_t len
     return 0;
 }
 
-/* A bucket's chain would grow long past this, so later names go to a second, larger table. */
-static _Atomic ref *later_bucket(uint32_t hash)
+static ref find(struct position *position, uint32_t hash, const char *text, size_t length)
 {
     struct recording_header *header = recording.header;
-    size_t bytes = LATER_NAME_BUCKETS * sizeof(ref);
-    ref table = header->later_name_buckets, added;
-    if (!table && header->name_count >= 2 * NAME_BUCKETS && recording_allocate(bytes, &added))
-        table = atomic_compare_exchange_strong(&header->later_name_buckets, &table, added) ? added
-                                                                                           : table;
-    _Atomic ref *buckets = table ? recording_find(table, bytes) : NULL;
-    return buckets ? &buckets[hash % LATER_NAME_BUCKETS] : NULL;
-}
-
-/* Also gives the bucket in which the text belongs, and the head that was searched from. */
-static ref find(uint32_t hash, const char *text, size_t length, _Atomic ref **bucket, ref *head)
-{
-    *bucket = &recording.header->name_buckets[hash % NAME_BUCKETS];
-    ref found = search(*head = **bucket, 0, hash, text, length);
-    _Atomic ref *later = found ? NULL : later_bucket(hash);
-    return later ? search(*head = *(*bucket = later), 0, hash, text, length) : found;
+    ref found = search(position, &header->name_buckets[hash % NAME_BUCKETS], hash, text, length);
+    _Atomic ref *later =
+        found || position->length < FULL_CHAIN
+            ? NULL
+            : recording_get(&header->later_name_buckets, LATER_NAME_BUCKETS * sizeof *later);
+    return later ? search(position, &later[hash % LATER_NAME_BUCKETS], hash, text, length) : found;
 }
 
 static ref intern(const char *text, size_t length, bool essential)
 {
     struct recording_header *header = recording.header;
     uint32_t hash = hash_text(text, length);
-    _Atomic ref *bucket;
-    ref head, found = find(hash, text, length, &bucket, &head), added;
+    struct position position;
+    ref found = find(&position, hash, text, length), added;
     if (found)
         return found;
     size_t bytes = sizeof(struct recorded_name) + length + 1;
@@ -75,14 +76,12 @@ static ref intern(const char *text, size_t length, bool essential)
     name->hash = hash;
     name->length = length;
     memcpy(name->text, text, length);
-    for (;;) {
-        ref searched = head;
-        STORE(&name->next, head);
-        if (atomic_compare_exchange_strong(bucket, &head, added))
+    do {
+        STORE(&name->next, position.head);
+        if (atomic_compare_exchange_strong(position.bucket, &position.head, added))
             return added;
-        if ((found = search(head, searched, hash, text, length)))
-            return found;
-    }
+    } while (!(found = find(&position, hash, text, length)));
+    return found;
 }
 
 ref name_intern(const char *text, size_t length)
@@ -102,9 +101,8 @@ ref name_intern_string(const char *text)
 
 ref name_find(const char *text, size_t length)
 {
-    _Atomic ref *bucket;
-    ref head;
-    return find(hash_text(text, length), text, length, &bucket, &head);
+    struct position position;
+    return find(&position, hash_text(text, length), text, length);
 }
 
 const char *name_text(ref name, size_t *length)

@@ -31,7 +31,8 @@ static bool map_segment(size_t number)
         return false;
     }
     char *none = NULL, *segment = (char *)start + page_bytes;
-    bool accessible = seccomp_confined || SYS(mprotect, segment, bytes, PROT_NONE) < 0;
+    bool accessible = seccomp_confined || recording.wholly_accessible[number - 1] ||
+                      SYS(mprotect, segment, bytes, PROT_NONE) < 0;
     if (atomic_compare_exchange_strong(&recording.segments[number], &none, segment))
         recording.wholly_accessible[number] = accessible;
     else
@@ -180,6 +181,15 @@ void *recording_allocate_essential(size_t bytes, ref *where)
     return allocate(bytes, 0, where);
 }
 
+void *recording_get(_Atomic ref *place, size_t bytes)
+{
+    ref where = *place, added;
+    if (!where && recording_allocate(bytes, &added) &&
+        atomic_compare_exchange_strong(place, &where, added))
+        where = added;
+    return recording_find(where, bytes);
+}
+
 void recording_stock_up(void)
 {
     uint64_t end = round_up(recording.header->used_bytes + STOCK_BYTES, RESERVE_STEP_BYTES);
@@ -188,6 +198,15 @@ void recording_stock_up(void)
     for (size_t i = recording.open_bytes / SEGMENT_BYTES; i < MAX_SEGMENTS && recording.segments[i];
          i++)
         recording.wholly_accessible[i] = make_accessible(end_of_segment(i));
+}
+
+bool recording_release_pages(void)
+{
+    for (size_t i = 0; i < MAX_SEGMENTS && recording.segments[i]; i++)
+        if (SYS(madvise, recording.segments[i], end_of_segment(i) - i * SEGMENT_BYTES,
+                MADV_DONTNEED) < 0)
+            return false;
+    return true;
 }
 
 void recording_ring_bell(void)

@@ -32,6 +32,9 @@ void *recording_allocate(size_t bytes, ref *where);
 /* The same, but it may use the last of the room, which is kept for processes and modules. */
 void *recording_allocate_essential(size_t bytes, ref *where);
 
+/* Returns the record that `place` refers to, which the first caller allocates, or NULL. */
+void *recording_get(_Atomic ref *place, size_t bytes);
+
 /* Follows a ref that was read from the file. Returns NULL for none or a bad one. */
 void *recording_find(ref where, size_t bytes);
 
@@ -51,6 +54,9 @@ static inline void recording_note_written(size_t bytes)
 
 /* Reserves and maps room for many later records, while system calls are still safe. */
 void recording_stock_up(void);
+
+/* Takes the recording's pages out of this process's RSS, until it touches them again. */
+bool recording_release_pages(void);
 
 /* Tells the watcher that there is news. */
 void recording_ring_bell(void);

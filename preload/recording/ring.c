@@ -9,19 +9,6 @@ enum {
     LOOKS = 256, /* a running writer's word may take a moment to reach us: it uses no fence */
 };
 
-/* Chunks are allocated on the ring's first lap, so a short run touches little of the file. */
-static struct chunk *chunk_at(_Atomic ref *entry)
-{
-    ref where = *entry, none = 0;
-    if (!where) {
-        if (!recording_allocate(sizeof(struct chunk), &where))
-            return NULL;
-        if (!atomic_compare_exchange_strong(entry, &none, where))
-            where = none;
-    }
-    return recording_find(where, sizeof(struct chunk));
-}
-
 /* A writer may have stalled in the middle of an event for as long as the ring has taken to lap. */
 static bool is_being_written(const struct chunk *chunk, uint64_t sequence)
 {
@@ -83,7 +70,8 @@ NOINLINE bool ring_next_chunk(struct ring_writer *writer)
             break;
         uint64_t sequence = ++header->ring_sequence;
         uint32_t index = (sequence - 1) % chunks;
-        struct chunk *chunk = chunk_at(&directory[index]);
+        /* Chunks are allocated on the first lap, so a short run touches little of the file. */
+        struct chunk *chunk = recording_get(&directory[index], sizeof *chunk);
         if (chunk && take_over(writer, chunk, sequence))
             return true;
         /* No room for more chunks: the ring goes on with those that it has. */

@@ -1,19 +1,9 @@
 #include "preload/recording/slow_events.h"
 
-static struct slow_event *events_of(struct slow_ring *ring, uint32_t capacity)
-{
-    size_t bytes = capacity * sizeof(struct slow_event);
-    ref where = ring->events, added;
-    if (!where && recording_allocate(bytes, &added) &&
-        atomic_compare_exchange_strong(&ring->events, &where, added))
-        where = added;
-    return recording_find(where, bytes);
-}
-
 static bool keep(struct slow_ring *ring, ref process, const struct event *event)
 {
     uint32_t capacity = slow_ring_capacity(recording.ring_capacity);
-    struct slow_event *events = events_of(ring, capacity);
+    struct slow_event *events = recording_get(&ring->events, capacity * sizeof *events);
     if (!events)
         return false;
     uint64_t sequence = ++ring->sequence;

@@ -7,6 +7,7 @@
 #include "preload/base/real.h"
 #include "preload/process/identity.h"
 #include "preload/process/root.h"
+#include "preload/process/usage.h"
 #include "preload/track/halt.h"
 #include "preload/track/lineage.h"
 
@@ -33,7 +34,7 @@ static int note_own_end(int status)
     if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | status))
         return (int)(first & 0xff);
     identity_note_end(tracer.process, RECORDED_EXIT, status);
-    identity_note_usage();
+    usage_note_end(tracer.process);
     return status;
 }
 

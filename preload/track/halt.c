@@ -93,7 +93,8 @@ bool halt_other_threads(void)
     struct kernel_action old;
     uint64_t all = UINT64_MAX;
     long pid = SYS(getpid);
-    if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 || set_action(NULL, &old) < 0)
+    if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 ||
+        set_action(NULL, &old) < 0)
         return false;
     if (old.handler != stop_here)
         libcs_action = old;
@@ -105,8 +106,13 @@ bool halt_other_threads(void)
 #endif
     if (set_action(&action, NULL) < 0)
         return false;
-    if (SYS(kill, pid, HALT_SIGNAL) == 0)
-        return true;
-    set_action(&libcs_action, NULL);
-    return false;
+    if (SYS(kill, pid, HALT_SIGNAL) < 0) {
+        set_action(&libcs_action, NULL);
+        return false;
+    }
+    /* On a busy machine the chain is slow, and those that we know need not run on meanwhile. */
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
+        if (thread->tid && !thread->retired_ns)
+            SYS(tgkill, pid, thread->tid, HALT_SIGNAL);
+    return true;
 }

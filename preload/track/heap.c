@@ -146,21 +146,22 @@ static unsigned size_class(size_t bytes)
 }
 
 /* A shared row is looked up each time, which is the thread's chance to win one of its own. */
-static NOINLINE ref find_row_of_site(struct thread *thread, struct cache_entry *site, size_t bytes)
+static NOINLINE ref find_row_of_site(struct thread *thread, struct cache_entry *site,
+                                     struct call_type *type, size_t bytes)
 {
-    ref row = heap_rows_find(thread, site->first, thread->scope.tag,
-                             bytes >= WEIGHTY_BYTES ? WISH_WEIGHTY : 0);
-    site->second = ((struct row *)recording_at(row))->sharing == ROW_OF_THREAD ? row : 0;
-    return row;
+    ref where = heap_rows_find(thread, site->first, thread->scope.tag,
+                               bytes >= WEIGHTY_BYTES ? WISH_WEIGHTY : 0);
+    struct heap_row *row = recording_at(where);
+    if (!row->call && row->head.stack > REF_OTHER)
+        row->call = call_type_number(type);
+    site->second = row->head.sharing == ROW_OF_THREAD ? where : 0;
+    return where;
 }
 
-static ALWAYS_INLINE ref row_of_site(struct thread *thread, struct cache_entry *site, size_t bytes)
+static ALWAYS_INLINE bool site_has_row(const struct thread *thread, const struct cache_entry *site)
 {
-    if (UNLIKELY(!site->second ||
-                 (thread->has_seen_tag &&
-                  ((struct row *)recording_at(site->second))->tag != thread->scope.tag)))
-        return find_row_of_site(thread, site, bytes);
-    return site->second;
+    return site->second && (!thread->has_seen_tag ||
+                            ((struct row *)recording_at(site->second))->tag == thread->scope.tag);
 }
 
 /* Each of the block's entry, the stack's entry and the row is likely a cache miss, so each is
@@ -173,7 +174,10 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     struct weight weight = weight_of(block);
     thread->slot->size_classes[size_class(block.bytes)] += weight.count;
     struct cache_entry *site = stacks_entry(thread, hash);
-    struct heap_row *row = recording_at(block.row = row_of_site(thread, site, block.bytes));
+    block.row = LIKELY(site_has_row(thread, site))
+                    ? site->second
+                    : find_row_of_site(thread, site, type, block.bytes);
+    struct heap_row *row = recording_at(block.row);
     __builtin_prefetch(row, 1);
     struct block missed;
     if (UNLIKELY(!blocks_add(address, block, &missed))) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "preload/process/identity.h"
+#include "preload/process/usage.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/io.h"
 #include "preload/track/loan.h"
@@ -63,10 +64,15 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
 
 void child_runs(const struct child_call *call)
 {
-    if (call->kind == CHILD_COPY)
+    if (call->kind == CHILD_COPY) {
         thread_after_fork();
-    else
-        loan_start(call->child);
+        return;
+    }
+    /* The parent may never get to say so. In another pid namespace there is no parent to see. */
+    long pid = call->child && !loan_borrower() && SYS(getppid) == tracer.pid ? SYS(getpid) : 0;
+    if (pid > 0)
+        child_started(call->child, pid);
+    loan_start(call->child);
 }
 
 void child_end(struct child_call *call, long result)
@@ -108,7 +114,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
     process->exec_path = intern_program(thread, folder_fd, path);
     thread_leave(thread);
     if (process == tracer.process)
-        identity_note_usage();
+        usage_note_end(process);
     if (call_enter(call, type, EVENT_EXEC, origin)) {
         call->event.path = process->exec_path;
         call_start(call);

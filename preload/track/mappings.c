@@ -70,7 +70,7 @@ static size_t first_below(const struct mappings *table, uintptr_t end)
 static void account(const struct mapping *mapping, int64_t sign)
 {
     int64_t change = sign * (int64_t)(mapping->end - mapping->start);
-    int64_t bytes = tracer.process->mapped_bytes += change;
+    int64_t bytes = atomic_fetch_add(&tracer.process->mapped_bytes, change) + change;
     raise_atomically(&tracer.process->peak_mapped_bytes, bytes > 0 ? bytes : 0);
     holdings_change(mapping->row, change);
 }

@@ -165,7 +165,8 @@ static void add_timeline(struct model *model)
     add_event(model, HELPER_THREAD, CATEGORY_IO, "read", MS(70), DURATION_UNFINISHED, GENERATED,
               &args);
     model_sort_events(model);
-    model_name_allocators(model);
+    VEC_EACH (site, &model->totals.heap_sites)
+        site->allocator = model_add_string(model, "malloc");
 
     for (process_id process = SERVER; process <= HELPER; process++) {
         struct model_counter counter = {process, TEXT("Heap bytes"), UNIT_BYTES, 0,

@@ -39,7 +39,7 @@ static void empty_the_table(void)
 
 static uint32_t intern(const struct stack *stack)
 {
-    static const struct stack_store store = {allocate, find};
+    static const struct stack_store store = {allocate, find, NULL};
     return stack_table_intern(&table, &store, stack->frames, stack->depth, stack->truncated);
 }
 

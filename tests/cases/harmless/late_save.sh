@@ -17,6 +17,7 @@ int main(void)
 }
 C
 expect "$(LIBTRACE_QUIET=1 LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD=$library ./app)" 0
-eventually no_recording_is_left
 expect "$(cat late.txt)" 'libtrace: *'
-expect "$(report '.processes | length')" 2
+has_both() { [ "$(report '.processes | length')" = 2 ]; }
+eventually has_both
+eventually no_recording_is_left

@@ -1,0 +1,71 @@
+#include "preload/process/usage.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "preload/format/values.h"
+#include "preload/process/tracer.h"
+
+/* The kernel's high-water mark survives exec, so it is this image's only once it has risen. */
+static uint64_t inherited_peak_rss_bytes;
+
+static bool read_usage(uint64_t *cpu_ns, uint64_t *peak_rss_bytes)
+{
+    struct rusage usage;
+    if (SYS(getrusage, RUSAGE_SELF, &usage) < 0)
+        return false;
+    *cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ull +
+              (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ull;
+    *peak_rss_bytes = usage.ru_maxrss * 1024ull;
+    return true;
+}
+
+void usage_note_start(struct recorded_process *process)
+{
+    bool is_fork = process->origin == ORIGIN_FORK;
+    uint64_t peak_rss_bytes = 0;
+    read_usage(&process->start_cpu_ns, &peak_rss_bytes);
+    process->start_rss_bytes = is_fork ? peak_rss_bytes : image.start.rss_bytes;
+    inherited_peak_rss_bytes = is_fork ? 0 : peak_rss_bytes;
+}
+
+static int64_t read_rss_bytes(long statm)
+{
+    char sizes[64] = "";
+    SYS(pread64, statm, sizes, sizeof sizes - 1, 0);
+    const char *second = strchrnul(sizes, ' ');
+    int64_t pages = 0;
+    if (*second++)
+        value_parse_integer((struct span){second, strcspn(second, " ")}, &pages);
+    return pages * (int64_t)sys_page_bytes();
+}
+
+/* Letting go of the recording's pages, which the end of the image is about to do anyway, shows how
+ * many there were. It takes a descriptor for a moment, which another thread could notice. */
+static void measure_recording(struct recorded_process *process)
+{
+    long statm = single_threaded() || tracer.exit_code
+                     ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC)
+                     : -1;
+    if (statm < 0)
+        return;
+    int64_t before = read_rss_bytes(statm);
+    bool released = recording_release_pages();
+    int64_t after = read_rss_bytes(statm);
+    SYS(close, statm);
+    if (released && after && before > after)
+        raise_atomically(&process->resident_bytes, before - after);
+}
+
+void usage_note_end(struct recorded_process *process)
+{
+    uint64_t peak_rss_bytes;
+    if (!read_usage(&process->end_cpu_ns, &peak_rss_bytes) ||
+        peak_rss_bytes <= inherited_peak_rss_bytes)
+        return;
+    process->peak_rss_bytes = peak_rss_bytes;
+    if (recording_share_is_unsure(recording.header, process,
+                                  (int64_t)(peak_rss_bytes - process->start_rss_bytes)))
+        measure_recording(process);
+}
