@@ -27,7 +27,8 @@ static long map_first_segment(long fd, uint64_t file_bytes, uint64_t open_bytes)
         SYS(munmap, start, bytes);
         start = -EPERM;
     }
-    if ((recording.wholly_accessible[0] = start == -EPERM))
+    recording.wholly_accessible[0] = start == -EPERM;
+    if (start == -EPERM)
         start = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (sys_failed(start))
         return start;
