@@ -41,19 +41,29 @@ static struct symbols symbols_of(const struct link_map *object)
 {
     struct symbols symbols = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        const void *table = table_at(object, entry->d_un.d_ptr);
-        if (entry->d_tag == DT_SYMTAB)
-            symbols.table = table;
-        else if (entry->d_tag == DT_STRTAB)
-            symbols.strings = table;
-        else if (entry->d_tag == DT_GNU_HASH)
-            symbols.gnu_hash = table;
-        else if (entry->d_tag == DT_HASH)
-            symbols.sysv_hash = table;
-        else if (entry->d_tag == DT_VERSYM)
-            symbols.versions = table;
-        else if (entry->d_tag == DT_VERDEF)
-            symbols.definitions = table;
+        uintptr_t address = entry->d_un.d_ptr;
+        switch (entry->d_tag) {
+        case DT_SYMTAB:
+            symbols.table = table_at(object, address);
+            break;
+        case DT_STRTAB:
+            symbols.strings = table_at(object, address);
+            break;
+        case DT_GNU_HASH:
+            symbols.gnu_hash = table_at(object, address);
+            break;
+        case DT_HASH:
+            symbols.sysv_hash = table_at(object, address);
+            break;
+        case DT_VERSYM:
+            symbols.versions = table_at(object, address);
+            break;
+        case DT_VERDEF:
+            symbols.definitions = table_at(object, address);
+            break;
+        default:
+            break;
+        }
     }
     return symbols;
 }

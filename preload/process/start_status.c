@@ -1,17 +1,17 @@
 #include "preload/process/start_status.h"
 
-#include <string.h>
-
 #include "preload/base/sys.h"
-#include "preload/format/values.h"
 
+/* Without libc's string functions, whose pages a short program may never need. */
 static bool number_after(const char *line, const char *label, int64_t *number)
 {
-    size_t length = strlen(label);
-    if (*line != *label || strncmp(line, label, length) != 0)
-        return false;
-    const char *digits = line + length + strcspn(line + length, "0123456789");
-    return value_parse_integer((struct span){digits, strcspn(digits, " ")}, number);
+    while (*label)
+        if (*line++ != *label++)
+            return false;
+    for (*number = 0; *line; line++)
+        if (*line >= '0' && *line <= '9')
+            *number = 10 * *number + (*line - '0');
+    return true;
 }
 
 static bool take_line(char *line, void *context)
@@ -33,7 +33,7 @@ static bool take_line(char *line, void *context)
 
 struct start_status start_status_read(void)
 {
-    static char buffer[2048];
+    char buffer[1536];
     struct start_status status = {.filters = FILTERS_UNKNOWN};
     sys_read_lines("/proc/self/status", buffer, sizeof buffer, take_line, &status);
     return status;

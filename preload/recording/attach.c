@@ -16,25 +16,27 @@ static uint64_t first_segment_bytes(void)
     return recording.file_bytes < SEGMENT_BYTES ? recording.file_bytes : SEGMENT_BYTES;
 }
 
-/* The header can be touched at once, and the rest when recording_find needs it, unless a sandbox
- * might not allow that. */
-static long map_first_segment(long fd, uint64_t file_bytes, uint64_t open_bytes)
+static long map_first_segment(long fd, uint64_t file_bytes)
 {
     recording.file_bytes = file_bytes;
-    size_t bytes = first_segment_bytes();
-    long start = seccomp_confined ? -EPERM : SYS(mmap, NULL, bytes, PROT_NONE, MAP_SHARED, fd, 0);
-    if (!sys_failed(start) && SYS(mprotect, start, open_bytes, PROT_READ | PROT_WRITE) < 0) {
-        SYS(munmap, start, bytes);
-        start = -EPERM;
-    }
-    recording.wholly_accessible[0] = start == -EPERM;
-    if (start == -EPERM)
-        start = SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    long start = SYS(mmap, NULL, first_segment_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (sys_failed(start))
         return start;
     recording.segments[0] = (char *)start;
-    recording.open_bytes = open_bytes;
     return 0;
+}
+
+/* Only if we will be allowed to open it again. */
+static void close_unreserved_part(void)
+{
+    char *start = recording.segments[0];
+    uint64_t bytes = first_segment_bytes(), reserved = recording.header->reserved_bytes;
+    reserved = reserved > sizeof *recording.header ? reserved : sizeof *recording.header;
+    recording.open_bytes = reserved < bytes ? reserved : bytes;
+    uint64_t open = round_up(recording.open_bytes, sys_page_bytes());
+    recording.wholly_accessible[0] =
+        seccomp_confined || SYS(mprotect, start, bytes, PROT_READ | PROT_WRITE) < 0 ||
+        (open < bytes && SYS(mprotect, start + open, bytes - open, PROT_NONE) < 0);
 }
 
 static void settle_in(long fd)
@@ -42,6 +44,7 @@ static void settle_in(long fd)
     SYS(madvise, recording.segments[0], first_segment_bytes(), MADV_DONTDUMP);
     /* The mapping keeps this lock, which tells the watcher that someone may still write. */
     SYS(flock, fd, LOCK_SH | LOCK_NB);
+    close_unreserved_part();
 }
 
 static uint64_t largest_file_bytes(const struct settings *settings)
@@ -82,7 +85,7 @@ static long lay_out(long fd, const struct settings *settings)
     if (result == 0)
         result = SYS(ftruncate, fd, file_bytes);
     if (result == 0)
-        result = map_first_segment(fd, file_bytes, reserved_bytes);
+        result = map_first_segment(fd, file_bytes);
     if (result < 0)
         return result;
 
@@ -125,7 +128,7 @@ static long join_open_file(long fd)
     if ((uint64_t)status.st_size < sizeof *recording.header ||
         (uint64_t)status.st_size > MAX_RECORDING_BYTES)
         return -EINVAL;
-    if ((result = map_first_segment(fd, status.st_size, sizeof *recording.header)) < 0)
+    if ((result = map_first_segment(fd, status.st_size)) < 0)
         return result;
     struct recording_header *header = (void *)recording.segments[0];
     if (memcmp(header->magic, RECORDING_MAGIC, sizeof header->magic) != 0 ||

@@ -21,9 +21,9 @@ extern struct recording {
     _Atomic uint64_t open_bytes;
     uint64_t slow_ticks; /* SLOW_NS */
     uint32_t ring_capacity;
-    struct recorded_process *writer; /* this process's record, once it has one */
-    char *_Atomic segments[MAX_SEGMENTS];
+    struct recorded_process *writer;              /* this process's record, once it has one */
     _Atomic bool wholly_accessible[MAX_SEGMENTS]; /* as a sandbox might not let us open it later */
+    char *_Atomic segments[MAX_SEGMENTS];
 } recording;
 
 /* Returns a zeroed record, or NULL when there is no room; the header's `trouble` then says why. */

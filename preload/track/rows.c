@@ -88,8 +88,13 @@ static bool find_in_tree(struct thread *thread, const struct row_wish *wish, uin
     *result = REF_OTHER;
     if (wish->flags & WISH_IN_PROCESS)
         return false;
-    if (LOAD(&header->row_count) < FREE_ROWS_IN_TREE)
+    uint32_t rows = LOAD(&tracer.row_count);
+    /* The few processes that grow large while the tree is small are spared its index for good. */
+    if (tracer.grew_first || LOAD(&header->row_count) < FREE_ROWS_IN_TREE) {
+        if (rows >= FREE_ROWS_IN_PROCESS && !tracer.grew_first)
+            tracer.grew_first = true;
         return !may_be_new(wish);
+    }
     _Atomic ref *place = trie_find(&header->index, key = key_in_tree(key));
     if (!place) {
         if (!may_be_new(wish))
@@ -98,7 +103,7 @@ static bool find_in_tree(struct thread *thread, const struct row_wish *wish, uin
         return false;
     }
     uint64_t quota = QUOTA_ROWS + tracer.process->heap_peak_bytes / HEAP_BYTES_PER_QUOTA_ROW;
-    uint32_t rows = LOAD(&tracer.row_count); /* one with very many may have added the key itself */
+    /* One with very many rows may have added the key itself. */
     if (rows < FIRST_ROWS || rows >= FREE_ROWS_IN_PROCESS ||
         wins(thread, wish, &tracer.rows_won, quota))
         return false;

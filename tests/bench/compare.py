@@ -1,0 +1,44 @@
+"""Times two builds against each other, and prints the ratios of this one's times to the other's."""
+import argparse
+import fnmatch
+from pathlib import Path
+
+from bench import spread
+from measure import time_once
+from workloads import Workload, workload
+
+HEAP_WORKLOADS = ["churn", "churn-threads", "python", "sqlite3", "g++"]
+OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn"]
+# A workload, a mode, and whether the wait for the trace counts.
+ROWS = [*((name, "default", False) for name in HEAP_WORKLOADS + OTHER_WORKLOADS),
+        *((name, "exact", False) for name in HEAP_WORKLOADS),
+        ("g++", "exact", True), ("ls", "default", True)]
+
+
+def compare(builds: list[Path], work: Workload, mode: str, to_trace: bool,
+            rounds: int) -> list[float]:
+    ratios = []
+    for number in range(rounds):
+        seconds = {build: time_once(build, work, mode, to_trace)[0]
+                   for build in (builds[::-1] if number % 2 else builds)}
+        ratios.append(seconds[builds[0]] / seconds[builds[1]])
+    return ratios
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("other", type=Path, help="the other build's folder")
+    parser.add_argument("rows", nargs="*", default=["*"], help="patterns, such as 'locks* default'")
+    options = parser.parse_args()
+    builds = [options.build.resolve(), options.other.resolve()]
+    for name, mode, to_trace in ROWS:
+        label = f"{name} {mode}{', to the finished trace' if to_trace else ''}"
+        if any(fnmatch.fnmatch(label, pattern) for pattern in options.rows):
+            ratios = compare(builds, workload(name, builds[0], 1.0), mode, to_trace, options.rounds)
+            print(f"| {label} | {spread(ratios)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
