@@ -20,12 +20,13 @@ enum frame_flag {
     FRAME_RUNTIME = 2, /* in libc or a language's runtime, or from a system header */
     FRAME_UNNAMED = 4, /* no symbol: `function` is "module+0xOFFSET" */
     FRAME_MARKER = 8,  /* no code: "[truncated]", "[other]" or "[no stack]" */
+    FRAME_INTERPRETED = 16,
 };
 
 /* One function at one call site. The inline levels of an address share its module and offset. */
 struct model_frame {
     uint64_t offset;  /* the return address, less the module's load bias */
-    module_id module; /* 0 for markers and generated code */
+    module_id module; /* 0 for markers, and for generated and interpreted code */
     string_id function, file;
     uint32_t line;
     uint16_t inline_depth; /* 0 for the physical function */

@@ -49,11 +49,25 @@ static struct place_frames describe_place(struct reader *reader, uint64_t place)
     return result;
 }
 
+static struct place_frames describe_interpreted(struct reader *reader, ref where)
+{
+    struct recorded_site site = reader_site(reader, where);
+    struct model_frame frame = {.function = reader_name(reader, site.name),
+                                .file = reader_name(reader, site.file),
+                                .line = site.line,
+                                .flags = FRAME_INTERPRETED};
+    VEC_PUSH(&reader->frames, model_add_frame(reader->model, frame));
+    return (struct place_frames){reader->frames.count - 1, 1,
+                                 matches_pattern(reader, model_string(reader->model, frame.file))};
+}
+
 static struct place_frames frames_of_place(struct reader *reader, uint64_t place)
 {
     uint32_t *position = map_slot(&reader->places, place);
     if (!*position) {
-        struct place_frames frames = describe_place(reader, place);
+        struct place_frames frames = place_kind(place) == PLACE_INTERPRETED
+                                         ? describe_interpreted(reader, (ref)place)
+                                         : describe_place(reader, place);
         VEC_PUSH(&reader->place_frames, frames);
         *position = reader->place_frames.count;
     }

@@ -3,16 +3,6 @@
 
 #include "export/recording/reader.h"
 
-static struct recorded_site site_at(struct reader *reader, ref where)
-{
-    struct recorded_site site = {.name = REF_OTHER};
-    size_t length;
-    const char *bytes = recording_name(reader->file, where, &length);
-    if (bytes && length == sizeof site)
-        memcpy(&site, bytes, sizeof site);
-    return site;
-}
-
 static uint64_t given_time(const struct reader *reader, uint64_t ns)
 {
     uint64_t shifted = least(ns, LARGEST_SANE) + reader->model->run.start_ns;
@@ -21,7 +11,7 @@ static uint64_t given_time(const struct reader *reader, uint64_t ns)
 
 static void add_slice(struct reader *reader, struct model_event event, ref where, struct args *args)
 {
-    struct recorded_site site = site_at(reader, where);
+    struct recorded_site site = reader_site(reader, where);
     event.name = reader_name(reader, site.name);
     event.category = CATEGORY_USER;
     if (site.file) {
@@ -171,7 +161,7 @@ void read_zone_totals(struct reader *reader, process_id process)
 {
     READER_EACH_ROW (listed, reader, process, ROW_ZONE) {
         const struct zone_row *row = listed->record;
-        struct recorded_site site = site_at(reader, listed->head.stack);
+        struct recorded_site site = reader_site(reader, listed->head.stack);
         struct model_zone zone = {
             .process = process,
             .name = reader_name(reader, site.name),

@@ -53,6 +53,16 @@ string_id reader_name(struct reader *reader, ref name)
                       : model_add_string(reader->model, "[other]");
 }
 
+struct recorded_site reader_site(struct reader *reader, ref where)
+{
+    struct recorded_site site = {.name = REF_OTHER};
+    size_t length;
+    const char *bytes = recording_name(reader->file, where, &length);
+    if (bytes && length == sizeof site)
+        memcpy(&site, bytes, sizeof site);
+    return site;
+}
+
 string_id reader_field(struct reader *reader, const char *field, size_t bytes)
 {
     return model_add_text(reader->model, field, strnlen(field, bytes));

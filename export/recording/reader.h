@@ -90,6 +90,7 @@ const void *reader_record_once(struct reader *reader, ref where, size_t bytes);
 uint64_t reader_time(const struct reader *reader, uint64_t ticks);
 uint64_t reader_duration(const struct reader *reader, uint64_t ticks);
 string_id reader_name(struct reader *reader, ref name);
+struct recorded_site reader_site(struct reader *reader, ref where);
 /* Of a name in a fixed field. */
 string_id reader_field(struct reader *reader, const char *field, size_t bytes);
 const struct reader_call *reader_call(struct reader *reader, uint16_t number);

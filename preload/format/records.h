@@ -50,13 +50,26 @@ static inline uint64_t place_offset(uint64_t place)
     return place_make(0, place);
 }
 
+enum place_kind { PLACE_NATIVE, PLACE_GENERATED, PLACE_INTERPRETED };
+
+/* In place of a module, above the ref of a site: a line of an interpreted program. */
+enum { INTERPRETED_MODULE = 0xffff };
+
+static inline enum place_kind place_kind(uint64_t place)
+{
+    return place_module(place) == INTERPRETED_MODULE ? PLACE_INTERPRETED
+           : place_module(place)                     ? PLACE_NATIVE
+                                                     : PLACE_GENERATED;
+}
+
 /* Hooks register their names, so adding a hook does not change the format. */
 struct recorded_call {
     char name[29];
     uint8_t traits, category, action;
 };
 
-/* The source of a zone, an instant or a counter. It is stored as the text of a name. */
+/* The source of a zone, an instant, a counter or an interpreted frame. It is stored as the text of
+ * a name. */
 struct recorded_site {
     ref name, category, function, file;
     int32_t line;

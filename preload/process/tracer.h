@@ -25,7 +25,7 @@ extern struct tracer {
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
     _Atomic uint32_t row_count, rows_won;
     _Atomic bool grew_first;
-    _Atomic uint64_t cached_stacks; /* the room in all its threads' caches */
+    _Atomic uint64_t cached_stacks; /* the extra room in its threads' caches */
     uint64_t inherited_descriptors; /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */

@@ -6,14 +6,15 @@
 
 enum {
     /* Until there are this many rows, nobody looks whether a key is new. */
-    FREE_ROWS_IN_PROCESS = 1 << 16,
+    FREE_ROWS_IN_PROCESS = 1 << 15,
     FREE_ROWS_IN_TREE = 1 << 18,
     FIRST_ROWS = 16, /* what every process may have, however large the tree */
 
     /* After that, one use of a shared row in this many wins a row of one's own, up to a quota. So
      * busy keys soon have one. A process with a larger heap has a larger quota. */
     LOTTERY_ODDS = 64,
-    QUOTA_ROWS = 256,
+    THREAD_QUOTA_ROWS = 128,
+    PROCESS_QUOTA_ROWS = 256,
     HEAP_BYTES_PER_QUOTA_ROW = 64 << 10,
 };
 
@@ -102,7 +103,8 @@ static bool find_in_tree(struct thread *thread, const struct row_wish *wish, uin
         trie_add(&header->index, key);
         return false;
     }
-    uint64_t quota = QUOTA_ROWS + tracer.process->heap_peak_bytes / HEAP_BYTES_PER_QUOTA_ROW;
+    uint64_t quota =
+        PROCESS_QUOTA_ROWS + tracer.process->heap_peak_bytes / HEAP_BYTES_PER_QUOTA_ROW;
     /* One with very many rows may have added the key itself. */
     if (rows < FIRST_ROWS || rows >= FREE_ROWS_IN_PROCESS ||
         wins(thread, wish, &tracer.rows_won, quota))
@@ -120,7 +122,7 @@ NOINLINE ref rows_get(struct thread *thread, const struct row_wish *wish)
         return (place = trie_add(index, key)) ? shared_row(thread, wish, place, ROW_OF_PROCESS) : 0;
     bool is_crowded = !single_threaded() && LOAD(&tracer.row_count) >= FREE_ROWS_IN_PROCESS;
     if (is_crowded && (place = trie_find(index, key)))
-        return wins(thread, wish, &thread->rows_won, QUOTA_ROWS)
+        return wins(thread, wish, &thread->rows_won, THREAD_QUOTA_ROWS)
                    ? new_row(thread, wish, ROW_OF_THREAD)
                    : shared_row(thread, wish, place, ROW_OF_PROCESS);
     ref result;

@@ -7,11 +7,11 @@
 
 enum {
     NO_STACK_KEY = 1,
-    /* A cache may always have the first. Beyond it, all threads together may have the second, and
-     * the third for each of the process's rows. */
+    /* A cache may always grow to the first, and by the second for each row that its thread owns.
+     * Beyond that, all of a process's threads together may have the third. */
     THREAD_CACHE_ENTRIES = 1024,
+    CACHE_ENTRIES_PER_ROW = 4,
     PROCESS_CACHE_ENTRIES = 1 << 19,
-    CACHE_ENTRIES_PER_ROW = 8,
 };
 
 bool stacks_walk_calls_out;
@@ -28,10 +28,9 @@ static struct cache_entry *remember(struct thread *thread, uint64_t key, ref sta
 {
     struct cache *cache = &thread->stacks;
     size_t entries = cache->mask + 1;
-    if (cache_is_full(cache) && entries >= THREAD_CACHE_ENTRIES && !single_threaded()) {
-        uint64_t allowed =
-            PROCESS_CACHE_ENTRIES + (uint64_t)CACHE_ENTRIES_PER_ROW * LOAD(&tracer.row_count);
-        if (LOAD(&tracer.cached_stacks) + entries <= allowed)
+    if (cache_is_full(cache) && !single_threaded() &&
+        entries >= THREAD_CACHE_ENTRIES + CACHE_ENTRIES_PER_ROW * thread->rows.count) {
+        if (LOAD(&tracer.cached_stacks) + entries <= PROCESS_CACHE_ENTRIES)
             tracer.cached_stacks += entries;
         else
             cache_reset(cache);

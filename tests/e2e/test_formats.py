@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import struct
 import subprocess
 
 import pytest
@@ -23,6 +24,9 @@ SAMPLE_PROFILES = {
     "wait": ["server;[truncated];plugin 70"],
     "io": ["helper;main;store 100", "server;main;load;parse 400"],
 }
+
+# Of a recording of version 2.
+HEADER_BYTES, STACKS_AT, STACK_BUCKETS, REF_BYTES, SITE_BYTES = 550144, 287976, 1 << 16, 16, 20
 
 
 def export(lab, name, *flags):
@@ -205,6 +209,22 @@ def test_a_stored_trace_of_version_2_counts_its_folded_processes(lab):
     assert lab.files()["/dev/null"]["written_bytes"] == 10000
     assert lab.column("select name from process where name glob '*folded*'") == [
         f"sh ({report['folded_processes']:,} folded)"]
+
+
+def test_an_interpreted_frame_is_named_by_its_site(lab):
+    """The stored recording has a site, its zone's. Every stack's innermost frame becomes that."""
+    stored = ROOT / "tests" / "compat" / "version-2.recording.gz"
+    data = bytearray(gzip.decompress(stored.read_bytes()))
+    site = next(at for at in range(HEADER_BYTES, len(data), REF_BYTES)
+                if struct.unpack_from("<I", data, at + 8) == (SITE_BYTES,)
+                and struct.unpack_from("<I", data, at + 8 + SITE_BYTES) == (13,))
+    for stack in filter(None, struct.unpack_from(f"<{STACK_BUCKETS}I", data, STACKS_AT)):
+        struct.pack_into("<Q", data, stack * REF_BYTES + 16, 0xffff << 48 | site // REF_BYTES)
+    (lab.work / "edited.recording").write_bytes(data)
+    lab.recover("edited.recording")
+    leak = lab.report()["top"]["leaked"][0]
+    assert (leak["function"], leak["file"], leak["line"]) == ("leak", "tiny.c", 13)
+    assert lab.leaks()["leak"] == 5000
 
 
 def test_a_stored_trace_of_version_1_opens_whole(lab):
