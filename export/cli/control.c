@@ -81,7 +81,6 @@ static int set_paused(const struct arguments *arguments, bool paused)
     struct recording_file file;
     if (!open_recording_of(arguments->operands[0], &file, &error))
         return command_fail(&error);
-    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): fail() always gives false */
     if (recording_scope(file.header).paused == paused) {
         terminal_say("recording was already %s", paused ? "stopped" : "on");
     } else {

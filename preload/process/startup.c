@@ -67,7 +67,7 @@ static void join_named(const char *path, char *found)
     if (ancestors_find_recording(image.start.parent_pid, found)) {
         join(found);
     } else if (image.start.parent_pid && !(image.start.filters && image.start.no_new_rights)) {
-        SAY(RECORDING_VARIABLE " names ", path, ", which is ",
+        SAY(RECORDING_VARIABLE, " names ", path, ", which is ",
             result == -ENOENT ? "gone" : "not a recording of this version",
             "; running untraced (unset it to start a new trace)");
         image.heads_tree = true;

@@ -22,7 +22,8 @@ def measure(build: Path, workers: str, count: int, kind: str, keys: int) -> list
         conversion = run([str(build / "libtrace"), "recover", "kept", "-o", "trace"], folder)
         disk_bytes = os.stat(folder / "kept").st_blocks * 512
     return [f"{count:,} {workers}, {keys:,} {kind}", f"{rss_kb / 1024:.0f}",
-            f"{disk_bytes / MB:.0f}", f"{conversion.seconds:.1f}", f"{conversion.peak_bytes / MB:.0f}"]
+            f"{disk_bytes / MB:.0f}", f"{conversion.seconds:.1f}",
+            f"{conversion.peak_bytes / MB:.0f}"]
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ def test_the_library_exports_only_hooks_and_its_api(lab):
     hookable = set().union(*(defined_symbols(lab, need_library(name))
                              for name in ("libc.so.6", "libstdc++.so.6")))
     hookable |= {"free_sized", "free_aligned_sized"}  # C23
-    hookable |= {"openat2", "pidfd_open", "pidfd_getfd", "pidfd_spawn", "pidfd_spawnp"}  # recent glibc
+    hookable |= {"openat2", "pidfd_open", "pidfd_getfd", "pidfd_spawn", "pidfd_spawnp"}  # recent
     hookable |= {"io_uring_queue_init", "io_uring_queue_init_params"}  # liburing
     hookable |= {"__asan_default_options"}
     exported = defined_symbols(lab, lab.library)

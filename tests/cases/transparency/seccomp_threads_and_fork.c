@@ -8,8 +8,6 @@
 
 #include "tests/cases/sandbox.h"
 
-#define KILL(name) WHEN(SYS_##name, SECCOMP_RET_KILL_PROCESS)
-
 NOINLINE void leak_in_thread(void)
 {
     void *p = malloc(20000);
@@ -34,9 +32,10 @@ static void *worker(void *arg)
 
 int main(void)
 {
-    CONFINE(KILL(gettid), KILL(getpid), KILL(getppid), KILL(tgkill), KILL(prctl), KILL(getcwd),
-            KILL(readlinkat), KILL(getrusage), KILL(ppoll), KILL(mremap), KILL(prlimit64),
-            KILL(process_vm_readv), KILL(msync), KILL(mincore), RETURN(SECCOMP_RET_ALLOW));
+    CONFINE(KILL(SYS_gettid), KILL(SYS_getpid), KILL(SYS_getppid), KILL(SYS_tgkill),
+            KILL(SYS_prctl), KILL(SYS_getcwd), KILL(SYS_readlinkat), KILL(SYS_getrusage),
+            KILL(SYS_ppoll), KILL(SYS_mremap), KILL(SYS_prlimit64), KILL(SYS_process_vm_readv),
+            KILL(SYS_msync), KILL(SYS_mincore), RETURN(SECCOMP_RET_ALLOW));
     for (int i = 0; i < 8; i++)
         join(start(worker, NULL));
     pid_t pid = fork();
