@@ -6,6 +6,7 @@
 #pragma once
 
 #include "export/base/units.h"
+#include "export/model/scan.h"
 #include "export/model/totals.h"
 
 /* ---- Code ---- */
@@ -69,6 +70,7 @@ struct model_process {
     uint64_t peak_rss_bytes, cpu_ns;
     struct model_heap heap;
     uint64_t peak_mapped_bytes; /* the most at once, or 0 if unknown; a group has the sum */
+    struct model_scan scan;
     bool is_group;
     struct {
         uint32_t count, execs; /* those that ended in an exec are in both */

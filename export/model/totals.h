@@ -84,6 +84,33 @@ static const struct field heap_site_fields[] = {
 
 bool heap_site_is_possible(const void *row);
 
+/* ---- What a scan found ---- */
+
+/* For the tracked blocks, streams and mappings that one stack had made. Only the whole run has
+ * these, and only where some figure is not 0. */
+struct model_scan_site {
+    process_id process;
+    stack_id stack;
+    uint64_t unreachable_bytes, unreachable_blocks; /* of its own blocks */
+    /* The lost structures that a block of this stack held, with all that was in them. So each
+     * unreachable block counts once here too, and perhaps for another stack. */
+    uint64_t structures, lost_bytes, lost_blocks;
+    uint64_t dropped_streams; /* that its call opened, and only libc still points to */
+    /* Of its live blocks, and of its mappings, the bytes that were not in memory or swap. */
+    uint64_t untouched_bytes, untouched_mapped_bytes;
+    /* For the stacks with the most reachable bytes, the usual path to them: a variable or another
+     * root, and then the function that allocated each block on the way, a line each. */
+    string_id retained_by;
+    bool estimated;
+};
+
+#define ROW struct model_scan_site
+static const struct field scan_site_fields[] = {
+    PROCESS_KEY, STACK_KEY, SUM(unreachable_bytes), SUM(unreachable_blocks), SUM(structures),
+    SUM(lost_bytes), SUM(lost_blocks), SUM(dropped_streams), SUM(untouched_bytes),
+    SUM(untouched_mapped_bytes), FIELD(retained_by, ROLE_MAX, IS_STRING), ANY(estimated), {0}};
+#undef ROW
+
 /* ---- Calls ---- */
 
 /* Categories: mmap, io, lock and wait. A copy counts twice: as a read of its source, and as a write
@@ -158,6 +185,7 @@ struct totals {
     VEC(struct model_call_total) call_totals;
     VEC(struct model_zone) zones;
     VEC(struct model_opening) openings;
+    VEC(struct model_scan_site) scan_sites;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
 };
 
@@ -167,6 +195,7 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, call_totals, call_total_fields),
     TABLE(struct totals, zones, zone_fields),
     TABLE(struct totals, openings, opening_fields),
+    TABLE(struct totals, scan_sites, scan_site_fields),
 };
 
 enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };

@@ -1,0 +1,34 @@
+/* What the scan for unreachable blocks found in one process, or why there was none. */
+#pragma once
+
+#include <stdint.h>
+
+/* Traces store these numbers: only append. */
+enum scan_outcome {
+    SCAN_UNKNOWN, /* the trace is older than the scan, or the process was not traced */
+    SCAN_DONE,
+    SCAN_OFF,
+    SCAN_PASSED_OVER, /* by `--leaks auto`, for what it would have cost */
+    SCAN_REFUSED,
+    SCAN_KILLED,
+    SCAN_EXECUTED,
+    SCAN_RUNNING,
+    SCAN_OTHER_ALLOCATOR,
+    SCAN_NO_MEMORY,
+    SCAN_THREADS_RAN_ON,
+    SCAN_HEAP_UNSEEN,
+    SCAN_NO_WATCHER,
+    SCAN_OUTCOMES,
+};
+
+/* Why a process was not scanned, to follow "not scanned: ". */
+const char *scan_outcome_reason(enum scan_outcome outcome);
+
+/* The figures are 0 unless the outcome is SCAN_DONE. */
+struct model_scan {
+    uint8_t outcome;
+    uint64_t unreachable_bytes;    /* the sum over its scan sites */
+    uint64_t allocator_free_bytes; /* what malloc held free, resident or not */
+    /* Its RSS at the scan, without libtrace's own, and three parts of that. */
+    uint64_t rss_bytes, rss_live_bytes, rss_free_bytes, rss_mapped_bytes;
+};
