@@ -8,16 +8,6 @@
 
 enum { MAX_STACKS = 3, MAX_STACK_WEIGHT_RATIO = 10 };
 
-enum {
-    MIN_SERVICE_WAITS = 8,
-    MIN_INSTALLED_SERVICE_WAITS = 100,
-    MAX_BRIEF_NS = SECOND / 2,
-    MAX_BRIEF_INSTALLED_SECONDS = 10,
-    MAX_BRIEF_BYTES = 12 * MB,
-    MAX_BRIEF_INSTALLED_BYTES = 64 * MB,
-    MAX_BRIEF_INSTALLED_SERVICE_BYTES = 16 * MB,
-};
-
 struct finding *analysis_add(struct analysis *analysis, struct finding finding, const char *format,
                              ...)
 {
@@ -89,35 +79,11 @@ double subject_progress(const struct subject *subject, uint64_t time_ns)
     return length_ns ? fmin((double)time_between(start_ns, time_ns) / (double)length_ns, 1) : 1;
 }
 
-/* A program that serves requests waits for them, or frees what each one needed. */
-static bool works_in_rounds(const struct subject *subject)
+const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack)
 {
-    struct heap_flow sum = {0};
-    VEC_EACH (site, &subject->sites) {
-        sum.allocated_bytes += (*site)->at_peak.allocated_bytes;
-        sum.freed_bytes += (*site)->at_peak.freed_bytes;
-        sum.allocations += (*site)->at_peak.allocations;
-        sum.frees += (*site)->at_peak.frees;
-    }
-    const struct model_heap *heap = &subject->process->heap;
-    return subject->waits >= MIN_SERVICE_WAITS || sum.frees > sum.allocations / 2 ||
-           sum.freed_bytes > sum.allocated_bytes / 3 * 2 ||
-           heap->allocated_bytes / 4 > heap->peak_bytes;
-}
-
-bool subject_is_brief_command(const struct analysis *analysis, const struct subject *subject,
-                              frame_id culprit, double bytes)
-{
-    const struct model_process *process = subject->process;
-    if (process->end != END_EXIT && process->end != END_EXEC)
-        return subject->active_end_ns < process->end_ns && !works_in_rounds(subject);
-    /* Compilers and the like are built that way, and a busy machine must not change the verdict. */
-    bool waits = subject->waits >= MIN_INSTALLED_SERVICE_WAITS;
-    uint64_t length_ns = process->cpu_ns && !waits ? process->cpu_ns : subject->lifetime_ns;
-    if (program_is_installed(&analysis->program, culprit))
-        return length_ns / SECOND < MAX_BRIEF_INSTALLED_SECONDS &&
-               bytes < (waits ? MAX_BRIEF_INSTALLED_SERVICE_BYTES : MAX_BRIEF_INSTALLED_BYTES);
-    return length_ns < MAX_BRIEF_NS && bytes < MAX_BRIEF_BYTES && !works_in_rounds(subject);
+    static const struct model_scan_site nothing;
+    uint32_t place = map_get(&subject->scan_places, stack);
+    return place ? subject->scan_sites.items[place - 1] : &nothing;
 }
 
 struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit)

@@ -24,11 +24,13 @@ struct subject {
     uint64_t lifetime_ns;
     uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
     uint64_t waits;         /* sleeps, polls and the like */
-    uint32_t threads;
+    uint32_t threads, children;
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;
     VEC(const struct model_opening *) openings;
     VEC(const struct model_blocked *) blocked;
+    VEC(const struct model_scan_site *) scan_sites;
+    struct map scan_places; /* by stack, its place among those, plus one */
     const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
     size_t first_finding;
 };
@@ -69,9 +71,8 @@ double severity_between(double amount, double slight, double grave);
 /* How far through the subject's active life a time is, from 0 to 1. */
 double subject_progress(const struct subject *subject, uint64_t time_ns);
 
-/* Whether its memory is that of a command that does one job and leaves the freeing to exit. */
-bool subject_is_brief_command(const struct analysis *analysis, const struct subject *subject,
-                              frame_id culprit, double bytes);
+/* What the scan found for a stack; all zeros if nothing, or if there was none. */
+const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack);
 
 /* The sum of a culprit whose suspects' rows are call totals. */
 struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit);

@@ -1,4 +1,6 @@
 /* Runs each rule on each process, and ranks what they find. */
+#include <math.h>
+
 #include "export/analysis/analysis.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
@@ -54,6 +56,11 @@ static struct subject *gather_subjects(const struct model *model)
         VEC_PUSH(&subjects[opening->process].openings, opening);
     VEC_EACH (call, &model->blocked)
         VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
+    VEC_EACH (site, &model->totals.scan_sites) {
+        struct subject *subject = &subjects[site->process];
+        VEC_PUSH(&subject->scan_sites, site);
+        *map_slot(&subject->scan_places, site->stack) = subject->scan_sites.count;
+    }
     /* NOLINTEND(bugprone-sizeof-expression) */
     VEC_EACH (thread, &model->threads)
         subjects[thread->process].threads++;
@@ -65,6 +72,7 @@ static struct subject *gather_subjects(const struct model *model)
         subject->process = &model->processes.items[id];
         subject->lifetime_ns = time_between(subject->process->start_ns, subject->process->end_ns);
         subject->active_end_ns = active_end_ns(subject);
+        subjects[subject->process->parent].children++;
     }
     return subjects;
 }
@@ -83,8 +91,22 @@ static void examine_processes(struct analysis *analysis)
         VEC_FREE(&subject->totals);
         VEC_FREE(&subject->openings);
         VEC_FREE(&subject->blocked);
+        VEC_FREE(&subject->scan_sites);
+        map_free(&subject->scan_places);
     }
     free(subjects);
+}
+
+/* Memory that is kept may yet be of use, so growth that is lost comes before it at any size. */
+static void put_lost_growth_first(struct findings *findings)
+{
+    double most = 0;
+    VEC_EACH (finding, &findings->list)
+        if (finding->kind == FINDING_GROWTH && finding->reach != REACH_LOST)
+            most = fmax(most, finding->severity);
+    VEC_EACH (finding, &findings->list)
+        if (finding->kind == FINDING_GROWTH && finding->reach == REACH_LOST)
+            finding->severity = fmax(finding->severity, nextafter(most, 1));
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -92,6 +114,10 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     if (a->severity != b->severity)
         return COMPARE(b->severity, a->severity);
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    if (a->kind != FINDING_UNSEEN && a->amount != b->amount)
+        return COMPARE(b->amount, a->amount);
     return a->process != b->process ? COMPARE(a->process, b->process)
                                     : strcmp(a->message, b->message);
 }
@@ -127,7 +153,8 @@ static void merge_processes(const struct model *model, struct findings *findings
     VEC_EACH (finding, &findings->list) {
         bool unseen = finding->kind == FINDING_UNSEEN;
         uint64_t what = unseen ? finding->amount : frame_function(model, finding->frame);
-        uint32_t *row = map_slot(&rows, what << 8 | finding->kind);
+        uint32_t *row =
+            map_slot(&rows, what << 9 | (finding->reach == REACH_LOST) << 8 | finding->kind);
         if (*row && (unseen || findings->list.items[*row - 1].process != finding->process)) {
             others[*row - 1]++;
             if (!unseen)
@@ -163,6 +190,7 @@ void findings_build(const struct model *model, const struct suppressions *suppre
         if (finding_specs[kind].rule->examine_run)
             finding_specs[kind].rule->examine_run(&analysis);
     examine_processes(&analysis);
+    put_lost_growth_first(findings);
     VEC_SORT(&findings->list, compare_findings);
     merge_processes(model, findings);
     program_free(&analysis.program);
@@ -175,6 +203,22 @@ void findings_free(struct findings *findings)
         finding_free(finding);
     VEC_FREE(&findings->list);
     VEC_FREE(&findings->others);
+}
+
+char **finding_path(const struct model *model, const struct finding *finding)
+{
+    if (!finding->retained_by)
+        return NULL;
+    char *lines = concat(model_string(model, finding->retained_by), "\n",
+                         model_string(model, frame_function(model, finding->frame)), NULL);
+    VEC(char *) names = {0};
+    /* A list's links all come from one function. */
+    for (char *rest = lines, *name; (name = strsep(&rest, "\n"));)
+        if (*name && (names.count < 2 || strcmp(name, *VEC_LAST(&names)) != 0))
+            VEC_PUSH(&names, xstrdup(name));
+    VEC_PUSH(&names, NULL);
+    free(lines);
+    return names.items;
 }
 
 bool findings_need_counters(const struct model *model)

@@ -6,6 +6,8 @@
 #include "export/analysis/trend.h"
 #include "export/model/model.h"
 
+enum reach { REACH_UNKNOWN, REACH_KEPT, REACH_LOST };
+
 struct finding {
     enum finding_kind kind;
     process_id process; /* may be 0 for FINDING_UNSEEN */
@@ -14,7 +16,9 @@ struct finding {
     uint64_t amount;    /* in the kind's unit */
     double severity;    /* from 0 to 1, comparable between kinds */
     bool estimated;
-    struct trend trend; /* may be empty */
+    enum reach reach;      /* of memory */
+    string_id retained_by; /* of kept memory, as in a scan site; may be 0 */
+    struct trend trend;    /* may be empty */
     VEC(struct finding_stack {
         stack_id stack;
         char *caption; /* may be NULL */
@@ -26,6 +30,16 @@ struct findings {
     VEC(struct finding) list; /* most serious first */
     VEC(process_id) others;   /* that share one of those faults, the worst first */
 };
+
+/* Whether it is of one of these kinds, a bit for each. Unreachable growth is a leak too. */
+static inline bool finding_is_among(const struct finding *finding, unsigned kinds)
+{
+    return kinds >> finding->kind & 1 ||
+           (finding->reach == REACH_LOST && kinds >> FINDING_LEAK & 1);
+}
+
+/* The names on the way from a root to the function to fix, or NULL. Release it with freeargv. */
+char **finding_path(const struct model *model, const struct finding *finding);
 
 /* Reads the totals and the counters, but no events. `suppressions` may be NULL. */
 void findings_build(const struct model *model, const struct suppressions *suppressions,

@@ -8,6 +8,7 @@
 #define FINDINGS(X)                              \
     X(DEADLOCK, "deadlock", rule_deadlock)       \
     X(FD_LEAK, "fd-leak", rule_fd_leak)          \
+    X(LEAK, "leak", rule_leak)                   \
     X(GROWTH, "growth", rule_growth)             \
     X(PEAK, "peak", rule_peak)                   \
     X(CONTENTION, "contention", rule_contention) \

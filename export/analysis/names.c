@@ -6,19 +6,13 @@
 
 enum { MAX_WORDS = 12, WORD_BYTES = 24 };
 
-/* Each list has a space on both sides of each word. */
+/* The stacks show a wrapper only if some caller of it is innocent. These words are for the one
+ * with a single caller, and for rankings. Each list has a space on both sides of each word. */
 static const char ALLOCATORS[] = " malloc calloc realloc strdup strndup memdup memalign asprintf ";
 static const char OPERATIONS[] =
-    " alloc allocate allocator reallocate zalloc new dup duplicate copy clone grow reserve resize"
-    " expand extend ensure push append insert put add emplace get take grab make create init"
-    " mmap map lock unlock rdlock wrlock trylock acquire release enter leave guard locker"
-    " open fopen opendir openat socket read write pread pwrite send recv readn writen printf ";
+    " alloc new dup grow reserve resize push append add mmap lock open fopen read write ";
 static const char FILLERS[] =
-    " mem memory heap bytes block chunk page pages pool arena slab buf buffer strbuf str string"
-    " vec vector array list hash node obj object capacity cap room space back mutex spin spinlock"
-    " rw rwlock scoped shared exclusive file fd dir safe checked must try or die fail abort raw"
-    " zero zeroed aligned anon all full fully exact exactly retry do my sys os util utils impl"
-    " internal wrap wrapper helper dyn small operator ";
+    " mem buf buffer str strbuf string vec vector array list back mutex file safe checked all ";
 
 struct words {
     char items[MAX_WORDS][WORD_BYTES];

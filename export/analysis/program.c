@@ -1,38 +1,32 @@
 #include "export/analysis/program.h"
 
-#include <fnmatch.h>
-
 #include "export/base/utf8.h"
 #include "symbolize/base/memory.h"
 
-enum origin { ORIGIN_USER, ORIGIN_SYSTEM_PROGRAM, ORIGIN_SYSTEM_LIBRARY };
+/* As far as its frames show. */
+enum module_trait { MODULE_SHARED = 1, MODULE_HAS_LINES = 2, MODULE_STRIPPED = 4 };
 
 /* Further from `main` than this, the library is the program and `main` only starts it. */
 enum { MAX_LIBRARY_DEPTH_UNDER_MAIN = 16 };
 enum { MAX_UNNAMED_FRAMES = 3 };
-
-static enum origin origin_of(const char *path)
-{
-    static const char *const folders[] = {"/usr/lib*", "/lib*/*", "/usr/bin/*",
-                                          "/bin/*",    "/sbin/*", "/usr/sbin/*"};
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (fnmatch(folders[i], path, 0) == 0)
-            return strstr(lbasename(path), ".so") ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_SYSTEM_PROGRAM;
-    return ORIGIN_USER;
-}
 
 void program_init(struct program *program, const struct model *model)
 {
     *program =
         (struct program){model, xcalloc(model->strings.count, 1), xcalloc(model->modules.count, 1)};
     for (module_id id = 1; id < model->modules.count; id++)
-        program->module_origins[id] = origin_of(model_string(model, model->modules.items[id].path));
+        if (strstr(lbasename(model_string(model, model->modules.items[id].path)), ".so"))
+            program->module_traits[id] = MODULE_SHARED;
+    VEC_EACH (frame, &model->frames)
+        program->module_traits[frame->module] |=
+            (frame->line ? MODULE_HAS_LINES : 0) |
+            (frame->flags & FRAME_UNNAMED ? MODULE_STRIPPED : 0);
 }
 
 void program_free(struct program *program)
 {
     free(program->name_classes);
-    free(program->module_origins);
+    free(program->module_traits);
 }
 
 static const struct model_frame *frame_at(const struct program *program, stack_id stack,
@@ -55,7 +49,7 @@ static uint32_t next_outside(const struct program *program, stack_id stack, uint
 uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth)
 {
     module_id module = frame_at(program, stack, depth)->module;
-    if (program->module_origins[module] == ORIGIN_USER)
+    if (!module)
         return depth;
     for (uint32_t outer = depth; outer <= depth + MAX_UNNAMED_FRAMES; outer++) {
         const struct model_frame *frame = frame_at(program, stack, outer);
@@ -68,14 +62,21 @@ uint32_t program_nearest_named(const struct program *program, stack_id stack, ui
     return depth;
 }
 
+static unsigned traits_at(const struct program *program, stack_id stack, uint32_t depth)
+{
+    return program->module_traits[frame_at(program, stack, depth)->module];
+}
+
+/* A library without source lines is another's work if it is stripped, or if its caller has them. */
 static uint32_t first_outside_libraries(const struct program *program, stack_id stack)
 {
     uint32_t first = next_outside(program, stack, 0, 0), depth = first;
-    while (program->module_origins[frame_at(program, stack, depth)->module] ==
-           ORIGIN_SYSTEM_LIBRARY)
+    while ((traits_at(program, stack, depth) & (MODULE_SHARED | MODULE_HAS_LINES)) == MODULE_SHARED)
         depth = next_outside(program, stack, depth + 1, 0);
     if (depth == first || depth == NO_DEPTH ||
-        frame_at(program, stack, depth)->flags & FRAME_UNNAMED)
+        frame_at(program, stack, depth)->flags & FRAME_UNNAMED ||
+        !(traits_at(program, stack, first) & MODULE_STRIPPED ||
+          traits_at(program, stack, depth) & MODULE_HAS_LINES))
         return first;
     const char *name = model_string(program->model, frame_at(program, stack, depth)->function);
     bool only_starts = strcmp(name, "_start") == 0 ||
@@ -120,11 +121,6 @@ enum name_class program_name_class(const struct program *program, frame_id id)
 bool program_is_main(const struct program *program, frame_id frame)
 {
     return strcmp(model_string(program->model, frame_function(program->model, frame)), "main") == 0;
-}
-
-bool program_is_installed(const struct program *program, frame_id frame)
-{
-    return program->module_origins[program->model->frames.items[frame].module] != ORIGIN_USER;
 }
 
 /* How much of a name to show: it is cut between characters. */

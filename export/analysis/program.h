@@ -7,8 +7,8 @@
 /* What has been worked out about a model's functions and modules. */
 struct program {
     const struct model *model;
-    uint8_t *name_classes;   /* by string; 0 until asked for */
-    uint8_t *module_origins; /* by module */
+    uint8_t *name_classes;  /* by string; 0 until asked for */
+    uint8_t *module_traits; /* by module */
 };
 
 void program_init(struct program *program, const struct model *model);
@@ -36,9 +36,9 @@ static inline bool stack_is_runtimes_own(const struct model *model, stack_id sta
 enum { NO_DEPTH = 1 << 30 };
 
 /* The depth of the innermost frame outside the runtime and, if the program has a named frame
- * further out, outside the system's libraries. NO_DEPTH if there is none. */
+ * further out, outside the libraries that came without their source. NO_DEPTH if there is none. */
 uint32_t program_first_own(const struct program *program, stack_id stack);
-/* A stripped system module still names what it exports. Returns the depth of such a frame just
+/* A stripped module still names what it exports. Returns the depth of such a frame just
  * outside an unnamed one, or else `depth`. program_first_own includes this step. */
 uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth);
 /* The depth of the next frame outwards that is in another function and not the runtime's. */
@@ -48,8 +48,6 @@ uint32_t program_find(const struct program *program, stack_id stack, string_id f
 
 enum name_class program_name_class(const struct program *program, frame_id frame);
 bool program_is_main(const struct program *program, frame_id frame);
-/* Whether it came with the system, as opposed to being built by the user. */
-bool program_is_installed(const struct program *program, frame_id frame);
 
 struct place {
     char text[400];

@@ -100,12 +100,12 @@ static bool add_rule(struct suppressions *suppressions, char *line)
         return false;
     *colon = '\0';
     const char *type = trimmed(line), *pattern = trimmed(colon + 1);
-    enum finding_kind kind =
-        strcasecmp(type, "leak") ? finding_kind_named(type, strlen(type)) : FINDING_GROWTH;
+    enum finding_kind kind = finding_kind_named(type, strlen(type));
     if (kind == FINDING_KINDS || kind == FINDING_UNSEEN || !*pattern)
         return false;
+    unsigned kinds = 1u << kind | (kind == FINDING_LEAK) << FINDING_GROWTH;
     VEC_PUSH(&suppressions->rules,
-             (struct suppression){kind, glob_for(pattern, "*"),
+             (struct suppression){kinds, glob_for(pattern, "*"),
                                   strpbrk(pattern, "<([") ? function_glob_for(pattern) : NULL});
     return true;
 }
@@ -158,7 +158,7 @@ static unsigned kinds_for(const struct suppressions *suppressions, const char *t
         if (*text &&
             (!fnmatch(rule->glob, text, 0) || (is_function && rule->function_glob &&
                                                !fnmatch(rule->function_glob, text, FNM_EXTMATCH))))
-            kinds |= 1u << rule->kind;
+            kinds |= rule->kinds;
     return kinds;
 }
 

@@ -1,5 +1,5 @@
 /* Stacks that the user does not want to hear about, in LeakSanitizer's `leak:pattern` format. A
- * finding's kind may stand in place of `leak`, which means `growth`. */
+ * finding's kind may stand in place of `leak`, which covers `growth` too. */
 #pragma once
 
 #include "export/analysis/kind.h"
@@ -9,7 +9,7 @@
 /* A zeroed one is empty. */
 struct suppressions {
     VEC(struct suppression {
-        enum finding_kind kind;
+        unsigned kinds;             /* a bit for each */
         char *glob, *function_glob; /* the second is for a C++ name; may be NULL */
     })
     rules;

@@ -1,3 +1,4 @@
+#include "export/analysis/coverage.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
@@ -82,8 +83,13 @@ static void warn(const struct model *model, const struct request *request)
     VEC_EACH (note, &model->notes)
         if (note->kind == NOTE_DAMAGE)
             terminal_say("%s", model_string(model, note->message));
-    if (request->format->write_profile &&
-        !measure_next(model, request->measure, &(struct tally){0}))
+    if (!request->format->write_profile)
+        return;
+    struct coverage coverage = coverage_of(model, 0);
+    if (request->measure->source == SOURCE_SCAN && (coverage.unscanned || !coverage.scanned))
+        terminal_say("%s not scanned: %s", coverage.scanned ? "some processes were" : "the run was",
+                     coverage.reason);
+    else if (!measure_next(model, request->measure, &(struct tally){0}))
         terminal_say("the trace has nothing for --profile %s", request->measure->profile.name);
 }
 

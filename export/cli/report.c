@@ -8,10 +8,13 @@
 #include "export/report/text_report.h"
 #include "preload/format/values.h"
 
+static const uint64_t MAX_UNSCANNED_RISE_BYTES = 64 << 20;
+
 struct request {
     struct report_options options;
     struct suppressions suppressions;
     unsigned failing_kinds; /* a bit for each */
+    unsigned named_kinds;   /* those of them that are not there only through `any` */
 };
 
 static bool add_failing_kinds(struct request *request, const char *names, struct error *error)
@@ -20,13 +23,15 @@ static bool add_failing_kinds(struct request *request, const char *names, struct
     unsigned kinds = 0;
     while (span_next_item(&list, &item)) {
         enum finding_kind kind = finding_kind_named(item.data, item.length);
-        if (kind < FINDING_KINDS)
+        if (kind < FINDING_KINDS) {
             kinds |= 1u << kind;
-        else if (span_is(item, "any"))
+            request->named_kinds |= 1u << kind;
+        } else if (span_is(item, "any")) {
             kinds = ~0u;
-        else if (item.length)
+        } else if (item.length) {
             return fail(error, "--fail-on takes " FINDING_CHOICES ", not '%.*s'", (int)item.length,
                         item.data);
+        }
     }
     request->failing_kinds |= kinds;
     return kinds || fail(error, "--fail-on needs some of " FINDING_CHOICES);
@@ -76,12 +81,36 @@ static bool load(const char *given, const char *capture, int32_t pid, struct mod
     return loaded;
 }
 
-/* A gate must not pass because the evidence was cut off. */
-static int judge(const struct report *report, unsigned failing_kinds)
+/* Says why, if a kind that was asked for by name cannot be ruled out. */
+static bool lacks_scan(const struct coverage *coverage, unsigned named_kinds)
 {
+    if (named_kinds >> FINDING_LEAK & 1 && !coverage_is_full(coverage)) {
+        if (coverage->scanned)
+            terminal_say("--fail-on leak cannot pass, since %s process%s not scanned: %s",
+                         COUNT(coverage->passed_over),
+                         coverage->passed_over == 1 ? " was" : "es were", coverage->reason);
+        else
+            terminal_say("--fail-on leak cannot pass, since the run was not scanned: %s",
+                         coverage->reason);
+        return true;
+    }
+    if (!(named_kinds >> FINDING_GROWTH & 1) || coverage->rise_bytes < MAX_UNSCANNED_RISE_BYTES)
+        return false;
+    const struct model_process *riser = &coverage->model->processes.items[coverage->riser];
+    terminal_say(
+        "--fail-on growth cannot pass, since %s (pid %d) rose by %s and was not scanned: %s",
+        model_string(coverage->model, riser->name), riser->pid, BYTES(coverage->rise_bytes),
+        scan_outcome_reason(riser->scan.outcome));
+    return true;
+}
+
+/* A gate must not pass because the evidence was cut off. */
+static int judge(const struct report *report, const struct request *request)
+{
+    unsigned failing_kinds = request->failing_kinds;
     fflush(stdout);
     VEC_EACH (finding, &report->findings.list)
-        if (failing_kinds >> finding->kind & 1) {
+        if (finding_is_among(finding, failing_kinds)) {
             terminal_say("failing on %s: %s", finding_specs[finding->kind].name, finding->message);
             return STATUS_CONDITION_MET;
         }
@@ -89,7 +118,7 @@ static int judge(const struct report *report, unsigned failing_kinds)
         terminal_say("the trace is damaged, so --fail-on cannot pass it");
         return STATUS_BAD_USE;
     }
-    return STATUS_DONE;
+    return lacks_scan(&report->coverage, request->named_kinds) ? STATUS_BAD_USE : STATUS_DONE;
 }
 
 static int print_report(const struct arguments *arguments, struct request *request,
@@ -105,7 +134,7 @@ static int print_report(const struct arguments *arguments, struct request *reque
         report_print_json(&report, stdout);
     else
         report_print_text(&report, &page);
-    int status = judge(&report, request->failing_kinds);
+    int status = judge(&report, request);
     report_free(&report);
     return status;
 }
@@ -142,7 +171,7 @@ const struct command command_report = {
     .purpose =
         "Names what to fix, then the top call sites, files and locks.\n"
         "TRACE defaults to the newest in the current folder. --fail-on takes\n" FINDING_CHOICES ".",
-    .example = "libtrace report --fail-on growth,fd-leak --suppressions known.supp app.pftrace",
+    .example = "libtrace report --fail-on leak,fd-leak --suppressions known.supp app.pftrace",
     .max_operands = 1,
     .flags = flags,
     .reads_traces = true,

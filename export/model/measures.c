@@ -15,6 +15,11 @@ const struct measure measures[] = {
      .diff = {"leaked_bytes", "heap live at the end", .by[DIFF_SITE] = true,
               OF_PROCESSES(heap.leaked_bytes)},
      .profile = {"leaked", .counted = "blocks"}},
+    {SOURCE_SCAN, IN_BYTES(unreachable_bytes), COUNTED(unreachable_blocks),
+     .ranking = {"unreachable", "Lost (nothing points to it)", .columns = "bytes\tblocks\tsite"},
+     .diff = {"unreachable_bytes", "heap lost", .by[DIFF_SITE] = true,
+              OF_PROCESSES(scan.unreachable_bytes)},
+     .profile = {"unreachable", "blocks", "unreachable", "bytes"}},
     {SOURCE_HEAP, IN_BYTES(peak_bytes), COUNTED(peak_blocks),
      .ranking = {"peak", "Heap at its peak", "bytes\tblocks\tsite",
                  "Heap at each process's peak, added up", .leads = true},
@@ -62,6 +67,8 @@ const struct measure measures[] = {
 static const struct amount heap_amounts[] = {
     IN_BYTES(peak_bytes), IN_BYTES(leaked_bytes), IN_BYTES(allocated_bytes), COUNTED(temporary),
     COUNTED(allocations), COUNTED(peak_blocks), COUNTED(leaked_blocks), {0}};
+static const struct amount scan_amounts[] = {
+    IN_BYTES(unreachable_bytes), COUNTED(unreachable_blocks), {0}};
 static const struct amount call_amounts[] = {
     COUNTED(calls), IN_BYTES(bytes), IN_NS(time_ns), COUNTED(live), COUNTED(live_peak), {0}};
 /* clang-format on */
@@ -77,6 +84,15 @@ static struct tally read_heap_site(const void *row)
                                       .allocations = site->at_end.allocations,
                                       .peak_blocks = live_blocks(&site->at_peak),
                                       .leaked_blocks = live_blocks(&site->at_end),
+                                      .estimated = site->estimated}};
+}
+
+static struct tally read_scan_site(const void *row)
+{
+    const struct model_scan_site *site = row;
+    return (struct tally){row, site->process, site->stack,
+                          .amounts = {.unreachable_bytes = site->unreachable_bytes,
+                                      .unreachable_blocks = site->unreachable_blocks,
                                       .estimated = site->estimated}};
 }
 
@@ -114,6 +130,7 @@ static struct tally read_call(const void *row)
 
 #define IN(table) offsetof(struct totals, table)
 const struct source_spec sources[SOURCES] = {
+    [SOURCE_SCAN] = {IN(scan_sites), read_scan_site, CATEGORY_HEAP, scan_amounts, NULL},
     [SOURCE_HEAP] = {IN(heap_sites), read_heap_site, CATEGORY_HEAP, heap_amounts, NULL},
     [SOURCE_MAPPINGS] = {IN(call_totals), read_call, CATEGORY_MMAP, call_amounts, NULL},
     [SOURCE_IO] = {IN(call_totals), read_call, CATEGORY_IO, call_amounts, "path"},

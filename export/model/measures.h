@@ -9,6 +9,7 @@ struct amounts {
     /* Of heap sites. A peak is the sum of their shares in each process's peak. */
     uint64_t peak_bytes, leaked_bytes, allocated_bytes, temporary;
     uint64_t allocations, peak_blocks, leaked_blocks;
+    uint64_t unreachable_bytes, unreachable_blocks; /* of scan sites */
     /* Of calls. A copy's time counts for both of its files. */
     uint64_t calls, errors, bytes, time_ns, live, live_peak;
     uint64_t opens; /* that succeeded */
@@ -32,7 +33,15 @@ static inline uint64_t amount_of(const struct amounts *amounts, const struct amo
 }
 
 /* The rows that are ranked together, in the report's order. */
-enum source { SOURCE_HEAP, SOURCE_MAPPINGS, SOURCE_IO, SOURCE_LOCKS, SOURCE_WAITS, SOURCES };
+enum source {
+    SOURCE_SCAN,
+    SOURCE_HEAP,
+    SOURCE_MAPPINGS,
+    SOURCE_IO,
+    SOURCE_LOCKS,
+    SOURCE_WAITS,
+    SOURCES
+};
 
 /* A row of any source. Start with a zeroed one, and call tally_next until it returns false. */
 struct tally {

@@ -16,8 +16,10 @@ void model_narrow(struct model *model, const struct totals *totals, uint64_t sta
     model->run.end_ns = end_ns;
     totals_free(&model->totals);
     totals_add_all(&model->totals, totals, &(struct remapping){0});
-    VEC_EACH (process, &model->processes)
+    VEC_EACH (process, &model->processes) {
         process->heap = (struct model_heap){.unseen = process->heap.unseen};
+        process->scan = (struct model_scan){0};
+    }
     VEC_EACH (part, &totals->capture_heaps) {
         struct model_heap *heap = &model->processes.items[part->process].heap;
         bool unseen = heap->unseen;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "export/analysis/coverage.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 #include "symbolize/base/memory.h"
@@ -30,7 +31,8 @@ static void add_amounts(const struct diff *diff, struct diff_row *row, enum diff
         if (measure->source == source && (row->group == DIFF_TOTAL || measure->diff.by[row->group]))
             row->values[measure - diff->measures.items][side] +=
                 amount_of(amounts, &measure->weight);
-    row->allocated_bytes += amounts->allocated_bytes;
+    if (source == SOURCE_HEAP)
+        row->allocated_bytes += amounts->allocated_bytes;
     row->estimated |= amounts->estimated;
 }
 
@@ -91,6 +93,9 @@ void diff_add_run(struct diff *diff, enum diff_side side, const struct model *mo
     diff->rows.items->estimated |= all.heap.estimated;
     diff->heap_unseen |= all.heap.unseen;
     diff->partial |= model->run.partial;
+    struct coverage coverage = coverage_of(model, 0);
+    if (!coverage_is_full(&coverage))
+        diff->unscanned = coverage.reason;
 }
 
 void diff_free(struct diff *diff)

@@ -25,6 +25,7 @@ struct diff {
     VEC(struct diff_row) rows;
     struct map positions;
     bool partial, heap_unseen; /* in either run */
+    const char *unscanned;     /* why what is lost cannot be compared, or NULL */
 };
 
 void diff_init(struct diff *diff);

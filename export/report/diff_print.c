@@ -23,9 +23,16 @@ struct cell {
     bool is_estimate;
 };
 
+static bool is_comparable(const struct diff *diff, const struct measure *measure)
+{
+    return measure->source != SOURCE_SCAN || !diff->unscanned;
+}
+
 static struct cell cell_of(const struct diff *diff, const struct diff_row *row,
                            const struct measure *measure)
 {
+    if (!is_comparable(diff, measure))
+        return (struct cell){.row = row, .measure = measure};
     const uint64_t *values = row->values[measure - diff->measures.items];
     bool exact = sources[measure->source].category != CATEGORY_HEAP ||
                  (row->group == DIFF_TOTAL && measure->diff.total_is_exact);
@@ -92,7 +99,8 @@ static void print_changes(const struct diff *diff, enum diff_group group,
     table_add(&table, "change\t\tbefore\tafter\t%s", groups[group].name);
     VEC_EACH (change, &changes)
         add_change(&table, *change,
-                   model_string(&diff->names, measure->source == SOURCE_HEAP || !change->row->name
+                   model_string(&diff->names, sources[measure->source].category == CATEGORY_HEAP ||
+                                                      !change->row->name
                                                   ? change->row->place
                                                   : change->row->name));
     char *title = xasprintf("By %s: %s", groups[group].name, measure->diff.title);
@@ -114,6 +122,10 @@ void diff_print_text(const struct diff *diff, size_t top, const struct page *pag
         page_line(page, 0, TONE_CAUTION, "This diff is partial: a trace was damaged.");
     if (diff->heap_unseen)
         page_line(page, 0, TONE_CAUTION, "Not all of the heap was recorded.");
+    if (diff->unscanned)
+        page_line(page, 0, TONE_PLAIN,
+                  "What is lost is left out, since a process was not scanned: %s.",
+                  diff->unscanned);
     table_print(&table, page, "Totals");
     VEC_EACH (measure, &diff->measures)
         for (enum diff_group group = DIFF_SITE; group < DIFF_GROUPS; group++)
@@ -127,6 +139,10 @@ static void put_measures(struct json *json, const struct diff *diff, const struc
         const uint64_t *values = row->values[measure - diff->measures.items];
         if (row->group != DIFF_TOTAL && !values[DIFF_BEFORE] && !values[DIFF_AFTER])
             continue;
+        if (!is_comparable(diff, measure)) {
+            json_string(json, measure->diff.name, NULL);
+            continue;
+        }
         json_object(json, measure->diff.name);
         json_unsigned(json, "before", values[DIFF_BEFORE]);
         json_unsigned(json, "after", values[DIFF_AFTER]);

@@ -27,6 +27,24 @@ static void put_frame_members(struct json *json, const struct model *model, fram
     model_json_place(json, model, frame->function, frame->file, frame->line);
 }
 
+static void put_reach(struct json *json, const struct model *model, const struct finding *finding)
+{
+    if (finding->reach == REACH_UNKNOWN)
+        json_string(json, "unreachable", NULL);
+    else
+        json_bool(json, "unreachable", finding->reach == REACH_LOST);
+    char **path = finding_path(model, finding);
+    if (!path) {
+        json_string(json, "retained_by", NULL);
+        return;
+    }
+    json_array(json, "retained_by");
+    for (char **name = path; *name; name++)
+        json_string(json, NULL, *name);
+    json_end(json);
+    freeargv(path);
+}
+
 static void put_finding(struct json *json, const struct model *model, const struct finding *finding)
 {
     const struct finding_spec *spec = &finding_specs[finding->kind];
@@ -38,6 +56,7 @@ static void put_finding(struct json *json, const struct model *model, const stru
     put_frame_members(json, model, finding->frame);
     if (spec->rule->unit)
         json_unsigned(json, spec->rule->unit, finding->amount);
+    put_reach(json, model, finding);
     if (finding->trend.count) {
         json_array(json, "history");
         for (uint32_t i = 0; i < finding->trend.count; i++)
@@ -51,13 +70,20 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_end(json);
 }
 
+static void put_amounts(struct json *json, const struct site *site, enum source source)
+{
+    for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
+        json_unsigned(json, amount->key, amount_of(&site->sums, amount));
+}
+
 static void put_site(struct json *json, const struct model *model, const struct site *site,
                      enum source source)
 {
     json_object(json, NULL);
     put_frame_members(json, model, site->frame);
-    for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
-        json_unsigned(json, amount->key, amount_of(&site->sums, amount));
+    put_amounts(json, site, source);
+    if (source == SOURCE_SCAN)
+        put_amounts(json, site, SOURCE_HEAP);
     if (sources[source].category == CATEGORY_HEAP) {
         json_bool(json, "estimated", site->sums.estimated);
     } else {
@@ -99,13 +125,36 @@ static void put_ending(struct json *json, const struct model_process *process)
         json_signed(json, "signal", process->end_code);
 }
 
-static void put_heap(struct json *json, const struct model_heap *heap)
+static void put_scan_members(struct json *json, const struct model_scan *scan)
 {
+    if (scan->outcome != SCAN_DONE) {
+        json_string(json, "unreachable_bytes", NULL);
+        json_string(json, "allocator_free_bytes", NULL);
+        json_string(json, "not_scanned", scan_outcome_reason(scan->outcome));
+        json_string(json, "rss", NULL);
+        return;
+    }
+    json_unsigned(json, "unreachable_bytes", scan->unreachable_bytes);
+    json_unsigned(json, "allocator_free_bytes", scan->allocator_free_bytes);
+    json_string(json, "not_scanned", NULL);
+    json_object(json, "rss");
+    json_unsigned(json, "bytes", scan->rss_bytes);
+    json_unsigned(json, "live_bytes", scan->rss_live_bytes);
+    json_unsigned(json, "free_bytes", scan->rss_free_bytes);
+    json_unsigned(json, "mapped_bytes", scan->rss_mapped_bytes);
+    json_unsigned(json, "other_bytes", scan_other_rss_bytes(scan));
+    json_end(json);
+}
+
+static void put_heap(struct json *json, const struct model_process *process)
+{
+    const struct model_heap *heap = &process->heap;
     json_object(json, "heap");
     json_unsigned(json, "allocations", heap->allocations);
     json_unsigned(json, "allocated_bytes", heap->allocated_bytes);
     json_unsigned(json, "peak_bytes", heap->peak_bytes);
     json_unsigned(json, "leaked_bytes", heap->leaked_bytes);
+    put_scan_members(json, &process->scan);
     json_bool(json, "estimated", heap->estimated);
     json_bool(json, "unseen", heap->unseen);
     json_end(json);
@@ -146,7 +195,7 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "cpu_ns", process->cpu_ns);
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "threads", sums->threads);
-    put_heap(json, &process->heap);
+    put_heap(json, process);
     json_object(json, "io");
     put_io_members(json, &sums->of[SOURCE_IO]);
     json_end(json);
@@ -247,21 +296,29 @@ static void put_blocked(struct json *json, const struct model *model)
     json_end(json);
 }
 
-static void put_notes(struct json *json, const struct model *model)
+static void put_note(struct json *json, enum note_kind kind, const char *message,
+                     process_id process)
 {
     static const char *const kinds[] = {[NOTE_UNSEEN] = "unseen",
                                         [NOTE_LIMIT] = "limit",
                                         [NOTE_SYMBOLS] = "symbols",
                                         [NOTE_DAMAGE] = "damage"};
+    json_object(json, NULL);
+    json_string(json, "kind", kinds[kind]);
+    json_string(json, "message", message);
+    json_nonzero(json, "process", process);
+    json_end(json);
+}
+
+static void put_notes(struct json *json, const struct report *report)
+{
     json_array(json, "notes");
-    for (size_t i = 0; i < model->notes.count; i++) {
-        const struct model_note *note = &model->notes.items[i];
-        json_object(json, NULL);
-        json_string(json, "kind", kinds[note->kind]);
-        json_string(json, "message", model_string(model, note->message));
-        json_nonzero(json, "process", note->process);
-        json_end(json);
-    }
+    VEC_EACH (note, &report->model->notes)
+        put_note(json, note->kind, model_string(report->model, note->message), note->process);
+    char *unscanned = coverage_note(&report->coverage);
+    if (unscanned)
+        put_note(json, NOTE_LIMIT, unscanned, report->coverage.riser);
+    free(unscanned);
     json_end(json);
 }
 
@@ -284,7 +341,7 @@ void report_print_json(struct report *report, FILE *out)
     zones_put_json(report, &json);
     captures_put_json(report, &json);
     put_blocked(&json, model);
-    put_notes(&json, model);
+    put_notes(&json, report);
     json_object(&json, "lost");
     json_unsigned(&json, "timeline_events", model->run.lost_events);
     json_unsigned(&json, "stacks", model->run.lost_stacks);

@@ -63,7 +63,24 @@ static char *add_memory_outside_malloc(char *line, const struct model *model,
     return line;
 }
 
-char *overview_heap(const struct overview *overview)
+static char *add_reach(char *line, const struct coverage *coverage)
+{
+    if (!coverage->scanned)
+        return reconcat(line, line, "; not scanned: ", coverage->reason, NULL);
+    const char *about = coverage->estimated ? "~" : "";
+    uint64_t lost = coverage->lost_bytes, live = coverage->scanned_bytes;
+    line = reconcat(line, line, "; ", NULL);
+    if (coverage->unscanned)
+        line = reconcat(line, line, "in ", COUNT(coverage->scanned), " scanned, ", NULL);
+    line = reconcat(line, line, about, BYTES(lost), " lost, ", about,
+                    BYTES(live > lost ? live - lost : 0), " still reachable", NULL);
+    if (coverage->unscanned)
+        line = reconcat(line, line, "; ", COUNT(coverage->unscanned),
+                        " not scanned: ", coverage->reason, NULL);
+    return line;
+}
+
+char *overview_heap(const struct overview *overview, const struct coverage *coverage)
 {
     const struct model_heap *heap = &overview->all.heap;
     const char *about = heap->estimated ? "~" : "";
@@ -80,6 +97,8 @@ char *overview_heap(const struct overview *overview)
                                                            : "at the end");
     if (overview->heaps_seen > 1)
         line = reconcat(line, line, ", added up", NULL);
+    if (heap->allocations || !heap->unseen)
+        line = add_reach(line, coverage);
     return add_memory_outside_malloc(line, overview->model, overview->largest_rss);
 }
 

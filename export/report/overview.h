@@ -1,7 +1,7 @@
 /* The totals of a run as sentences, for the summary and the report. The caller frees each. */
 #pragma once
 
-#include "export/model/model.h"
+#include "export/analysis/coverage.h"
 #include "export/report/rollup.h"
 
 struct overview {
@@ -14,7 +14,7 @@ struct overview {
 /* Of the processes with a pid, or of all if it is 0. */
 struct overview overview_of(const struct model *model, int32_t pid);
 
-char *overview_heap(const struct overview *overview);
+char *overview_heap(const struct overview *overview, const struct coverage *coverage);
 char *overview_activity(const struct overview *overview, const struct rollup *rollup);
 /* NULL if nothing was lost. */
 char *overview_losses(const struct model *model);

@@ -19,6 +19,7 @@ void report_build(struct report *report, const struct model *model, struct repor
 {
     *report = (struct report){.model = model, .options = options};
     findings_build(model, options.suppressions, &report->findings);
+    report->coverage = coverage_of(model, options.pid);
     rollup_build(model, &report->rollup);
     struct program program;
     program_init(&program, model);

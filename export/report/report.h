@@ -1,6 +1,7 @@
 /* What the text report and the JSON report both show. */
 #pragma once
 
+#include "export/analysis/coverage.h"
 #include "export/analysis/findings.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
@@ -18,6 +19,7 @@ struct report {
     const struct model *model;
     struct report_options options;
     struct findings findings;
+    struct coverage coverage;
     struct rollup rollup;
     struct sites sites[SOURCES];
 };
@@ -33,6 +35,13 @@ static inline size_t report_list_rows(const struct report *report, size_t count)
 {
     size_t limit = 4 * report->options.top;
     return count < limit ? count : limit;
+}
+
+/* What is neither heap nor the program's mappings: code, data, stacks and the like. */
+static inline uint64_t scan_other_rss_bytes(const struct model_scan *scan)
+{
+    uint64_t parts = scan->rss_live_bytes + scan->rss_free_bytes + scan->rss_mapped_bytes;
+    return scan->rss_bytes > parts ? scan->rss_bytes - parts : 0;
 }
 
 static inline bool report_covers(const struct model *model, int32_t pid, process_id process)

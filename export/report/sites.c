@@ -11,6 +11,7 @@ struct builder {
     /* Sums for the site in hand; zeros otherwise. */
     double *stack_weights;
     uint64_t *process_peaks;
+    struct map heap_places; /* for scan sites: by process and stack, the heap site, plus one */
     struct sites sites;
 };
 
@@ -19,7 +20,8 @@ static double weight_of(enum source source, const struct amounts *amounts)
 {
     if (source == SOURCE_MAPPINGS)
         return (double)amounts->live_peak;
-    return (double)amounts->time_ns + (double)amounts->peak_bytes + (double)amounts->leaked_bytes +
+    return (double)amounts->unreachable_bytes + (double)amounts->time_ns +
+           (double)amounts->peak_bytes + (double)amounts->leaked_bytes +
            (double)amounts->allocated_bytes / 1e6;
 }
 
@@ -56,11 +58,36 @@ static void blame_callers(struct blame *blame, enum source source)
     }
 }
 
+static void index_heap_sites(struct builder *builder, const struct model *model)
+{
+    uint32_t count = 0;
+    VEC_EACH (site, &model->totals.heap_sites)
+        *map_slot(&builder->heap_places, (uint64_t)site->process << 32 | site->stack) = ++count;
+}
+
+/* What is lost is shown with the other figures of the stacks that lost it. */
+static struct amounts with_heap_site(const struct builder *builder, struct tally lost)
+{
+    const struct model *model = builder->blame.program->model;
+    uint32_t place = map_get(&builder->heap_places, (uint64_t)lost.process << 32 | lost.stack);
+    if (!place || !lost.amounts.unreachable_bytes)
+        return lost.amounts;
+    const struct model_heap_site *site = &model->totals.heap_sites.items[place - 1];
+    if (suppressions_cover_site(builder->suppressions, model, FINDING_LEAK, site))
+        return (struct amounts){0};
+    struct amounts heap = sources[SOURCE_HEAP].read(site).amounts;
+    heap.estimated = false;
+    amounts_add(&lost.amounts, &heap);
+    return lost.amounts;
+}
+
 static struct amounts amounts_of(struct builder *builder, const struct suspect *suspect)
 {
     const struct model *model = builder->blame.program->model;
     struct tally tally = sources[builder->source].read(suspect->row);
     struct amounts *amounts = &tally.amounts;
+    if (builder->source == SOURCE_SCAN)
+        return with_heap_site(builder, tally);
     if (builder->source == SOURCE_HEAP &&
         suppressions_cover_site(builder->suppressions, model, FINDING_GROWTH, tally.row)) {
         builder->sites.suppressed_bytes += amounts->leaked_bytes;
@@ -107,6 +134,8 @@ struct sites sites_build(const struct program *program, const struct suppression
                               xcalloc(program->model->stacks.count, sizeof(double)),
                               .process_peaks =
                                   xcalloc(program->model->processes.count, sizeof(uint64_t))};
+    if (source == SOURCE_SCAN && program->model->totals.scan_sites.count)
+        index_heap_sites(&builder, program->model);
     if (source == SOURCE_LOCKS)
         blame_holders(&builder.blame);
     else
@@ -115,6 +144,7 @@ struct sites sites_build(const struct program *program, const struct suppression
     VEC_EACH (culprit, &builder.blame.culprits)
         add_site(&builder, culprit);
     blame_free(&builder.blame);
+    map_free(&builder.heap_places);
     free(builder.stack_weights);
     free(builder.process_peaks);
     return builder.sites;

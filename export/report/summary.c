@@ -6,7 +6,7 @@
 #include "export/report/page.h"
 #include "symbolize/base/memory.h"
 
-enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2 };
+enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2, MIN_LEAK_WITHOUT_LINE_BYTES = 64 * 1024 };
 
 typedef VEC(char *) line_list;
 
@@ -28,7 +28,7 @@ static void say_finding(const struct page *page, const struct finding *finding)
 }
 
 /* The most important first. */
-static line_list list_caveats(const struct model *model)
+static line_list list_caveats(const struct model *model, const struct coverage *coverage)
 {
     static const enum note_kind order[] = {NOTE_DAMAGE, NOTE_UNSEEN, NOTE_LIMIT, NOTE_SYMBOLS};
     line_list lines = {0};
@@ -36,12 +36,25 @@ static line_list list_caveats(const struct model *model)
         char *losses = order[i] == NOTE_LIMIT ? overview_losses(model) : NULL;
         if (losses)
             VEC_PUSH(&lines, losses);
+        char *unscanned = order[i] == NOTE_LIMIT ? coverage_note(coverage) : NULL;
+        if (unscanned)
+            VEC_PUSH(&lines, unscanned);
         VEC_EACH (note, &model->notes)
             if (note->kind == order[i])
                 VEC_PUSH(&lines, concat(note->kind == NOTE_UNSEEN ? "unseen: " : "",
                                         model_string(model, note->message), NULL));
     }
     return lines;
+}
+
+/* What was unseen is a caveat here, and a small leak in code without source is seldom the user's.
+ */
+static bool is_shown(const struct model *model, const struct finding *finding)
+{
+    if (finding->kind != FINDING_LEAK)
+        return finding->kind != FINDING_UNSEEN;
+    return model->frames.items[finding->frame].line ||
+           finding->amount >= MIN_LEAK_WITHOUT_LINE_BYTES;
 }
 
 static size_t least(size_t a, size_t b)
@@ -55,19 +68,22 @@ void summary_write(const struct model *model, const char *trace_path, FILE *out)
     struct findings findings;
     findings_build(model, NULL, &findings);
     size_t faults = 0;
-    while (faults < findings.list.count && findings.list.items[faults].kind != FINDING_UNSEEN)
-        faults++;
-    line_list caveats = list_caveats(model);
+    VEC_EACH (finding, &findings.list)
+        faults += is_shown(model, finding);
+    struct coverage coverage = coverage_of(model, 0);
+    line_list caveats = list_caveats(model, &coverage);
     size_t room = SUMMARY_LINES - TOTALS_LINES - 1;
     size_t shown_caveats = least(caveats.count, room - least(faults, MIN_FINDING_LINES));
     size_t shown_faults = least(faults, room - shown_caveats);
 
-    for (size_t i = 0; i < shown_faults; i++)
-        say_finding(&page, &findings.list.items[i]);
+    size_t said = 0;
+    VEC_EACH (finding, &findings.list)
+        if (is_shown(model, finding) && said++ < shown_faults)
+            say_finding(&page, finding);
     struct overview overview = overview_of(model, 0);
     struct rollup rollup;
     rollup_build(model, &rollup);
-    say(&page, overview_heap(&overview));
+    say(&page, overview_heap(&overview, &coverage));
     say(&page, overview_activity(&overview, &rollup));
     for (size_t i = 0; i < caveats.count; i++)
         if (i < shown_caveats)

@@ -24,6 +24,20 @@ static void print_and_free(const struct printer *printer, char *line)
     free(line);
 }
 
+/* The message has the two ends of the path. */
+static void print_path(const struct printer *printer, const struct finding *finding)
+{
+    char **path = finding_path(printer->model, finding), *line = NULL;
+    if (countargv(path) > 2)
+        for (char **name = path; *name; name++)
+            line =
+                reconcat(line, line ? line : "the whole path:", line ? " -> " : " ", *name, NULL);
+    if (line)
+        page_line(printer->page, LABEL_COLUMNS, TONE_PLAIN, "%s", line);
+    free(line);
+    freeargv(path);
+}
+
 static void print_finding(const struct printer *printer, const struct finding *finding)
 {
     const struct page *page = printer->page;
@@ -33,6 +47,7 @@ static void print_finding(const struct printer *printer, const struct finding *f
     char *line = concat(finding->message, page_sparkline(page, &finding->trend).text, NULL);
     page_wrap(page, LABEL_COLUMNS, TONE_PLAIN, line);
     free(line);
+    print_path(printer, finding);
     if (rule->advice)
         page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s", rule->advice);
     if (!printer->report->options.stacks && finding->kind != FINDING_DEADLOCK)
@@ -54,9 +69,10 @@ static void print_head(const struct printer *printer)
     if (!report->findings.list.count)
         page_line(printer->page, 0, TONE_STRONG, "No findings.");
     fputc('\n', printer->page->out);
-    print_and_free(printer, overview_heap(&printer->overview));
+    print_and_free(printer, overview_heap(&printer->overview, &report->coverage));
     print_and_free(printer, overview_activity(&printer->overview, &report->rollup));
     print_and_free(printer, overview_losses(printer->model));
+    print_and_free(printer, coverage_note(&report->coverage));
     VEC_EACH (note, &printer->model->notes)
         if (note->kind != NOTE_UNSEEN)
             print_and_free(printer, xstrdup(model_string(printer->model, note->message)));
@@ -141,6 +157,33 @@ static void print_sizes(struct printer *printer)
                   estimated ? "~" : "", COUNT(rounded_if(estimated, counts[row])), bar);
     }
     table_print(&printer->table, printer->page, "Allocations by size");
+}
+
+static int compare_resident(const void *left, const void *right)
+{
+    const struct model_process *a = left, *b = right;
+    int order = COMPARE(b->scan.rss_bytes, a->scan.rss_bytes);
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
+}
+
+static void print_resident(struct printer *printer)
+{
+    VEC(struct model_process) order = {0};
+    for (process_id id = 1; id < printer->model->processes.count; id++)
+        if (report_lists(printer->report, id) && printer->model->processes.items[id].scan.rss_bytes)
+            VEC_PUSH(&order, printer->model->processes.items[id]);
+    VEC_SORT(&order, compare_resident);
+    table_add(&printer->table, "RSS\tlive heap\tfree in malloc\tmappings\tthe rest\tprocess");
+    for (size_t i = 0; i < order.count && i < printer->report->options.top; i++) {
+        const struct model_process *process = &order.items[i];
+        const struct model_scan *scan = &process->scan;
+        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s, pid %d", BYTES(scan->rss_bytes),
+                  BYTES(scan->rss_live_bytes), BYTES(scan->rss_free_bytes),
+                  BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)),
+                  model_string(printer->model, process->name), process->pid);
+    }
+    table_print(&printer->table, printer->page, "Resident memory, when it was scanned");
+    VEC_FREE(&order);
 }
 
 static void print_files(struct printer *printer)
@@ -263,8 +306,10 @@ void report_print_text(struct report *report, const struct page *page)
     ranks_print(report, page);
     zones_print(report, page);
     captures_print(report, page);
-    void (*const before[SOURCES])(struct printer *) = {
-        [SOURCE_MAPPINGS] = print_sizes, [SOURCE_IO] = print_files, [SOURCE_LOCKS] = print_locks};
+    void (*const before[SOURCES])(struct printer *) = {[SOURCE_SCAN] = print_resident,
+                                                       [SOURCE_MAPPINGS] = print_sizes,
+                                                       [SOURCE_IO] = print_files,
+                                                       [SOURCE_LOCKS] = print_locks};
     for (enum source source = 0; source < SOURCES; source++) {
         if (before[source])
             before[source](&printer);

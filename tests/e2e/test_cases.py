@@ -14,9 +14,9 @@ from harness.needs import need_commands, need_root
 from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
-FOLDERS = "harmless", "timeline", "transparency", "mysteries", "scale"
+FOLDERS = "harmless", "timeline", "transparency", "mysteries", "leaks", "scale"
 # Rules and sizes do not depend on the C library.
-ON_EVERY_GLIBC = "harmless", "timeline", "transparency"
+ON_EVERY_GLIBC = "harmless", "timeline", "transparency", "leaks"
 # A script runs many programs, each with a limit of its own.
 SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {

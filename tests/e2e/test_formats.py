@@ -17,6 +17,7 @@ from harness.timeline import sample_trace, timeline
 SAMPLE_PROFILES = {
     "leaked": ["helper;main;load;parse 64", "server;[truncated];plugin 100",
                "server;main;load;parse 200"],
+    "unreachable": ["server;main;load;parse 200"],
     "peak": ["helper;main;load;parse 64", "server;main;load;parse 1000"],
     "allocated": ["helper;main;load;parse 64", "server;[truncated];plugin 100",
                   "server;main;load;parse 1400"],
@@ -32,7 +33,10 @@ HEADER_BYTES, STACKS_AT, STACK_BUCKETS, REF_BYTES, SITE_BYTES = 550144, 287976, 
 def export(lab, name, *flags):
     path = lab.output_dir / f"exported.{name}"
     outcome = lab.sanitized("export", lab.trace, "--format", name, "-o", path, *flags)
-    assert (outcome.status, outcome.stdout, outcome.stderr) == (0, "", "")
+    assert (outcome.status, outcome.stdout) == (0, "")
+    # One of the sample's processes was killed.
+    assert outcome.said == outcome.lines_with("not scanned") == outcome.stderr.splitlines()
+    assert bool(outcome.said) == ("unreachable" in flags)
     return path
 
 

@@ -6,7 +6,7 @@ import pytest
 from harness.lab import ROOT
 from harness.needs import need_commands
 
-MYSTERIES = ROOT / "tests" / "cases" / "mysteries"
+CASES = ROOT / "tests" / "cases"
 RECIPES = {title: text for title, text in re.findall(
     r"^## (.*?)\n(.*?)(?=^## |\Z)", (ROOT / "docs" / "recipes.md").read_text(), re.M | re.S)
     if "    $ " in text}
@@ -22,7 +22,7 @@ until libtrace snapshot $! -o probe.pftrace 2>/dev/null &&
 def prepare(lab, text):
     """Makes the programs and files that the recipe takes for granted."""
     for name in set(re.findall(r"\$ .*\./(\w+)", text)):
-        (source,) = MYSTERIES.glob(f"{name}.c*")
+        (source,) = CASES.glob(f"*/{name}.c*")
         lab.must(["c++" if source.suffix == ".cc" else "cc", "-O2", "-g", "-pthread",
                   "-D_GNU_SOURCE", f"-I{ROOT}", source, "-o", name])
     if "inserts.sql" in text:

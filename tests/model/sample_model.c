@@ -51,6 +51,7 @@ static void add_processes(struct model *model)
         .peak_rss_bytes = 9000,
         .cpu_ns = 777,
         .peak_mapped_bytes = 4096,
+        .scan = {SCAN_DONE, 200, 700, 8000, 300, 600, 4096},
         .heap = {5,
                  1500,
                  1000,
@@ -75,6 +76,7 @@ static void add_processes(struct model *model)
         .end_code = 9,
         .traced = true,
         .heap = {1, 64, 64, 64, MS(90), .unseen = true},
+        .scan.outcome = SCAN_KILLED,
     };
     VEC_PUSH(&model->processes, helper);
     VEC_PUSH(&model->threads, (struct model_thread){SERVER, 41, TEXT("server"), MS(0), false});
@@ -104,6 +106,11 @@ static void add_totals(struct model *model)
     };
     for (size_t i = 0; i < sizeof sites / sizeof *sites; i++)
         VEC_PUSH(&model->totals.heap_sites, sites[i]);
+    VEC_PUSH(&model->totals.scan_sites,
+             (struct model_scan_site){SERVER, LOAD, 200, 1, 1, 200, 1, 0, 20, 30, 0, false});
+    VEC_PUSH(&model->totals.scan_sites,
+             (struct model_scan_site){SERVER, GENERATED, .dropped_streams = 2,
+                                      .retained_by = TEXT("table\nload"), .estimated = true});
 
 #define CALL(name, object, ...) \
     add_call(model, (struct model_call_total){__VA_ARGS__}, name, object)

@@ -36,19 +36,22 @@ START_TEST(names_are_classified)
 }
 END_TEST
 
-/* Functions from the innermost; "std:" marks the runtime's, and "lib:" a system library's. */
+/* Functions from the innermost; "std:" marks the runtime's, and "lib:" those of a library
+ * without source lines. */
 static stack_id add_stack(struct model *model, const char *functions)
 {
     frame_id frames[16];
     size_t depth = 0;
     char *copy = xstrdup(functions), *rest = copy;
     for (char *name; (name = strsep(&rest, " "));) {
-        const char *path = strncmp(name, "lib:", 4) == 0 ? "/usr/lib/libdb.so.1" : "/home/app";
+        bool in_library = strncmp(name, "lib:", 4) == 0;
+        const char *path = in_library ? "/opt/libdb.so.1" : "/usr/bin/app";
         frames[depth++] = model_add_frame(
             model, (struct model_frame){
                        .module = model_add_module(
                            model, (struct model_module){.path = model_add_string(model, path)}),
                        .function = model_add_string(model, name),
+                       .line = !in_library,
                        .flags = strncmp(name, "std:", 4) == 0 ? FRAME_RUNTIME : 0});
     }
     free(copy);

@@ -154,7 +154,8 @@ START_TEST(flame_graphs_weigh_the_totals_within_each_images_life)
         print_stack(packet->trusted_packet_sequence_id, packet->stack_sample->callstack_iid);
         FOUND("%d@%d ", (int)packet->stack_sample->primary_weight, to_ms(packet->timestamp));
     }
-    ck_assert_str_eq(found, "\nfile_io: main;load;parse;400@49 main;store;50@60 main;store;50@60 "
+    ck_assert_str_eq(found, "\nunreachable: main;load;parse;200@0 "
+                            "\nfile_io: main;load;parse;400@49 main;store;50@60 main;store;50@60 "
                             "\nlock_wait: main;store;9000@49 main;load;parse;500@49 "
                             "\nother_wait: [truncated];plugin;70@49 ");
 }

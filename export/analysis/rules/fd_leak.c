@@ -1,5 +1,5 @@
-/* Descriptors that pile up. A pool is opened once, and a cache closes one for each that
- * it opens. */
+/* Descriptors that pile up, and streams that only libc still points to. A pool is opened once, and
+ * a cache closes one for each that it opens. */
 #include "export/analysis/analysis.h"
 #include "export/base/units.h"
 
@@ -104,21 +104,21 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct blame *blame, const struct culprit *culprit)
+                   const struct blame *blame, const struct culprit *culprit, uint64_t leaked)
 {
-    struct model_call_total sums = culprit_calls(blame, culprit);
     struct finding finding = {.kind = FINDING_FD_LEAK,
                               .process = subject->id,
-                              .amount = sums.live,
-                              .severity = severity_between((double)sums.live, NOISE, GRAVE),
+                              .amount = leaked,
+                              .severity = severity_between((double)leaked, NOISE, GRAVE),
                               .trend = trend_of_counter(subject->counters[COUNTER_FILES],
                                                         subject->process->start_ns,
                                                         subject->active_end_ns)};
     finding_accuse(&finding, blame, culprit);
     char *paths = culprit_paths(blame, culprit);
-    analysis_add(analysis, finding, "%s  %s descriptors never closed, from %s calls: %s",
-                 PLACE(analysis->model, finding.frame, culprit->worst->via), COUNT(sums.live),
-                 COUNT(sums.count), paths);
+    uint64_t calls = culprit_calls(blame, culprit).count;
+    analysis_add(analysis, finding, "%s  %s descriptor%s never closed, from %s call%s: %s",
+                 PLACE(analysis->model, finding.frame, culprit->worst->via), COUNT(leaked),
+                 PLURAL(leaked), COUNT(calls), PLURAL(calls), paths);
     free(paths);
 }
 
@@ -139,32 +139,85 @@ static struct map count_closes(const struct program *program, const struct subje
     return closes;
 }
 
-static void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
+static bool opens(const struct analysis *analysis, const struct model_call_total *total)
+{
+    return total->category == CATEGORY_IO &&
+           (total->action == ACTION_OPEN || total->action == ACTION_CREATE) &&
+           !analysis_ignores(analysis, FINDING_FD_LEAK, total->stack);
+}
+
+static void blame_openers(struct blame *blame, const struct subject *subject)
+{
+    struct map closes = count_closes(blame->program, subject);
+    blame->releases = &closes;
+    blame_assign(blame);
+    blame->releases = NULL;
+    map_free(&closes);
+    blame_group(blame, BY_FUNCTION);
+}
+
+static void find_piles(struct analysis *analysis, const struct subject *subject)
 {
     struct blame blame = {.program = &analysis->program, .noise = NOISE};
     uint64_t live = 0;
     VEC_EACH (row, &subject->totals) {
         const struct model_call_total *total = *row;
-        if (total->category != CATEGORY_IO ||
-            (total->action != ACTION_OPEN && total->action != ACTION_CREATE) ||
-            analysis_ignores(analysis, FINDING_FD_LEAK, total->stack))
+        if (!opens(analysis, total))
             continue;
         live += total->live;
         /* What was opened at the start, and kept, counts for little. */
         double weight = (double)total->live * subject_progress(subject, total->last_ns);
         VEC_PUSH(&blame.suspects, call_suspect(total, weight));
     }
-    if (live >= MIN_LEAKED) {
-        struct map closes = count_closes(&analysis->program, subject);
-        blame.releases = &closes;
-        blame_assign(&blame);
-        map_free(&closes);
-        blame_group(&blame, BY_FUNCTION);
-        VEC_EACH (culprit, &blame.culprits)
-            if (culprit->weight > 0 && is_leak(analysis, subject, &blame, culprit))
-                report(analysis, subject, &blame, culprit);
-    }
+    if (live >= MIN_LEAKED)
+        blame_openers(&blame, subject);
+    VEC_EACH (culprit, &blame.culprits)
+        if (culprit->weight > 0 && is_leak(analysis, subject, &blame, culprit))
+            report(analysis, subject, &blame, culprit, culprit_calls(&blame, culprit).live);
     blame_free(&blame);
+}
+
+static void find_dropped_streams(struct analysis *analysis, const struct subject *subject)
+{
+    struct map left = {0}; /* by stack, the streams that no row has taken yet */
+    VEC_EACH (site, &subject->scan_sites)
+        if ((*site)->dropped_streams)
+            *map_slot(&left, (*site)->stack) = (uint32_t)(*site)->dropped_streams;
+    if (!left.count)
+        return;
+    struct blame blame = {.program = &analysis->program};
+    VEC_EACH (row, &subject->totals) {
+        if (!opens(analysis, *row))
+            continue;
+        uint32_t *streams = map_slot(&left, (*row)->stack);
+        uint32_t own = *streams < (*row)->live ? *streams : (uint32_t)(*row)->live;
+        *streams -= own;
+        VEC_PUSH(&blame.suspects, call_suspect(*row, own));
+    }
+    /* fdopen makes a stream without opening anything. */
+    VEC(struct model_call_total) adopted = {0};
+    VEC_EACH (site, &subject->scan_sites) {
+        struct model_call_total total = {.stack = (*site)->stack,
+                                         .count = map_get(&left, (*site)->stack)};
+        if (total.count && !analysis_ignores(analysis, FINDING_FD_LEAK, total.stack))
+            VEC_PUSH(&adopted, total);
+    }
+    VEC_EACH (total, &adopted)
+        VEC_PUSH(&blame.suspects, call_suspect(total, (double)total->count));
+    blame_openers(&blame, subject);
+    VEC_EACH (culprit, &blame.culprits)
+        if (culprit->weight > 0 &&
+            !analysis_has(analysis, subject, FINDING_FD_LEAK, culprit->worst->frame))
+            report(analysis, subject, &blame, culprit, whole(culprit->weight));
+    blame_free(&blame);
+    VEC_FREE(&adopted);
+    map_free(&left);
+}
+
+static void find_fd_leaks(struct analysis *analysis, const struct subject *subject)
+{
+    find_piles(analysis, subject);
+    find_dropped_streams(analysis, subject);
 }
 
 const struct rule rule_fd_leak = {"FD-LEAK", "descriptors",

@@ -1,15 +1,15 @@
-/* Heap memory that rose through most of the run. */
+/* Heap memory that rose through most of the run, and that a service keeps. leak.c has the growth
+ * that is lost. */
 #include <math.h>
 #include <stdio.h>
 
 #include "export/analysis/rules/memory.h"
+#include "export/analysis/service.h"
 #include "export/base/units.h"
+#include "symbolize/base/memory.h"
 
 enum {
-    MIN_GAIN_BYTES = 64 * KB,
     MIN_DOUBLED_BYTES = 512 * KB,
-    MIN_LIFETIME_NS = 5 * MS,
-    MIN_BLOCKS = 8,
     MIN_DOUBLINGS = 3,
     MAX_DOUBLED_VOLUME_RATIO = 8, /* of all that a buffer allocated to its top */
     MIN_SAMPLES_TO_STAND_STILL = 50,
@@ -20,6 +20,7 @@ enum {
 /* Of the top. */
 static const double MIN_SETTLED_SHARE = 0.6, MIN_COUNTED_SHARE = 0.8, MIN_EVICTED_SHARE = 0.1,
                     MIN_GAIN_SHARE_IF_EVICTING = 0.2;
+static const double MAX_LOST_SHARE = 0.5;             /* of what a stack gained */
 static const double MIN_FINAL_GAIN_SHARE = 0.04;      /* of the gain */
 static const double MIN_SHARE_BEFORE_CLEAN_UP = 0.85; /* of the time, or of all allocated bytes */
 
@@ -67,7 +68,7 @@ static struct growth measure(const struct subject *subject, const struct blame *
                             .at_end = sum.at_end,
                             .estimated = sum.estimated};
     trend_add_site(&growth.trend, &sum);
-    if (live_blocks(&growth.at_peak) < MIN_BLOCKS)
+    if (live_blocks(&growth.at_peak) < MIN_GROWING_BLOCKS)
         hide_copying(&growth.trend);
     growth.climb = trend_climb(&growth.trend);
     return growth;
@@ -95,7 +96,7 @@ static bool was_cleaned_up_last(const struct subject *subject, const struct grow
 static bool is_growing_buffer(const struct growth *growth)
 {
     const struct heap_flow *flow = fullest(growth);
-    return live_blocks(flow) < MIN_BLOCKS && growth->at_end.frees >= MIN_DOUBLINGS &&
+    return live_blocks(flow) < MIN_GROWING_BLOCKS && growth->at_end.frees >= MIN_DOUBLINGS &&
            growth->climb.gain >= MIN_DOUBLED_BYTES && climb_is_doubling(&growth->climb) &&
            (double)growth->at_end.allocated_bytes <= MAX_DOUBLED_VOLUME_RATIO * growth->climb.top;
 }
@@ -109,7 +110,7 @@ static bool is_growth(const struct analysis *analysis, const struct subject *sub
         return false;
     if (is_growing_buffer(growth))
         return true;
-    if (!climb_is_steady(climb, grain) || growth->at_end.allocations < MIN_BLOCKS)
+    if (!climb_is_steady(climb, grain) || growth->at_end.allocations < MIN_GROWING_BLOCKS)
         return false;
     if (climb->cleaned_up && !was_cleaned_up_last(subject, growth))
         return false;
@@ -132,6 +133,30 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
            (double)live_blocks(&growth->at_end) <= STREAM_BLOCKS * descriptors;
 }
 
+static string_id heaviest_path(const struct subject *subject, const struct blame *blame,
+                               const struct culprit *culprit)
+{
+    string_id path = 0;
+    double most = -1;
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
+        string_id own = subject_scan(subject, suspect->stack)->retained_by;
+        if (own && suspect->weight > most) {
+            most = suspect->weight;
+            path = own;
+        }
+    }
+    return path;
+}
+
+/* The two ends of its path, or an empty text. The caller frees it. */
+static char *describe_keeper(const struct model *model, const struct finding *finding)
+{
+    const char *path = model_string(model, finding->retained_by);
+    return *path ? xasprintf("; kept by %.*s -> %s", (int)strcspn(path, "\n"), path,
+                             model_string(model, frame_function(model, finding->frame)))
+                 : xstrdup("");
+}
+
 static void report(struct analysis *analysis, const struct subject *subject,
                    const struct blame *blame, const struct culprit *culprit,
                    const struct growth *growth)
@@ -139,7 +164,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
     const struct heap_flow *flow = fullest(growth);
     const struct climb *climb = &growth->climb;
 
-    bool counted = live_blocks(flow) >= MIN_BLOCKS &&
+    bool counted = live_blocks(flow) >= MIN_GROWING_BLOCKS &&
                    (double)live_bytes(flow) >= MIN_COUNTED_SHARE * climb->top;
     uint64_t bytes = counted ? live_bytes(flow) : whole(climb->top);
     const char *about = growth->estimated && counted ? "~" : "";
@@ -147,22 +172,27 @@ static void report(struct analysis *analysis, const struct subject *subject,
     if (counted)
         snprintf(blocks, sizeof blocks, " in %s%s blocks", about,
                  COUNT(rounded_if(*about, live_blocks(flow))));
-    else if (live_blocks(flow) && live_blocks(flow) < MIN_BLOCKS && flow->frees)
+    else if (live_blocks(flow) && live_blocks(flow) < MIN_GROWING_BLOCKS && flow->frees)
         snprintf(blocks, sizeof blocks, " after %s reallocations", COUNT(flow->frees));
     struct finding finding = {.kind = FINDING_GROWTH,
                               .process = subject->id,
                               .amount = bytes,
                               .severity = growth_severity(climb->gain),
                               .estimated = *about,
+                              .reach = reach_unless_lost(subject),
+                              .retained_by = heaviest_path(subject, blame, culprit),
                               .trend = growth->trend};
     finding_accuse(&finding, blame, culprit);
-    analysis_add(analysis, finding, "%s  %s%s%s, %s",
+    char *keeper = describe_keeper(analysis->model, &finding);
+    analysis_add(analysis, finding, "%s  %s%s%s, %s%s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about, BYTES(bytes),
-                 blocks, climb->cleaned_up ? "growing until the final clean-up" : "still growing");
+                 blocks, climb->cleaned_up ? "growing until the final clean-up" : "still growing",
+                 keeper);
+    free(keeper);
 }
 
 static void examine_culprits(struct analysis *analysis, const struct subject *subject,
-                             const struct blame *blame)
+                             const struct blame *blame, bool is_service)
 {
     VEC_EACH (culprit, &blame->culprits) {
         if (culprit->weight < MIN_GAIN_BYTES / 2.0)
@@ -172,7 +202,7 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
         if (is_growth(analysis, subject, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
-            !subject_is_brief_command(analysis, subject, frame, growth.climb.top))
+            (is_service || !growth.climb.cleaned_up))
             report(analysis, subject, blame, culprit, &growth);
     }
 }
@@ -180,21 +210,30 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
 static void find_heap_growth(struct analysis *analysis, const struct subject *subject)
 {
     const struct model_heap *heap = &subject->process->heap;
-    if (heap->peak_bytes < MIN_GAIN_BYTES || subject->lifetime_ns < MIN_LIFETIME_NS)
+    if (heap->peak_bytes < MIN_GAIN_BYTES)
+        return;
+    /* In a trace that cannot tell what is lost, a job is suspected if it frees all but this. */
+    bool is_service = subject_is_service(analysis, subject);
+    if (!is_service &&
+        (subject->process->scan.outcome != SCAN_UNKNOWN || !subject_works_in_rounds(subject)))
         return;
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
-    VEC_EACH (site, &subject->sites)
-        if (!suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
+    VEC_EACH (site, &subject->sites) {
+        double gain = late_less_early(*site, empty);
+        double lost = (double)subject_scan(subject, (*site)->stack)->unreachable_bytes;
+        if (lost <= MAX_LOST_SHARE * gain && !site_is_address_space(subject, *site) &&
+            !suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
                                      *site))
-            VEC_PUSH(&blame.suspects, heap_suspect(*site, late_less_early(*site, empty)));
+            VEC_PUSH(&blame.suspects, heap_suspect(*site, gain));
+    }
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);
-    examine_culprits(analysis, subject, &blame);
+    examine_culprits(analysis, subject, &blame, is_service);
     /* A function's passing buffers can hide the growth at another of its lines. */
     blame_group(&blame, BY_LINE);
-    examine_culprits(analysis, subject, &blame);
+    examine_culprits(analysis, subject, &blame, is_service);
     blame_free(&blame);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "export/analysis/rules/memory.h"
+#include "export/analysis/service.h"
 #include "export/base/units.h"
 
 enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6, MIN_DOUBLINGS = 4 };
@@ -23,6 +24,27 @@ static void report(struct analysis *analysis, const struct blame *blame,
                  COUNT(calls), PLURAL(calls), remark);
 }
 
+/* Of a row's live bytes. The scan does not tell one stack's files apart. */
+static double untouched_bytes(const struct subject *subject, const struct model_call_total *total)
+{
+    double untouched = (double)subject_scan(subject, total->stack)->untouched_mapped_bytes, all = 0;
+    if (untouched <= 0 || !total->live)
+        return 0;
+    VEC_EACH (row, &subject->totals)
+        if ((*row)->category == CATEGORY_MMAP && (*row)->stack == total->stack)
+            all += (double)(*row)->live;
+    return untouched * (double)total->live / all;
+}
+
+static uint64_t touched_of(const struct subject *subject, const struct blame *blame,
+                           const struct culprit *culprit, uint64_t bytes)
+{
+    double untouched = 0;
+    for (EACH_SUSPECT(suspect, blame, culprit))
+        untouched += untouched_bytes(subject, suspect->row);
+    return whole(touched_bytes(subject, (double)bytes, untouched));
+}
+
 static void blame_mappings(struct blame *blame, const struct analysis *analysis,
                            const struct subject *subject, enum finding_kind kind, bool at_end)
 {
@@ -34,6 +56,8 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
             continue;
         /* What an allocator maps is judged as heap, and a file's pages can be dropped. */
         if (stack_is_runtimes_own(model, total->stack) || (kind == FINDING_PEAK && total->object))
+            continue;
+        if (is_address_space(subject, (double)total->live_peak, untouched_bytes(subject, total)))
             continue;
         double weight = (double)(at_end ? total->live : total->live_peak);
         if (kind == FINDING_GROWTH)
@@ -54,7 +78,8 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
 {
     struct climb climb = trend_climb(trend);
     bool steady = climb_is_steady(&climb, 0);
-    if (climb.gain < MIN_GROWTH_BYTES || !(steady || climb_is_doubling(&climb)))
+    if (climb.gain < MIN_GROWTH_BYTES || !(steady || climb_is_doubling(&climb)) ||
+        !subject_is_service(analysis, subject))
         return false;
     struct blame blame = {.program = &analysis->program};
     blame_mappings(&blame, analysis, subject, FINDING_GROWTH, !climb.cleaned_up);
@@ -67,8 +92,10 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
         /* One region that doubles has left its earlier sizes behind. */
         bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= MIN_DOUBLINGS;
         if (culprit->weight < MIN_GAIN_SHARE * climb.gain ||
-            (steady ? sums.count < MIN_CALLS : !doubles) ||
-            subject_is_brief_command(analysis, subject, culprit->worst->frame, (double)bytes))
+            (steady ? sums.count < MIN_CALLS : !doubles))
+            continue;
+        bytes = touched_of(subject, &blame, culprit, bytes);
+        if (bytes < MIN_GROWTH_BYTES)
             continue;
         report(analysis, &blame, culprit,
                (struct finding){.kind = FINDING_GROWTH,
@@ -106,9 +133,7 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
         char remark[80];
         snprintf(remark, sizeof remark, "%s; RSS peaked at %s",
                  killed ? "when it died" : "for a while", BYTES(process->peak_rss_bytes));
-        if (passing && bytes <= MAX_MAPPED_TO_RSS_RATIO * (double)process->peak_rss_bytes &&
-            !(program_is_installed(&analysis->program, top->worst->frame) &&
-              subject_is_brief_command(analysis, subject, top->worst->frame, bytes)))
+        if (passing && bytes <= MAX_MAPPED_TO_RSS_RATIO * (double)process->peak_rss_bytes)
             report(analysis, &blame, top,
                    (struct finding){.kind = FINDING_PEAK,
                                     .process = subject->id,

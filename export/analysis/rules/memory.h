@@ -1,7 +1,11 @@
-/* What growth and peak share. */
+/* What leak, growth and peak share. */
 #pragma once
 
+#include <math.h>
+
 #include "export/analysis/analysis.h"
+
+enum { MIN_GAIN_BYTES = 64 * KB, MIN_GROWING_BLOCKS = 8 };
 
 static inline double growth_severity(double bytes)
 {
@@ -13,6 +17,34 @@ static inline double peak_severity(double bytes)
 {
     enum { SLIGHT_BYTES = 2 * MB, GRAVE_BYTES = 1024 * MB };
     return severity_between(bytes, SLIGHT_BYTES, GRAVE_BYTES);
+}
+
+/* How much of some memory can have been in use, if the scan found a part of it untouched. */
+static inline double touched_bytes(const struct subject *subject, double bytes, double untouched)
+{
+    double rss_bytes = (double)subject->process->peak_rss_bytes;
+    return fmin(fmax(bytes - untouched, 0), rss_bytes > 0 ? rss_bytes : bytes);
+}
+
+/* Even a block that the program never touches has a page with malloc's header. */
+static inline bool is_address_space(const struct subject *subject, double bytes, double untouched)
+{
+    enum { MAX_BYTES_PER_TOUCHED = 10 };
+    return MAX_BYTES_PER_TOUCHED * touched_bytes(subject, bytes, untouched) < bytes;
+}
+
+static inline bool site_is_address_space(const struct subject *subject,
+                                         const struct model_heap_site *site)
+{
+    return is_address_space(
+        subject, fmax((double)live_bytes(&site->at_peak), (double)live_bytes(&site->at_end)),
+        (double)subject_scan(subject, site->stack)->untouched_bytes);
+}
+
+/* Of heap memory that the scan, if there was one, did not find to be lost. */
+static inline enum reach reach_unless_lost(const struct subject *subject)
+{
+    return subject->process->scan.outcome == SCAN_DONE ? REACH_KEPT : REACH_UNKNOWN;
 }
 
 /* Adds a growth or else a peak in mapped memory. It comes after both of the heap's. */

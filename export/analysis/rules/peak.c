@@ -1,5 +1,6 @@
 /* A heap peak that the program soon came down from, or died of. */
 #include <math.h>
+#include <stdio.h>
 
 #include "export/analysis/rules/memory.h"
 #include "export/base/units.h"
@@ -15,11 +16,12 @@ static const double MIN_SPIKE_SHARE = 1.0 / 3, NEAR_PEAK_SHARE = 0.85;
 static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;
 
 struct spike {
-    struct trend heap;   /* of the whole process */
-    struct trend owners; /* of the sites that make up the spike */
-    uint32_t calm_point; /* a point at which the heap had its ordinary size */
-    bool fatal;          /* the process was killed near its peak */
-    double bytes;        /* above the ordinary size */
+    struct trend heap;     /* of the whole process */
+    struct trend owners;   /* of the sites that make up the spike */
+    uint32_t calm_point;   /* a point at which the heap had its ordinary size */
+    bool fatal;            /* the process was killed near its peak */
+    double bytes;          /* above the ordinary size */
+    double resident_bytes; /* of those, at most */
     double owners_volume, owners_blocks, owners_blocks_at_peak;
     double routine_volume; /* what other sites allocated both before and after */
 };
@@ -106,6 +108,21 @@ static bool is_passing(const struct spike *spike, double peak_bytes)
            (owners->values[0] < trace && owners->values[owners->count - 2] < trace);
 }
 
+/* What the rest of the heap leaves of the peak RSS is all that the spike can have touched. */
+static double resident_bytes(const struct subject *subject, const struct spike *spike)
+{
+    const struct model_process *process = subject->process;
+    if (!process->peak_rss_bytes)
+        return spike->bytes;
+    double rest = 0;
+    VEC_EACH (site, &subject->sites)
+        if (!site_is_address_space(subject, *site))
+            rest += fmax((double)live_bytes(&(*site)->at_peak) - excess(spike, *site) -
+                             (double)subject_scan(subject, (*site)->stack)->untouched_bytes,
+                         0);
+    return fmin(spike->bytes, (double)process->peak_rss_bytes - rest);
+}
+
 static void report(struct analysis *analysis, const struct subject *subject,
                    const struct blame *blame, const struct spike *spike)
 {
@@ -113,7 +130,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
     const struct model_heap *heap = &subject->process->heap;
     struct finding finding = {.kind = FINDING_PEAK,
                               .process = subject->id,
-                              .severity = peak_severity(spike->bytes),
+                              .severity = peak_severity(spike->resident_bytes),
+                              .reach = reach_unless_lost(subject),
                               .trend = spike->heap};
     uint64_t blocks = 0;
     for (EACH_SUSPECT(suspect, blame, culprit)) {
@@ -128,13 +146,18 @@ static void report(struct analysis *analysis, const struct subject *subject,
     finding.trend.values[point] = (double)heap->peak_bytes;
     finding_accuse(&finding, blame, culprit);
     const char *about = finding.estimated ? "~" : "";
-    analysis_add(analysis, finding, "%s  %s%s in %s%s block%s, of a %s%s peak %s %s",
+    char resident[80] = "";
+    if (spike->resident_bytes < spike->bytes / 2)
+        snprintf(resident, sizeof resident, "; RSS peaked at only %s",
+                 BYTES(subject->process->peak_rss_bytes));
+    analysis_add(analysis, finding, "%s  %s%s in %s%s block%s, of a %s%s peak %s %s%s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about,
                  BYTES(finding.amount), about, COUNT(rounded_if(*about, blocks)), PLURAL(blocks),
                  heap->estimated ? "~" : "", BYTES(heap->peak_bytes),
                  spike->fatal ? "when it died, after" : "at",
                  DURATION(time_between(subject->process->start_ns,
-                                       spike->fatal ? subject->process->end_ns : heap->peak_ns)));
+                                       spike->fatal ? subject->process->end_ns : heap->peak_ns)),
+                 resident);
 }
 
 static void find_heap_peak(struct analysis *analysis, const struct subject *subject)
@@ -143,8 +166,10 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
     if (heap->peak_bytes < MIN_SPIKE_BYTES)
         return;
     struct spike spike = measure(subject);
+    spike.resident_bytes = resident_bytes(subject, &spike);
     double peak_bytes = (double)heap->peak_bytes;
-    if (spike.bytes < MIN_SPIKE_BYTES || spike.bytes < MIN_SPIKE_SHARE * peak_bytes ||
+    if (spike.resident_bytes < MIN_SPIKE_BYTES || spike.bytes < MIN_SPIKE_SHARE * peak_bytes ||
+        is_address_space(subject, spike.bytes, spike.bytes - spike.resident_bytes) ||
         !is_passing(&spike, peak_bytes))
         return;
 
@@ -157,9 +182,7 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
     blame_group(&blame, BY_FUNCTION);
     const struct culprit *top = blame.culprits.items;
     if (top && top->weight >= MIN_OWNER_SHARE * spike.bytes &&
-        !analysis_has(analysis, subject, FINDING_GROWTH, top->worst->frame) &&
-        !(program_is_installed(&analysis->program, top->worst->frame) &&
-          subject_is_brief_command(analysis, subject, top->worst->frame, spike.bytes)))
+        !analysis_has(analysis, subject, FINDING_GROWTH, top->worst->frame))
         report(analysis, subject, &blame, &spike);
     blame_free(&blame);
 }

@@ -7,7 +7,7 @@
 struct word {
     struct word *sides[2];
     unsigned key;
-};
+} * root;
 
 NOINLINE int index_word(struct word **link, unsigned key)
 {
@@ -21,7 +21,6 @@ NOINLINE int index_word(struct word **link, unsigned key)
 
 int main(void)
 {
-    struct word *root = NULL;
     long sum = 0;
     for (unsigned i = 0, key = 1; i < 100000; i++)
         sum += index_word(&root, key = key * 1103515245 + 12345);

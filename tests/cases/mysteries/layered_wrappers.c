@@ -26,9 +26,11 @@ NOINLINE char *label(long id)
     return text;
 }
 
+void *aliases;
+
 NOINLINE void load_aliases(void)
 {
-    sink = obtain(3 << 20);
+    aliases = obtain(3 << 20);
 }
 
 NOINLINE size_t route_letter(long id)

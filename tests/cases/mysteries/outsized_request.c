@@ -14,9 +14,11 @@ NOINLINE void *checked_malloc(size_t bytes)
     return memset(block, 1, bytes);
 }
 
+void *fonts;
+
 NOINLINE void load_fonts(void)
 {
-    sink = checked_malloc(12 << 20);
+    fonts = checked_malloc(12 << 20);
 }
 
 NOINLINE void decode_image(size_t bytes)

@@ -1,0 +1,102 @@
+#include "export/analysis/coverage.h"
+
+#include "export/analysis/rules/memory.h"
+#include "symbolize/base/memory.h"
+
+static const double MIN_LATE_GAIN_SHARE = 0.1; /* of the gain, in the last third of the time */
+
+static bool is_passed_over(const struct model_process *process)
+{
+    return process->scan.outcome == SCAN_PASSED_OVER || process->scan.outcome == SCAN_OFF;
+}
+
+static uint64_t rise_bytes(const struct trend *heap)
+{
+    struct climb climb = trend_climb(heap);
+    if (climb.cleaned_up || climb.gain < MIN_GAIN_BYTES ||
+        climb.late_gain < MIN_LATE_GAIN_SHARE * climb.gain)
+        return 0;
+    /* The gain leaves out the step up to the first point. */
+    return whole(fmin(climb.gain / (1 - heap->step), climb.top));
+}
+
+static void find_risers(struct coverage *coverage, int32_t pid)
+{
+    const struct model *model = coverage->model;
+    VEC(struct heap {
+        process_id process;
+        struct trend trend;
+    })
+    heaps = {0};
+    struct map places = {0};
+    VEC_EACH (site, &model->totals.heap_sites) {
+        const struct model_process *process = &model->processes.items[site->process];
+        if (!is_passed_over(process) || (pid && process->pid != pid))
+            continue;
+        struct heap *heap =
+            VEC_AT_KEY(&heaps, &places, site->process,
+                       (struct heap){site->process, trend_for_heap(process, process->end_ns)});
+        trend_add_site(&heap->trend, site);
+    }
+    VEC_EACH (heap, &heaps) {
+        uint64_t bytes = rise_bytes(&heap->trend);
+        coverage->risers += bytes > 0;
+        if (bytes > coverage->rise_bytes) {
+            coverage->rise_bytes = bytes;
+            coverage->riser = heap->process;
+        }
+    }
+    VEC_FREE(&heaps);
+    map_free(&places);
+}
+
+static bool explains_better(const struct model_process *a, const struct model_process *b)
+{
+    return is_passed_over(a) != is_passed_over(b) ? is_passed_over(a)
+                                                  : a->heap.leaked_bytes > b->heap.leaked_bytes;
+}
+
+struct coverage coverage_of(const struct model *model, int32_t pid)
+{
+    struct coverage coverage = {.model = model};
+    const struct model_process *example = NULL;
+    enum scan_outcome otherwise = SCAN_UNKNOWN;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        const struct model_process *process = &model->processes.items[id];
+        if (pid && process->pid != pid)
+            continue;
+        coverage.lost_bytes += process->scan.unreachable_bytes;
+        if (process->scan.outcome == SCAN_DONE) {
+            coverage.scanned++;
+            coverage.scanned_bytes += process->heap.leaked_bytes;
+            coverage.estimated |= process->heap.estimated;
+        } else if (process->end == END_EXEC) { /* the next program stands for the process */
+            otherwise = process->scan.outcome;
+        } else if (process->traced && !process->is_group) {
+            coverage.unscanned++;
+            coverage.passed_over += is_passed_over(process);
+            example = !example || explains_better(process, example) ? process : example;
+        }
+    }
+    coverage.reason = model->narrowed
+                          ? "a scan cannot be narrowed to a part of the run"
+                          : scan_outcome_reason(example ? example->scan.outcome : otherwise);
+    if (coverage.passed_over)
+        find_risers(&coverage, pid);
+    return coverage;
+}
+
+char *coverage_note(const struct coverage *coverage)
+{
+    const struct model_process *riser = &coverage->model->processes.items[coverage->riser];
+    if (riser->scan.outcome != SCAN_PASSED_OVER)
+        return NULL;
+    char more[64] = "";
+    if (coverage->risers > 1)
+        snprintf(more, sizeof more, ", like %s other%s", COUNT(coverage->risers - 1),
+                 PLURAL(coverage->risers - 1));
+    return xasprintf("the heap of %s (pid %d) rose by %s until its end, and was not scanned%s; "
+                     "--leaks all would tell whether that is a leak",
+                     model_string(coverage->model, riser->name), riser->pid,
+                     BYTES(coverage->rise_bytes), more);
+}

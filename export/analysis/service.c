@@ -1,0 +1,67 @@
+#include "export/analysis/service.h"
+
+enum {
+    MIN_IDLE_CALLS = 8,
+    /* One may poll before and after a read, and ask for a child until none is left. */
+    CALLS_PER_PIPE_READ = 2,
+    CALLS_PER_CHILD = 2,
+};
+
+static const double MIN_IDLING_TIME = 0.4; /* of its life, from the first such call to the last */
+
+bool subject_works_in_rounds(const struct subject *subject)
+{
+    struct heap_flow sum = {0};
+    VEC_EACH (site, &subject->sites) {
+        sum.allocated_bytes += (*site)->at_peak.allocated_bytes;
+        sum.freed_bytes += (*site)->at_peak.freed_bytes;
+        sum.allocations += (*site)->at_peak.allocations;
+        sum.frees += (*site)->at_peak.frees;
+    }
+    const struct model_heap *heap = &subject->process->heap;
+    return sum.frees > sum.allocations / 2 || sum.freed_bytes > sum.allocated_bytes / 3 * 2 ||
+           heap->allocated_bytes / 4 > heap->peak_bytes;
+}
+
+static bool recur(const struct subject *subject, const struct model_call_total *calls,
+                  uint64_t explained)
+{
+    return calls->count >= explained + MIN_IDLE_CALLS &&
+           subject_progress(subject, calls->last_ns) - subject_progress(subject, calls->first_ns) >=
+               MIN_IDLING_TIME;
+}
+
+/* A job waits too: for its own threads, which is a wait on an object or a join, for its children,
+ * and for the pipe that its input comes through. */
+static bool keeps_waiting(const struct model *model, const struct subject *subject)
+{
+    struct model_call_total requests = {.first_ns = UINT64_MAX}, waits = requests;
+    uint64_t pipe_reads = 0;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *total = *row;
+        const char *path = model_string(model, total->object);
+        bool reads = total->category == CATEGORY_IO && total->action == ACTION_READ;
+        if (total->traits & TRAIT_NESTED)
+            continue;
+        if (reads && strcmp(path, "pipe") == 0)
+            pipe_reads += total->count;
+        else if (total->traits & TRAIT_ACCEPTS || (reads && *path && path_is_stream(path)))
+            row_add(call_total_fields, &requests, total);
+        else if (total->category == CATEGORY_WAIT && !total->object)
+            row_add(call_total_fields, &waits, total);
+    }
+    return recur(subject, &requests, 0) ||
+           recur(subject, &waits,
+                 CALLS_PER_PIPE_READ * pipe_reads + CALLS_PER_CHILD * (uint64_t)subject->children +
+                     (subject->threads ? subject->threads - 1 : 0));
+}
+
+bool subject_is_service(const struct analysis *analysis, const struct subject *subject)
+{
+    const struct model_process *process = subject->process;
+    if (process->end == END_EXIT || process->end == END_EXEC)
+        return keeps_waiting(analysis->model, subject);
+    /* One that only loaded its data, and has been idle since, has served nobody yet. */
+    return subject->active_end_ns == process->end_ns || subject->waits >= MIN_IDLE_CALLS ||
+           subject_works_in_rounds(subject) || keeps_waiting(analysis->model, subject);
+}

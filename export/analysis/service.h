@@ -1,0 +1,11 @@
+/* Whether what a process keeps is a burden, or just the data of the job that it was run for. */
+#pragma once
+
+#include "export/analysis/analysis.h"
+
+/* It keeps going back to wait for input or to sleep, is still running, or was killed. */
+bool subject_is_service(const struct analysis *analysis, const struct subject *subject);
+
+/* It frees most of what it allocates as it goes, as one does that works on request after request.
+ */
+bool subject_works_in_rounds(const struct subject *subject);
