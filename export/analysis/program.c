@@ -123,6 +123,13 @@ bool program_is_main(const struct program *program, frame_id frame)
     return strcmp(model_string(program->model, frame_function(program->model, frame)), "main") == 0;
 }
 
+bool program_is_stripped(const struct program *program, frame_id frame)
+{
+    module_id module = program->model->frames.items[frame].module;
+    return module && (program->module_traits[module] & (MODULE_STRIPPED | MODULE_HAS_LINES)) ==
+                         MODULE_STRIPPED;
+}
+
 /* How much of a name to show: it is cut between characters. */
 static int shown_bytes(const char *name)
 {

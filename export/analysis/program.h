@@ -48,6 +48,8 @@ uint32_t program_find(const struct program *program, stack_id stack, string_id f
 
 enum name_class program_name_class(const struct program *program, frame_id frame);
 bool program_is_main(const struct program *program, frame_id frame);
+/* Whether its module has neither source lines nor all of its names. */
+bool program_is_stripped(const struct program *program, frame_id frame);
 
 struct place {
     char text[400];

@@ -8,6 +8,7 @@
 
 enum {
     MIN_WAITED_NS = 40 * MS,
+    MIN_WAITED_IF_STRIPPED_NS = 300 * MS, /* there is no line to point to */
     MIN_WAITS = 5,
     LONG_WAIT_NS = 400 * MS,
     /* File locks are counted even if they were free, which takes less than this. */
@@ -130,6 +131,9 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
         top[1].weight >= MIN_KNOWN_HOLDER_SHARE * top->weight)
         top[0] = top[1];
     if (!top->worst->frame && waits.sums.total_ns / MIN_UNOWNED_WAIT_NS < waits.sums.count)
+        return;
+    if (program_is_stripped(&analysis->program, top->worst->frame) &&
+        waits.sums.total_ns < MIN_WAITED_IF_STRIPPED_NS)
         return;
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),

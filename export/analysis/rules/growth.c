@@ -202,7 +202,8 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
         if (is_growth(analysis, subject, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
-            (is_service || !growth.climb.cleaned_up))
+            (is_service ||
+             (!growth.climb.cleaned_up && !program_is_stripped(&analysis->program, frame))))
             report(analysis, subject, blame, culprit, &growth);
     }
 }
@@ -212,7 +213,8 @@ static void find_heap_growth(struct analysis *analysis, const struct subject *su
     const struct model_heap *heap = &subject->process->heap;
     if (heap->peak_bytes < MIN_GAIN_BYTES)
         return;
-    /* In a trace that cannot tell what is lost, a job is suspected if it frees all but this. */
+    /* In a trace that cannot tell what is lost, a job is suspected if it frees all but this, and
+     * has the symbols for its user to check that. */
     bool is_service = subject_is_service(analysis, subject);
     if (!is_service &&
         (subject->process->scan.outcome != SCAN_UNKNOWN || !subject_works_in_rounds(subject)))

@@ -10,7 +10,7 @@ enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4, OUTSIZED_BLOCK_RATIO = 4 };
 /* Of the spike's bytes. */
 static const double MIN_OWNER_SHARE = 0.1, SMALL_SHARE = 0.2, NEGLIGIBLE_SHARE = 1.0 / 30,
                     MIN_ROUTINE_SHARE = 0.25, SPIKE_DEPTH_SHARE = 0.75;
-/* Of the peak's bytes. */
+/* Of the peak's bytes; the first also of peak RSS. */
 static const double MIN_SPIKE_SHARE = 1.0 / 3, NEAR_PEAK_SHARE = 0.85;
 /* Of the process's life. */
 static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;
@@ -168,7 +168,9 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
     struct spike spike = measure(subject);
     spike.resident_bytes = resident_bytes(subject, &spike);
     double peak_bytes = (double)heap->peak_bytes;
-    if (spike.resident_bytes < MIN_SPIKE_BYTES || spike.bytes < MIN_SPIKE_SHARE * peak_bytes ||
+    if (spike.resident_bytes < MIN_SPIKE_BYTES ||
+        spike.bytes <
+            MIN_SPIKE_SHARE * fmax(peak_bytes, (double)subject->process->peak_rss_bytes) ||
         is_address_space(subject, spike.bytes, spike.bytes - spike.resident_bytes) ||
         !is_passing(&spike, peak_bytes))
         return;
