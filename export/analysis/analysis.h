@@ -7,6 +7,7 @@
 #include "export/base/numbers.h"
 
 enum { KB = 1024, MB = 1024 * KB, MS = 1000000, SECOND = 1000 * MS };
+enum { MIN_GAIN_BYTES = 64 * KB }; /* a heap that rose by less has not grown */
 
 struct analysis {
     const struct model *model;

@@ -1,6 +1,8 @@
 #include "export/analysis/coverage.h"
 
-#include "export/analysis/rules/memory.h"
+#include <math.h>
+
+#include "export/analysis/analysis.h"
 #include "symbolize/base/memory.h"
 
 static const double MIN_LATE_GAIN_SHARE = 0.1; /* of the gain, in the last third of the time */

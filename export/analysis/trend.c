@@ -163,3 +163,9 @@ bool climb_is_doubling(const struct climb *climb)
            climb->from <= LATEST_FIRST_DOUBLING && climb->to >= MIN_RISING_TIME &&
            climb->gain >= MIN_DOUBLING_GAIN * climb->top && climb->setback <= climb->gain / 3;
 }
+
+bool trend_is_working_set(const struct trend *trend)
+{
+    struct climb climb = trend_climb(trend);
+    return climb.to - climb.from >= MIN_RISING_TIME && climb.gone >= EARLIEST_END_OF_SLOW_CLEAN_UP;
+}

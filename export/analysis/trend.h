@@ -49,3 +49,6 @@ bool climb_is_steady(const struct climb *climb, double grain);
 
 /* Whether it rose like a buffer that doubles, whose last step comes in the second half. */
 bool climb_is_doubling(const struct climb *climb);
+
+/* Whether it was built up over much of the time, and held until about the end. */
+bool trend_is_working_set(const struct trend *trend);

@@ -11,7 +11,6 @@ enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6, MIN_D
 enum { MAX_REPEATS = 4, MAX_MAPPED_TO_RSS_RATIO = 4 };
 
 static const double MIN_GAIN_SHARE = 0.25, MIN_RSS_SHARE = 1.0 / 3, MAX_TIME_NEAR_PEAK = 0.6;
-static const double MIN_BUILDING_TIME = 0.5, EARLIEST_END_OF_WORK = 0.9; /* shares of its life */
 
 static void report(struct analysis *analysis, const struct blame *blame,
                    const struct culprit *culprit, struct finding finding, const char *remark)
@@ -111,13 +110,6 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
     return found;
 }
 
-/* What a job builds up for most of its life, and holds until it is done. */
-static bool is_working_set(const struct trend *trend)
-{
-    struct climb climb = trend_climb(trend);
-    return climb.to - climb.from >= MIN_BUILDING_TIME && climb.gone >= EARLIEST_END_OF_WORK;
-}
-
 /* Only the resident size tells whether mapped pages were ever used. */
 static void find_peak(struct analysis *analysis, const struct subject *subject,
                       const struct trend *trend)
@@ -136,9 +128,10 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
         struct model_call_total sums = culprit_calls(&blame, top);
         double bytes = (double)(killed ? sums.live : model_mapped_peak(process, sums.live_peak));
         double share = trend_share_above(trend, trend_max(trend) - bytes / 2);
-        bool passing = (trend_max(trend) < bytes / 2 ||
-                        (share <= MAX_TIME_NEAR_PEAK && (killed || !is_working_set(trend)))) &&
-                       (double)sums.bytes <= MAX_REPEATS * bytes;
+        bool passing =
+            (trend_max(trend) < bytes / 2 ||
+             (share <= MAX_TIME_NEAR_PEAK && (killed || !trend_is_working_set(trend)))) &&
+            (double)sums.bytes <= MAX_REPEATS * bytes;
         char remark[80];
         snprintf(remark, sizeof remark, "%s; RSS peaked at %s",
                  killed ? "when it died" : "for a while", BYTES(process->peak_rss_bytes));

@@ -5,7 +5,7 @@
 
 #include "export/analysis/analysis.h"
 
-enum { MIN_GAIN_BYTES = 64 * KB, MIN_GROWING_BLOCKS = 8 };
+enum { MIN_GROWING_BLOCKS = 8 };
 
 static inline double growth_severity(double bytes)
 {

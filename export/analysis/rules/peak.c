@@ -96,6 +96,10 @@ static bool is_passing(const struct spike *spike, double peak_bytes)
     const struct trend *owners = &spike->owners;
     if (owners->count < 3 || is_routine(spike))
         return false;
+    bool works_around_it = spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes;
+    if (!spike->fatal && !works_around_it && trend_max(owners) >= spike->bytes / 2 &&
+        trend_is_working_set(owners))
+        return false;
     if (trend_share_above(&spike->heap, peak_bytes - spike->bytes * SPIKE_DEPTH_SHARE) <=
         MAX_TIME_IN_SPIKE)
         return true;
@@ -104,7 +108,7 @@ static bool is_passing(const struct spike *spike, double peak_bytes)
         return false;
     /* Building it may take most of the time; then the program must work before and after it. */
     double trace = NEGLIGIBLE_SHARE * spike->bytes;
-    return spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes ||
+    return works_around_it ||
            (owners->values[0] < trace && owners->values[owners->count - 2] < trace);
 }
 
