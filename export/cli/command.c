@@ -47,7 +47,7 @@ static struct flag flag_for(const struct setting_spec *spec)
 {
     static const char *const values[] = {
         [SETTING_SIZE] = "SIZE",       [SETTING_DURATION] = "TIME", [SETTING_NUMBER] = "N",
-        [SETTING_CATEGORIES] = "LIST", [SETTING_UNWINDER] = "NAME", [SETTING_TEXT] = "TEXT",
+        [SETTING_CATEGORIES] = "LIST", [SETTING_CHOICE] = "NAME",   [SETTING_TEXT] = "TEXT",
         [SETTING_OUTPUT] = "FILE"};
     char *name = xstrdup(strchr(spec->name, '_') + 1);
     for (char *letter = name; *letter; letter++)

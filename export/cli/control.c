@@ -8,6 +8,7 @@
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
 #include "export/recording/mapped.h"
+#include "export/scan/scan.h"
 #include "export/watch/convert.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
@@ -58,8 +59,14 @@ static int snapshot(const struct arguments *arguments)
 {
     struct error error;
     struct recording_file file;
-    const char *output = flag_value(arguments, "output");
-    if ((output && !destination_check(output, true, NULL, &error)) ||
+    const char *output = flag_value(arguments, "output"), *leaks = flag_value(arguments, "leaks");
+    struct settings settings = {0};
+    const struct setting_spec *spec = setting_specs;
+    while (spec->offset != offsetof(struct settings, leaks))
+        spec++;
+    if ((leaks && !settings_set(&settings, spec, leaks) &&
+         !fail(&error, "--leaks accepts %s, not '%s'", spec->accepts, leaks)) ||
+        (output && !destination_check(output, true, NULL, &error)) ||
         !open_recording_of(arguments->operands[0], &file, &error))
         return command_fail(&error);
     char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
@@ -67,8 +74,12 @@ static int snapshot(const struct arguments *arguments)
     /* Otherwise the watcher does this, and two writers could tear the reading. */
     if (!recording_has_watcher(&file.header->mailbox))
         recording_note_clock(file.header, recording_clock_now(&file));
-    bool written =
-        convert(&file, &code, &(struct conversion){.path = trace, .summary = stderr}, &error);
+    struct scans scans = {0};
+    if (settings.leaks != LEAKS_OFF)
+        scan_running(&file, &scans, settings.leaks == LEAKS_ALL);
+    struct conversion conversion = {.path = trace, .summary = stderr, .scans = &scans};
+    bool written = convert(&file, &code, &conversion, &error);
+    scans_free(&scans);
     free(trace);
     code_free(&code);
     recording_close(&file);
@@ -117,7 +128,10 @@ const struct command command_snapshot = {
     .example = "libtrace snapshot $(pidof server) -o now.pftrace",
     .flags =
         (const struct flag[]){
-            {"output", 'o', "FILE", "Where the trace goes; by default a new file here."}, {0}},
+            {"output", 'o', "FILE", "Where the trace goes; by default a new file here."},
+            {"leaks", 0, "NAME",
+             "Scan all processes for lost blocks, or none (off), whatever the run's setting."},
+            {0}},
     .run = snapshot,
 };
 

@@ -39,7 +39,7 @@ void code_open_new_modules(struct code *code, const struct recording_file *file)
     uint32_t count = file->header->module_count;
     for (uint32_t number = 1; count != code->opened_count && number <= MAX_MODULES; number++) {
         module_numbered(code, file, number);
-        if (code->modules.count >= count)
+        if (code->module_by_number.count >= count)
             break;
     }
     code->opened_count = count;
@@ -79,6 +79,26 @@ const struct symbol_frame *code_frames_at(struct code *code, const struct record
     struct code_span span = code->spans.items[*position - 1];
     *count = span.count;
     return &code->frames.items[span.first];
+}
+
+const char *code_variable_at(struct code *code, const char *path, uint64_t address)
+{
+    /* The loader may have found the file through a link, and the kernel may call it deleted. */
+    size_t length = strcspn(lbasename(path), " ") + (lbasename(path) - path);
+    struct symbol_module *symbols = NULL;
+    VEC_EACH (module, &code->modules) {
+        char *real = symbols ? NULL : lrealpath(module->path);
+        if (real &&
+            (strcmp(real, path) == 0 || (strncmp(real, path, length) == 0 && !real[length])))
+            symbols = module->symbols;
+        free(real);
+    }
+    if (!symbols) {
+        symbols = symbol_module_open(path, "");
+        VEC_PUSH(&code->modules, (struct code_module){xstrdup(path), xstrdup(""), symbols, false});
+    }
+    uint64_t offset;
+    return symbol_lookup_data(symbols, address, &offset);
 }
 
 void code_free(struct code *code)

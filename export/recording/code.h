@@ -34,4 +34,7 @@ const struct code_module *code_module_of(struct code *code, const struct recordi
 const struct symbol_frame *code_frames_at(struct code *code, const struct recording_file *file,
                                           uint64_t place, size_t *count);
 
+/* The variable at an address in a module's file, or NULL. The name lasts until code_free. */
+const char *code_variable_at(struct code *code, const char *path, uint64_t address);
+
 void code_free(struct code *code);

@@ -24,8 +24,9 @@ static void write_setting(const struct setting_spec *spec, const void *field, FI
         for (int category = 0, listed = 0; category < CATEGORY_LIBTRACE; category++)
             if (number >> category & 1)
                 fprintf(out, "%s%s", listed++ ? "," : "", category_name(category));
-    } else if (spec->type == SETTING_UNWINDER) {
-        fputs("libunwind", out);
+    } else if (spec->type == SETTING_CHOICE) {
+        struct span word = settings_choice(spec, number);
+        fwrite(word.data, 1, word.length, out);
     } else {
         fprintf(out, "%" PRId64 "%s", number, spec->type == SETTING_DURATION ? "ns" : "");
     }
@@ -115,8 +116,8 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_openings(reader, process);
 }
 
-void recording_read(struct recording_file *file, struct code *code, bool tree_ended,
-                    struct model *model)
+void recording_read(struct recording_file *file, struct code *code, const struct scans *scans,
+                    bool tree_ended, struct model *model)
 {
     recording_refresh(file);
     rights_lower(file);
@@ -124,6 +125,7 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
                             .header = file->header,
                             .version = file->version,
                             .code = code,
+                            .scans = scans,
                             .model = model,
                             .totals = &model->totals,
                             .tree_ended = tree_ended,
@@ -141,8 +143,10 @@ void recording_read(struct recording_file *file, struct code *code, bool tree_en
         read_pending(&reader, id);
         if (traced || model->processes.items[id].is_group)
             read_totals(&reader, id, &model->processes.items[id].heap);
-        if (traced)
+        if (traced) {
             read_counters(&reader, id);
+            read_scan(&reader, id);
+        }
     }
     VEC_EACH (counter, &model->counters)
         tidy_counter(counter);

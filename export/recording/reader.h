@@ -28,6 +28,7 @@ struct reader {
     struct recording_file *file;
     const struct recording_header *header;
     struct code *code;
+    const struct scans *scans;
     struct model *model;
     struct settings settings;
     uint32_t version;
@@ -155,6 +156,7 @@ void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
 void read_openings(struct reader *reader, process_id process);
 void read_counters(struct reader *reader, process_id process);
+void read_scan(struct reader *reader, process_id process);
 void tidy_counter(struct model_counter *counter);
 void read_captures(struct reader *reader);
 void read_notes(struct reader *reader);

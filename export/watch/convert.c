@@ -60,7 +60,7 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
     struct model model;
     model_init(&model);
     progress_show("reading the recording and its symbols");
-    recording_read(file, code, conversion->tree_ended, &model);
+    recording_read(file, code, conversion->scans, conversion->tree_ended, &model);
     model_fold_processes(&model);
     bool usable = model.processes.count > 1;
     bool written = usable

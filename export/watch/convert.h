@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "export/model/model.h"
-#include "export/recording/code.h"
+#include "export/recording/read.h"
 
 struct conversion {
     const char *path;       /* the trace's */
@@ -12,6 +12,7 @@ struct conversion {
     bool tree_ended;
     FILE *summary; /* may be NULL */
     bool program_chose_path;
+    const struct scans *scans; /* may be NULL */
 };
 
 /* Returns 0 or a negative errno. */

@@ -19,7 +19,7 @@ static void take_snapshot(struct requests *requests, struct model *model)
     model_init(model);
     recording_note_clock(requests->file->header, recording_clock_now(requests->file));
     ahead_pause(requests->ahead);
-    recording_read(requests->file, &requests->ahead->code, false, model);
+    recording_read(requests->file, &requests->ahead->code, requests->scans, false, model);
     ahead_resume(requests->ahead);
     model_fold_processes(model);
 }

@@ -1,6 +1,7 @@
 /* Answers the programs that ask for results through libtrace.h. */
 #pragma once
 
+#include "export/recording/scans.h"
 #include "export/watch/ahead.h"
 
 struct rendering {
@@ -9,10 +10,11 @@ struct rendering {
     uint32_t format;
 };
 
-/* Start it zeroed but for the two pointers. */
+/* Start it zeroed but for the pointers. */
 struct requests {
     struct recording_file *file;
     struct ahead *ahead;
+    const struct scans *scans;
     VEC(struct rendering) kept; /* the latest for each request record */
     struct map kept_by_record;
 };

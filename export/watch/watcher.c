@@ -8,6 +8,7 @@
 
 #include "export/base/terminal.h"
 #include "export/recording/users.h"
+#include "export/scan/scan.h"
 #include "export/watch/ahead.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
@@ -30,6 +31,7 @@ struct watcher {
     struct tree tree;
     struct ahead ahead;
     struct requests requests;
+    struct scans scans;
     struct vigil vigil;
     const char *recording_path, *output_path;
     int output_folder;
@@ -75,7 +77,8 @@ static void write_trace(struct watcher *watcher, bool with_summary)
                                     .tree_ended = watcher->final,
                                     .summary =
                                         with_summary && !header->settings.quiet ? stderr : NULL,
-                                    .program_chose_path = header->output_changed};
+                                    .program_chose_path = header->output_changed,
+                                    .scans = &watcher->scans};
     char *chosen = xstrndup(header->output_path, sizeof header->output_path);
     if (conversion.program_chose_path)
         conversion.path = conversion.shown_path = chosen;
@@ -108,6 +111,7 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
 {
     for (;;) {
         uint32_t bell = watcher->file.header->mailbox.bell;
+        scan_exiting(&watcher->file, &watcher->scans);
         tree_update(&watcher->tree);
         if (done(watcher))
             return;
@@ -189,7 +193,8 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     watcher.start_ns = watcher.stderr_shared_ns = now_ns(&watcher);
     watcher.tree = (struct tree){.file = &watcher.file,
                                  .root = {watcher.file.header->root_pid, root_pidfd, 0}};
-    watcher.requests = (struct requests){.file = &watcher.file, .ahead = &watcher.ahead};
+    watcher.requests =
+        (struct requests){.file = &watcher.file, .ahead = &watcher.ahead, .scans = &watcher.scans};
     on_exit(give_up, &watcher);
     recording_mark_watched(&watcher.file);
     vigil_start(&watcher.vigil, &watcher.file.header->mailbox, root_pidfd);

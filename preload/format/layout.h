@@ -85,7 +85,8 @@ struct recording_header {
     int32_t launched_rank;          /* what a launcher told the root, or -1 */
     _Atomic ref rows, index;        /* those that processes share, and the way to find them */
     _Atomic uint32_t row_count;     /* of all kinds; it stops once there are many */
-    uint32_t spare[47];
+    _Atomic ref last_scan_request;  /* a process; the watcher takes the whole list */
+    uint32_t spare[46];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -158,6 +158,7 @@ enum process_flag {
     LIBUNWIND_MISSING = 256,
     ZONES_TOO_DEEP = 512,
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
+    OTHER_ALLOCATOR = 2048,       /* behind us, in place of glibc's */
 };
 
 struct sample {
@@ -175,6 +176,15 @@ struct sample_series {
 struct recorded_track {
     ref next, name;
     uint64_t number;
+};
+
+/* Of an exiting process's request for a scan. */
+enum scan_state {
+    SCAN_NOT_ASKED,
+    SCAN_ASKED,
+    SCAN_TAKEN,
+    SCAN_NOBODY_TO_ASK,
+    SCAN_CANNOT_HOLD_STILL,
 };
 
 struct recorded_process {
@@ -201,7 +211,10 @@ struct recorded_process {
     _Atomic uint64_t peak_mapped_bytes;
     _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
     _Atomic uint64_t resident_bytes; /* of this file, when that was last measured */
-    uint64_t spare[1];
+    uint64_t scan_guide;             /* the address of a struct scan_guide */
+    uint64_t exit_stack;             /* from here up, the exiting thread's stack is the program's */
+    _Atomic uint32_t scan_state, scan_released;
+    ref next_scan_request;
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;

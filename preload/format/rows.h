@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "preload/format/ref.h"
+#include "preload/format/private_tables.h"
 
 /* Only append. */
 enum row_kind {
@@ -35,7 +35,7 @@ struct row {
 
 /* ---- The heap ---- */
 
-enum { HISTORY_POINTS = 16, COUNT_UNIT = 256, SIZE_CLASSES = 32 };
+enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
 
 struct heap_counts {
     uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */

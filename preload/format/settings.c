@@ -20,6 +20,8 @@ const struct setting_spec setting_specs[] = {
     {PREFIX "SAMPLE_INTERVAL", SETTING_SIZE, FIELD(sample_interval_bytes), "32K", 0, 1 << 30,
      "a size up to 1G, such as 32K",
      "Sample smaller allocations once per this many bytes; 0 only counts them."},
+    {PREFIX "LEAKS", SETTING_CHOICE, FIELD(leaks), "auto", 0, 2, "auto, all or off",
+     "Which processes to scan for blocks that nothing points to; auto skips the costly."},
     {PREFIX "MIN_WAIT_TIME", SETTING_DURATION, FIELD(min_wait_ns), "1us", 0, INT64_MAX,
      "a duration such as 500ns, 10us or 2ms",
      "Leave shorter waits and I/O calls off the timeline; totals still include them."},
@@ -37,7 +39,7 @@ const struct setting_spec setting_specs[] = {
      "a size from 16K to 8G", "The timeline's ring; when it is full, the oldest events go."},
     {PREFIX "PAUSED", SETTING_SWITCH, FIELD(paused), "0", 0, 1, SWITCH_WORDS,
      "Record nothing until `libtrace start PID`."},
-    {PREFIX "UNWINDER", SETTING_UNWINDER, FIELD(unwinder), "fast", 0, 1, "fast or libunwind",
+    {PREFIX "UNWINDER", SETTING_CHOICE, FIELD(unwinder), "fast", 0, 1, "fast or libunwind",
      "How stacks are walked."},
     {PREFIX "RANK", SETTING_NUMBER, FIELD(rank), NULL, 0, INT32_MAX, "a number from 0",
      "Labels this tree's processes; by default from MPI or Slurm."},
@@ -50,9 +52,31 @@ const struct setting_spec setting_specs[] = {
 };
 const size_t setting_count = sizeof setting_specs / sizeof *setting_specs;
 
-static bool parse_number_of(enum setting_type type, struct span value, int64_t *number)
+struct span settings_choice(const struct setting_spec *spec, int64_t place)
 {
-    switch (type) {
+    const char *word = spec->accepts;
+    for (; *word && place; place--) {
+        word += strcspn(word, ", ");
+        word += strncmp(word, " or ", strlen(" or ")) == 0 ? strlen(" or ") : *word ? 2 : 0;
+    }
+    return (struct span){word, strcspn(word, ", ")};
+}
+
+static bool parse_choice(const struct setting_spec *spec, struct span value, int64_t *number)
+{
+    for (*number = 0; *number <= spec->max; ++*number) {
+        struct span choice = settings_choice(spec, *number);
+        char word[16] = "";
+        memcpy(word, choice.data, choice.length < sizeof word ? choice.length : sizeof word - 1);
+        if (span_is(value, word))
+            return true;
+    }
+    return false;
+}
+
+static bool parse_number_of(const struct setting_spec *spec, struct span value, int64_t *number)
+{
+    switch (spec->type) {
     case SETTING_SIZE:
         return value_parse_size(value, number);
     case SETTING_DURATION:
@@ -61,9 +85,8 @@ static bool parse_number_of(enum setting_type type, struct span value, int64_t *
         return value_parse_switch(value, number);
     case SETTING_CATEGORIES:
         return value_parse_categories(value, number);
-    case SETTING_UNWINDER:
-        *number = span_is(value, "libunwind") ? UNWINDER_LIBUNWIND : UNWINDER_FAST;
-        return *number == UNWINDER_LIBUNWIND || span_is(value, "fast");
+    case SETTING_CHOICE:
+        return parse_choice(spec, value, number);
     default:
         return value_parse_integer(value, number);
     }
@@ -84,7 +107,7 @@ bool settings_set(struct settings *settings, const struct setting_spec *spec, co
         return true;
     }
     int64_t number;
-    if (!parse_number_of(spec->type, span, &number) || number < spec->min || number > spec->max)
+    if (!parse_number_of(spec, span, &number) || number < spec->min || number > spec->max)
         return false;
     memcpy(field, &number, sizeof number);
     return true;

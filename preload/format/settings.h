@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "preload/format/values.h"
+
 /* Not a setting: how a process learns which recording to join. Its value is a path, or
  * RECORDING_NEW followed by a path to create, or RECORDING_OFF. */
 #define RECORDING_VARIABLE "LIBTRACE_RECORDING"
@@ -14,13 +16,14 @@
 
 enum { SETTING_TEXT_BYTES = 1024, MAX_CAPTURE_BYTES = 4096, MAX_STACK_DEPTH = 256 };
 enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
+enum leaks { LEAKS_AUTO, LEAKS_ALL, LEAKS_OFF };
 
 /* Part of the recording's layout. */
 struct settings {
     int64_t min_heap_bytes, sample_interval_bytes, min_wait_ns, capture_bytes, stack_depth;
     int64_t categories; /* a bit for each enum category */
-    int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet;
-    int64_t spare[16];
+    int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet, leaks;
+    int64_t spare[15];
     char output[SETTING_TEXT_BYTES], stack_pattern[SETTING_TEXT_BYTES];
     char recording_dir[SETTING_TEXT_BYTES];
 };
@@ -31,7 +34,7 @@ enum setting_type {
     SETTING_NUMBER,
     SETTING_SWITCH,
     SETTING_CATEGORIES,
-    SETTING_UNWINDER,
+    SETTING_CHOICE, /* the place of a word among those that it `accepts` */
     SETTING_TEXT,
     SETTING_OUTPUT,
 };
@@ -49,6 +52,9 @@ extern const struct setting_spec setting_specs[];
 extern const size_t setting_count;
 
 void settings_init(struct settings *settings);
+
+/* Returns a word that a SETTING_CHOICE accepts, or an empty one past the last. */
+struct span settings_choice(const struct setting_spec *spec, int64_t place);
 
 /* Parses one value. A bad one changes nothing and gives false; an empty one changes nothing. */
 bool settings_set(struct settings *settings, const struct setting_spec *spec, const char *value);

@@ -5,6 +5,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
 #include "preload/process/environment.h"
+#include "preload/track/scan_request.h"
 #include "preload/track/stacks.h"
 
 HOOK const int libtrace_abi_version = 1;
@@ -40,6 +41,7 @@ __attribute__((constructor)) static void start(void)
         environment_publish(records ? image.recording_path : RECORDING_OFF);
     if (records) {
         exit_register_handlers();
+        scan_request_show_tables();
         streams_install();
         choose_unwinder();
         if (real_is_hidden("malloc"))

@@ -38,7 +38,7 @@ static NOINLINE void *malloc_slowly(size_t bytes)
     if (must_pass_on(__builtin_return_address(0)))
         return real_malloc(bytes);
     void *block = real_malloc(bytes);
-    heap_allocated(HEAP_TYPE("malloc"), block, bytes, CALLER);
+    heap_allocated(HEAP_TYPE("malloc"), block, bytes, QUICK_CALLER);
     return block;
 }
 
@@ -49,7 +49,7 @@ HOOK void *malloc(size_t bytes)
 
 static NOINLINE void free_slowly(void *block)
 {
-    heap_freeing(block, CALLER);
+    heap_freeing(block, QUICK_CALLER);
     real_free(block);
 }
 
@@ -83,7 +83,7 @@ static NOINLINE void *calloc_slowly(size_t count, size_t size)
     if (must_pass_on(__builtin_return_address(0)))
         return REAL(calloc)(count, size);
     void *block = REAL(calloc)(count, size);
-    heap_allocated(HEAP_TYPE("calloc"), block, count * size, CALLER);
+    heap_allocated(HEAP_TYPE("calloc"), block, count * size, QUICK_CALLER);
     return block;
 }
 
@@ -100,7 +100,7 @@ static NOINLINE void *realloc_slowly(void *old, size_t bytes)
     struct block taken = heap_before_resize(old);
     void *(*resize)(void *, size_t) = REAL(realloc);
     void *block = resize(old, bytes);
-    heap_resized(HEAP_TYPE("realloc"), old, taken, block, bytes, CALLER);
+    heap_resized(HEAP_TYPE("realloc"), old, taken, block, bytes, QUICK_CALLER);
     return block;
 }
 
@@ -123,7 +123,7 @@ HOOK void *reallocarray(void *old, size_t count, size_t size)
 
 #define ALLOCATED(name, block)               \
     if ((block) && !heap_count_small(bytes)) \
-    heap_allocated(HEAP_TYPE(#name), block, bytes, CALLER)
+    heap_allocated(HEAP_TYPE(#name), block, bytes, QUICK_CALLER)
 #define ALIGNED(name, parameters, arguments) \
     WRAP(void *, name, parameters, arguments, , ALLOCATED(name, result))
 

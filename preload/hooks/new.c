@@ -52,13 +52,13 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
         heap_allocated(&new_type, block, bytes, origin);
 }
 
-#define NEW_THROUGH_PROVIDER(name, arguments)                \
-    ({                                                       \
-        thread_ensure();                                     \
-        uint64_t serial = heap_serial(current);              \
-        void *provided = PROVIDED(name) arguments;           \
-        note_unless_nested(provided, bytes, serial, CALLER); \
-        provided;                                            \
+#define NEW_THROUGH_PROVIDER(name, arguments)                      \
+    ({                                                             \
+        thread_ensure();                                           \
+        uint64_t serial = heap_serial(current);                    \
+        void *provided = PROVIDED(name) arguments;                 \
+        note_unless_nested(provided, bytes, serial, QUICK_CALLER); \
+        provided;                                                  \
     })
 
 /* When malloc fails, the provider runs the new-handler or throws. */
@@ -69,7 +69,7 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
         void *block = runtime_provides() ? real_malloc(bytes) : NULL;                            \
         if (!block)                                                                              \
             return NEW_THROUGH_PROVIDER(name, arguments);                                        \
-        heap_allocated(&new_type, block, bytes, CALLER);                                         \
+        heap_allocated(&new_type, block, bytes, QUICK_CALLER);                                   \
         return block;                                                                            \
     }                                                                                            \
     HOOK void *name parameters                                                                   \
@@ -89,7 +89,7 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
     HOOK void name parameters                       \
     {                                               \
         if (blocks_may_have(block))                 \
-            heap_freeing(block, CALLER);            \
+            heap_freeing(block, QUICK_CALLER);      \
         PROVIDED(name) arguments;                   \
     }
 
@@ -98,7 +98,7 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
     static NOINLINE void name##_slowly parameters                            \
     {                                                                        \
         if (blocks_may_have(block))                                          \
-            heap_freeing(block, CALLER);                                     \
+            heap_freeing(block, QUICK_CALLER);                               \
         if (runtime_provides())                                              \
             real_free(block);                                                \
         else                                                                 \

@@ -79,7 +79,8 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         process->pid_namespace = source->pid_namespace;
         process->parent_pid = source->pid;
         process->rank = source->rank;
-        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO);
+        process->scan_guide = source->scan_guide;
+        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | OTHER_ALLOCATOR);
     }
     return process;
 }

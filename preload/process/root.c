@@ -220,18 +220,22 @@ static bool replace_watcher(struct mailbox *mailbox)
     return running;
 }
 
+bool root_ensure_watcher(void)
+{
+    struct mailbox *mailbox = &recording.header->mailbox;
+    return recording_has_watcher(mailbox) || (tracer_is_root() && !seccomp_confined &&
+                                              !mailbox->root_reported && replace_watcher(mailbox));
+}
+
 bool root_wait_for_watcher(_Atomic uint32_t *answered)
 {
     struct mailbox *mailbox = &recording.header->mailbox;
-    if (wait_for_answer(mailbox, answered))
-        return true;
-    if (recording_has_watcher(mailbox) || !tracer_is_root() || seccomp_confined ||
-        mailbox->root_reported)
-        return false;
-    return replace_watcher(mailbox) && wait_for_answer(mailbox, answered);
+    return wait_for_answer(mailbox, answered) ||
+           (!recording_has_watcher(mailbox) && root_ensure_watcher() &&
+            wait_for_answer(mailbox, answered));
 }
 
-void root_end(bool may_wait)
+void root_end(bool may_wait, bool watcher_has_stalled)
 {
     struct mailbox *mailbox = &recording.header->mailbox;
     bool has_watcher = recording_has_watcher(mailbox);
@@ -240,7 +244,8 @@ void root_end(bool may_wait)
     if (mailbox->root_reported || (has_watcher && !may_wait))
         return;
     mailbox->root_exiting = 1;
-    if (!(may_wait && root_wait_for_watcher(&mailbox->root_reported)) && !mailbox->root_reported)
+    bool waits = may_wait && !watcher_has_stalled;
+    if (!(waits && root_wait_for_watcher(&mailbox->root_reported)) && !mailbox->root_reported)
         SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
             image.recording_path);
 }

@@ -15,10 +15,13 @@ void root_finish_start(void);
 /* Expands the escapes of an output's name into RECORDING_PATH_BYTES. */
 void root_expand_output(const char *pattern, char *path);
 
+/* Returns whether there is a watcher. The root starts one if it must and can. */
+bool root_ensure_watcher(void);
+
 /* Rings the bell and waits until the word is set. The root starts a watcher if there is none.
  * Returns false if none answers. */
 bool root_wait_for_watcher(_Atomic uint32_t *answered);
 
 /* At the root's exit. If it may wait, it returns when the trace is written, or when it is clear
  * that it will not be. It takes no lock. */
-void root_end(bool may_wait);
+void root_end(bool may_wait, bool watcher_has_stalled);

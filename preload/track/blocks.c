@@ -5,32 +5,18 @@
 
 enum {
     FILTER_BYTES = 1 << 20,
-    SHARDS = 16,
     FIRST_ENTRIES = 128,
-    ADDRESS_BITS = 48,
     SATURATED = UINT8_MAX, /* a filter's count that never goes down again */
 };
 
-struct entry {
-    uint64_t address : ADDRESS_BITS, samples : 2, high_bytes : 14; /* no address: free */
-    uint32_t low_bytes;
-    ref row;
-};
-
-/* Open addressing. A shard's latch also guards its part of the filter. */
-struct shard {
-    _Alignas(LINE_BYTES) latch lock;
-    struct entry *entries;
-    size_t mask, count;
-};
-
+/* A shard's latch also guards its part of the filter. */
 struct table {
-    struct shard shards[SHARDS];
+    struct block_shard shards[BLOCK_SHARDS];
 };
 
 static uintptr_t untagged(uintptr_t address)
 {
-    return address & ((1ull << ADDRESS_BITS) - 1);
+    return address & ((1ull << BLOCK_ADDRESS_BITS) - 1);
 }
 
 static COLD struct table *create_table(void)
@@ -46,13 +32,13 @@ static COLD struct table *create_table(void)
     return private_create(&tracer.blocks, sizeof(struct table));
 }
 
-static struct shard *take_shard(uintptr_t address)
+static struct block_shard *take_shard(uintptr_t address)
 {
     struct table *table = tracer.blocks;
     if (UNLIKELY(!table) && !(table = create_table()))
         return NULL;
-    struct shard *shard =
-        &table->shards[(address >> FILTER_GRANULE_BITS) % FILTER_BYTES / (FILTER_BYTES / SHARDS)];
+    struct block_shard *shard = &table->shards[(address >> FILTER_GRANULE_BITS) % FILTER_BYTES /
+                                               (FILTER_BYTES / BLOCK_SHARDS)];
     return tracer_take_latch(&shard->lock) ? shard : NULL;
 }
 
@@ -62,7 +48,7 @@ static size_t home_of(uintptr_t address, size_t mask)
 }
 
 /* Returns the address's entry, or the free one where it belongs. */
-static struct entry *probe(struct entry *entries, size_t mask, uintptr_t address)
+static struct block_entry *probe(struct block_entry *entries, size_t mask, uintptr_t address)
 {
     size_t i = home_of(address, mask);
     while (entries[i].address && entries[i].address != address)
@@ -70,11 +56,11 @@ static struct entry *probe(struct entry *entries, size_t mask, uintptr_t address
     return &entries[i];
 }
 
-static COLD bool grow(struct shard *shard)
+static COLD bool grow(struct block_shard *shard)
 {
-    struct entry *old = shard->entries;
+    struct block_entry *old = shard->entries;
     size_t old_count = old ? shard->mask + 1 : 0, count = old ? 2 * old_count : FIRST_ENTRIES;
-    struct entry *entries = private_allocate(count * sizeof *entries);
+    struct block_entry *entries = private_allocate(count * sizeof *entries);
     if (!entries)
         return false;
     for (size_t i = 0; i < old_count; i++)
@@ -87,12 +73,6 @@ static COLD bool grow(struct shard *shard)
     return true;
 }
 
-static struct block block_of(const struct entry *entry)
-{
-    return (struct block){(uint64_t)entry->high_bytes << 32 | entry->low_bytes, entry->row,
-                          entry->samples};
-}
-
 static void count_in_filter(uintptr_t address, int change)
 {
     uint8_t *count = blocks_filter_at(address);
@@ -103,19 +83,20 @@ static void count_in_filter(uintptr_t address, int change)
 static bool add_to_table(uintptr_t address, struct block block, struct block *replaced)
 {
     address = untagged(address);
-    struct shard *shard = take_shard(address);
+    struct block_shard *shard = take_shard(address);
     if (!shard)
         return false;
     bool has_room = shard->count < shard->mask - shard->mask / 3 || grow(shard);
     if (has_room) {
-        struct entry *entry = probe(shard->entries, shard->mask, address);
+        struct block_entry *entry = probe(shard->entries, shard->mask, address);
         if (entry->address) {
-            *replaced = block_of(entry);
+            *replaced = block_of_entry(entry);
         } else {
             shard->count++;
             count_in_filter(address, 1);
         }
-        *entry = (struct entry){address, block.samples, block.bytes >> 32, block.bytes, block.row};
+        *entry =
+            (struct block_entry){address, block.samples, block.bytes >> 32, block.bytes, block.row};
     }
     latch_drop(&shard->lock);
     return has_room;
@@ -134,29 +115,29 @@ bool blocks_add_slowly(uintptr_t address, struct block block, struct block *repl
 }
 
 /* Moves later entries back over the hole, so that no probe ends early. */
-static void erase(struct shard *shard, size_t hole)
+static void erase(struct block_shard *shard, size_t hole)
 {
-    struct entry *entries = shard->entries;
+    struct block_entry *entries = shard->entries;
     size_t mask = shard->mask;
     for (size_t i = (hole + 1) & mask; entries[i].address; i = (i + 1) & mask)
         if (((i - home_of(entries[i].address, mask)) & mask) >= ((i - hole) & mask)) {
             entries[hole] = entries[i];
             hole = i;
         }
-    entries[hole] = (struct entry){0};
+    entries[hole] = (struct block_entry){0};
     shard->count--;
 }
 
 bool blocks_remove_slowly(uintptr_t address, struct block *block)
 {
     address = untagged(address);
-    struct shard *shard = take_shard(address);
+    struct block_shard *shard = take_shard(address);
     if (!shard)
         return false;
-    struct entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
+    struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
     bool found = entry && entry->address;
     if (found) {
-        *block = block_of(entry);
+        *block = block_of_entry(entry);
         erase(shard, entry - shard->entries);
         count_in_filter(address, -1);
     }
@@ -166,7 +147,7 @@ bool blocks_remove_slowly(uintptr_t address, struct block *block)
 
 void blocks_watch(uintptr_t address)
 {
-    struct shard *shard = take_shard(untagged(address));
+    struct block_shard *shard = take_shard(untagged(address));
     if (shard) {
         *blocks_filter_at(address) = SATURATED;
         latch_drop(&shard->lock);

@@ -3,13 +3,7 @@
 
 #include "preload/track/shadow.h"
 
-enum { BLOCK_EXACT = 0, MAX_BLOCK_SAMPLES = 3, FILTER_GRANULE_BITS = 5 };
-
-struct block {
-    uint64_t bytes;
-    ref row;
-    uint32_t samples; /* how many sampling points fell on it, or BLOCK_EXACT */
-};
+enum { MAX_BLOCK_SAMPLES = 3, FILTER_GRANULE_BITS = 5 };
 
 static ALWAYS_INLINE uint8_t *blocks_filter_at(uintptr_t address)
 {
@@ -52,7 +46,7 @@ static ALWAYS_INLINE bool blocks_remove_from_shadow(uintptr_t address, struct bl
     if (!shadow_holds(value, address))
         return false;
     STORE(word, 0);
-    *block = (struct block){(uint32_t)value >> SHADOW_GRANULE_BITS, value >> 32, BLOCK_EXACT};
+    *block = block_of_shadow_word(value);
     return true;
 }
 

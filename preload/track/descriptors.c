@@ -8,22 +8,10 @@
 #include "preload/track/holdings.h"
 #include "preload/track/socket_names.h"
 
-enum {
-    PAGE_ENTRIES = 512,
-    PAGES = 2048,                 /* descriptors beyond these are looked up on each use */
-    FOLDER_VALID_TICKS = 1 << 21, /* in case it changes behind our back */
-};
+enum { FOLDER_VALID_TICKS = 1 << 21 }; /* in case it changes behind our back */
 
-/* An entry is a path, under the row that opened it, under whether `open_files` counts it. */
-#define COUNTED (1ull << 63)
+/* A descriptor beyond the table's pages is looked up on each use. */
 typedef _Atomic uint64_t entry;
-
-struct descriptors {
-    _Atomic ref folder;
-    _Atomic uint64_t folder_time;
-    entry first_page[PAGE_ENTRIES];
-    void *_Atomic pages[PAGES];
-};
 
 static COLD struct descriptors *create_table(void)
 {
@@ -31,7 +19,7 @@ static COLD struct descriptors *create_table(void)
     void *first = NULL;
     for (int fd = 0; table && fd < 64; fd++)
         if (tracer.inherited_descriptors >> fd & 1)
-            table->first_page[fd] = COUNTED;
+            table->first_page[fd] = DESCRIPTOR_COUNTED;
     return !table || atomic_compare_exchange_strong(&tracer.descriptors, &first, table) ? table
                                                                                         : first;
 }
@@ -45,12 +33,13 @@ static struct descriptors *get_table(void)
 static entry *entry_of(int fd)
 {
     struct descriptors *table = get_table();
-    if (!table || fd < 0 || fd >= PAGES * PAGE_ENTRIES)
+    if (!table || fd < 0 || fd >= DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES)
         return NULL;
-    if (LIKELY(fd < PAGE_ENTRIES))
+    if (LIKELY(fd < DESCRIPTOR_PAGE_ENTRIES))
         return &table->first_page[fd];
-    entry *page = private_get(&table->pages[fd / PAGE_ENTRIES], sizeof table->first_page);
-    return page ? &page[fd % PAGE_ENTRIES] : NULL;
+    entry *page =
+        private_get(&table->pages[fd / DESCRIPTOR_PAGE_ENTRIES], sizeof table->first_page);
+    return page ? &page[fd % DESCRIPTOR_PAGE_ENTRIES] : NULL;
 }
 
 /* Inode numbers are left out of "pipe:[123]", or each pipe would get totals of its own. */
@@ -82,9 +71,9 @@ ref descriptors_path(struct thread *thread, int fd)
 
 static void release(uint64_t value)
 {
-    if (value & COUNTED)
+    if (value & DESCRIPTOR_COUNTED)
         tracer.process->open_files--;
-    holdings_change((value & ~COUNTED) >> 32, -1);
+    holdings_change(descriptor_row(value), -1);
 }
 
 void descriptors_opened(int fd, ref path, ref row)
@@ -92,7 +81,7 @@ void descriptors_opened(int fd, ref path, ref row)
     entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
     if (!place)
         return;
-    release(atomic_exchange(place, COUNTED | (uint64_t)row << 32 | path));
+    release(atomic_exchange(place, DESCRIPTOR_COUNTED | (uint64_t)row << 32 | path));
     tracer.process->open_files++;
     holdings_change(row, 1);
 }
@@ -115,11 +104,12 @@ void descriptors_closing(int fd)
 void descriptors_closing_range(unsigned first, unsigned last)
 {
     struct descriptors *table = descriptors_tracked() ? get_table() : NULL;
-    for (unsigned fd = first; table && fd <= last && fd < PAGES * PAGE_ENTRIES; fd++) {
-        if (fd < PAGE_ENTRIES || LOAD(&table->pages[fd / PAGE_ENTRIES]))
+    for (unsigned fd = first;
+         table && fd <= last && fd < DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES; fd++) {
+        if (fd < DESCRIPTOR_PAGE_ENTRIES || LOAD(&table->pages[fd / DESCRIPTOR_PAGE_ENTRIES]))
             descriptors_closing((int)fd);
         else
-            fd |= PAGE_ENTRIES - 1;
+            fd |= DESCRIPTOR_PAGE_ENTRIES - 1;
     }
 }
 

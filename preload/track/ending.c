@@ -10,6 +10,7 @@
 #include "preload/process/usage.h"
 #include "preload/track/halt.h"
 #include "preload/track/lineage.h"
+#include "preload/track/scan_request.h"
 
 void __cxa_finalize(void *module);
 
@@ -28,19 +29,21 @@ static void finish_libcs_work(void)
 }
 
 /* Of threads that exit at once, the first decides. */
-static int note_own_end(int status)
+static bool note_own_end(int *status)
 {
     uint32_t first = 0;
-    if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | status))
-        return (int)(first & 0xff);
-    identity_note_end(tracer.process, RECORDED_EXIT, status);
+    if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | *status)) {
+        *status = (int)(first & 0xff);
+        return false;
+    }
+    identity_note_end(tracer.process, RECORDED_EXIT, *status);
     usage_note_end(tracer.process);
-    return status;
+    return true;
 }
 
 /* Untraced, no thread would outlive this moment by more than microseconds. If they cannot be
- * stopped we do not linger, and the trace comes moments later. */
-static void end_root(enum ending ending, int status)
+ * stopped we do not linger: there is no scan, and the root's trace comes moments later. */
+static void linger(enum ending ending, int status, bool scans, uintptr_t stack_start)
 {
     bool may_halt = has_had_threads() && ending != ENDING_INTERPOSED;
     if (may_halt)
@@ -49,23 +52,35 @@ static void end_root(enum ending ending, int status)
         finish_libcs_work();
     signals_block();
     bool halted = may_halt && halt_other_threads(), alone = halted || !halt_is_needed();
-    status = note_own_end(status);
+    bool is_first = note_own_end(&status), has_stalled = false;
     thread_hide();
-    root_end(alone);
+    if (scans && !alone)
+        tracer.process->scan_state = SCAN_CANNOT_HOLD_STILL;
+    else if (scans && is_first)
+        has_stalled = !scan_request_make(stack_start);
+    else if (scans)
+        root_wait_for_watcher(&tracer.process->scan_released);
+    if (tracer_is_root())
+        root_end(alone, has_stalled);
     if (halted)
         raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
 }
 
-void ending_note(enum ending ending, int status)
+NOINLINE void ending_record(enum ending ending, int status)
 {
     /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
     if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
         return;
     struct recorded_process *process = lineage_calling_process();
-    if (process && process != tracer.process)
-        identity_note_end(process, RECORDED_EXIT, status & 0xff);
-    else if (process && tracer_is_root())
-        end_root(ending, status & 0xff);
-    else if (process)
-        note_own_end(status & 0xff);
+    status &= 0xff;
+    if (process != tracer.process || !process) {
+        if (process)
+            identity_note_end(process, RECORDED_EXIT, status);
+        return;
+    }
+    bool scans = scan_request_is_due();
+    if (scans || tracer_is_root())
+        linger(ending, status, scans, (uintptr_t)UNWIND_CALLER_SP());
+    else
+        note_own_end(&status);
 }

@@ -71,11 +71,7 @@ static ALWAYS_INLINE int count_allocation(struct thread *thread, size_t bytes)
 
 static ALWAYS_INLINE struct weight weight_of(struct block block)
 {
-    if (block.samples == BLOCK_EXACT)
-        return (struct weight){block.bytes, COUNT_UNIT};
-    uint64_t bytes = block.samples * image.sample_interval_bytes,
-             size = block.bytes ? block.bytes : 1;
-    return (struct weight){bytes, (bytes * COUNT_UNIT + size / 2) / size};
+    return block_weight(block, image.sample_interval_bytes);
 }
 
 /* Returns the process's live bytes. */

@@ -3,11 +3,6 @@
 
 #include "preload/track/rows.h"
 
-/* What a block stands for. */
-struct weight {
-    uint64_t bytes, count;
-};
-
 /* Always returns a row. `flags` are of enum wish_flag. */
 ref heap_rows_find(struct thread *thread, ref stack, uint8_t tag, unsigned flags);
 

@@ -9,19 +9,6 @@
 
 enum { FIRST_MAPPINGS = 64 };
 
-struct mapping {
-    uintptr_t start, end;
-    ref path, row;
-};
-
-/* Disjoint, and highest first: the kernel hands out falling addresses, so most are appended. */
-struct mappings {
-    latch lock;
-    uint64_t holder_signals;
-    struct mapping *items;
-    size_t count, capacity;
-};
-
 /* Without signals: a collector may suspend a thread in a handler, and then map memory itself. */
 static struct mappings *take_table(void)
 {

@@ -6,20 +6,9 @@
 #include "preload/base/latch.h"
 #include "preload/process/tracer.h"
 
-enum {
-    SHADOW_GRANULE_BITS = 5,
-    SHADOW_REGION_BITS = 22,
-    SHADOW_REGIONS = 1 << 13,
-    SHADOW_MAX_BYTES = 4096, /* for larger blocks most of a shadow page would be wasted */
-};
+enum { SHADOW_MAX_BYTES = 4096 }; /* for larger blocks most of a shadow page would be wasted */
 
-/* A word is a row above a size above the address's place in its granule; 0 is free. */
 typedef _Atomic uint64_t shadow_word;
-
-struct shadow_region {
-    _Atomic uintptr_t number; /* plus one; set after `words` */
-    void *_Atomic words;
-};
 
 static ALWAYS_INLINE struct shadow_region *shadow_region_in(struct shadow_region *regions,
                                                             uintptr_t address)

@@ -5,7 +5,10 @@
 #include "preload/track/thread.h"
 #include "unwind/unwind.h"
 
-#define CALLER (&UNWIND_CALLER())
+/* For a hook that may block. It also puts the program's registers in the hook's frame, where a scan
+ * of the running process finds them. */
+#define CALLER (__builtin_unwind_init(), QUICK_CALLER)
+#define QUICK_CALLER (&UNWIND_CALLER())
 
 /* Set while walks may reach hooks: libunwind locks, maps and reads. */
 extern bool stacks_walk_calls_out;

@@ -101,7 +101,7 @@ static size_t convert_edited(const uint8_t *data, size_t size)
         return 0;
     struct model model;
     model_init(&model);
-    recording_read(&file, &code, size % 2, &model);
+    recording_read(&file, &code, NULL, size % 2, &model);
     if (model.processes.count > 1)
         use_model(&model);
     size_t events = model.events.count;

@@ -1,0 +1,39 @@
+/* The results of scans for unreachable blocks, on their way into the model. They are kept beside
+ * the recording, whose refs they use, and not in it. */
+#pragma once
+
+#include "export/model/model.h"
+#include "preload/format/ref.h"
+
+enum { PATH_SAMPLES = 7, PATH_LINKS = 5 };
+
+enum root_kind { ROOT_VARIABLE, ROOT_MAPPING, ROOT_STACK, ROOT_KERNEL, ROOT_STREAM, ROOT_KINDS };
+
+/* One way from a root to a block. */
+struct scanned_path {
+    ref stack; /* of the block */
+    enum root_kind root;
+    char *module;          /* for a variable: its file, */
+    uint64_t address;      /* and its address there */
+    ref links[PATH_LINKS]; /* the stacks of the blocks on the way, nearest to the root first */
+};
+
+struct scanned_site {
+    ref stack;
+    struct model_scan_site figures; /* blocks and structures count COUNT_UNIT each */
+    uint64_t reachable_bytes;
+};
+
+struct scanned {
+    struct model_scan scan;
+    VEC(struct scanned_site) sites;
+    VEC(struct scanned_path) paths; /* those of one stack are together */
+};
+
+/* A zeroed one is empty. */
+struct scans {
+    VEC(struct scanned) all;
+    struct map by_process; /* from its record */
+};
+
+void scans_free(struct scans *scans);

@@ -1,0 +1,119 @@
+#include "export/scan/pass.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "export/scan/chunks.h"
+#include "symbolize/base/memory.h"
+
+enum { LIBC_VARIABLES_BYTES = 128 << 10 }; /* more than it has; other memory may follow them */
+
+enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process)
+{
+    *pass = (struct pass){.graph.memory = &pass->memory};
+    return memory_open(&pass->memory, process->outer_pid) &&
+                   tables_open(&pass->memory, process->scan_guide, &pass->guide)
+               ? SCAN_DONE
+               : SCAN_REFUSED;
+}
+
+/* In a running process, a block counts as tracked only if it was so before the copy and after. */
+static void keep_unchanged(tracked_list *blocks, tracked_list later)
+{
+    size_t i = 0;
+    VEC_EACH (tracked, blocks) {
+        while (i < later.count && later.items[i].address < tracked->address)
+            i++;
+        if (i == later.count || memcmp(&later.items[i], tracked, sizeof *tracked) != 0)
+            tracked->address = 0;
+    }
+    VEC_KEEP_IF(tracked, blocks, tracked->address);
+    VEC_FREE(&later);
+}
+
+static void read_epoll_set(struct pass *pass, const char *fd)
+{
+    char *path = xasprintf("/proc/%d/fdinfo/%s", pass->memory.thread, fd), *line = NULL;
+    FILE *facts = fopen(path, "re");
+    for (size_t capacity = 0; facts && getline(&line, &capacity, facts) > 0;) {
+        const char *data = strstr(line, " data: ");
+        if (data)
+            VEC_PUSH(&pass->kernels_words, strtoull(data + strlen(" data: "), NULL, 16));
+    }
+    if (facts)
+        fclose(facts);
+    free(line);
+    free(path);
+}
+
+/* A connection's only pointer is often the one that the program gave to epoll. */
+static void read_epoll_sets(struct pass *pass)
+{
+    static const char wanted[] = "anon_inode:[eventpoll]";
+    char path[32], target[sizeof wanted];
+    snprintf(path, sizeof path, "/proc/%d/fd", pass->memory.thread);
+    DIR *listing = opendir(path);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (readlinkat(dirfd(listing), entry->d_name, target, sizeof target) == sizeof wanted - 1 &&
+            memcmp(target, wanted, sizeof wanted - 1) == 0)
+            read_epoll_set(pass, entry->d_name);
+    if (listing)
+        closedir(listing);
+}
+
+static struct range find_libc(const struct pass *pass)
+{
+    const struct region *region = memory_region_at(&pass->memory, (uintptr_t)pass->guide.streams);
+    if (!region)
+        return (struct range){0};
+    bool goes_on = region < VEC_LAST(&pass->memory.regions) && region[1].kind == REGION_VARIABLES;
+    uint64_t end = region[goes_on].end, most = region->start + LIBC_VARIABLES_BYTES;
+    return (struct range){region->start, end < most ? end : most};
+}
+
+bool pass_copy(struct pass *pass, bool is_running)
+{
+    struct graph *graph = &pass->graph;
+    graph->blocks = tables_blocks(&pass->memory, &pass->guide);
+    if (!memory_copy(&pass->memory))
+        return false;
+    if (is_running)
+        keep_unchanged(&graph->blocks, tables_blocks(&pass->memory, &pass->guide));
+    pass->mappings = tables_mappings(&pass->memory, &pass->guide);
+    read_epoll_sets(pass);
+    graph->libc = find_libc(pass);
+    pass->streams = streams_unlink(graph, (uintptr_t)pass->guide.streams);
+    VEC_EACH (stream, &pass->streams)
+        stream->opener = tables_opener(&pass->memory, &pass->guide, stream->fd);
+    return true;
+}
+
+void pass_mark(struct pass *pass, uint64_t exit_stack)
+{
+    struct graph *graph = &pass->graph;
+    chunks_list(graph);
+    graph_index(graph);
+    threads_trim_stacks(graph, &pass->threads, exit_stack);
+    graph_mark_memory(graph);
+    VEC_EACH (thread, &pass->threads)
+        for (int i = 0; i < ARGUMENT_REGISTERS; i++)
+            graph_mark_word(graph, thread->registers[i], ROOT_STACK);
+    VEC_EACH (word, &pass->kernels_words)
+        graph_mark_word(graph, *word, ROOT_KERNEL);
+    VEC_EACH (stream, &pass->streams) {
+        uint32_t node = graph_find(graph, stream->address);
+        stream->is_dropped = node && !graph_node(graph, node)->root;
+    }
+    VEC_EACH (stream, &pass->streams)
+        graph_mark_word(graph, stream->address, ROOT_STREAM);
+}
+
+void pass_close(struct pass *pass)
+{
+    memory_close(&pass->memory);
+    graph_free(&pass->graph);
+    VEC_FREE(&pass->threads);
+    VEC_FREE(&pass->streams);
+    VEC_FREE(&pass->mappings);
+    VEC_FREE(&pass->kernels_words);
+}

@@ -1,0 +1,44 @@
+#include "export/scan/streams.h"
+
+#include <stdio.h>
+
+static uint64_t take_word(struct graph *graph, uint64_t address)
+{
+    uint64_t *word = memory_at(graph->memory, address), value = word ? *word : 0;
+    if (word)
+        *word = 0;
+    return value;
+}
+
+/* At exit libc starts a second list, of the streams whose buffers it has set aside. Its head is the
+ * one variable of libc's that points to the last of them, unless libc itself uses that stream. */
+static void forget_second_head(struct graph *graph, uint64_t stream)
+{
+    uint64_t found = 0, count = 0;
+    for (uint64_t at = graph->libc.start; stream && at < graph->libc.end; at += sizeof at)
+        if (memory_word(graph->memory, at) == stream && ++count)
+            found = at;
+    if (count == 1)
+        take_word(graph, found);
+}
+
+stream_list streams_unlink(struct graph *graph, uint64_t head)
+{
+    stream_list streams = {0};
+    uint64_t last_set_aside = 0;
+    /* Each link is cleared as it is followed, so a list that loops ends. */
+    for (uint64_t link = head, file; (file = take_word(graph, link));
+         link = file + offsetof(FILE, _chain)) {
+        /* From glibc 2.41 on, a stream also points back to its link. */
+        for (uint64_t at = file; at < file + sizeof(FILE); at += sizeof at)
+            if (memory_word(graph->memory, at) == link)
+                take_word(graph, at);
+        take_word(graph, file + offsetof(FILE, _freeres_list));
+        if (memory_word(graph->memory, file + offsetof(FILE, _freeres_buf)))
+            last_set_aside = file;
+        int fd = (int)memory_word(graph->memory, file + offsetof(FILE, _fileno));
+        VEC_PUSH(&streams, (struct stream){.address = file, .fd = fd});
+    }
+    forget_second_head(graph, last_set_aside);
+    return streams;
+}

@@ -1,0 +1,17 @@
+/* libc keeps every open FILE on a list, so one that the program has dropped is never lost. We take
+ * that list out of our copy of the memory, and see which streams anything else points to. */
+#pragma once
+
+#include "export/scan/graph.h"
+
+struct stream {
+    uint64_t address;
+    int fd; /* negative if it has none */
+    ref opener;
+    bool is_dropped;
+};
+
+typedef VEC(struct stream) stream_list;
+
+/* Call before marking. `head` is the address of the list's head. */
+stream_list streams_unlink(struct graph *graph, uint64_t head);

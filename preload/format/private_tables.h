@@ -1,0 +1,115 @@
+/* The library's private tables, as the scan for unreachable blocks reads them from another process.
+ * Raise PRIVATE_TABLES_VERSION with any change. */
+#pragma once
+
+#include <stddef.h>
+
+#include "preload/format/ref.h"
+
+enum { PRIVATE_TABLES_VERSION = 1 };
+
+/* Where they are. A process's record has its address. */
+struct scan_guide {
+    uint64_t version;
+    /* Each is the address of a pointer, which is NULL until its table is needed. */
+    const void *blocks, *shadow, *descriptors, *mappings;
+    const void *streams; /* the head of libc's list */
+};
+
+/* ---- Tracked blocks: a hash table in shards ---- */
+
+enum { BLOCK_SHARDS = 16, BLOCK_ADDRESS_BITS = 48, BLOCK_EXACT = 0 };
+
+struct block {
+    uint64_t bytes;
+    ref row;
+    uint32_t samples; /* how many sampling points fell on it, or BLOCK_EXACT */
+};
+
+struct block_entry {
+    uint64_t address : BLOCK_ADDRESS_BITS, samples : 2, high_bytes : 14; /* no address: free */
+    uint32_t low_bytes;
+    ref row;
+};
+
+static inline struct block block_of_entry(const struct block_entry *entry)
+{
+    return (struct block){(uint64_t)entry->high_bytes << 32 | entry->low_bytes, entry->row,
+                          entry->samples};
+}
+
+/* Open addressing. */
+struct block_shard {
+    _Alignas(LINE_BYTES) _Atomic uint32_t lock;
+    struct block_entry *entries;
+    size_t mask, count;
+};
+
+/* What a block stands for. Blocks count COUNT_UNIT each. */
+struct weight {
+    uint64_t bytes, count;
+};
+
+enum { COUNT_UNIT = 256 };
+
+static inline struct weight block_weight(struct block block, uint64_t sample_interval_bytes)
+{
+    if (block.samples == BLOCK_EXACT)
+        return (struct weight){block.bytes, COUNT_UNIT};
+    uint64_t bytes = block.samples * sample_interval_bytes, size = block.bytes ? block.bytes : 1;
+    return (struct weight){bytes, (bytes * COUNT_UNIT + size / 2) / size};
+}
+
+/* ---- Exact mode's small blocks: a word for each granule of the heap ---- */
+
+enum {
+    SHADOW_GRANULE_BITS = 5,
+    SHADOW_REGION_BITS = 22,
+    SHADOW_REGION_WORDS = 1 << (SHADOW_REGION_BITS - SHADOW_GRANULE_BITS),
+    SHADOW_REGIONS = 1 << 13,
+};
+
+struct shadow_region {
+    _Atomic uintptr_t number; /* plus one; set after `words` */
+    void *_Atomic words;
+};
+
+/* A word is a row above a size above the address's place in its granule; 0 is free. */
+static inline struct block block_of_shadow_word(uint64_t word)
+{
+    return (struct block){(uint32_t)word >> SHADOW_GRANULE_BITS, word >> 32, BLOCK_EXACT};
+}
+
+/* ---- Descriptors ---- */
+
+enum { DESCRIPTOR_PAGE_ENTRIES = 512, DESCRIPTOR_PAGES = 2048 };
+
+/* An entry is a path, under the row that opened it, under whether `open_files` counts it. */
+#define DESCRIPTOR_COUNTED (1ull << 63)
+
+static inline ref descriptor_row(uint64_t entry)
+{
+    return (entry & ~DESCRIPTOR_COUNTED) >> 32;
+}
+
+struct descriptors {
+    _Atomic ref folder;
+    _Atomic uint64_t folder_time;
+    _Atomic uint64_t first_page[DESCRIPTOR_PAGE_ENTRIES];
+    void *_Atomic pages[DESCRIPTOR_PAGES];
+};
+
+/* ---- Mappings ---- */
+
+struct mapping {
+    uintptr_t start, end;
+    ref path, row;
+};
+
+/* Disjoint, and highest first: the kernel hands out falling addresses, so most are appended. */
+struct mappings {
+    _Atomic uint32_t lock;
+    uint64_t holder_signals;
+    struct mapping *items;
+    size_t count, capacity;
+};

@@ -1,0 +1,74 @@
+#include "preload/track/scan_request.h"
+
+#include <sys/prctl.h>
+
+#include "preload/base/patience.h"
+#include "preload/base/real.h"
+#include "preload/format/private_tables.h"
+#include "preload/format/scan_cost.h"
+#include "preload/process/root.h"
+#include "preload/process/tracer.h"
+#include "preload/recording/clock.h"
+
+/* Weak, since musl has none. */
+extern void *_IO_list_all __attribute__((weak));
+
+static const struct scan_guide guide = {PRIVATE_TABLES_VERSION, &tracer.blocks,   &tracer.shadow,
+                                        &tracer.descriptors,    &tracer.mappings, &_IO_list_all};
+
+void scan_request_show_tables(void)
+{
+    const struct link_map *allocator = NULL;
+    real_find("malloc", NULL, &allocator);
+    if (allocator != real_glibc())
+        tracer_set_flag(OTHER_ALLOCATOR);
+    tracer.process->scan_guide = (uintptr_t)&guide;
+}
+
+static uint64_t allowed_ns(void)
+{
+    return scan_allowed_ns(recording.header, tracer.process, tracer_is_root(), clock_ticks());
+}
+
+bool scan_request_is_due(void)
+{
+    const struct recorded_process *process = tracer.process;
+    int64_t heap_bytes = process->heap_bytes;
+    return !scan_obstacle(recording.header, process) &&
+           scan_cost_ns(heap_bytes > 0 ? heap_bytes : 0) <= allowed_ns();
+}
+
+/* A watcher that is busy with something else must not cost a process more than it was allowed. */
+static bool withdraws(struct recorded_process *process)
+{
+    uint64_t allowed = allowed_ns();
+    if (allowed == UINT64_MAX || tracer_is_root())
+        return false;
+    struct patience patience = {(int64_t)allowed};
+    while (process->scan_state == SCAN_ASKED &&
+           patience_wait(&patience, &process->scan_state, SCAN_ASKED, 1))
+        continue;
+    uint32_t asked = SCAN_ASKED;
+    return atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_NOT_ASKED);
+}
+
+bool scan_request_make(uintptr_t stack_start)
+{
+    struct recording_header *header = recording.header;
+    struct recorded_process *process = tracer.process;
+    process->scan_state = SCAN_NOBODY_TO_ASK;
+    if (!root_ensure_watcher())
+        return true;
+    /* Under Yama only an ancestor, or the one process named here, may read our memory. A crash
+     * handler may have named another, but that is over now. */
+    if (process->pid_namespace == header->root_pid_namespace)
+        SYS(prctl, PR_SET_PTRACER, header->mailbox.watcher_pid);
+    process->exit_stack = stack_start;
+    process->scan_state = SCAN_ASKED;
+    recording_link(&header->last_scan_request, &process->next_scan_request, tracer.process_ref);
+    recording_ring_bell();
+    if (withdraws(process) || root_wait_for_watcher(&process->scan_released))
+        return true;
+    process->scan_state = SCAN_NOBODY_TO_ASK;
+    return false;
+}
