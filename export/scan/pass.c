@@ -88,16 +88,18 @@ bool pass_copy(struct pass *pass, bool is_running)
     return true;
 }
 
-void pass_mark(struct pass *pass, uint64_t exit_stack)
+void pass_mark(struct pass *pass, uint64_t exit_frame)
 {
     struct graph *graph = &pass->graph;
     chunks_list(graph);
     graph_index(graph);
-    threads_trim_stacks(graph, &pass->threads, exit_stack);
+    threads_trim_stacks(graph, &pass->threads, memory_word(&pass->memory, exit_frame));
     graph_mark_memory(graph);
     VEC_EACH (thread, &pass->threads)
         for (int i = 0; i < ARGUMENT_REGISTERS; i++)
             graph_mark_word(graph, thread->registers[i], ROOT_STACK);
+    for (size_t at = 0; exit_frame && at < sizeof(struct exit_frame); at += sizeof(uint64_t))
+        graph_mark_word(graph, memory_word(&pass->memory, exit_frame + at), ROOT_STACK);
     VEC_EACH (word, &pass->kernels_words)
         graph_mark_word(graph, *word, ROOT_KERNEL);
     VEC_EACH (stream, &pass->streams) {

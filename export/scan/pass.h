@@ -21,7 +21,8 @@ enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *pr
 /* Reads all that is needed from the process. Set `threads` first. Returns false without room. */
 bool pass_copy(struct pass *pass, bool is_running);
 
-/* Needs the process no more. What a dropped stream holds counts as reachable. */
-void pass_mark(struct pass *pass, uint64_t exit_stack);
+/* Needs the process no more. What a dropped stream holds counts as reachable.
+ * `exit_frame` is 0 for a running process. */
+void pass_mark(struct pass *pass, uint64_t exit_frame);
 
 void pass_close(struct pass *pass);

@@ -82,7 +82,7 @@ static void scan_one_exiting(struct job *job, struct scans *scans)
     process->scan_released = true;
     syscall(SYS_futex, &process->scan_released, FUTEX_WAKE, INT_MAX);
     if (outcome == SCAN_DONE)
-        pass_mark(&pass, process->exit_stack);
+        pass_mark(&pass, process->exit_frame);
     finish(job, &pass, outcome, scans);
 }
 

@@ -16,6 +16,11 @@ struct scan_guide {
     const void *streams; /* the head of libc's list */
 };
 
+/* The exiting thread, as it was when the program called exit. */
+struct exit_frame {
+    uint64_t stack_pointer, registers[33];
+};
+
 /* ---- Tracked blocks: a hash table in shards ---- */
 
 enum { BLOCK_SHARDS = 16, BLOCK_ADDRESS_BITS = 48, BLOCK_EXACT = 0 };

@@ -212,7 +212,7 @@ struct recorded_process {
     _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
     _Atomic uint64_t resident_bytes; /* of this file, when that was last measured */
     uint64_t scan_guide;             /* the address of a struct scan_guide */
-    uint64_t exit_stack;             /* from here up, the exiting thread's stack is the program's */
+    uint64_t exit_frame;             /* and of a struct exit_frame */
     _Atomic uint32_t scan_state, scan_released;
     ref next_scan_request;
 

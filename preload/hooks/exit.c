@@ -12,13 +12,13 @@ static __thread int quick_exit_status;
 static void after_other_handlers(int status, void *unused)
 {
     (void)unused;
-    ending_note(ENDING_EXIT, status);
+    ending_note(ENDING_EXIT, status, LIBC(exit));
 }
 
 static void after_other_quick_handlers(void *unused)
 {
     (void)unused;
-    ending_note(ENDING_AT_ONCE, quick_exit_status);
+    ending_note(ENDING_AT_ONCE, quick_exit_status, LIBC(quick_exit));
 }
 
 HOOK int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
@@ -41,9 +41,9 @@ WRAP(int, __cxa_atexit, (void (*handler)(void *), void *argument, void *module),
 WRAP(int, __cxa_at_quick_exit, (void (*handler)(void *), void *module), (handler, module),
      exit_register_handlers(), )
 
-static _Noreturn void exit_at_once(void (*real)(int), void (*libcs)(int), int status)
+static NOINLINE _Noreturn void exit_at_once(void (*real)(int), void (*libcs)(int), int status)
 {
-    ending_note(real == libcs ? ENDING_AT_ONCE : ENDING_INTERPOSED, status);
+    ending_note(real == libcs ? ENDING_AT_ONCE : ENDING_INTERPOSED, status, exit_at_once);
     real(status);
     __builtin_unreachable();
 }

@@ -215,7 +215,7 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     case SYS_io_uring_setup:
         return ring_setup_call(a);
     case SYS_exit_group:
-        ending_note(ENDING_AT_ONCE, (int)a[0]);
+        ending_note(ENDING_AT_ONCE, (int)a[0], syscall);
         return real_syscall(a);
     case SYS_pivot_root:
         sandbox_look_around();

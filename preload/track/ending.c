@@ -43,7 +43,7 @@ static bool note_own_end(int *status)
 
 /* Untraced, no thread would outlive this moment by more than microseconds. If they cannot be
  * stopped we do not linger: there is no scan, and the root's trace comes moments later. */
-static void linger(enum ending ending, int status, bool scans, uintptr_t stack_start)
+static void linger(enum ending ending, int status, bool scans, const void *called)
 {
     bool may_halt = has_had_threads() && ending != ENDING_INTERPOSED;
     if (may_halt)
@@ -57,7 +57,7 @@ static void linger(enum ending ending, int status, bool scans, uintptr_t stack_s
     if (scans && !alone)
         tracer.process->scan_state = SCAN_CANNOT_HOLD_STILL;
     else if (scans && is_first)
-        has_stalled = !scan_request_make(stack_start);
+        has_stalled = !scan_request_make(called);
     else if (scans)
         root_wait_for_watcher(&tracer.process->scan_released);
     if (tracer_is_root())
@@ -66,7 +66,7 @@ static void linger(enum ending ending, int status, bool scans, uintptr_t stack_s
         raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
 }
 
-NOINLINE void ending_record(enum ending ending, int status)
+void ending_note(enum ending ending, int status, const void *called)
 {
     /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
     if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
@@ -80,7 +80,7 @@ NOINLINE void ending_record(enum ending ending, int status)
     }
     bool scans = scan_request_is_due();
     if (scans || tracer_is_root())
-        linger(ending, status, scans, (uintptr_t)UNWIND_CALLER_SP());
+        linger(ending, status, scans, called);
     else
         note_own_end(&status);
 }

@@ -9,13 +9,6 @@ enum ending {
     ENDING_INTERPOSED, /* another library's _exit is to run, and may change the status */
 };
 
-void ending_record(enum ending ending, int status);
-
-/* The last thing that a process does. It does not return if it has stopped other threads. The
- * caller's frame gets the program's registers, where the scan for unreachable blocks sees them. */
-static inline __attribute__((always_inline)) void ending_note(enum ending ending, int status)
-{
-    __builtin_unwind_init();
-    ending_record(ending, status);
-    __asm__ volatile(""); /* no tail call, which would give the frame up */
-}
+/* The last thing that a process does. It does not return if it has stopped other threads. `called`
+ * is the function that the program called to exit: what is older on the stack is the program's. */
+void ending_note(enum ending ending, int status, const void *called);

@@ -9,6 +9,7 @@
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
+#include "unwind/leave.h"
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));
@@ -52,7 +53,7 @@ static bool withdraws(struct recorded_process *process)
     return atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_NOT_ASKED);
 }
 
-bool scan_request_make(uintptr_t stack_start)
+bool scan_request_make(const void *called)
 {
     struct recording_header *header = recording.header;
     struct recorded_process *process = tracer.process;
@@ -63,7 +64,11 @@ bool scan_request_make(uintptr_t stack_start)
      * handler may have named another, but that is over now. */
     if (process->pid_namespace == header->root_pid_namespace)
         SYS(prctl, PR_SET_PTRACER, header->mailbox.watcher_pid);
-    process->exit_stack = stack_start;
+    /* The frames of the exit itself have gaps, with old pointers in them that would hide leaks. */
+    struct unwind_frame frame;
+    _Static_assert(sizeof frame == sizeof(struct exit_frame), "the scan reads it as that");
+    unwind_leave((uintptr_t)called, &frame);
+    process->exit_frame = (uintptr_t)&frame;
     process->scan_state = SCAN_ASKED;
     recording_link(&header->last_scan_request, &process->next_scan_request, tracer.process_ref);
     recording_ring_bell();

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 /* Tells the process's record where our tables are. A forked child's record inherits that. */
 void scan_request_show_tables(void);
@@ -11,6 +10,6 @@ void scan_request_show_tables(void);
 /* Whether this process should ask. For any but the root, that depends on what it would cost. */
 bool scan_request_is_due(void);
 
-/* Call with no other thread running. The program's own frames and registers are above
- * `stack_start`. Returns false if it has waited for the watcher in vain. */
-bool scan_request_make(uintptr_t stack_start);
+/* Call with no other thread running. `called` is as for ending_note. Returns false if it has waited
+ * for the watcher in vain. */
+bool scan_request_make(const void *called);
