@@ -194,8 +194,9 @@ def test_a_signal_while_the_root_awaits_its_trace_does_not_change_its_status(lab
     watcher = lab.watcher()
     watcher.send(signal.SIGSTOP)
     process.stdin.close()
-    status = Path(f"/proc/{process.pid}/status")
-    eventually(lambda: "SigBlk:\tffff" in status.read_text(), "the root to wait for its trace")
+    threads = list(Path(f"/proc/{process.pid}/task").glob("*/status"))
+    eventually(lambda: all("SigBlk:\tffff" in status.read_text() for status in threads),
+               "the root to wait for its trace")
     process.terminate()
     watcher.send(signal.SIGCONT)
     assert process.wait(PATIENCE_S) == 3

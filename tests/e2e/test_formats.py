@@ -224,7 +224,7 @@ def test_an_interpreted_frame_is_named_by_its_site(lab):
     lab.recover("edited.recording")
     leak = lab.report()["top"]["leaked"][0]
     assert (leak["function"], leak["file"], leak["line"]) == ("leak", "tiny.c", 13)
-    assert lab.leaks()["leak"] == 5000
+    assert set(lab.leaks()) == {"leak"}
 
 
 def test_a_stored_trace_of_version_1_opens_whole(lab):

@@ -3,10 +3,13 @@
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/sandbox.h"
-static void *print_forever(void *file) { for (;;) fputs("line\n", file); }
+static volatile int started;
+static void *print_forever(void *file) { for (started = 1;;) fputs("line\n", file); }
 int main(void)
 {
     start(print_forever, fopen("/dev/null", "w"));
+    while (!started)
+        usleep(1000);
     CONFINE(KILL(SYS_kill), KILL(SYS_rt_sigaction), RETURN(SECCOMP_RET_ALLOW));
     return 7;
 }
