@@ -156,6 +156,9 @@ struct totals {
     VEC(struct model_capture_heap) capture_heaps;
     VEC(struct model_heap_site) heap_sites;
     VEC(struct model_call_total) call_totals;
+    /* Each process's part of the call totals that its group owns, without stacks or objects. They
+     * complete that process's own sums, and count in no other. */
+    VEC(struct model_call_total) shared_calls;
     VEC(struct model_zone) zones;
     VEC(struct model_opening) openings;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
@@ -165,6 +168,7 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, capture_heaps, capture_heap_fields),
     TABLE(struct totals, heap_sites, heap_site_fields, .is_possible = heap_site_is_possible),
     TABLE(struct totals, call_totals, call_total_fields),
+    TABLE(struct totals, shared_calls, call_total_fields),
     TABLE(struct totals, zones, zone_fields),
     TABLE(struct totals, openings, opening_fields),
 };

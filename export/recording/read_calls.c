@@ -4,6 +4,7 @@
 struct call_sums {
     struct reader *reader;
     process_id process;
+    bool reads_rest;
     struct map latest_slots; /* by a total's place */
 };
 
@@ -11,6 +12,10 @@ struct call_sums {
 static void merge_total(struct call_sums *sums, struct model_call_total row, uint32_t slot_number)
 {
     struct totals *totals = sums->reader->totals;
+    if (sums->reads_rest) {
+        TOTALS_ADD(totals, shared_calls, &row);
+        return;
+    }
     struct model_call_total *total = TOTALS_ADD(totals, call_totals, &row);
     if (!slot_number)
         return;
@@ -22,7 +27,8 @@ static void merge_total(struct call_sums *sums, struct model_call_total row, uin
 static void add_call_row(struct call_sums *sums, const struct call_row *row, uint32_t slot_number)
 {
     struct reader *reader = sums->reader;
-    const struct reader_call *call = row->count ? reader_call(reader, row->call) : NULL;
+    const struct reader_call *call =
+        row->count || row->live_peak || row->live ? reader_call(reader, row->call) : NULL;
     uint8_t action = row->action;
     if (!call || action >= ACTION_COUNT || call->category == CATEGORY_THREAD)
         return;
@@ -93,5 +99,8 @@ void read_call_totals(struct reader *reader, process_id process)
     uint32_t number = life->slots.count;
     VEC_EACH (call, &reader->unfinished)
         add_unfinished(&sums, call, ++number);
+    sums.reads_rest = true;
+    READER_EACH_ROW (listed, reader, process, ROW_CALL_REST)
+        add_call_row(&sums, listed->record, listed->thread);
     map_free(&sums.latest_slots);
 }

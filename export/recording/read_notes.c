@@ -103,6 +103,10 @@ static void note_limits(struct notes *notes)
         if (losses[i].count)
             NOTE(notes, NOTE_LIMIT, 0, "for lack of room, %s %s", COUNT(losses[i].count),
                  losses[i].what);
+    if (header->rows)
+        NOTE(notes, NOTE_LIMIT, 0,
+             "in so large a tree, the less busy stacks and files count for their program and not "
+             "for each process; peaks by stack and findings leave those out");
     if (header->object_row_count >= MAX_OBJECT_ROWS)
         NOTE(notes, NOTE_LIMIT, 0, "after %s totals by file or lock, the rest went to [other]",
              COUNT(MAX_OBJECT_ROWS));

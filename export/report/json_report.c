@@ -147,11 +147,14 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "threads", sums->threads);
     put_heap(json, &process->heap);
+    struct process_rollup own = *sums;
+    for (enum source source = 0; source < SOURCES; source++)
+        amounts_add(&own.of[source], &sums->shared[source]);
     json_object(json, "io");
-    put_io_members(json, &sums->of[SOURCE_IO]);
+    put_io_members(json, &own.of[SOURCE_IO]);
     json_end(json);
-    json_unsigned(json, "lock_wait_ns", sums->of[SOURCE_LOCKS].time_ns);
-    json_unsigned(json, "other_wait_ns", sums->of[SOURCE_WAITS].time_ns);
+    json_unsigned(json, "lock_wait_ns", own.of[SOURCE_LOCKS].time_ns);
+    json_unsigned(json, "other_wait_ns", own.of[SOURCE_WAITS].time_ns);
     json_end(json);
 }
 

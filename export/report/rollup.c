@@ -38,6 +38,11 @@ void rollup_build(const struct model *model, struct rollup *rollup)
             }
         }
         map_free(&places);
+        VEC_EACH (calls, &model->totals.shared_calls)
+            if (source != SOURCE_HEAP && calls->category == sources[source].category) {
+                struct tally tally = sources[source].read(calls);
+                amounts_add(&rollup->processes[calls->process].shared[source], &tally.amounts);
+            }
     }
     VEC_SORT(&rollup->files, compare_bytes);
     VEC_SORT(&rollup->locks, rollup_compare_times);

@@ -11,6 +11,7 @@ typedef VEC(struct object_rollup {
 
 struct process_rollup {
     struct amounts of[SOURCES];
+    struct amounts shared[SOURCES]; /* its part of what is in its group's `of` */
     uint32_t threads;
 };
 

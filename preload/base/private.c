@@ -22,6 +22,10 @@ static struct {
     void *statics;
     size_t bytes;
     bool by_kernel;
+    /* The first few hundred of our mappings; a start of 0 marks a free place. */
+    struct {
+        _Atomic uintptr_t start, end;
+    } mapped[256];
 } wiping;
 
 /* Once there is a stock, large blocks come from it too, and so none may be unmapped. */
@@ -54,6 +58,33 @@ void private_after_fork(void)
         memset(wiping.statics, 0, wiping.bytes);
 }
 
+static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
+{
+    for (size_t i = 0; i < sizeof wiping.mapped / sizeof *wiping.mapped; i++) {
+        uintptr_t expected = old_start;
+        if (LOAD(&wiping.mapped[i].start) == old_start &&
+            atomic_compare_exchange_strong(&wiping.mapped[i].start, &expected, start)) {
+            if (start)
+                wiping.mapped[i].end = start + bytes;
+            return;
+        }
+    }
+}
+
+uintptr_t private_end_of_mapping(uintptr_t address)
+{
+    for (size_t i = 0; i < sizeof wiping.mapped / sizeof *wiping.mapped; i++)
+        if (wiping.mapped[i].start == address)
+            return (wiping.mapped[i].end + sys_page_bytes() - 1) & -sys_page_bytes();
+    return address;
+}
+
+static void unmap_private(void *start, size_t bytes)
+{
+    replace_listed((uintptr_t)start, 0, 0);
+    SYS(munmap, start, bytes);
+}
+
 static void *map_private(size_t bytes)
 {
     /* A mapping that has been unlocked grows unlocked, whatever mlockall has asked for. */
@@ -69,6 +100,7 @@ static void *map_private(size_t bytes)
     if (sys_failed(start))
         return NULL;
     wipe_on_fork((void *)start, bytes);
+    replace_listed(0, start, bytes);
     return (void *)start;
 }
 
@@ -85,7 +117,7 @@ static bool add_arena(struct arena *full, size_t bytes)
     arena->capacity = bytes;
     arena->used = sizeof *arena;
     if (!atomic_compare_exchange_strong(current_arena(), &full, arena))
-        SYS(munmap, arena, bytes);
+        unmap_private(arena, bytes);
     return true;
 }
 
@@ -116,7 +148,7 @@ void *private_allocate(size_t bytes)
 void private_free(void *block, size_t bytes)
 {
     if (block && bytes >= LARGE_BYTES && !stocked)
-        SYS(munmap, block, bytes);
+        unmap_private(block, bytes);
 }
 
 void private_stock_up(void)

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The largest page of any supported processor, for memory that must fill its pages. */
 #ifdef __x86_64__
@@ -28,6 +29,9 @@ void private_free(void *block, size_t bytes);
 
 /* Maps room for many later allocations, while system calls are still safe. */
 void private_stock_up(void);
+
+/* If one of our mappings starts at the address, returns its end; else the address. */
+uintptr_t private_end_of_mapping(uintptr_t address);
 
 /* Keeps later allocations clear of mlockall(MCL_FUTURE), and of its limit. */
 void private_avoid_locks(void);

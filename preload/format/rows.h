@@ -13,6 +13,7 @@ enum row_kind {
     ROW_ZONE,
     ROW_MAPPINGS,
     ROW_DESCRIPTORS,
+    ROW_CALL_REST,
     ROW_KINDS,
 };
 
@@ -85,6 +86,8 @@ struct tagged_heap_row {
 
 enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
 
+/* What a process adds to rows of the tree it also adds to a ROW_CALL_REST of its own, which has no
+ * stack and no object. What such a call makes is held by a row of its own that counts no calls. */
 struct call_row {
     struct row head;
     uint64_t count, errors, bytes, ticks, max_ticks, last, first;
@@ -131,6 +134,7 @@ static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
         [ROW_HEAP] = sizeof(struct heap_row),
         [ROW_HEAP_REST] = sizeof(struct heap_row),
         [ROW_CALL] = sizeof(struct call_row),
+        [ROW_CALL_REST] = sizeof(struct call_row),
         [ROW_ZONE] = sizeof(struct zone_row),
         [ROW_MAPPINGS] = sizeof(struct holding_row),
         [ROW_DESCRIPTORS] = sizeof(struct descriptors_row),

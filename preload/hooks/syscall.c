@@ -8,6 +8,7 @@
 #include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
 #include "preload/track/ending.h"
+#include "preload/track/halt.h"
 #include "preload/track/lineage.h"
 #include "preload/track/sandbox.h"
 #include "preload/track/waits.h"
@@ -216,6 +217,9 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
         return ring_setup_call(a);
     case SYS_exit_group:
         ending_note(ENDING_AT_ONCE, (int)a[0]);
+        return real_syscall(a);
+    case SYS_sigaltstack:
+        halt_note_signal_stack();
         return real_syscall(a);
     case SYS_pivot_root:
         sandbox_look_around();

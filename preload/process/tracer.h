@@ -20,13 +20,16 @@ extern struct tracer {
     ref process_ref;
     int32_t pid;
     _Atomic uint32_t starting;
+    _Atomic uint32_t execs; /* under way */
+    _Atomic bool is_halting;
     _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
     _Atomic uint32_t row_count, rows_won;
     _Atomic bool grew_first;
-    _Atomic uint64_t cached_stacks; /* the extra room in its threads' caches */
-    uint64_t inherited_descriptors; /* a bit for each of the first 64 */
+    _Atomic int64_t tree_heap_bytes; /* live, in rows of the tree */
+    _Atomic uint64_t cached_stacks;  /* the extra room in its threads' caches */
+    uint64_t inherited_descriptors;  /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,

@@ -1,5 +1,7 @@
 #include "preload/track/calls.h"
 
+#include "preload/track/holdings.h"
+
 /* A pending call whose frame is not above this one was left by a door that has no hook, such as an
  * exception or a cancellation. */
 void call_unwind_pending(struct thread *thread, uintptr_t frame)
@@ -39,41 +41,74 @@ static void describe(struct row *head, const void *known)
     row->holder_context = facts->key.holder_context;
 }
 
-static ref find_row(const struct call *call, struct call_key key, bool by_object)
+static ref find_row(struct thread *thread, const struct event *event, struct call_key key,
+                    enum row_kind kind, unsigned flags)
 {
-    struct thread *thread = call->thread;
-    struct row_wish wish = {.key = call_hash(thread, &call->event, &key),
-                            .stack = call->event.stack,
-                            .kind = ROW_CALL,
+    struct row_wish wish = {.key = call_hash(thread, event, &key) ^ (kind != ROW_CALL),
+                            .stack = event->stack,
+                            .kind = kind,
                             .tag = thread->scope.tag,
-                            .flags = (by_object ? WISH_BY_OBJECT : 0) |
-                                     (call_ticks(call) >= recording.slow_ticks ? WISH_WEIGHTY : 0),
+                            .flags = flags,
                             .describe = describe,
-                            .facts = &(struct call_facts){&call->event, key}};
+                            .facts = &(struct call_facts){event, key}};
     ref own = rows_own(thread, wish.key);
     return own ? own : rows_get(thread, &wish);
 }
 
+/* A call that is slow, that moves much, or that adds to many open descriptors. */
+static bool is_weighty(const struct call *call, struct call_key key, uint64_t bytes)
+{
+    enum { WEIGHTY_BYTES = 64 << 10, USUAL_DESCRIPTORS = 8 };
+    bool opens = (key.action == ACTION_OPEN || key.action == ACTION_CREATE) && !call->event.error;
+    return call_ticks(call) >= recording.slow_ticks || bytes >= WEIGHTY_BYTES ||
+           (opens && LOAD(&tracer.process->open_files) >
+                         tracer.process->start_open_files + USUAL_DESCRIPTORS);
+}
+
+static void add_to_any_row(const struct call *call, struct call_row *row, uint64_t bytes)
+{
+    if (row->head.sharing == ROW_OF_THREAD) {
+        call_add_to_row(call, row, bytes, false);
+        return;
+    }
+    call_add_to_row(call, row, bytes, true);
+    uint64_t bit = 1ull << (uint32_t)call->thread->tid % 64;
+    if (!(row->threads & bit))
+        __atomic_fetch_or(&row->threads, bit, __ATOMIC_RELAXED);
+}
+
 NOINLINE ref call_count_slowly(const struct call *call, struct call_key key, uint64_t bytes)
 {
-    ref where = find_row(call, key, key.object_kind != OBJECT_NONE);
+    unsigned flags = is_weighty(call, key, bytes) ? WISH_WEIGHTY : 0;
+    struct call_key other = {.object = REF_OTHER, .object_kind = OBJECT_NAME, .action = key.action};
+    ref where = find_row(call->thread, &call->event, key, ROW_CALL,
+                         flags | (key.object_kind != OBJECT_NONE ? WISH_BY_OBJECT : 0));
     if (where == REF_OTHER)
-        where = find_row(call,
-                         (struct call_key){
-                             .object = REF_OTHER, .object_kind = OBJECT_NAME, .action = key.action},
-                         false);
+        where = find_row(call->thread, &call->event, other, ROW_CALL, flags);
     if (!where) {
         recording.header->lost_calls++;
         return 0;
     }
     struct call_row *row = recording_at(where);
-    if (row->head.sharing == ROW_OF_THREAD) {
-        call_add_to_row(call, row, bytes, false);
-    } else {
-        call_add_to_row(call, row, bytes, true);
-        uint64_t bit = 1ull << (uint32_t)call->thread->tid % 64;
-        if (!(row->threads & bit))
-            __atomic_fetch_or(&row->threads, bit, __ATOMIC_RELAXED);
-    }
+    add_to_any_row(call, row, bytes);
+    if (row->head.sharing != ROW_OF_TREE)
+        return where;
+    struct event without_stack = {.start = call->event.start, .call = call->event.call};
+    ref rest = find_row(call->thread, &without_stack, (struct call_key){.action = key.action},
+                        ROW_CALL_REST, WISH_IN_PROCESS);
+    if (rest)
+        add_to_any_row(call, recording_at(rest), bytes);
     return where;
+}
+
+ref call_holder(const struct call *call, ref counted)
+{
+    const struct call_row *row = counted ? recording_at(counted) : NULL;
+    if (row && row->head.sharing == ROW_OF_TREE) {
+        struct call_key key = {.action = row->action};
+        if ((counted = find_row(call->thread, &call->event, key, ROW_CALL, WISH_WEIGHTY)))
+            ((struct call_row *)recording_at(counted))->last = call->event.end;
+    }
+    holdings_link(call->thread, counted);
+    return counted;
 }

@@ -148,3 +148,7 @@ static ALWAYS_INLINE ref call_count(const struct call *call, struct call_key key
     call_add_to_row(call, recording_at(where), bytes, false);
     return where;
 }
+
+/* For a call that has made a descriptor or a mapping, and the row that counted it: returns the row
+ * that is to hold what it made, or 0. */
+ref call_holder(const struct call *call, ref counted);

@@ -25,6 +25,33 @@ struct kernel_action {
 
 static struct kernel_action libcs_action;
 static _Atomic long halting_pid;
+static _Atomic bool signal_stacks_are_doubtful;
+
+void halt_note_signal_stack(void)
+{
+    signal_stacks_are_doubtful = true;
+}
+
+static _Noreturn void sleep_for_good(void)
+{
+    for (_Atomic uint32_t never = 0;;) /* until the process ends, which its exiting thread bounds */
+        SYS(futex, &never, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+void halt_before_exec(void)
+{
+    tracer.execs++;
+    if (!tracer.is_halting)
+        return;
+    tracer.execs--;
+    signals_block();
+    sleep_for_good();
+}
+
+void halt_after_exec(void)
+{
+    tracer.execs--;
+}
 
 bool halt_is_needed(void)
 {
@@ -79,13 +106,18 @@ static void stop_here(int number, siginfo_t *info, void *context)
     }
     SYS(kill, pid, HALT_SIGNAL);
     SYS(kill, pid, HALT_SIGNAL);
-    for (_Atomic uint32_t never = 0;;) /* until the process ends, which its caller's wait bounds */
-        SYS(futex, &never, FUTEX_WAIT_PRIVATE, 0, NULL);
+    sleep_for_good();
 }
 
 static long set_action(const struct kernel_action *action, struct kernel_action *old)
 {
     return SYS(rt_sigaction, HALT_SIGNAL, action, old, sizeof action->mask);
+}
+
+static bool give_up(void)
+{
+    tracer.is_halting = false;
+    return false;
 }
 
 bool halt_other_threads(void)
@@ -96,19 +128,25 @@ bool halt_other_threads(void)
     if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 ||
         set_action(NULL, &old) < 0)
         return false;
+    tracer.is_halting = true;
+    if (tracer.execs)
+        return give_up();
     if (old.handler != stop_here)
         libcs_action = old;
     halting_pid = pid;
-    struct kernel_action action = {stop_here, old.flags | SA_SIGINFO | SA_ONSTACK, old.restorer,
-                                   UINT64_MAX};
+    /* Go's threads need their signal stacks, which it sets without libc. One that was set through
+     * libc may be too small, or may have been freed by an exit handler, as Rust's is. */
+    unsigned long flags =
+        (old.flags & ~SA_ONSTACK) | SA_SIGINFO | (signal_stacks_are_doubtful ? 0 : SA_ONSTACK);
+    struct kernel_action action = {stop_here, flags, old.restorer, UINT64_MAX};
 #ifdef __x86_64__
     action.flags |= HAS_RESTORER; /* the kernel insists, though we do not return */
 #endif
     if (set_action(&action, NULL) < 0)
-        return false;
+        return give_up();
     if (SYS(kill, pid, HALT_SIGNAL) < 0) {
         set_action(&libcs_action, NULL);
-        return false;
+        return give_up();
     }
     /* On a busy machine the chain is slow, and those that we know need not run on meanwhile. */
     for (const struct thread *thread = registry_all(); thread; thread = thread->next)

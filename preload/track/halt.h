@@ -14,5 +14,14 @@ bool halt_is_needed(void);
 void halt_prepare(void);
 
 /* Blocks the caller's signals, and does not wait for the threads: one that is inside vfork, say,
- * stops when that returns. Returns false, with none stopped, if a sandbox forbids it. */
+ * stops when that returns. Returns false, with none stopped, if a sandbox forbids it or an
+ * exec is under way. */
 bool halt_other_threads(void);
+
+/* Around an exec of this process's own. The signal would outlast one, and kill the new program, so
+ * the first does not return once the threads are being stopped. */
+void halt_before_exec(void);
+void halt_after_exec(void);
+
+/* Call when the program sets a signal stack through libc. */
+void halt_note_signal_stack(void);

@@ -11,7 +11,8 @@ enum {
     REPORT_STEP_BYTES = 4096,
     /* Even without sampling, a thread leaves its fast path this often, to notice a stop. */
     LOOK_UP_BYTES = 32 << 10,
-    WEIGHTY_BYTES = 1 << 20, /* a block that is worth a row of its own */
+    /* A block is worth a row of its own if the process would else have this much in the tree's. */
+    WEIGHTY_BYTES = 64 << 10,
     UNTRACKED = -1,
 };
 
@@ -149,8 +150,8 @@ static unsigned size_class(size_t bytes)
 static NOINLINE ref find_row_of_site(struct thread *thread, struct cache_entry *site,
                                      struct call_type *type, size_t bytes)
 {
-    ref where = heap_rows_find(thread, site->first, thread->scope.tag,
-                               bytes >= WEIGHTY_BYTES ? WISH_WEIGHTY : 0);
+    bool weighty = LOAD(&tracer.tree_heap_bytes) + (int64_t)bytes >= WEIGHTY_BYTES;
+    ref where = heap_rows_find(thread, site->first, thread->scope.tag, weighty ? WISH_WEIGHTY : 0);
     struct heap_row *row = recording_at(where);
     if (!row->call && row->head.stack > REF_OTHER)
         row->call = call_type_number(type);
@@ -176,7 +177,7 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     struct cache_entry *site = stacks_entry(thread, hash);
     block.row = LIKELY(site_has_row(thread, site))
                     ? site->second
-                    : find_row_of_site(thread, site, type, block.bytes);
+                    : find_row_of_site(thread, site, type, weight.bytes);
     struct heap_row *row = recording_at(block.row);
     __builtin_prefetch(row, 1);
     struct block missed;

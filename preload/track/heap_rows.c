@@ -109,6 +109,7 @@ NOINLINE void heap_rows_change_others(struct thread *thread, struct heap_row *ro
         row = recording_at(heap_rows_find(thread, head.stack, head.tag, WISH_IN_PROCESS));
     } else if (head.sharing == ROW_OF_TREE) {
         heap_row_add(row, change, true);
+        tracer.tree_heap_bytes += heap_change_bytes(change);
         ref rest = find(thread, ROW_HEAP_REST, REF_OTHER, head.tag, WISH_IN_PROCESS);
         if (!rest)
             return;

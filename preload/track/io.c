@@ -226,8 +226,7 @@ static void receive_descriptor(struct io_call *io, int fd)
     if (thread && thread == io->call.thread) {
         io->call.event.start = io->call.event.end;
         path = descriptors_path(thread, fd);
-        row = count(io, path, ACTION_CREATE, 0);
-        holdings_link(thread, row);
+        row = call_holder(&io->call, count(io, path, ACTION_CREATE, 0));
     }
     descriptors_opened(fd, path, row);
     holdings_note_opening(row, io->call.event.end);
@@ -281,8 +280,7 @@ static void end_open(struct io_call *io, int fd, int second_fd, const char *chos
             io->call.event.path = descriptors_resolve(thread, AT_FDCWD, chosen_path);
         path = io->call.event.path;
         row = count(io, path, io->call.action, 0);
-        row = fd >= 0 ? row : 0;
-        holdings_link(thread, row);
+        row = fd >= 0 ? call_holder(&io->call, row) : 0;
     }
     descriptors_opened(fd, path, row);
     descriptors_opened(second_fd, path, row);

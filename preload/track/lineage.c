@@ -6,6 +6,7 @@
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/halt.h"
 #include "preload/track/io.h"
 #include "preload/track/loan.h"
 #include "preload/track/registry.h"
@@ -108,6 +109,8 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
 {
     call->thread = NULL;
     struct recorded_process *process = lineage_calling_process();
+    if (process && process == tracer.process)
+        halt_before_exec();
     struct thread *thread = process ? thread_enter() : NULL;
     if (!thread)
         return;
@@ -125,7 +128,9 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
 void exec_failed(struct call *call)
 {
     struct recorded_process *process = lineage_calling_process();
-    if (process)
+    if (process && process == tracer.process)
+        halt_after_exec();
+    if (process && process->ending != RECORDED_EXIT)
         identity_note_end(process, RECORDED_ALIVE, 0);
     finish(call, errno);
 }

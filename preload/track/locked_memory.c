@@ -12,7 +12,6 @@ struct survey {
     int flags;
     void (*visit)(struct survey *survey, bool ours);
     uintptr_t start, end; /* of the mapping in hand */
-    bool is_recording;
     uint64_t programs_bytes;
 };
 
@@ -24,27 +23,30 @@ static uintptr_t read_hex(const char **text)
     return number;
 }
 
-/* In smaps, a mapping's first line has its range and its last has its flags. Our private memory is
- * wiped on fork and has no swap reserved. */
+/* The kernel may have joined mappings of ours with one of the program's. */
 static bool take_line(char *line, void *context)
 {
     struct survey *survey = context;
     const char *rest = line;
-    uintptr_t start = read_hex(&rest);
-    if (rest != line && *rest++ == '-') {
-        survey->start = start;
-        survey->end = read_hex(&rest);
-        survey->is_recording = strstr(rest, "/" RECORDING_PREFIX) && strstr(rest, RECORDING_SUFFIX);
-    } else if (strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0) {
-        survey->visit(survey, survey->is_recording || (strstr(line, " wf") && strstr(line, " nr")));
-    }
+    uintptr_t start = survey->start = read_hex(&rest), end = *rest++ ? read_hex(&rest) : start;
+    if (strstr(rest, "/" RECORDING_PREFIX) && strstr(rest, RECORDING_SUFFIX))
+        start = end;
+    for (uintptr_t next; start < end && (next = private_end_of_mapping(start)) > start;)
+        start = next < end ? next : end;
+    survey->end = start;
+    if (survey->start < survey->end)
+        survey->visit(survey, true);
+    survey->start = start;
+    survey->end = end;
+    if (start < end)
+        survey->visit(survey, false);
     return true;
 }
 
 static bool visit_mappings(struct survey *survey, void (*visit)(struct survey *survey, bool ours))
 {
     survey->visit = visit;
-    return sys_read_lines("/proc/thread-self/smaps", survey->thread->scratch.path,
+    return sys_read_lines("/proc/thread-self/maps", survey->thread->scratch.path,
                           sizeof survey->thread->scratch.path, take_line, survey);
 }
 

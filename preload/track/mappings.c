@@ -169,8 +169,7 @@ void mapping_end(struct call *call, void *address, size_t bytes)
         .object = path, .object_kind = path ? OBJECT_NAME : OBJECT_NONE, .action = call->action};
     ref row = call_count(call, key, failed ? 0 : bytes);
     if (made) {
-        holdings_link(thread, row);
-        mapping_restore((struct mapping_taken){address, bytes, path, row});
+        mapping_restore((struct mapping_taken){address, bytes, path, call_holder(call, row)});
         call->event.address = (uintptr_t)address;
     }
     ring_add(&thread->ring, &call->event);

@@ -213,6 +213,9 @@ void sample_model_annotate(struct model *model)
         SERVER,   TEXT("solve"), TEXT("main"), TEXT("/src/server.c"), 91, 2, 30000000,
         20000000, 21000000,      6000000};
     VEC_PUSH(&model->totals.zones, zone);
+    VEC_PUSH(
+        &model->totals.shared_calls,
+        (struct model_call_total){.process = 1, .stack = 1, .category = CATEGORY_WAIT, .count = 1});
     VEC_PUSH(&model->totals.openings, (struct model_opening){1, 1, model->run.start_ns + 1, 7});
     zone.count = 1;
     add_capture(model, zone);

@@ -7,7 +7,9 @@ compile app <<'C'
 #include "tests/cases/case.h"
 int main(void)
 {
-    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    char *secrets = mmap(NULL, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    CHECK(madvise(secrets, 4096, MADV_WIPEONFORK) == 0 && mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    CHECK(madvise(secrets, 4096, MADV_DONTNEED) < 0); /* which only locked memory refuses */
     churn(500000);
     CHECK(sink = malloc(3 << 20));
     SAY("locked");

@@ -30,7 +30,7 @@ int main(void)
 }
 C
 trace --buffer-size 1M ./app
-(($(cat out) <= 80)) || fail "a recording of $(cat out) MB"
+(($(cat out) <= 120)) || fail "a recording of $(cat out) MB"
 expect "$(report '[.processes[] | select(.heap.allocations == 1500) | .heap | [.leaked_bytes, .peak_bytes]] |
     length, (unique | flatten[])')" '1000 75000 80000'
 expect "$(report '.top.leaked[0] | .function, .leaked_bytes')" 'descend 75000000'
