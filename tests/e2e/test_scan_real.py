@@ -1,0 +1,121 @@
+"""The scan finds in real programs what valgrind does, and accuses no healthy one."""
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness.lab import PYTHON, ROOT, WORKLOADS, eventually
+from harness.needs import need_commands
+
+SOURCE = ROOT / "tests" / "e2e" / "programs" / "server.c"
+FLAGS = f"-D_GNU_SOURCE -I{ROOT}"
+PREPARE = f"""cc {FLAGS} -E {SOURCE} -o in.i && cc -g -S in.i && cc -c in.s && cc in.o -o in
+    seq 20000 >numbers && git init -q . && git add in.i in.s
+    git -c user.name=test -c user.email=test@example.org commit -qm first && echo >>in.s
+    echo 'template<class T> struct S {{ T f(T t) {{ return t * t; }} }}; template struct S<int>;' \\
+        >small.cc
+    printf 'all: a b\\na b:\\n\\t$(info $@)\\n' >Makefile"""
+PROGRAMS = {
+    "cc1": "$(cc -print-prog-name=cc1) -quiet -O1 -fpreprocessed in.i -o out.s",
+    "cc": "cc -c in.s -o out.o",
+    "cc1plus": "$(c++ -print-prog-name=cc1plus) -quiet -O2 -g small.cc -o out.s",
+    "as": "as in.s -o out.o",
+    "ld": "ld -r in.o -o out.o",
+    "objdump": "objdump -dl in",
+    "readelf": "readelf -a --debug-dump in",
+    "nm": "nm -l in",
+    "strip": "strip in -o out",
+    "ar": "ar rcs out.a in.o",
+    "perl": "perl -ne '$n{$_ % 100} .= $_; END { print scalar(keys %n) }' numbers",
+    "python": f"{PYTHON} -S -B {WORKLOADS / 'json_ast.py'} 0.01",
+    "bash": "bash -c 'for i in {1..200}; do a[i]=x$i; done; echo ${#a[@]}'",
+    "git-log": "git log -p",
+    "git-diff": "git diff --stat",
+    "sqlite3": "sqlite3 -batch -init /dev/null :memory: '.parameter set @rows 3000' "
+               f"'.read {WORKLOADS / 'orders.sql'}'",
+    "make": "make -n",
+    "sort": "sort -r numbers",
+    "grep": "grep -cE '(1|2)+3$' numbers",
+    "tar": "tar cf out.tar in.i numbers",
+    "jq": "jq -s add numbers",
+}
+QUICK = "as", "sort", "jq"
+EVERY_BLOCK = {"min_heap_size": 0, "leaks": "all", "buffer_size": "256K"}
+
+
+def unreachable_bytes(report):
+    return report["processes"][0]["heap"]["unreachable_bytes"]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK))
+                                  for name in PROGRAMS])
+def test_unreachable_bytes_agree_with_valgrind(lab, name):
+    need_commands("valgrind", "git", "jq", "sqlite3", "perl")
+    lab.must(["bash", "-ec", PREPARE])
+    command = lab.must(["bash", "-c", f"printf '%s\\n' {PROGRAMS[name]}"]).stdout.splitlines()
+    said = lab.must(["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no", *command]).stderr
+    assert "HEAP SUMMARY" in said
+    theirs = sum(map(int, re.findall(r"(?:definitely|indirectly) lost: (\d+)",
+                                     said.replace(",", ""))))
+    for output in lab.work.glob("out*"):
+        output.unlink()
+    lab.record(*command, **EVERY_BLOCK)
+    ours = unreachable_bytes(lab.report())
+    print(f"{name}: {ours} of {theirs}")
+    assert 0.85 * theirs <= ours <= 1.05 * theirs
+
+
+# A daemon thread that wakes while Python ends does lose a block, so these threads are joined.
+THREADED_PYTHON = """
+import concurrent.futures, json, sqlite3, zlib
+def work(count):
+    text = json.dumps(list(range(count)))
+    return sqlite3.connect(":memory:").execute("select ?", [zlib.compress(text.encode())]).fetchall()
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    kept = list(pool.map(work, range(200)))
+"""
+THREADED_NODE = """
+const {Worker} = require('worker_threads'), zlib = require('zlib');
+globalThis.kept = Array.from({length: 2000}, () => Buffer.alloc(9000));
+new Worker(`require('zlib').gzipSync(Buffer.alloc(1e6))`, {eval: true});
+zlib.gzip(Buffer.alloc(1e6), () => require('fs').promises.readdir('/'));
+"""
+
+
+@pytest.mark.parametrize("command", [
+    pytest.param([PYTHON, "-c", THREADED_PYTHON], id="python"),
+    pytest.param(["PYTHONMALLOC=malloc", PYTHON, "-c", THREADED_PYTHON], id="python-malloc"),
+    pytest.param(["node", "-e", THREADED_NODE], id="node")])
+def test_a_runtime_has_no_false_leak_at_exit(lab, command):
+    need_commands("node")
+    lab.record(*command, **EVERY_BLOCK)
+    assert unreachable_bytes(lab.report()) == 0
+
+
+@pytest.mark.parametrize("min_heap_size", [None, 0])
+def test_threads_that_are_busy_at_exit_have_no_false_leak(lab, glibc, min_heap_size):
+    lab.compile(ROOT / "tests" / "e2e" / "programs" / "busy_threads.cc", "-o", "busy",
+                *glibc.link_flags)
+    for _ in range(5):
+        lab.record("./busy", **{**EVERY_BLOCK, "min_heap_size": min_heap_size})
+        assert unreachable_bytes(lab.report()) == 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("min_heap_size", [None, 0])
+def test_redis_under_load_has_no_false_leak_in_twenty_snapshots(lab, min_heap_size):
+    need_commands("redis-check-rdb", "redis-cli", "redis-benchmark")
+    (lab.work / "redis-server").symlink_to(shutil.which("redis-check-rdb"))
+    # With libc in front, its malloc takes the place of the jemalloc that Redis is linked with.
+    server = lab.start(lab.preloaded(
+        "./redis-server", "--port", 0, "--unixsocket", "r.sock", "--save", "", "--logfile", "r.log",
+        preload=f"{lab.library}:libc.so.6", **{**EVERY_BLOCK, "min_heap_size": min_heap_size}))
+    eventually(lambda: lab.run(["redis-cli", "-s", "r.sock", "ping"]).status == 0, "Redis")
+    load = lab.start(["sh", "-c", "exec redis-benchmark -s r.sock -l -q -n 5000 -c 8 -r 20000 "
+                      "-t set,lpush,lpop,sadd,spop,hset,zadd >/dev/null"], subprocess.DEVNULL)
+    for _ in range(20):
+        lab.must([lab.command, "snapshot", server.pid, "-o", "now.pftrace"])
+        report = lab.report("now.pftrace")
+        assert unreachable_bytes(report) == 0, report["top"].get("unreachable")
+    assert load.poll() is None and report["processes"][0]["heap"]["allocations"] > 1000
