@@ -13,7 +13,7 @@
 #include "preload/track/stacks.h"
 #include "unwind/unwind.h"
 
-enum { NO_FILTER = -1, OPENING_MS = 1000, CALLS_UNDER_WAY_MS = 250 };
+enum { NO_FILTER = -1, OPENING_MS = 1000, CALLS_UNDER_WAY_MS = 2000 };
 
 void sandbox_look_around(void)
 {

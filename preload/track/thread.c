@@ -191,5 +191,6 @@ void thread_after_fork(void)
         private_after_fork();
         current = &detached;
     }
+    sys_calls_under_way = 0; /* they were other threads' */
     thread_ensure();
 }

@@ -3,14 +3,17 @@
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/sandbox.h"
-static void *look(void *unused) { for (;;) access("/", F_OK); }
+static _Atomic int started;
+static void *look(void *unused) { for (started++;;) access("/", F_OK); }
 int main(void)
 {
     struct sock_filter rules[] = {LOAD(nr), KILL(SYS_rt_sigprocmask),
                                   RETURN(SECCOMP_RET_ALLOW)};
     for (int i = 0; i < 4; i++)
         start(look, NULL);
-    usleep(20000);
+    do
+        usleep(20000);
+    while (started < 4); /* libc sets the mask of a thread that starts */
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
                   &(struct sock_fprog){sizeof rules / sizeof *rules, rules}) == 0);
