@@ -173,7 +173,7 @@ static void print_resident(struct printer *printer)
         if (report_lists(printer->report, id) && printer->model->processes.items[id].scan.rss_bytes)
             VEC_PUSH(&order, printer->model->processes.items[id]);
     VEC_SORT(&order, compare_resident);
-    table_add(&printer->table, "RSS\tlive heap\tfree in malloc\tmappings\tthe rest\tprocess");
+    table_add(&printer->table, "RSS\tlive heap\tfree heap\tmapped\tother\tprocess");
     for (size_t i = 0; i < order.count && i < printer->report->options.top; i++) {
         const struct model_process *process = &order.items[i];
         const struct model_scan *scan = &process->scan;
@@ -182,7 +182,8 @@ static void print_resident(struct printer *printer)
                   BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)),
                   model_string(printer->model, process->name), process->pid);
     }
-    table_print(&printer->table, printer->page, "Resident memory, when it was scanned");
+    table_print(&printer->table, printer->page,
+                "Resident memory at the scan (malloc holds the free heap)");
     VEC_FREE(&order);
 }
 
