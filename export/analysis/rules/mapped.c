@@ -24,24 +24,33 @@ static void report(struct analysis *analysis, const struct blame *blame,
                  COUNT(calls), PLURAL(calls), remark);
 }
 
-/* Of a row's live bytes. The scan does not tell one stack's files apart. */
-static double untouched_bytes(const struct subject *subject, const struct model_call_total *total)
+/* The scan does not tell one stack's files apart, so each row gets its share of what is untouched.
+ */
+static struct map count_live_kilobytes(const struct subject *subject)
 {
-    double untouched = (double)subject_scan(subject, total->stack)->untouched_mapped_bytes, all = 0;
-    if (untouched <= 0 || !total->live)
-        return 0;
+    struct map by_stack = {0};
     VEC_EACH (row, &subject->totals)
-        if ((*row)->category == CATEGORY_MMAP && (*row)->stack == total->stack)
-            all += (double)(*row)->live;
-    return untouched * (double)total->live / all;
+        if ((*row)->category == CATEGORY_MMAP)
+            *map_slot(&by_stack, (*row)->stack) += (uint32_t)((*row)->live / KB);
+    return by_stack;
+}
+
+static double untouched_bytes(const struct subject *subject, const struct map *live_kilobytes,
+                              const struct model_call_total *total)
+{
+    double all = fmax((double)map_get(live_kilobytes, total->stack) * KB, 1);
+    return (double)subject_scan(subject, total->stack)->untouched_mapped_bytes *
+           fmin((double)total->live / all, 1);
 }
 
 static uint64_t touched_of(const struct subject *subject, const struct blame *blame,
                            const struct culprit *culprit, uint64_t bytes)
 {
+    struct map live = count_live_kilobytes(subject);
     double untouched = 0;
     for (EACH_SUSPECT(suspect, blame, culprit))
-        untouched += untouched_bytes(subject, suspect->row);
+        untouched += untouched_bytes(subject, &live, suspect->row);
+    map_free(&live);
     return whole(touched_bytes(subject, (double)bytes, untouched));
 }
 
@@ -49,6 +58,7 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
                            const struct subject *subject, enum finding_kind kind, bool at_end)
 {
     const struct model *model = analysis->model;
+    struct map live = count_live_kilobytes(subject);
     VEC_EACH (row, &subject->totals) {
         const struct model_call_total *total = *row;
         if (total->category != CATEGORY_MMAP || !total->live_peak ||
@@ -57,7 +67,8 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
         /* What an allocator maps is judged as heap, and a file's pages can be dropped. */
         if (stack_is_runtimes_own(model, total->stack) || (kind == FINDING_PEAK && total->object))
             continue;
-        if (is_address_space(subject, (double)total->live_peak, untouched_bytes(subject, total)))
+        if (is_address_space(subject, (double)total->live_peak,
+                             untouched_bytes(subject, &live, total)))
             continue;
         double weight = (double)(at_end ? total->live : total->live_peak);
         if (kind == FINDING_GROWTH)
@@ -69,6 +80,7 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
         suspect.blocks = (double)total->count;
         VEC_PUSH(&blame->suspects, suspect);
     }
+    map_free(&live);
     blame_assign(blame);
     blame_group(blame, BY_FUNCTION);
 }
