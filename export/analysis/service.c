@@ -2,8 +2,8 @@
 
 enum {
     MIN_IDLE_CALLS = 8,
-    /* One may poll before and after a read, and ask for a child until none is left. */
-    CALLS_PER_PIPE_READ = 2,
+    /* An event loop polls more than once for a read, and a shell asks until no child is left. */
+    CALLS_PER_PIPE_READ = 3,
     CALLS_PER_CHILD = 2,
 };
 
@@ -31,8 +31,16 @@ static bool recur(const struct subject *subject, const struct model_call_total *
                MIN_IDLING_TIME;
 }
 
-/* A job waits too: for its own threads, which is a wait on an object or a join, for its children,
- * and for the pipe that its input comes through. */
+/* Condition variables, semaphores and barriers have one of these traits; sleeps and polls have
+ * neither. A futex may or may not have a deadline, so its hook declares none. */
+static bool is_between_threads(const struct model *model, const struct model_call_total *wait)
+{
+    return wait->traits & (TRAIT_AWAITS_SIGNAL | TRAIT_TIMED) ||
+           strcmp(model_string(model, wait->name), "futex") == 0;
+}
+
+/* A job waits too: for its own threads, for its children, and for the pipe that its input comes
+ * through. */
 static bool keeps_waiting(const struct model *model, const struct subject *subject)
 {
     struct model_call_total requests = {.first_ns = UINT64_MAX}, waits = requests;
@@ -47,7 +55,7 @@ static bool keeps_waiting(const struct model *model, const struct subject *subje
             pipe_reads += total->count;
         else if (total->traits & TRAIT_ACCEPTS || (reads && *path && path_is_stream(path)))
             row_add(call_total_fields, &requests, total);
-        else if (total->category == CATEGORY_WAIT && !total->object)
+        else if (total->category == CATEGORY_WAIT && !is_between_threads(model, total))
             row_add(call_total_fields, &waits, total);
     }
     return recur(subject, &requests, 0) ||
