@@ -42,7 +42,7 @@ lock_probe *locking_if_valid(lock_probe *probe, clockid_t clock, const struct ti
 NOINLINE int locking_unlock_slowly(void *lock, bool is_mutex, void *_Atomic *real, const char *name)
 {
     if (!lock_pop_quiet(lock, is_mutex))
-        lock_releasing(lock, CALLER);
+        lock_releasing(lock, QUICK_CALLER);
     int (*unlock)(void *) = LOAD(real) ? LOAD(real) : real_resolve(real, name, NULL);
     return unlock(lock);
 }

@@ -128,7 +128,7 @@ HOOK int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 HOOK int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
     struct locking locking;
-    locking_begin_try(&locking, mutex, CALLER);
+    locking_begin_try(&locking, mutex, QUICK_CALLER);
     return locking_end(&locking, REAL(pthread_mutex_trylock)(mutex));
 }
 
@@ -165,7 +165,7 @@ HOOK int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
 HOOK int mtx_trylock(mtx_t *mutex)
 {
     struct locking locking;
-    locking_begin_try(&locking, mutex, CALLER);
+    locking_begin_try(&locking, mutex, QUICK_CALLER);
     return end_c11(&locking, REAL(mtx_trylock)(mutex));
 }
 

@@ -77,7 +77,7 @@ HOOK int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
 HOOK int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
     struct locking locking;
-    locking_begin_try(&locking, lock, CALLER);
+    locking_begin_try(&locking, lock, QUICK_CALLER);
     return locking_end(&locking, REAL(pthread_rwlock_tryrdlock)(lock));
 }
 
@@ -112,7 +112,7 @@ HOOK int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
 HOOK int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
 {
     struct locking locking;
-    locking_begin_try(&locking, lock, CALLER);
+    locking_begin_try(&locking, lock, QUICK_CALLER);
     return locking_end(&locking, REAL(pthread_rwlock_trywrlock)(lock));
 }
 
@@ -148,7 +148,7 @@ HOOK int pthread_spin_lock(pthread_spinlock_t *lock)
 HOOK int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
     struct locking locking;
-    locking_begin_try(&locking, lock, CALLER);
+    locking_begin_try(&locking, lock, QUICK_CALLER);
     return locking_end(&locking, REAL(pthread_spin_trylock)(lock));
 }
 

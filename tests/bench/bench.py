@@ -108,6 +108,17 @@ def time_to_trace(target: float, mode: str, bench: Bench, row_name: str) -> Iter
            ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
 
 
+def full_scan(bench: Bench, _: str) -> Iterator[Row]:
+    label = "python, exact mode with a full scan, to the finished trace: times faster than valgrind"
+    if not bench.has("valgrind"):
+        yield [label, "not run", "≥ 20", ""]
+        return
+    seconds = time_rounds(bench.build, bench.workload("python"), ["scan", "default", "valgrind"],
+                          bench.rounds, to_trace=True)
+    yield [label, *against(ratios(seconds, "valgrind", "scan"), 20, at_least=True),
+           ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
+
+
 def conversion(bench: Bench, _: str) -> Iterator[Row]:
     command = str(bench.build / "libtrace")
     runs = []
@@ -163,6 +174,7 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
         "finish-sqlite3": partial(time_to_trace, 2, "exact"),
         "finish-g++": partial(time_to_trace, 1, "exact"),
         "finish-ls": partial(time_to_trace, 4, "default"),
+        "scan": full_scan,
         "convert": conversion,
         "memory": private_memory,
     }),

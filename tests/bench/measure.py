@@ -18,8 +18,13 @@ PEERS = {
     "heaptrack": ["heaptrack", "--output", "trace"],
     "strace": ["strace", "-f", "-qq", "-o", "trace"],
     "uftrace": ["uftrace", "record", "--force", "--data=trace"],
+    "valgrind": ["valgrind", "--leak-check=full", "--log-file=trace"],
 }
-SETTINGS: dict[str, list[str]] = {"default": [], "exact": ["LIBTRACE_MIN_HEAP_SIZE=0"]}
+SETTINGS: dict[str, list[str]] = {
+    "default": [],
+    "exact": ["LIBTRACE_MIN_HEAP_SIZE=0", "LIBTRACE_LEAKS=off"],  # As heaptrack has no scan.
+    "scan": ["LIBTRACE_MIN_HEAP_SIZE=0", "LIBTRACE_LEAKS=all"],
+}
 HEAPTRACK_OUTPUT = re.compile(r"(?s).*starting application[^\n]*\n(.*)Heaptrack finished!.*")
 # Only the root waits for the trace, so a traced shell can time the running program by itself.
 STOPWATCH = ["bash", "-c",
