@@ -16,7 +16,7 @@ static volatile int ready;
 static void *hold_on_stack(UNUSED void *unused)
 {
     void *volatile block = malloc(5000);
-    per_thread = malloc(5100);
+    CHECK(block && (per_thread = malloc(5100)));
     ready = 1;
     for (;;)
         pause();
@@ -29,9 +29,11 @@ NOINLINE void hide(void)
     void **arena = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     arena[7] = malloc(5200);
     CHECK(mprotect(arena, 4096, PROT_READ) == 0);
-    interior = (char *)malloc(5300) + 1000;
+    CHECK(interior = malloc(5300));
+    interior += 1000;
     tagged = (uintptr_t)malloc(5400) | 0xfffc000000000000;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = malloc(5500)};
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the kernel keeps the pointer. */
     CHECK(pipe(ends) == 0 && epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, ends[0], &event) == 0);
 }
 
