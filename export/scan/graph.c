@@ -180,12 +180,30 @@ static void mark_regions(struct graph *graph, enum root_kind kind)
     mark_queue(graph);
 }
 
+/* Generated code has pointers inside its instructions, at any offset. */
+static void mark_code(struct graph *graph, const struct region *region)
+{
+    struct range left = {region->start, region->end};
+    uint64_t *words, word;
+    for (size_t count; (count = memory_next_words(graph->memory, region, &left, &words));)
+        for (size_t at = 0; at + sizeof word <= count * sizeof word; at++) {
+            memcpy(&word, (const char *)words + at, sizeof word);
+            if (word - graph->span.start < graph->span.end - graph->span.start)
+                graph_mark_word(graph, word, ROOT_MAPPING);
+        }
+}
+
 void graph_mark_memory(struct graph *graph)
 {
     VEC_PUSH(&graph->no_roots, (struct range){UINT64_MAX, UINT64_MAX});
     VEC_SORT(&graph->no_roots, by_start);
     for (enum root_kind kind = ROOT_VARIABLE; kind <= ROOT_STACK && !graph->is_late; kind++)
         mark_regions(graph, kind);
+    /* An executable stack or heap is no code. */
+    VEC_EACH (region, &graph->memory->regions)
+        if (region->is_executable && region->kind == REGION_OTHER && !region->first_node &&
+            (region->is_anonymous || region->is_shared) && !is_late(graph))
+            mark_code(graph, region);
 }
 
 static uint32_t structure_of(struct graph *graph, uint32_t number)

@@ -27,6 +27,7 @@ static void add_region(struct memory *memory, char *line)
     struct region region = {.start = strtoull(line, &rest, 16)};
     region.end = strtoull(rest + 1, &rest, 16);
     bool writable = rest[2] == 'w';
+    region.is_executable = rest[3] == 'x';
     region.is_shared = rest[4] == 's';
     uint64_t offset = strtoull(rest + 5, &rest, 16);
     char *name = rest + strcspn(rest, "/[");

@@ -26,7 +26,7 @@ struct region {
     uint64_t start, end;
     uint64_t rss_bytes, wanted_bytes; /* the second is about what we would copy */
     enum region_kind kind;
-    bool is_shared, is_anonymous;
+    bool is_shared, is_anonymous, is_executable;
     char *module;          /* the path, for variables */
     uint64_t module_start; /* of that file's first mapping */
     /* For each page, and for the end: how many pages precede it in the copy. NULL if none is. */

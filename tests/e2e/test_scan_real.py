@@ -93,6 +93,29 @@ def test_a_runtime_has_no_false_leak_at_exit(lab, command):
     assert unreachable_bytes(lab.report()) == 0
 
 
+# valgrind finds the launcher's too. HotSpot never deletes its watcher thread, nor C1's first arena.
+JVM_LOSES = "JLI_MemAlloc", "WatcherThread::start", "Compiler::initialize"
+JAVA = """public class Main {
+    public static void main(String[] words) {
+        System.out.println(java.util.stream.IntStream.range(0, 2000000).parallel()
+            .mapToObj(Integer::toString).mapToLong(String::length).sum());
+    }
+}"""
+
+
+@pytest.mark.full
+def test_a_jvm_has_only_its_known_leaks(lab):
+    need_commands("java", "javac")
+    (lab.work / "Main.java").write_text(JAVA)
+    lab.must(["javac", "Main.java"])
+    lab.record("java", "-Xmx128m", "-XX:-UsePerfData", "Main", **EVERY_BLOCK)
+    report = lab.report()
+    assert unreachable_bytes(report) < 10_000
+    for finding in report["findings"]:
+        if finding["kind"] == "leak":
+            assert set(finding["stacks"][0]) & set(JVM_LOSES), finding
+
+
 @pytest.mark.parametrize("min_heap_size", [None, 0])
 def test_threads_that_are_busy_at_exit_have_no_false_leak(lab, glibc, min_heap_size):
     lab.compile(ROOT / "tests" / "e2e" / "programs" / "busy_threads.cc", "-o", "busy",

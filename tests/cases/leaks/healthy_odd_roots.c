@@ -3,6 +3,7 @@
 // finding: none
 // report: .processes[0].heap.unreachable_bytes => 0
 #include <stdint.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 
@@ -29,6 +30,10 @@ NOINLINE void hide(void)
     void **arena = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     arena[7] = malloc(5200);
     CHECK(mprotect(arena, 4096, PROT_READ) == 0);
+    char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *operand = malloc(5250);
+    memcpy(code + 3, &operand, sizeof operand);
+    CHECK(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
     CHECK(interior = malloc(5300));
     interior += 1000;
     tagged = (uintptr_t)malloc(5400) | 0xfffc000000000000;
