@@ -22,6 +22,19 @@ static void forget_second_head(struct graph *graph, uint64_t stream)
         take_word(graph, found);
 }
 
+/* A stream of popen's has its table of functions, a pid and the link of a list of its like after
+ * it, and then its lock. */
+static void unlink_if_command(struct graph *graph, uint64_t stream)
+{
+    uint64_t link = stream + sizeof(FILE) + 2 * sizeof link;
+    if (memory_word(graph->memory, stream + offsetof(FILE, _lock)) != link + sizeof link)
+        return;
+    take_word(graph, link);
+    for (uint64_t at = graph->libc.start; at < graph->libc.end; at += sizeof at)
+        if (memory_word(graph->memory, at) == stream)
+            take_word(graph, at);
+}
+
 stream_list streams_unlink(struct graph *graph, uint64_t head)
 {
     stream_list streams = {0};
@@ -39,6 +52,8 @@ stream_list streams_unlink(struct graph *graph, uint64_t head)
         int fd = (int)memory_word(graph->memory, file + offsetof(FILE, _fileno));
         VEC_PUSH(&streams, (struct stream){.address = file, .fd = fd});
     }
+    VEC_EACH (stream, &streams)
+        unlink_if_command(graph, stream->address);
     forget_second_head(graph, last_set_aside);
     return streams;
 }

@@ -11,6 +11,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/process/environment.h"
 #include "preload/track/descriptors.h"
+#include "preload/track/io.h"
 #include "preload/track/lineage.h"
 #include "preload/track/waits.h"
 
@@ -117,8 +118,11 @@ HOOK FILE *popen(const char *command, const char *mode)
     wait_end(&call, stream ? 0 : errno);
     if (shell)
         child_started(shell, stream ? pid_of_command(stream) : 0);
-    if (stream)
-        descriptors_opened(stream->_fileno, call.thread ? name_intern_string("pipe") : 0, 0);
+    if (stream) { /* libc has made a pipe, and a leak of it needs a stack */
+        struct io_call io;
+        io_begin_named(&io, IO_TYPE("pipe", CREATE), "pipe", CALLER);
+        io_end_open(&io, stream->_fileno);
+    }
     return stream;
 }
 

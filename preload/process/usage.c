@@ -41,13 +41,41 @@ static int64_t read_rss_bytes(long statm)
     return pages * (int64_t)sys_page_bytes();
 }
 
+/* A descriptor that we take for a moment could be noticed by another thread. */
+static bool may_open(void)
+{
+    return single_threaded() || tracer.exit_code;
+}
+
+static bool take_peak(char *line, void *bytes)
+{
+    static const char label[] = "VmHWM:";
+    if (strncmp(line, label, sizeof label - 1) != 0)
+        return true;
+    const char *number = line + strcspn(line, "0123456789");
+    int64_t kilobytes = 0;
+    value_parse_integer((struct span){number, strcspn(number, " ")}, &kilobytes);
+    *(uint64_t *)bytes = kilobytes * 1024;
+    return false;
+}
+
+/* This image's own high-water mark, or 0. One that has hardly run is not worth the look. */
+static uint64_t read_own_peak(const struct recorded_process *process)
+{
+    enum { WORTHWHILE_CPU_NS = 1000000 };
+    uint64_t bytes = 0;
+    char line[256];
+    if (may_open() && process->end_cpu_ns - process->start_cpu_ns >= WORTHWHILE_CPU_NS)
+        sys_read_lines("/proc/thread-self/status", line, sizeof line, take_peak, &bytes);
+    return bytes;
+}
+
 /* Letting go of the recording's pages, which the end of the image is about to do anyway, shows how
- * many there were. It takes a descriptor for a moment, which another thread could notice. */
+ * many there were. */
 static void measure_recording(struct recorded_process *process)
 {
-    long statm = single_threaded() || tracer.exit_code
-                     ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC)
-                     : -1;
+    long statm =
+        may_open() ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC) : -1;
     if (statm < 0)
         return;
     int64_t before = read_rss_bytes(statm);
@@ -61,8 +89,9 @@ static void measure_recording(struct recorded_process *process)
 void usage_note_end(struct recorded_process *process)
 {
     uint64_t peak_rss_bytes;
-    if (!read_usage(&process->end_cpu_ns, &peak_rss_bytes) ||
-        peak_rss_bytes <= inherited_peak_rss_bytes)
+    if (!read_usage(&process->end_cpu_ns, &peak_rss_bytes))
+        return;
+    if (peak_rss_bytes <= inherited_peak_rss_bytes && !(peak_rss_bytes = read_own_peak(process)))
         return;
     process->peak_rss_bytes = peak_rss_bytes;
     if (recording_share_is_unsure(recording.header, process,

@@ -101,3 +101,10 @@ def test_bytes_per_file_equal_straces(lab, tool, command):
     assert in_work({(path, field == "written_bytes"): file[field]
                     for path, file in lab.files().items()
                     for field in ("read_bytes", "written_bytes")}) == theirs
+
+
+def test_peak_rss_is_whole_after_a_larger_launcher(lab):
+    """The mark that getrusage gives would still be the launcher's."""
+    launch = "import os, sys; kept = b'x' * (500 << 20); os.execvp(sys.argv[1], sys.argv[1:])"
+    lab.must([PYTHON, "-c", launch, *lab.preloaded(lab.program("loser"), "hoard", leaks="off")])
+    assert 400 << 20 <= lab.report()["processes"][0]["peak_rss_bytes"] <= 410 << 20
