@@ -70,8 +70,8 @@ def test_unreachable_bytes_agree_with_valgrind(lab, name):
 THREADED_PYTHON = """
 import concurrent.futures, json, sqlite3, zlib
 def work(count):
-    text = json.dumps(list(range(count)))
-    return sqlite3.connect(":memory:").execute("select ?", [zlib.compress(text.encode())]).fetchall()
+    data = zlib.compress(json.dumps(list(range(count))).encode())
+    return sqlite3.connect(":memory:").execute("select ?", [data]).fetchall()
 with concurrent.futures.ThreadPoolExecutor(4) as pool:
     kept = list(pool.map(work, range(200)))
 """
