@@ -55,7 +55,8 @@ static bool keeps_waiting(const struct model *model, const struct subject *subje
             pipe_reads += total->count;
         else if (total->traits & TRAIT_ACCEPTS || (reads && *path && path_is_stream(path)))
             row_add(call_total_fields, &requests, total);
-        else if (total->category == CATEGORY_WAIT && !is_between_threads(model, total))
+        else if (total->category == CATEGORY_WAIT && total->count > 1 && /* it came back to it */
+                 !is_between_threads(model, total))
             row_add(call_total_fields, &waits, total);
     }
     return recur(subject, &requests, 0) ||

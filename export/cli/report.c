@@ -94,6 +94,10 @@ static bool lacks_scan(const struct coverage *coverage, unsigned named_kinds)
                          coverage->reason);
         return true;
     }
+    if (named_kinds >> FINDING_LEAK & 1 && coverage->unscanned)
+        terminal_say("--fail-on leak leaves out %s process%s that could not be scanned: %s",
+                     COUNT(coverage->unscanned), coverage->unscanned == 1 ? "" : "es",
+                     coverage->reason);
     if (!(named_kinds >> FINDING_GROWTH & 1) || coverage->rise_bytes < MAX_UNSCANNED_RISE_BYTES)
         return false;
     const struct model_process *riser = &coverage->model->processes.items[coverage->riser];

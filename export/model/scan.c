@@ -8,7 +8,7 @@ const char *scan_outcome_reason(enum scan_outcome outcome)
         [SCAN_OFF] = "--leaks is off",
         [SCAN_PASSED_OVER] = "it would have cost too much time; try --leaks all",
         [SCAN_REFUSED] = "its memory may not be read (Yama, a changed user or a sandbox)",
-        [SCAN_KILLED] = "it ended without an exit",
+        [SCAN_KILLED] = "it was killed, or exited without libc",
         [SCAN_EXECUTED] = "it executed another program",
         [SCAN_RUNNING] = "it is still running; try libtrace snapshot",
         [SCAN_OTHER_ALLOCATOR] = "its allocator is not glibc's",

@@ -81,6 +81,7 @@ bool pass_copy(struct pass *pass, bool is_running)
         keep_unchanged(&graph->blocks, tables_blocks(&pass->memory, &pass->guide));
     pass->mappings = tables_mappings(&pass->memory, &pass->guide);
     read_epoll_sets(pass);
+    tables_thread_arguments(&pass->memory, &pass->guide, &pass->thread_arguments);
     graph->libc = find_libc(pass);
     pass->streams = streams_unlink(graph, (uintptr_t)pass->guide.streams);
     VEC_EACH (stream, &pass->streams)
@@ -100,6 +101,8 @@ void pass_mark(struct pass *pass, uint64_t exit_frame)
             graph_mark_word(graph, thread->registers[i], ROOT_STACK);
     for (size_t at = 0; exit_frame && at < sizeof(struct exit_frame); at += sizeof(uint64_t))
         graph_mark_word(graph, memory_word(&pass->memory, exit_frame + at), ROOT_STACK);
+    VEC_EACH (word, &pass->thread_arguments)
+        graph_mark_word(graph, *word, ROOT_STACK);
     VEC_EACH (word, &pass->kernels_words)
         graph_mark_word(graph, *word, ROOT_KERNEL);
     VEC_EACH (stream, &pass->streams) {
@@ -118,4 +121,5 @@ void pass_close(struct pass *pass)
     VEC_FREE(&pass->streams);
     VEC_FREE(&pass->mappings);
     VEC_FREE(&pass->kernels_words);
+    VEC_FREE(&pass->thread_arguments);
 }

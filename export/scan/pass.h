@@ -12,7 +12,7 @@ struct pass {
     thread_list threads;
     stream_list streams;
     mapping_list mappings;
-    VEC(uint64_t) kernels_words;
+    word_list kernels_words, thread_arguments;
 };
 
 /* Lists the process's regions. Returns SCAN_DONE if it can go on. Call pass_close in any case. */

@@ -73,7 +73,7 @@ bool suspects_narrow(struct suspects *suspects, struct pass *pass)
     return is_same;
 }
 
-/* A thread that has made no traced call during the scan may have had a few of its blocks in its
+/* A thread that has made no traced call during the scan may have had a few of its structures in its
  * registers all the while. */
 static bool may_be_in_register(const struct suspects *suspects, const struct recording_file *file,
                                const struct map *counts, ref where)
@@ -83,24 +83,40 @@ static bool may_be_in_register(const struct suspects *suspects, const struct rec
            map_get(counts, where) <= REGISTERS;
 }
 
+static void acquit_registers(const struct suspects *suspects, struct graph *graph,
+                             const struct recording_file *file)
+{
+    struct map counts = {0};
+    VEC(const struct node *) heads = {0};
+    graph_group_lost(graph);
+    VEC_EACH (node, &graph->nodes) {
+        if (node->root)
+            continue;
+        if (node->holder && graph_node(graph, node->holder) == node) {
+            ++*map_slot(&counts, graph_block(graph, node)->row);
+            VEC_PUSH(&heads, node);
+        }
+        node->holder = 0;
+    }
+    VEC_EACH (head, &heads)
+        if (may_be_in_register(suspects, file, &counts, graph_block(graph, *head)->row))
+            graph_mark_word(graph, (*head)->start, ROOT_STACK);
+    VEC_FREE(&heads);
+    map_free(&counts);
+}
+
 void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
                             const struct recording_file *file)
 {
     struct graph *graph = &pass->graph;
-    struct map counts = {0};
     VEC_EACH (node, &graph->nodes)
-        if (node->tracked && !node->root)
-            ++*map_slot(&counts, graph_block(graph, node)->row);
-    VEC_EACH (node, &graph->nodes)
-        if (node->tracked && !node->root &&
-            (!find(suspects, node->start) ||
-             may_be_in_register(suspects, file, &counts, graph_block(graph, node)->row)))
+        if (node->tracked && !node->root && !find(suspects, node->start))
             graph_mark_word(graph, node->start, ROOT_STACK);
+    acquit_registers(suspects, graph, file);
     VEC_EACH (stream, &pass->streams)
         if (stream->is_dropped)
             stream->is_dropped =
                 find(suspects, graph_node(graph, graph_find(graph, stream->address))->start);
-    map_free(&counts);
 }
 
 void suspects_free(struct suspects *suspects)

@@ -120,6 +120,17 @@ mapping_list tables_mappings(const struct memory *memory, const struct scan_guid
     return items ? (mapping_list){items, table.count, table.count} : (mapping_list){0};
 }
 
+void tables_thread_arguments(const struct memory *memory, const struct scan_guide *guide,
+                             word_list *words)
+{
+    enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */
+    uint64_t thread = follow(memory, (const void *)follow(memory, guide->threads));
+    for (int count = 0; thread && count < MOST_THREADS; count++) {
+        VEC_PUSH(words, follow(memory, (const void *)(thread + guide->thread_argument)));
+        thread = follow(memory, (const void *)(thread + guide->next_thread));
+    }
+}
+
 ref tables_opener(const struct memory *memory, const struct scan_guide *guide, int fd)
 {
     uint64_t table = follow(memory, guide->descriptors), number = fd / DESCRIPTOR_PAGE_ENTRIES;

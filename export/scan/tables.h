@@ -11,6 +11,7 @@ struct tracked {
 
 typedef VEC(struct tracked) tracked_list;
 typedef VEC(struct mapping) mapping_list;
+typedef VEC(uint64_t) word_list;
 
 /* Returns false if the tables are not ours to read, or cannot be told from the program's memory. */
 bool tables_open(const struct memory *memory, uint64_t guide_address, struct scan_guide *guide);
@@ -18,6 +19,10 @@ bool tables_open(const struct memory *memory, uint64_t guide_address, struct sca
 /* By address. */
 tracked_list tables_blocks(const struct memory *memory, const struct scan_guide *guide);
 mapping_list tables_mappings(const struct memory *memory, const struct scan_guide *guide);
+
+/* Adds the arguments of the threads that have not ended. libc has ours in their place. */
+void tables_thread_arguments(const struct memory *memory, const struct scan_guide *guide,
+                             word_list *words);
 
 /* The row of the call that made a descriptor, or 0. */
 ref tables_opener(const struct memory *memory, const struct scan_guide *guide, int fd);

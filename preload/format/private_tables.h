@@ -6,7 +6,7 @@
 
 #include "preload/format/ref.h"
 
-enum { PRIVATE_TABLES_VERSION = 1 };
+enum { PRIVATE_TABLES_VERSION = 2 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -14,6 +14,9 @@ struct scan_guide {
     /* Each is the address of a pointer, which is NULL until its table is needed. */
     const void *blocks, *shadow, *descriptors, *mappings;
     const void *streams; /* the head of libc's list */
+    /* Leads to a pointer to the first thread's state, in which these two are offsets. */
+    const void *threads;
+    size_t next_thread, thread_argument;
 };
 
 /* The exiting thread, as it was when the program called exit. */

@@ -25,6 +25,7 @@ static void finish_libcs_work(void)
 {
     if (has_had_threads())
         LIBC(__cxa_finalize)(NULL);
+    scan_request_keep_buffers();
     LIBC(fcloseall)();
 }
 

@@ -8,8 +8,8 @@
 enum { REUSE_ATTEMPTS = 3, CONFINED_REUSE_NS = 1000000000 };
 
 struct registry {
+    struct thread *_Atomic all; /* first, for the scan */
     latch lock;
-    struct thread *_Atomic all;
     struct thread *oldest_retired, *newest_retired;
     uint32_t count;
 };
@@ -47,6 +47,7 @@ struct thread *registry_new_state(void)
 static void queue_retired(struct registry *threads, struct thread *thread)
 {
     thread->next_retired = NULL;
+    thread->argument = NULL;
     *(threads->oldest_retired ? &threads->newest_retired->next_retired : &threads->oldest_retired) =
         thread;
     threads->newest_retired = thread;

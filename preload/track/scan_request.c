@@ -1,5 +1,6 @@
 #include "preload/track/scan_request.h"
 
+#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "preload/base/patience.h"
@@ -9,13 +10,33 @@
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
+#include "preload/track/thread.h"
 #include "unwind/leave.h"
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));
+extern FILE _IO_2_1_stdin_ __attribute__((weak)), _IO_2_1_stdout_ __attribute__((weak)),
+    _IO_2_1_stderr_ __attribute__((weak));
 
-static const struct scan_guide guide = {PRIVATE_TABLES_VERSION, &tracer.blocks,   &tracer.shadow,
-                                        &tracer.descriptors,    &tracer.mappings, &_IO_list_all};
+static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
+                                        .blocks = &tracer.blocks,
+                                        .shadow = &tracer.shadow,
+                                        .descriptors = &tracer.descriptors,
+                                        .mappings = &tracer.mappings,
+                                        .streams = &_IO_list_all,
+                                        .threads = &tracer.threads,
+                                        .next_thread = offsetof(struct thread, next),
+                                        .thread_argument = offsetof(struct thread, argument)};
+
+/* A root, like any variable that is not in our private memory. */
+static void *volatile standard_buffers[3];
+
+void scan_request_keep_buffers(void)
+{
+    const FILE *const streams[] = {&_IO_2_1_stdin_, &_IO_2_1_stdout_, &_IO_2_1_stderr_};
+    for (size_t i = 0; i < sizeof standard_buffers / sizeof *standard_buffers; i++)
+        standard_buffers[i] = streams[i] ? streams[i]->_IO_buf_base : NULL;
+}
 
 void scan_request_show_tables(void)
 {

@@ -7,6 +7,9 @@
 /* Tells the process's record where our tables are. A forked child's record inherits that. */
 void scan_request_show_tables(void);
 
+/* Call before libc's exit makes the standard streams forget the buffers that setvbuf gave them. */
+void scan_request_keep_buffers(void);
+
 /* Whether this process should ask. For any but the root, that depends on what it would cost. */
 bool scan_request_is_due(void);
 

@@ -60,7 +60,7 @@ struct thread {
         void *(*routine)(void *);
         int (*c11_routine)(void *);
     };
-    void *argument;
+    void *argument; /* a root for the scan until the thread ends, as libc's own copy would be */
     size_t stack_bytes;
     uint64_t birth;
 

@@ -50,7 +50,13 @@ def test_auto_passes_over_a_large_root(lab):
 
 def test_a_killed_process(lab):
     outcome = lab.run(lab.launched("--", lab.program("loser"), "kill"))
-    assert_not_scanned(lab, outcome, "without an exit")
+    assert_not_scanned(lab, outcome, "it was killed")
+
+
+def test_a_gate_that_passes_names_what_it_left_out(lab):
+    lab.record("bash", "-c", "sh -c 'kill -9 $$'; exec true", leaks="all")
+    outcome = lab.must([lab.command, "report", "--fail-on", "leak", lab.trace])
+    assert outcome.lines_with("leaves out 1 process")
 
 
 def test_another_allocator(lab):

@@ -122,6 +122,21 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
     return found;
 }
 
+/* How far RSS is known to have come down from its peak, or all of it if nothing is known. */
+static double rss_fall_bytes(const struct subject *subject)
+{
+    const struct model_counter *rss = subject->counters[COUNTER_RSS];
+    double top = 0, low = INFINITY, peak = (double)subject->process->peak_rss_bytes;
+    for (size_t i = 0; rss && i < rss->points.count; i++) {
+        double value = rss->points.items[i].value;
+        low = value > top ? INFINITY : fmin(low, value);
+        top = fmax(top, value);
+    }
+    if (subject->process->scan.outcome == SCAN_DONE)
+        low = fmin(low, (double)subject->process->scan.rss_bytes);
+    return isinf(low) ? peak : peak - low;
+}
+
 /* Only the resident size tells whether mapped pages were ever used. */
 static void find_peak(struct analysis *analysis, const struct subject *subject,
                       const struct trend *trend)
@@ -147,7 +162,8 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
         char remark[80];
         snprintf(remark, sizeof remark, "%s; RSS peaked at %s",
                  killed ? "when it died" : "for a while", BYTES(process->peak_rss_bytes));
-        if (passing && bytes <= MAX_MAPPED_TO_RSS_RATIO * (double)process->peak_rss_bytes)
+        double used_bytes = killed ? (double)process->peak_rss_bytes : rss_fall_bytes(subject);
+        if (passing && bytes <= MAX_MAPPED_TO_RSS_RATIO * used_bytes)
             report(analysis, &blame, top,
                    (struct finding){.kind = FINDING_PEAK,
                                     .process = subject->id,
