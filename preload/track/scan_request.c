@@ -15,8 +15,8 @@
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));
-extern FILE _IO_2_1_stdin_ __attribute__((weak)), _IO_2_1_stdout_ __attribute__((weak)),
-    _IO_2_1_stderr_ __attribute__((weak));
+extern const char _IO_2_1_stdin_[] __attribute__((weak)), _IO_2_1_stdout_[] __attribute__((weak)),
+    _IO_2_1_stderr_[] __attribute__((weak));
 
 static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
                                         .blocks = &tracer.blocks,
@@ -33,9 +33,9 @@ static void *volatile standard_buffers[3];
 
 void scan_request_keep_buffers(void)
 {
-    const FILE *const streams[] = {&_IO_2_1_stdin_, &_IO_2_1_stdout_, &_IO_2_1_stderr_};
+    const void *const streams[] = {_IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_};
     for (size_t i = 0; i < sizeof standard_buffers / sizeof *standard_buffers; i++)
-        standard_buffers[i] = streams[i] ? streams[i]->_IO_buf_base : NULL;
+        standard_buffers[i] = streams[i] ? ((const FILE *)streams[i])->_IO_buf_base : NULL;
 }
 
 void scan_request_show_tables(void)
