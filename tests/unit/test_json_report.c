@@ -53,7 +53,7 @@ START_TEST(the_report_has_the_models_values)
         "'lock_wait_ns': 9500, 'other_wait_ns': 70}",
         "{'id': 2, 'pid': 41, 'name': 'helper', 'command': null, 'parent': 1,",
         "'end': 'signal', 'signal': 9,",
-        "'unreachable_bytes': null, 'allocator_free_bytes': null, 'not_scanned': 'it ended ",
+        "'unreachable_bytes': null, 'allocator_free_bytes': null, 'not_scanned': 'it was ",
         "{'path': '/in', 'opens': 2, 'reads': 5, 'read_bytes': 450, 'writes': 0, ",
         "'calls': 8, 'errors': 1, 'time_ns': 40, 'still_open': 1}",
         "{'path': '/out', 'opens': 0, 'reads': 0, 'read_bytes': 0, 'writes': 1, ",
