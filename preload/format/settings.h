@@ -16,14 +16,15 @@
 
 enum { SETTING_TEXT_BYTES = 1024, MAX_CAPTURE_BYTES = 4096, MAX_STACK_DEPTH = 256 };
 enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
+enum frames { FRAMES_ALL, FRAMES_NATIVE };
 enum leaks { LEAKS_AUTO, LEAKS_ALL, LEAKS_OFF };
 
 /* Part of the recording's layout. */
 struct settings {
     int64_t min_heap_bytes, sample_interval_bytes, min_wait_ns, capture_bytes, stack_depth;
     int64_t categories; /* a bit for each enum category */
-    int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet, leaks;
-    int64_t spare[15];
+    int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet, leaks, cpu, frames;
+    int64_t spare[13];
     char output[SETTING_TEXT_BYTES], stack_pattern[SETTING_TEXT_BYTES];
     char recording_dir[SETTING_TEXT_BYTES];
 };

@@ -39,6 +39,13 @@ static ALWAYS_INLINE ref stacks_capture(struct thread *thread, const struct unwi
     return stacks_entry(thread, stacks_walk(thread, origin))->first;
 }
 
+/* For a CPU sample, in a signal handler: the thread may have been at any instruction. */
+static inline ref stacks_capture_interrupted(struct thread *thread,
+                                             const struct unwind_origin *origin)
+{
+    return stacks_capture(thread, origin);
+}
+
 /* Finds the bounds of the thread's stack, once, and forgets stacks in code that has been unloaded.
  */
 void stacks_catch_up(struct thread *thread);
