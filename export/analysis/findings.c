@@ -54,6 +54,10 @@ static struct subject *gather_subjects(const struct model *model)
     }
     VEC_EACH (opening, &model->totals.openings)
         VEC_PUSH(&subjects[opening->process].openings, opening);
+    VEC_EACH (time, &model->totals.call_times)
+        VEC_PUSH(&subjects[time->process].call_times, time);
+    VEC_EACH (stall, &model->totals.stalls)
+        VEC_PUSH(&subjects[stall->process].stalls, stall);
     VEC_EACH (call, &model->blocked)
         VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
     VEC_EACH (site, &model->totals.scan_sites) {
@@ -91,6 +95,8 @@ static void examine_processes(struct analysis *analysis)
         VEC_FREE(&subject->totals);
         VEC_FREE(&subject->openings);
         VEC_FREE(&subject->blocked);
+        VEC_FREE(&subject->call_times);
+        VEC_FREE(&subject->stalls);
         VEC_FREE(&subject->scan_sites);
         map_free(&subject->scan_places);
     }

@@ -10,11 +10,12 @@ enum reach { REACH_UNKNOWN, REACH_KEPT, REACH_LOST };
 
 struct finding {
     enum finding_kind kind;
-    process_id process; /* may be 0 for FINDING_UNSEEN */
-    frame_id frame;     /* in the function to fix; 0 if there is none */
-    char *message;      /* one line, without the kind */
-    uint64_t amount;    /* in the kind's unit */
-    double severity;    /* from 0 to 1, comparable between kinds */
+    process_id process;        /* may be 0 for FINDING_UNSEEN */
+    frame_id frame;            /* in the function to fix; 0 if there is none */
+    char *message;             /* one line, without the kind */
+    uint64_t amount;           /* in the kind's unit */
+    double severity;           /* from 0 to 1, comparable between kinds */
+    uint64_t start_ns, end_ns; /* what it covers; both 0 for its process's life */
     bool estimated;
     enum reach reach;      /* of memory */
     string_id retained_by; /* of kept memory, as in a scan site; may be 0 */

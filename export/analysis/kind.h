@@ -11,6 +11,7 @@
     X(LEAK, "leak", rule_leak)                   \
     X(GROWTH, "growth", rule_growth)             \
     X(PEAK, "peak", rule_peak)                   \
+    X(STALL, "stall", rule_stall)                \
     X(CONTENTION, "contention", rule_contention) \
     X(SMALL_IO, "small-io", rule_small_io)       \
     X(REOPEN, "reopen", rule_reopen)             \

@@ -10,6 +10,7 @@
 #include "export/recording/mapped.h"
 #include "export/scan/scan.h"
 #include "export/watch/convert.h"
+#include "export/watch/thread_times.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -71,6 +72,7 @@ static int snapshot(const struct arguments *arguments)
         return command_fail(&error);
     char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
     struct code code = {0};
+    thread_times_update_all(&file);
     /* Otherwise the watcher does this, and two writers could tear the reading. */
     if (!recording_has_watcher(&file.header->mailbox))
         recording_note_clock(file.header, recording_clock_now(&file));

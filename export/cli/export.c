@@ -89,6 +89,9 @@ static void warn(const struct model *model, const struct request *request)
     if (request->measure->source == SOURCE_SCAN && (coverage.unscanned || !coverage.scanned))
         terminal_say("%s not scanned: %s", coverage.scanned ? "some processes were" : "the run was",
                      coverage.reason);
+    else if (!model->run.has_samples &&
+             (request->measure->source == SOURCE_CPU || request->measure->source == SOURCE_WALL))
+        terminal_say("the run has no CPU samples, so its computing is missing; run it with --cpu");
     else if (!measure_next(model, request->measure, &(struct tally){0}))
         terminal_say("the trace has nothing for --profile %s", request->measure->profile.name);
 }

@@ -21,6 +21,7 @@ static uint64_t key_of(const struct model_process *process)
 process_id model_program_group(struct model *model, process_id member)
 {
     struct model_process like = model->processes.items[member];
+    like.name = like.program ? like.program : like.name;
     if (model->groups.count >= MAX_GROUPS && !map_get(&model->groups, key_of(&like))) {
         like.name = model_add_string(model, "[other]");
         like.rank = -1;
@@ -64,6 +65,7 @@ static void remove_tracks(struct model *model, process_id *ids)
     VEC_KEEP_IF(counter, &model->counters, ids[counter->process]);
     table_remap(&model_tables[MODEL_COUNTERS], model, &remapping);
     table_remap(&model_tables[MODEL_BLOCKED], model, &remapping);
+    table_remap(&model_tables[MODEL_SAMPLES], model, &remapping);
     table_remap(&model_tables[MODEL_NOTES], model, &remapping);
     free(threads);
 }

@@ -61,6 +61,11 @@ const struct measure measures[] = {
     {SOURCE_WAITS, IN_NS(time_ns), COUNTED(calls),
      .ranking = {"wait", "Other waits (idle threads count too)", .columns = "time\tcalls\tsite"},
      .profile = {"wait", "waits", "other_wait", "wait ns"}},
+    {SOURCE_CPU, IN_NS(time_ns), COUNTED(samples),
+     .ranking = {"cpu", "Computing, by function", .columns = "time\tsamples\tfunction"},
+     .diff = {"cpu_ns", "computing", .by[DIFF_SITE] = true, .jitter = 50000000},
+     .profile = {"cpu", .counted = "samples"}},
+    {SOURCE_WALL, IN_NS(time_ns), COUNTED(samples), .profile = {"wall", .counted = "events"}},
     {0},
 };
 
@@ -69,6 +74,7 @@ static const struct amount heap_amounts[] = {
     COUNTED(allocations), COUNTED(peak_blocks), COUNTED(leaked_blocks), {0}};
 static const struct amount scan_amounts[] = {
     IN_BYTES(unreachable_bytes), COUNTED(unreachable_blocks), {0}};
+static const struct amount cpu_amounts[] = {IN_NS(time_ns), COUNTED(samples), {0}};
 static const struct amount call_amounts[] = {
     COUNTED(calls), IN_BYTES(bytes), IN_NS(time_ns), COUNTED(live), COUNTED(live_peak), {0}};
 /* clang-format on */
@@ -128,8 +134,25 @@ static struct tally read_call(const void *row)
     return tally;
 }
 
+static struct tally read_cpu_site(const void *row)
+{
+    const struct model_cpu_site *site = row;
+    return (struct tally){row, site->process, site->stack,
+                          .amounts = {.time_ns = site->time_ns, .samples = site->samples}};
+}
+
+static struct tally read_call_time(const void *row)
+{
+    const struct model_call_time *time = row;
+    return (struct tally){
+        row, time->process, time->stack, time->name,
+        .amounts = {.time_ns = time->blocked_ns + time->running_ns, .samples = time->count}};
+}
+
 #define IN(table) offsetof(struct totals, table)
-const struct source_spec sources[SOURCES] = {
+const struct source_spec sources[SOURCES + 1] = {
+    [SOURCE_CPU] = {IN(cpu_sites), read_cpu_site, CATEGORY_COUNT, cpu_amounts, NULL},
+    [SOURCE_WALL] = {IN(call_times), read_call_time, CATEGORY_COUNT, cpu_amounts, NULL},
     [SOURCE_SCAN] = {IN(scan_sites), read_scan_site, CATEGORY_HEAP, scan_amounts, NULL},
     [SOURCE_HEAP] = {IN(heap_sites), read_heap_site, CATEGORY_HEAP, heap_amounts, NULL},
     [SOURCE_MAPPINGS] = {IN(call_totals), read_call, CATEGORY_MMAP, call_amounts, NULL},
@@ -148,13 +171,15 @@ void amounts_add(struct amounts *sum, const struct amounts *amounts)
 
 bool tally_next(const struct model *model, enum source source, struct tally *tally)
 {
-    const struct source_spec *spec = &sources[source];
+    size_t first = source == SOURCE_WALL ? model->totals.cpu_sites.count : 0;
+    const struct source_spec *spec = &sources[tally->next < first ? SOURCE_CPU : source];
     const struct model_table *table = totals_table(spec->vec_offset);
-    for (size_t at = tally->next; at < table_rows(table, &model->totals)->count; at++)
+    first = tally->next < first ? 0 : first;
+    for (size_t at = tally->next - first; at < table_rows(table, &model->totals)->count; at++)
         if (spec->read != read_call ||
             model->totals.call_totals.items[at].category == spec->category) {
             *tally = spec->read(table_row(table, &model->totals, at));
-            tally->next = at + 1;
+            tally->next = first + at + 1;
             return true;
         }
     return false;

@@ -12,7 +12,8 @@ struct amounts {
     uint64_t unreachable_bytes, unreachable_blocks; /* of scan sites */
     /* Of calls. A copy's time counts for both of its files. */
     uint64_t calls, errors, bytes, time_ns, live, live_peak;
-    uint64_t opens; /* that succeeded */
+    uint64_t samples; /* of the CPU, whose `time_ns` is what they stand for */
+    uint64_t opens;   /* that succeeded */
     uint64_t reads, read_bytes, writes, written_bytes, moved_bytes, syncs, sync_ns;
     uint64_t max_ns; /* the members before this one are sums */
     bool estimated;
@@ -34,13 +35,15 @@ static inline uint64_t amount_of(const struct amounts *amounts, const struct amo
 
 /* The rows that are ranked together, in the report's order. */
 enum source {
+    SOURCE_CPU,
     SOURCE_SCAN,
     SOURCE_HEAP,
     SOURCE_MAPPINGS,
     SOURCE_IO,
     SOURCE_LOCKS,
     SOURCE_WAITS,
-    SOURCES
+    SOURCES,
+    SOURCE_WALL = SOURCES, /* only for a profile: the samples, and then the times of calls */
 };
 
 /* A row of any source. Start with a zeroed one, and call tally_next until it returns false. */
@@ -57,10 +60,10 @@ struct tally {
 extern const struct source_spec {
     size_t vec_offset; /* of its table in `struct totals` */
     struct tally (*read)(const void *row);
-    enum category category;       /* of the call totals that it takes */
+    enum category category;       /* of the call totals that it takes, or CATEGORY_COUNT */
     const struct amount *amounts; /* those that its rankings have in JSON */
     const char *object;           /* what a row's object is called in a profile, or NULL */
-} sources[SOURCES];
+} sources[SOURCES + 1];
 
 bool tally_next(const struct model *model, enum source source, struct tally *tally);
 

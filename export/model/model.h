@@ -7,6 +7,7 @@
 
 #include "export/base/units.h"
 #include "export/model/scan.h"
+#include "export/model/time.h"
 #include "export/model/totals.h"
 
 /* ---- Code ---- */
@@ -61,7 +62,8 @@ struct model_process {
     int32_t timeline_pid; /* `pid`, or an invented one; no two processes alive at once share it */
     process_id parent;    /* an earlier one: which forked or spawned it, or what exec replaced */
     string_id name, command_line;
-    int32_t rank; /* -1 for none */
+    string_id program; /* its executable's base name, which it cannot change; may be 0 */
+    int32_t rank;      /* -1 for none */
     string_id host;
     uint64_t start_ns, end_ns;
     enum process_end end;
@@ -71,6 +73,9 @@ struct model_process {
     struct model_heap heap;
     uint64_t peak_mapped_bytes; /* the most at once, or 0 if unknown; a group has the sum */
     struct model_scan scan;
+    struct model_time time, busy_time; /* of all its threads, and of those that did its work */
+    uint32_t busy_threads;
+    uint64_t work_ns; /* as in struct worker */
     bool is_group;
     struct {
         uint32_t count, execs; /* those that ended in an exec are in both */
@@ -90,7 +95,8 @@ struct model_thread {
     int32_t tid; /* on the timeline; the main thread's is its process's timeline_pid */
     string_id name;
     uint64_t start_ns;
-    bool is_track; /* no thread, but a named track of its process; its tid is invented */
+    bool is_track;          /* no thread, but a named track of its process; its tid is invented */
+    struct model_time time; /* in a process with very many, also that of some earlier threads */
 };
 
 /* ---- The timeline ---- */
@@ -162,6 +168,14 @@ static inline uint64_t model_event_end_ns(const struct model_event *event)
     return event->start_ns + (event->duration_ns > 0 ? (uint64_t)event->duration_ns : 0);
 }
 
+/* A thread was found computing on this stack. */
+struct model_sample {
+    thread_id thread;
+    stack_id stack;
+    uint64_t time_ns;
+    uint32_t ns; /* that it stands for */
+};
+
 /* Traces store these numbers: only append. */
 enum counter_kind {
     COUNTER_OTHER, /* one of the program's own, or a rate from its zones */
@@ -221,9 +235,11 @@ struct model_note {
 
 struct model_run {
     uint64_t start_ns, end_ns;
+    uint64_t skipped_ns; /* in a narrowed model, from the run's true start to `start_ns` */
     int64_t realtime_offset_ns, monotonic_offset_ns; /* add to a time to get that clock's */
     string_id settings; /* those that differ from the defaults, as NAME=VALUE lines */
-    uint64_t lost_events, lost_stacks;
+    uint64_t lost_events, lost_stacks, lost_samples;
+    bool has_samples;               /* it was run with --cpu */
     bool captured_data;             /* events hold bytes that the program read or wrote */
     bool partial;                   /* the input was damaged, and this is what could be read */
     uint64_t sample_interval_bytes; /* what one sampled block stands for */
@@ -241,6 +257,7 @@ struct model {
     VEC(struct model_event) events;
     VEC(uint64_t) arg_values;
     VEC(struct model_counter) counters;
+    VEC(struct model_sample) samples; /* in no order */
     struct totals totals;
     VEC(struct model_capture) captures;
     const struct model_capture *narrowed; /* set by model_narrow_to_capture */
@@ -260,6 +277,7 @@ enum {
     MODEL_CAPTURES,
     MODEL_BLOCKED,
     MODEL_COUNTERS,
+    MODEL_SAMPLES,
     MODEL_TABLES,
 };
 

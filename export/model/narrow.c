@@ -12,6 +12,7 @@ struct model_capture *model_find_capture(const struct model *model, const char *
 void model_narrow(struct model *model, const struct totals *totals, uint64_t start_ns,
                   uint64_t end_ns)
 {
+    model->run.skipped_ns += start_ns - model->run.start_ns;
     model->run.start_ns = start_ns;
     model->run.end_ns = end_ns;
     totals_free(&model->totals);
@@ -19,7 +20,11 @@ void model_narrow(struct model *model, const struct totals *totals, uint64_t sta
     VEC_EACH (process, &model->processes) {
         process->heap = (struct model_heap){.unseen = process->heap.unseen};
         process->scan = (struct model_scan){0};
+        process->time = process->busy_time = (struct model_time){0};
     }
+    VEC_EACH (thread, &model->threads)
+        thread->time = (struct model_time){0};
+    VEC_KEEP_IF(at, &model->samples, at->time_ns >= start_ns && at->time_ns <= end_ns);
     VEC_EACH (part, &totals->capture_heaps) {
         struct model_heap *heap = &model->processes.items[part->process].heap;
         bool unseen = heap->unseen;

@@ -6,7 +6,8 @@
 const struct field run_fields[] = {
     EARLIEST(start_ns), LATEST(end_ns), LABEL(realtime_offset_ns, IS_NUMBER),
     LABEL(monotonic_offset_ns, IS_NUMBER), LABEL(settings, IS_STRING), SUM(lost_events),
-    SUM(lost_stacks), ANY(captured_data), ANY(partial), MOST(sample_interval_bytes), {0}};
+    SUM(lost_stacks), ANY(captured_data), ANY(partial), MOST(sample_interval_bytes),
+    SUM(lost_samples), ANY(has_samples), {0}};
 #undef ROW
 
 #define ROW struct model_process
@@ -20,13 +21,14 @@ const struct field process_fields[] = {
     LABEL(scan.outcome, IS_NUMBER, .last = SCAN_OUTCOMES - 1, .otherwise = SCAN_UNKNOWN),
     SUM(scan.unreachable_bytes), SUM(scan.allocator_free_bytes), MOST(scan.rss_bytes),
     MOST(scan.rss_live_bytes), MOST(scan.rss_free_bytes), MOST(scan.rss_mapped_bytes),
-    {0}};
+    LABEL(program, IS_STRING), TIME_FIELDS(time), TIME_FIELDS(busy_time), SUM(busy_threads),
+    SUM(work_ns),    {0}};
 #undef ROW
 
 #define ROW struct model_thread
 static const struct field thread_fields[] = {
     PROCESS_KEY, KEY(tid, IS_NUMBER), LABEL(name, IS_STRING), EARLIEST(start_ns),
-    LABEL(is_track, IS_NUMBER), {0}};
+    LABEL(is_track, IS_NUMBER), TIME_FIELDS(time), {0}};
 #undef ROW
 
 #define ROW struct model_note
@@ -64,6 +66,11 @@ static const struct field counter_fields[] = {
     LABEL(unit, IS_NUMBER, .last = UNIT_BYTES, .otherwise = UNIT_NONE), KEY(thread, IS_THREAD),
     KEY(kind, IS_NUMBER, .last = COUNTER_KINDS - 1, .otherwise = COUNTER_OTHER), {0}};
 #undef ROW
+
+#define ROW struct model_sample
+static const struct field sample_fields[] = {
+    KEY(thread, IS_THREAD, .needed = true), STACK_KEY, KEY(time_ns, IS_TIME), SUM(ns), {0}};
+#undef ROW
 /* clang-format on */
 
 const struct model_table model_tables[MODEL_TABLES] = {
@@ -75,4 +82,5 @@ const struct model_table model_tables[MODEL_TABLES] = {
     [MODEL_CAPTURES] = TABLE(struct model, captures, capture_fields),
     [MODEL_BLOCKED] = TABLE(struct model, blocked, blocked_fields),
     [MODEL_COUNTERS] = TABLE(struct model, counters, counter_fields),
+    [MODEL_SAMPLES] = TABLE(struct model, samples, sample_fields),
 };

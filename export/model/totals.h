@@ -144,6 +144,58 @@ static const struct field call_total_fields[] = {
     EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), {0}};
 #undef ROW
 
+/* ---- Time ---- */
+
+/* The part of its threads' budget that a call site had. It leaves out their waits for a core, which
+ * `total_ns` has. */
+struct model_call_time {
+    process_id process;
+    stack_id stack;
+    string_id name;
+    uint8_t category;
+    bool is_busy; /* the calls of the threads that did the process's work */
+    uint64_t count, total_ns, blocked_ns, running_ns;
+};
+
+#define ROW struct model_call_time
+static const struct field call_time_fields[] = {
+    PROCESS_KEY, STACK_KEY, KEY(name, IS_STRING), CATEGORY_KEY, KEY(is_busy, IS_NUMBER), SUM(count),
+    SUM(total_ns), SUM(blocked_ns), SUM(running_ns), {0}};
+#undef ROW
+
+struct model_cpu_site {
+    process_id process;
+    stack_id stack;
+    uint64_t samples, time_ns;
+};
+
+#define ROW struct model_cpu_site
+static const struct field cpu_site_fields[] = {
+    PROCESS_KEY, STACK_KEY, SUM(samples), SUM(time_ns), {0}};
+#undef ROW
+
+/* What a thread was seen doing in one long turn of its event loop. A turn's rows differ only in
+ * their first three fields, and one of them has the loop's own stack. */
+struct model_stall {
+    stack_id stack;
+    string_id call; /* 0 for computing */
+    uint64_t marked_ns;
+    process_id process;
+    stack_id loop;
+    string_id poll;
+    uint64_t start_ns, end_ns;
+    uint64_t held_ns, running_ns;               /* the first is all but its waits for a core */
+    uint64_t short_turns, long_turns, usual_ns; /* of the loop, over the whole run */
+};
+
+#define ROW struct model_stall
+static const struct field stall_fields[] = {
+    STACK_KEY, KEY(call, IS_STRING), SUM(marked_ns), PROCESS_KEY,
+    KEY(loop, IS_STACK, .needed = true), KEY(poll, IS_STRING), KEY(start_ns, IS_TIME),
+    LATEST(end_ns), MOST(held_ns), MOST(running_ns), MOST(short_turns), MOST(long_turns),
+    MOST(usual_ns), {0}};
+#undef ROW
+
 /* ---- Open descriptors ---- */
 
 /* How many descriptors a process had just after one call that made one. There are a few for each
@@ -189,6 +241,9 @@ struct totals {
     VEC(struct model_zone) zones;
     VEC(struct model_opening) openings;
     VEC(struct model_scan_site) scan_sites;
+    VEC(struct model_call_time) call_times;
+    VEC(struct model_cpu_site) cpu_sites;
+    VEC(struct model_stall) stalls;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
 };
 
@@ -200,6 +255,9 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, zones, zone_fields),
     TABLE(struct totals, openings, opening_fields),
     TABLE(struct totals, scan_sites, scan_site_fields),
+    TABLE(struct totals, call_times, call_time_fields),
+    TABLE(struct totals, cpu_sites, cpu_site_fields),
+    TABLE(struct totals, stalls, stall_fields),
 };
 
 enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };

@@ -80,6 +80,7 @@ static void read_run(struct reader *reader)
     run->monotonic_offset_ns = header->monotonic_offset_ns;
     run->captured_data = reader->settings.capture_bytes > 0;
     run->sample_interval_bytes = reader->settings.sample_interval_bytes;
+    run->has_samples = reader->settings.cpu;
     run->lost_events = header->lost_events;
     run->lost_stacks = header->lost_stacks;
     run->settings = describe_settings(reader);
@@ -90,6 +91,7 @@ static void free_reader(struct reader *reader)
     VEC_EACH (life, &reader->lives) {
         VEC_FREE(&life->slots);
         VEC_FREE(&life->rows);
+        free(life->shares);
     }
     VEC_EACH (copy, &reader->copies)
         free(*copy);
@@ -114,6 +116,8 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_zone_totals(reader, process);
     read_call_totals(reader, process);
     read_openings(reader, process);
+    read_cpu_totals(reader, process);
+    read_stalls(reader, process);
 }
 
 void recording_read(struct recording_file *file, struct code *code, const struct scans *scans,
@@ -135,6 +139,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_processes(&reader);
     read_slots(&reader);
     read_ring(&reader);
+    read_samples(&reader);
     read_given_slices(&reader);
     read_ends(&reader);
     read_rows(&reader);
@@ -146,7 +151,9 @@ void recording_read(struct recording_file *file, struct code *code, const struct
         if (traced) {
             read_counters(&reader, id);
             read_scan(&reader, id);
+            read_times(&reader, id);
         }
+        read_call_times(&reader, id);
     }
     VEC_EACH (counter, &model->counters)
         tidy_counter(counter);
@@ -155,6 +162,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
             thread->start_ns = model->processes.items[thread->process].end_ns;
     read_captures(&reader);
     read_notes(&reader);
+    read_time_notes(&reader);
     rights_restore();
     free_reader(&reader);
     model_sort_events(model);

@@ -13,6 +13,7 @@ static void read_tag_totals(struct reader *reader, struct model_capture *capture
             continue;
         VEC_PUSH(&capture->totals.capture_heaps, (struct model_capture_heap){.process = id});
         read_totals(reader, id, &VEC_LAST(&capture->totals.capture_heaps)->heap);
+        read_call_times(reader, id);
     }
     reader->tag = 0;
     reader->totals = &reader->model->totals;

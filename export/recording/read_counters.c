@@ -1,4 +1,5 @@
 /* Each process's counters: the watcher's samples, between the values at its start and its end. */
+#include "export/base/numbers.h"
 #include "export/recording/reader.h"
 
 /* The kernel updates another process's clock only every few milliseconds. */
@@ -90,6 +91,8 @@ void read_counters(struct reader *reader, process_id id)
     add_samples(reader, id, &cpu);
     if (record->ending != RECORDED_ALIVE)
         add_cpu_step(reader, id, &cpu, (struct cpu_reading){end_ns, record->end_cpu_ns});
+    else
+        raise_to(&cpu.cpu_ns, record->end_cpu_ns);
     process->cpu_ns = cpu.cpu_ns - record->start_cpu_ns;
 
     reader_add_point(reader, id, COUNTER_HEAP, process->heap.peak_ns,

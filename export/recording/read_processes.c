@@ -106,6 +106,9 @@ static struct model_process describe(struct reader *reader, const struct recorde
         .pid = record->outer_pid > 0 ? record->outer_pid : record->pid,
         .parent = parent,
         .name = reader_field(reader, record->name, sizeof record->name),
+        .program = record->program
+                       ? reader_name(reader, record->program)
+                       : reader_field(reader, record->first_name, sizeof record->first_name),
         .command_line = reader_name(reader, record->command_line),
         .start_ns = reader_time(reader, record->start),
     };
@@ -132,7 +135,7 @@ static void add_untraced(struct reader *reader, struct tenant *tenant)
     struct model_process process = describe(reader, record, old ? old : tenant->parent, old);
     if (record->exec_path && record->ending != RECORDED_EXIT) {
         process.command_line = reader_name(reader, record->exec_path);
-        process.name = model_add_string(
+        process.program = process.name = model_add_string(
             reader->model, lbasename(model_string(reader->model, process.command_line)));
     }
     if (old)

@@ -11,6 +11,15 @@ struct listed_row {
     uint32_t thread;    /* its slot's place in the process, from 1; 0 if it is shared */
 };
 
+/* What turns the time in a slot's call rows into its part of the budget. */
+struct call_shares {
+    /* The fractions that were spent asleep: of a row's `off_ns`, and of its brief calls. */
+    double slept[BLOCKINGS], brief[BLOCKINGS];
+    double running; /* of the rest */
+    double disk_ns;
+    bool is_busy;
+};
+
 /* What the reader knows about one of the model's processes, besides what the model holds. */
 struct life {
     const struct recorded_process *record; /* NULL for a group, and if it was not traced */
@@ -19,7 +28,8 @@ struct life {
     uint64_t latest_ns;    /* of anything that it did */
     uint32_t counter_base; /* add a counter's kind to get its place */
     bool has_tag[MAX_TAGS];
-    bool foreign_ids, end_known, ran_program;
+    bool foreign_ids, end_known, ran_program, lacks_runnable;
+    struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;
     VEC(struct listed_row) rows; /* of this generation; each thread's are together */
 };
@@ -145,21 +155,27 @@ string_id reader_object(struct reader *reader, uint64_t place);
 void read_processes(struct reader *reader);
 void read_slots(struct reader *reader);
 void read_ring(struct reader *reader);
+void read_samples(struct reader *reader);
 void read_given_slices(struct reader *reader);
 void read_ends(struct reader *reader);
 void read_rows(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
+void read_times(struct reader *reader, process_id process);
 /* All of a process's or a group's totals, for the run or for the tag being read. */
 void read_totals(struct reader *reader, process_id process, struct model_heap *heap);
 void read_heap(struct reader *reader, process_id process, struct model_heap *heap);
 void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
 void read_openings(struct reader *reader, process_id process);
+void read_call_times(struct reader *reader, process_id process);
+void read_cpu_totals(struct reader *reader, process_id process);
+void read_stalls(struct reader *reader, process_id process);
 void read_counters(struct reader *reader, process_id process);
 void read_scan(struct reader *reader, process_id process);
 void tidy_counter(struct model_counter *counter);
 void read_captures(struct reader *reader);
 void read_notes(struct reader *reader);
+void read_time_notes(struct reader *reader);
 
 /* Adds an event of the ring, or one that never ended. `data` follows it, or is NULL. */
 void read_event(struct reader *reader, process_id process, const struct event *event,

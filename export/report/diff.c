@@ -92,6 +92,7 @@ void diff_add_run(struct diff *diff, enum diff_side side, const struct model *mo
                 integer_load((char *)&all + measure->diff.process_offset, sizeof(uint64_t));
     diff->rows.items->estimated |= all.heap.estimated;
     diff->heap_unseen |= all.heap.unseen;
+    diff->unsampled |= !model->run.has_samples;
     diff->partial |= model->run.partial;
     struct coverage coverage = coverage_of(model, 0);
     if (!coverage_is_full(&coverage))

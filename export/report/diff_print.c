@@ -25,7 +25,8 @@ struct cell {
 
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
-    return measure->source != SOURCE_SCAN || !diff->unscanned;
+    return measure->source == SOURCE_SCAN ? !diff->unscanned
+                                          : measure->source != SOURCE_CPU || !diff->unsampled;
 }
 
 static struct cell cell_of(const struct diff *diff, const struct diff_row *row,

@@ -86,7 +86,7 @@ static void put_site(struct json *json, const struct model *model, const struct 
         put_amounts(json, site, SOURCE_HEAP);
     if (sources[source].category == CATEGORY_HEAP) {
         json_bool(json, "estimated", site->sums.estimated);
-    } else {
+    } else if (source != SOURCE_CPU) {
         model_json_string(json, "call", model, site->call);
         model_json_string(json, "object", model, site->object);
     }
@@ -195,6 +195,7 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "cpu_ns", process->cpu_ns);
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "threads", sums->threads);
+    time_put_json(json, &process->time);
     put_heap(json, process);
     struct process_rollup own = *sums;
     for (enum source source = 0; source < SOURCES; source++)
@@ -207,43 +208,6 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_end(json);
 }
 
-static int compare_programs(const void *left, const void *right)
-{
-    const struct model_process *a = left, *b = right;
-    return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns) : COMPARE(a->name, b->name);
-}
-
-static void put_programs(struct json *json, const struct model *model, int32_t pid)
-{
-    VEC(struct model_process) programs = {0};
-    struct map places = {0};
-    uint64_t folded = 0;
-    for (process_id id = 1; id < model->processes.count; id++) {
-        const struct model_process *process = &model->processes.items[id];
-        if (!report_covers(model, pid, id) || (process->is_group && !process->members.count))
-            continue;
-        model_process_add(VEC_AT_KEY(&programs, &places, process->name,
-                                     (struct model_process){.name = process->name}),
-                          process);
-        folded += process->members.count;
-    }
-    VEC_SORT(&programs, compare_programs);
-    json_unsigned(json, "folded_processes", folded);
-    json_array(json, "programs");
-    VEC_EACH (program, &programs) {
-        json_object(json, NULL);
-        json_string(json, "name", model_string(model, program->name));
-        json_unsigned(json, "count", program->members.count);
-        json_unsigned(json, "cpu_ns", program->cpu_ns);
-        json_unsigned(json, "duration_ns", program->members.duration_ns);
-        json_unsigned(json, "peak_rss_bytes", program->peak_rss_bytes);
-        json_end(json);
-    }
-    json_end(json);
-    VEC_FREE(&programs);
-    map_free(&places);
-}
-
 static void put_rollups(struct json *json, const struct report *report)
 {
     const struct model *model = report->model;
@@ -253,7 +217,7 @@ static void put_rollups(struct json *json, const struct report *report)
         if (report_lists(report, id))
             put_process(json, model, id, &rollup->processes[id]);
     json_end(json);
-    put_programs(json, model, report->options.pid);
+    programs_put_json(report, json);
 
     json_array(json, "files");
     VEC_EACH (file, &rollup->files) {
@@ -338,6 +302,7 @@ void report_print_json(struct report *report, FILE *out)
     VEC_EACH (finding, &report->findings.list)
         put_finding(&json, model, finding);
     json_end(&json);
+    budget_put_json(report, &json);
     put_rollups(&json, report);
     put_top_sites(&json, report);
     ranks_put_json(report, &json);

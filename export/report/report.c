@@ -25,12 +25,14 @@ void report_build(struct report *report, const struct model *model, struct repor
     program_init(&program, model);
     for (enum source source = 0; source < SOURCES; source++)
         report->sites[source] = sites_build(&program, options.suppressions, source, BY_LINE);
+    report->budget = budget_of(&program, options.pid);
     program_free(&program);
 }
 
 void report_free(struct report *report)
 {
     findings_free(&report->findings);
+    VEC_FREE(&report->budget.parts);
     rollup_free(&report->rollup);
     for (size_t i = 0; i < ARRAY_SIZE(report->sites); i++)
         VEC_FREE(&report->sites[i].list);

@@ -3,6 +3,7 @@
 
 #include "export/analysis/coverage.h"
 #include "export/analysis/findings.h"
+#include "export/report/budget.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 
@@ -21,6 +22,7 @@ struct report {
     struct findings findings;
     struct coverage coverage;
     struct rollup rollup;
+    struct budget budget;
     struct sites sites[SOURCES];
 };
 

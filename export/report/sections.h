@@ -15,3 +15,13 @@ void zones_put_json(const struct report *report, struct json *json);
 
 void captures_print(const struct report *report, const struct page *page);
 void captures_put_json(const struct report *report, struct json *json);
+
+void time_print(const struct report *report, const struct page *page);
+/* The run's `time`, its largest parts, and each thread's. */
+void budget_put_json(const struct report *report, struct json *json);
+/* One `time`, which is null if it is not known. */
+void time_put_json(struct json *json, const struct model_time *time);
+
+/* The text is only for a tree of several processes. */
+void programs_print(const struct report *report, const struct page *page);
+void programs_put_json(const struct report *report, struct json *json);

@@ -58,6 +58,48 @@ static void blame_callers(struct blame *blame, enum source source)
     }
 }
 
+/* In a stripped module a sample goes to the nearest function further out that has a name. If there
+ * is none, those that one place has called stand together. */
+static uint32_t sampled_depth(const struct model *model, stack_id stack, frame_id *via)
+{
+    uint32_t depth = 0, count = model->stacks.items[stack].depth;
+    const struct model_frame *frames = model->frames.items;
+    while (depth < count && frames[stack_frame(model, stack, depth)].flags & FRAME_RUNTIME)
+        depth++;
+    frame_id first = stack_frame(model, stack, depth);
+    if (!first || frames[first].flags & FRAME_MARKER)
+        return 0;
+    for (uint32_t outer = depth; outer < count; outer++) {
+        const struct model_frame *frame = &frames[stack_frame(model, stack, outer)];
+        if (frame->module != frames[first].module)
+            break;
+        if (!(frame->flags & FRAME_UNNAMED)) {
+            *via = outer > depth ? first : 0;
+            return outer;
+        }
+    }
+    return depth;
+}
+
+static void blame_samples(struct blame *blame)
+{
+    const struct model *model = blame->program->model;
+    struct map callees = {0}; /* by the frame that called an unnamed one */
+    VEC_EACH (site, &model->totals.cpu_sites) {
+        struct suspect suspect = {site, site->stack, .weight = (double)site->time_ns};
+        suspect.depth = sampled_depth(model, site->stack, &suspect.via);
+        suspect.frame = stack_frame(model, site->stack, suspect.depth);
+        frame_id caller = stack_frame(model, site->stack, suspect.depth + 1);
+        if (caller && model->frames.items[suspect.frame].flags & FRAME_UNNAMED) {
+            uint32_t *callee = map_slot(&callees, (uint64_t)caller << 32 |
+                                                      model->frames.items[suspect.frame].module);
+            suspect.frame = *callee = *callee ? *callee : suspect.frame;
+        }
+        VEC_PUSH(&blame->suspects, suspect);
+    }
+    map_free(&callees);
+}
+
 static void index_heap_sites(struct builder *builder, const struct model *model)
 {
     uint32_t count = 0;
@@ -138,9 +180,11 @@ struct sites sites_build(const struct program *program, const struct suppression
         index_heap_sites(&builder, program->model);
     if (source == SOURCE_LOCKS)
         blame_holders(&builder.blame);
+    else if (source == SOURCE_CPU)
+        blame_samples(&builder.blame);
     else
         blame_callers(&builder.blame, source);
-    blame_group(&builder.blame, grouping);
+    blame_group(&builder.blame, source == SOURCE_CPU ? BY_FUNCTION : grouping);
     VEC_EACH (culprit, &builder.blame.culprits)
         add_site(&builder, culprit);
     blame_free(&builder.blame);

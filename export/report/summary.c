@@ -2,11 +2,12 @@
 
 #include "export/analysis/findings.h"
 #include "export/base/units.h"
+#include "export/report/budget.h"
 #include "export/report/overview.h"
 #include "export/report/page.h"
 #include "symbolize/base/memory.h"
 
-enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2, MIN_LEAK_WITHOUT_LINE_BYTES = 64 * 1024 };
+enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2, MIN_LEAK_WITHOUT_LINE_BYTES = 64 * 1024 };
 
 typedef VEC(char *) line_list;
 
@@ -16,6 +17,17 @@ static void say(const struct page *page, char *line)
     page_put(page, TONE_PLAIN, line);
     fputc('\n', page->out);
     free(line);
+}
+
+static void say_time(const struct page *page, const struct model *model)
+{
+    struct program program;
+    program_init(&program, model);
+    struct budget budget = budget_of(&program, 0);
+    if (budget.parts.count)
+        say(page, budget_line(&budget));
+    VEC_FREE(&budget.parts);
+    program_free(&program);
 }
 
 static void say_finding(const struct page *page, const struct finding *finding)
@@ -83,6 +95,7 @@ void summary_write(const struct model *model, const char *trace_path, FILE *out)
     struct overview overview = overview_of(model, 0);
     struct rollup rollup;
     rollup_build(model, &rollup);
+    say_time(&page, model);
     say(&page, overview_heap(&overview, &coverage));
     say(&page, overview_activity(&overview, &rollup));
     for (size_t i = 0; i < caveats.count; i++)

@@ -69,6 +69,7 @@ static void print_head(const struct printer *printer)
     if (!report->findings.list.count)
         page_line(printer->page, 0, TONE_STRONG, "No findings.");
     fputc('\n', printer->page->out);
+    print_and_free(printer, budget_line(&report->budget));
     print_and_free(printer, overview_heap(&printer->overview, &report->coverage));
     print_and_free(printer, overview_activity(&printer->overview, &report->rollup));
     print_and_free(printer, overview_losses(printer->model));
@@ -304,6 +305,8 @@ void report_print_text(struct report *report, const struct page *page)
     if (!report->options.top)
         return;
     print_blocked(&printer);
+    programs_print(report, page);
+    time_print(report, page);
     ranks_print(report, page);
     zones_print(report, page);
     captures_print(report, page);

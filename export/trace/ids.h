@@ -15,7 +15,7 @@ enum event_type { EVENT_BEGIN = 1, EVENT_END, EVENT_INSTANT, EVENT_COUNTER };
 
 /* Interned data belongs to one sequence. All processes share the main one, so that a stack is
  * written once; each flame graph needs its own, which names its source. */
-enum sequence_id { SEQUENCE_MAIN = 1, SEQUENCE_FIRST_FLAME_GRAPH };
+enum sequence_id { SEQUENCE_MAIN = 1, SEQUENCE_FIRST_FLAME_GRAPH, SEQUENCE_SAMPLES = 64 };
 
 /* Iids start at 1. Those of frames and stacks are their ids. Those of strings, modules, categories
  * and args, which can be 0, are one more. */

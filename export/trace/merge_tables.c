@@ -117,6 +117,8 @@ void merge_totals(const struct translation *translation)
         add_capture(translation, capture);
     VEC_EACH (call, &from->blocked)
         add_row(translation, MODEL_BLOCKED, call);
+    VEC_EACH (sample, &from->samples)
+        add_row(translation, MODEL_SAMPLES, sample);
     VEC_EACH (note, &from->notes) {
         /* A note about a whole trace is now about its root. */
         struct model_note *copy = add_row(translation, MODEL_NOTES, note);

@@ -8,6 +8,7 @@ static void rename_references(struct model *model, stack_id *stacks)
     struct remapping remapping = {.ids[IS_STACK] = stacks};
     for (size_t part = 0; part < model_parts(model); part++)
         totals_remap(model_part(model, part), &remapping);
+    table_remap(&model_tables[MODEL_SAMPLES], model, &remapping);
     table_remap(&model_tables[MODEL_BLOCKED], model, &remapping);
     VEC_EACH (event, &model->events)
         event->stack = stacks[event->stack];

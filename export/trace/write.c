@@ -58,6 +58,7 @@ struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out)
     write_tracks(writer);
     write_heap_profiles(writer, &stream->sequence);
     write_flame_graphs(writer);
+    write_samples(writer);
     return stream;
 }
 

@@ -49,6 +49,7 @@ void write_preamble(struct writer *writer);
 void write_tracks(struct writer *writer);
 void write_heap_profiles(struct writer *writer, struct sequence *sequence);
 void write_flame_graphs(struct writer *writer);
+void write_samples(struct writer *writer);
 void write_timeline(struct writer *writer, struct sequence *sequence);
 
 /* Covers the frames interned so far. Each must be in a heap dump no later than `time_ns`: to v47,

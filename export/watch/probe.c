@@ -132,6 +132,28 @@ bool probe_wait_status(const struct probe *probe, int *wait_status)
     return true;
 }
 
+static uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+/* The ids just below that of a process's exact clock count its ticks, and those outside the kernel.
+ */
+static double system_share(clockid_t exact)
+{
+    uint64_t user_ns = clock_ns(exact - 1), all_ns = clock_ns(exact - 2);
+    return all_ns > user_ns ? (double)(all_ns - user_ns) / (double)all_ns : 0;
+}
+
+bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat)
+{
+    char name[40], text[80];
+    snprintf(name, sizeof name, "task/%d/schedstat", tid);
+    return read_proc(pid, name, text, sizeof text) && schedstat_parse(text, stat);
+}
+
 bool probe_usage(const struct probe *probe, struct usage *usage)
 {
     char text[160], *rest = text;
@@ -145,6 +167,7 @@ bool probe_usage(const struct probe *probe, struct usage *usage)
     usage->rss_bytes = strtoull(rest, &rest, 10) * getpagesize();
     usage->file_rss_bytes = strtoull(rest, &rest, 10) * getpagesize();
     usage->cpu_ns = cpu.tv_sec * 1000000000ull + cpu.tv_nsec;
+    usage->system_ns = (uint64_t)((double)usage->cpu_ns * system_share(clock));
     return pages;
 }
 

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "preload/format/times.h"
+
 struct probe {
     pid_t pid;
     int pidfd;           /* -1 on kernels without them, and when descriptors run short */
@@ -22,10 +24,12 @@ bool probe_has_ended(const struct probe *probe);
 bool probe_wait_status(const struct probe *probe, int *status);
 
 struct usage {
-    uint64_t cpu_ns, rss_bytes, file_rss_bytes;
+    uint64_t cpu_ns, system_ns, rss_bytes, file_rss_bytes;
 };
 
 bool probe_usage(const struct probe *probe, struct usage *usage);
+
+bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat);
 
 /* Whether the process has a descriptor for the same file as our `fd`, or we cannot tell. */
 bool probe_shares_file(const struct probe *probe, int fd);

@@ -2,6 +2,7 @@
 
 #include "export/recording/mapped.h"
 #include "export/recording/users.h"
+#include "export/watch/thread_times.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 
@@ -9,6 +10,7 @@ enum {
     FIRST_SAMPLES = 8,
     MAX_SAMPLES = 2048,
     FIRST_GAP_NS = 5000000,
+    GAP_PER_THREAD_NS = 1000000,     /* a few hundred times what reading one costs */
     UNBORN_PATIENCE_NS = 2000000000, /* for a child whose parent has not said that it exists */
 };
 
@@ -31,8 +33,9 @@ static void take_in_new(struct tree *tree)
         if (is_root && !root_found)
             tree->root_record = where;
         root_found |= is_root;
-        VEC_PUSH(&tree->members,
-                 (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS, 0});
+        VEC_PUSH(
+            &tree->members,
+            (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS, 0, 0});
     }
     map_free(&seen);
     tree->newest_seen = newest;
@@ -154,6 +157,8 @@ static void take_sample(struct tree *tree, struct member *member)
     if (process->origin == ORIGIN_SPAWN || process->ending != RECORDED_ALIVE ||
         !probe_usage(&member->probe, &usage))
         return;
+    raise_atomically((_Atomic uint64_t *)&process->end_cpu_ns, usage.cpu_ns);
+    process->system_ns = usage.system_ns;
     struct sample_series *series = series_with_room(tree, member);
     uint32_t count = series ? series->count : 0;
     if (!series || count >= MAX_SAMPLES ||
@@ -182,9 +187,14 @@ static void take_sample(struct tree *tree, struct member *member)
 void tree_sample(struct tree *tree)
 {
     uint64_t now_ns = recording_clock_now(tree->file).boottime_ns;
-    VEC_EACH (member, &tree->members)
+    VEC_EACH (member, &tree->members) {
         if (member->probe.pid && now_ns >= member->next_sample_ns) {
             take_sample(tree, member);
             member->next_sample_ns = now_ns + member->sample_gap_ns;
         }
+        if (member->probe.pid && now_ns >= member->next_threads_ns)
+            member->next_threads_ns =
+                now_ns + (uint64_t)GAP_PER_THREAD_NS *
+                             thread_times_update(tree->file, process_at(tree, member->record));
+    }
 }

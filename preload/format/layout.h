@@ -86,7 +86,8 @@ struct recording_header {
     _Atomic ref rows, index;        /* those that processes share, and the way to find them */
     _Atomic uint32_t row_count;     /* of all kinds; it stops once there are many */
     _Atomic ref last_scan_request;  /* a process; the watcher takes the whole list */
-    uint32_t spare[46];
+    _Atomic ref samples;            /* a struct sample_ring */
+    uint32_t spare[45];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;
@@ -101,7 +102,7 @@ struct recording_header {
 _Static_assert(sizeof(struct event) == 48, "layout");
 _Static_assert(sizeof(struct chunk) == 68 * (size_t)LINE_BYTES, "layout");
 _Static_assert(sizeof(struct heap_row) == 168, "layout");
-_Static_assert(sizeof(struct call_row) == 120, "layout");
+_Static_assert(sizeof(struct call_row) == 128, "layout");
 _Static_assert(sizeof(struct slow_event) == LINE_BYTES, "layout");
 _Static_assert(sizeof(struct recording_header) == 550144, "layout");
 _Static_assert(sizeof(struct recorded_process) == 384, "layout");

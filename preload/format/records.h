@@ -3,6 +3,7 @@
 
 #include "preload/format/events.h"
 #include "preload/format/rows.h"
+#include "preload/format/times.h"
 
 enum {
     /* The limits, which docs/guarantees.md states. */
@@ -159,6 +160,11 @@ enum process_flag {
     ZONES_TOO_DEEP = 512,
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
     OTHER_ALLOCATOR = 2048,       /* behind us, in place of glibc's */
+    NO_SCHEDSTAT = 1 << 24,       /* it could not read how long it had waited for a core */
+    /* Why some thread went without CPU samples. */
+    SAMPLES_REFUSED = 1 << 25,
+    SAMPLES_NO_STACK = 1 << 26,
+    SAMPLES_NO_WALK = 1 << 27,
 };
 
 struct sample {
@@ -201,9 +207,10 @@ struct recorded_process {
     char name[16];
     _Atomic uint32_t flags, ending;
     int32_t exit_code;
-    int32_t wait_status;   /* with STATUS_KNOWN: what the watcher learnt */
-    _Atomic uint64_t gone; /* when the watcher saw that it had ended */
-    uint64_t start_cpu_ns, end_cpu_ns, start_rss_bytes, peak_rss_bytes;
+    int32_t wait_status;               /* with STATUS_KNOWN: what the watcher learnt */
+    _Atomic uint64_t gone;             /* when the watcher saw that it had ended */
+    uint64_t start_cpu_ns, end_cpu_ns; /* until its end, the second is the watcher's latest */
+    uint64_t start_rss_bytes, peak_rss_bytes;
     _Atomic int64_t mapped_bytes;
     _Atomic int64_t open_files;
     int32_t start_open_files;
@@ -220,6 +227,10 @@ struct recorded_process {
     int64_t heap_peak_bytes;
     uint64_t heap_peak_time;
     _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
+    _Atomic ref thread_times, stalls;
+    ref program; /* the base name that it was run by, if that is longer than `name` can hold */
+    char first_name[16];                 /* before it renamed itself */
+    uint64_t start_system_ns, system_ns; /* the kernel's part of its CPU time: then, and lately */
 };
 
 /* What a wait call told a parent about the end of a child. */

@@ -14,6 +14,8 @@ enum row_kind {
     ROW_MAPPINGS,
     ROW_DESCRIPTORS,
     ROW_CALL_REST,
+    ROW_CPU,
+    ROW_LOOP,
     ROW_KINDS,
 };
 
@@ -99,6 +101,7 @@ struct call_row {
     _Atomic int64_t live; /* any thread may close or unmap */
     uint64_t live_peak;   /* by how much its calls have raised the peak of `holding` */
     uint64_t threads;     /* if it is shared, a bit for each; some share one */
+    uint64_t off_ns;      /* of the calls that are known to have slept; see times.h */
 };
 
 /* All the mapped bytes, or all the descriptors, that one stack of a process has made. */
@@ -120,6 +123,21 @@ struct descriptors_row {
     } latest, points[OPENING_POINTS];
 };
 
+/* ---- CPU samples and event loops ---- */
+
+struct cpu_row {
+    struct row head;
+    uint64_t samples, ns;
+};
+
+/* Its stack is the poll's. A long turn is one that computed or slept for STALL_NS. */
+struct loop_row {
+    struct row head;
+    uint64_t short_turns, short_ticks, long_turns;
+    uint64_t entries; /* how often a thread came to it from elsewhere */
+    uint16_t call;
+};
+
 /* ---- Zones ---- */
 
 struct zone_row {
@@ -138,6 +156,8 @@ static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
         [ROW_ZONE] = sizeof(struct zone_row),
         [ROW_MAPPINGS] = sizeof(struct holding_row),
         [ROW_DESCRIPTORS] = sizeof(struct descriptors_row),
+        [ROW_CPU] = sizeof(struct cpu_row),
+        [ROW_LOOP] = sizeof(struct loop_row),
     };
     return tag && kind <= ROW_HEAP_REST ? sizeof(struct tagged_heap_row) : sizes[kind];
 }

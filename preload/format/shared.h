@@ -37,6 +37,17 @@ static inline void raise_atomically(_Atomic uint64_t *number, uint64_t least)
         continue;
 }
 
+/* Takes in a reading of the thread's counters. `stall` is its open one, or NULL. */
+static inline void thread_time_note(struct thread_time *time, struct recorded_stall *stall,
+                                    struct schedstat stat)
+{
+    raise_atomically(&time->running_ns, stat.running_ns);
+    raise_atomically(&time->runnable_ns, stat.runnable_ns);
+    time->has_runnable = true;
+    if (stall && !stall->runnable_after_ns)
+        stall->runnable_after_ns = stat.runnable_ns + 1;
+}
+
 /* Claims room for a record, on a cache line's boundary if it fills one. Returns its offset, or 0
  * with the end that it would have had if the reserved part of the file would not have
  * `spared_bytes` left. */

@@ -1,13 +1,11 @@
 /* The ways in which a process ends by itself. */
 #include "preload/hooks/exit.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
 #include "preload/track/ending.h"
-#include "preload/track/halt.h"
 
 static __thread int quick_exit_status;
 
@@ -42,9 +40,6 @@ WRAP(int, __cxa_atexit, (void (*handler)(void *), void *argument, void *module),
      (handler, argument, module), exit_register_handlers(), )
 WRAP(int, __cxa_at_quick_exit, (void (*handler)(void *), void *module), (handler, module),
      exit_register_handlers(), )
-
-WRAP(int, sigaltstack, (const stack_t *stack, stack_t *old), (stack, old),
-     if (stack) halt_note_signal_stack(), )
 
 static NOINLINE _Noreturn void exit_at_once(void (*real)(int), void (*libcs)(int), int status)
 {

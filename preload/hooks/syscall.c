@@ -7,8 +7,8 @@
 #include "preload/hooks/control.h"
 #include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
+#include "preload/hooks/signals.h"
 #include "preload/track/ending.h"
-#include "preload/track/halt.h"
 #include "preload/track/lineage.h"
 #include "preload/track/sandbox.h"
 #include "preload/track/waits.h"
@@ -219,7 +219,9 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
         ending_note(ENDING_AT_ONCE, (int)a[0], syscall);
         return real_syscall(a);
     case SYS_sigaltstack:
-        halt_note_signal_stack();
+        return signals_sigaltstack(a);
+    case SYS_rt_sigaction:
+        signals_note_raw_action(a);
         return real_syscall(a);
     case SYS_pivot_root:
         sandbox_look_around();

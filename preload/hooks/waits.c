@@ -23,9 +23,7 @@
     wait_begin(&call, TYPE_OF(label, traits), object, CALLER)
 #define WAIT_WITH(type, name, traits, object, error, ...) \
     WRAP(type, name, __VA_ARGS__, WAITING(#name, traits, object), wait_end(&call, error))
-#define WAIT_AS(name, label, object, error, ...) \
-    WRAP(int, name, __VA_ARGS__, WAITING(label, 0, object), wait_end(&call, error))
-#define WAIT(name, ...) WAIT_AS(name, #name, __VA_ARGS__)
+#define WAIT(name, ...) WAIT_WITH(int, name, 0, __VA_ARGS__)
 
 #define DEADLINE const struct timespec *deadline
 #define SIGNALS const sigset_t *set
@@ -108,15 +106,18 @@ WAIT_WITH(int, sigtimedwait, TRAIT_TIMED, NULL, IN_ERRNO, (SIGNALS, siginfo_t *i
 #define POLLED struct pollfd *fds, nfds_t count
 #define SETS int count, fd_set *in, fd_set *out, fd_set *odd
 #define EVENTS int fd, struct epoll_event *events, int count
+#define POLL(name, label, ...)                     \
+    WRAP(int, name, __VA_ARGS__, struct call call; \
+         wait_begin_poll(&call, WAIT_TYPE(label), CALLER), wait_end_poll(&call, IN_ERRNO))
 
-WAIT(poll, NULL, IN_ERRNO, (POLLED, int ms), (fds, count, ms))
-WAIT_AS(__poll_chk, "poll", NULL, IN_ERRNO, (POLLED, int ms, size_t room), (fds, count, ms, room))
-WAIT(ppoll, NULL, IN_ERRNO, (POLLED, DEADLINE, SIGNALS), (fds, count, deadline, set))
-WAIT_AS(__ppoll_chk, "ppoll", NULL, IN_ERRNO, (POLLED, DEADLINE, SIGNALS, size_t room),
-        (fds, count, deadline, set, room))
-WAIT(select, NULL, IN_ERRNO, (SETS, struct timeval *limit), (count, in, out, odd, limit))
-WAIT(pselect, NULL, IN_ERRNO, (SETS, DEADLINE, SIGNALS), (count, in, out, odd, deadline, set))
-WAIT(epoll_wait, NULL, IN_ERRNO, (EVENTS, int ms), (fd, events, count, ms))
-WAIT(epoll_pwait, NULL, IN_ERRNO, (EVENTS, int ms, SIGNALS), (fd, events, count, ms, set))
-WAIT(epoll_pwait2, NULL, IN_ERRNO, (EVENTS, DEADLINE, SIGNALS), (fd, events, count, deadline, set))
+POLL(poll, "poll", (POLLED, int ms), (fds, count, ms))
+POLL(__poll_chk, "poll", (POLLED, int ms, size_t room), (fds, count, ms, room))
+POLL(ppoll, "ppoll", (POLLED, DEADLINE, SIGNALS), (fds, count, deadline, set))
+POLL(__ppoll_chk, "ppoll", (POLLED, DEADLINE, SIGNALS, size_t room),
+     (fds, count, deadline, set, room))
+POLL(select, "select", (SETS, struct timeval *limit), (count, in, out, odd, limit))
+POLL(pselect, "pselect", (SETS, DEADLINE, SIGNALS), (count, in, out, odd, deadline, set))
+POLL(epoll_wait, "epoll_wait", (EVENTS, int ms), (fd, events, count, ms))
+POLL(epoll_pwait, "epoll_pwait", (EVENTS, int ms, SIGNALS), (fd, events, count, ms, set))
+POLL(epoll_pwait2, "epoll_pwait2", (EVENTS, DEADLINE, SIGNALS), (fd, events, count, deadline, set))
 WAIT(tcdrain, NULL, IN_ERRNO, (int fd), (fd))

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -75,6 +76,8 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
     const struct recorded_process *source = recording_find(parent, sizeof *source);
     if (source) {
         memcpy(process->name, source->name, sizeof process->name);
+        memcpy(process->first_name, source->first_name, sizeof process->name);
+        process->program = source->program;
         process->command_line = source->command_line;
         process->pid_namespace = source->pid_namespace;
         process->parent_pid = source->pid;
@@ -131,6 +134,16 @@ static int32_t own_rank(void)
     return is_trees ? -1 : rank;
 }
 
+static void name_program(struct recorded_process *process)
+{
+    memcpy(process->first_name, process->name, sizeof process->name);
+    const char *path =
+        process->name[sizeof process->name - 2] ? (char *)getauxval(AT_EXECFN) : NULL;
+    const char *slash = path ? strrchr(path, '/') : NULL, *base = slash ? slash + 1 : path;
+    if (base && strncmp(base, process->name, sizeof process->name - 1) == 0)
+        process->program = name_intern_essential(base, strlen(base));
+}
+
 void identity_register_image(void)
 {
     ref where;
@@ -147,6 +160,7 @@ void identity_register_image(void)
     process->command_line = intern_command_line();
     process->rank = own_rank();
     SYS(prctl, PR_GET_NAME, process->name);
+    name_program(process);
     usage_note_start(process);
     become(process, where);
     recording_link(&recording.header->last_process, &process->next, where);
@@ -167,7 +181,9 @@ void identity_register_fork(void)
     if (own_namespace)
         process->pid_namespace = own_namespace;
     process->pid = identity_own_id(SYS(getpid));
-    process->start = clock_ticks();
+    uint64_t now = clock_ticks();
+    tracer.fork_ticks = counted_since(process->start, now);
+    process->start = now;
     usage_note_start(process);
     become(process, where);
     if (!expected)

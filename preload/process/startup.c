@@ -32,8 +32,11 @@ static void adopt_settings(void)
     image.min_heap_bytes = header->settings.min_heap_bytes;
     image.sample_interval_bytes = (uint32_t)header->settings.sample_interval_bytes;
     image.min_wait_ticks = header->min_wait_ticks;
+    image.samples_cpu = header->settings.cpu;
     double tick_ns = recording_ns_per_tick(header);
-    recording.slow_ticks = (uint64_t)(SLOW_NS / (tick_ns > 0 ? tick_ns : 1));
+    clock_tick_ns = tick_ns > 0 ? tick_ns : 1;
+    recording.slow_ticks = (uint64_t)(SLOW_NS / clock_tick_ns);
+    image.brief_ticks = (uint64_t)(BRIEF_CALL_NS / clock_tick_ns);
 }
 
 #pragma weak _r_debug

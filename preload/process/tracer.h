@@ -26,10 +26,13 @@ extern struct tracer {
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
     _Atomic uint32_t row_count, rows_won;
-    _Atomic bool grew_first;
+    _Atomic bool grew_first, sampler_outlasted_libc;
     _Atomic int64_t tree_heap_bytes; /* live, in rows of the tree */
     _Atomic uint64_t cached_stacks;  /* the extra room in its threads' caches */
-    uint64_t inherited_descriptors;  /* a bit for each of the first 64 */
+    _Atomic uint32_t thread_times, stalls, sampler_holds;
+    _Atomic uint64_t longest_stall_ns;
+    uint64_t fork_ticks;            /* from its parent's call until it first ran */
+    uint64_t inherited_descriptors; /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,
@@ -44,11 +47,12 @@ extern struct tracer {
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings
  * do not change after start-up, and are within their limits whatever the recording says. */
 extern struct image {
-    bool started, clock_forbidden;
+    bool started, clock_forbidden, samples_cpu;
     bool heads_tree; /* it has made the recording, or has said why there is none */
     struct start_status start;
     uint32_t categories, stack_depth;
     uint64_t min_heap_bytes, sample_interval_bytes, capture_bytes, min_wait_ticks;
+    uint64_t brief_ticks; /* BRIEF_CALL_NS */
     uintptr_t loader_start, loader_bytes;
     ref latest_process; /* the nearest ancestor that a child made behind our back can name */
     char recording_path[RECORDING_PATH_BYTES];

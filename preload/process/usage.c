@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "preload/format/values.h"
 #include "preload/process/tracer.h"
@@ -10,13 +9,23 @@
 /* The kernel's high-water mark survives exec, so it is this image's only once it has risen. */
 static uint64_t inherited_peak_rss_bytes;
 
-static bool read_usage(uint64_t *cpu_ns, uint64_t *peak_rss_bytes)
+static uint64_t ns_of(struct timeval time)
+{
+    return time.tv_sec * 1000000000ull + time.tv_usec * 1000ull;
+}
+
+uint64_t usage_cpu_ns(const struct rusage *usage)
+{
+    return ns_of(usage->ru_utime) + ns_of(usage->ru_stime);
+}
+
+static bool read_usage(uint64_t *cpu_ns, uint64_t *system_ns, uint64_t *peak_rss_bytes)
 {
     struct rusage usage;
     if (SYS(getrusage, RUSAGE_SELF, &usage) < 0)
         return false;
-    *cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ull +
-              (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ull;
+    *cpu_ns = usage_cpu_ns(&usage);
+    *system_ns = ns_of(usage.ru_stime);
     *peak_rss_bytes = usage.ru_maxrss * 1024ull;
     return true;
 }
@@ -25,7 +34,7 @@ void usage_note_start(struct recorded_process *process)
 {
     bool is_fork = process->origin == ORIGIN_FORK;
     uint64_t peak_rss_bytes = 0;
-    read_usage(&process->start_cpu_ns, &peak_rss_bytes);
+    read_usage(&process->start_cpu_ns, &process->start_system_ns, &peak_rss_bytes);
     process->start_rss_bytes = is_fork ? peak_rss_bytes : image.start.rss_bytes;
     inherited_peak_rss_bytes = is_fork ? 0 : peak_rss_bytes;
 }
@@ -41,8 +50,7 @@ static int64_t read_rss_bytes(long statm)
     return pages * (int64_t)sys_page_bytes();
 }
 
-/* A descriptor that we take for a moment could be noticed by another thread. */
-static bool may_open(void)
+bool usage_may_open(void)
 {
     return single_threaded() || tracer.exit_code;
 }
@@ -65,7 +73,7 @@ static uint64_t read_own_peak(const struct recorded_process *process)
     enum { WORTHWHILE_CPU_NS = 1000000 };
     uint64_t bytes = 0;
     char line[256];
-    if (may_open() && process->end_cpu_ns - process->start_cpu_ns >= WORTHWHILE_CPU_NS)
+    if (usage_may_open() && process->end_cpu_ns - process->start_cpu_ns >= WORTHWHILE_CPU_NS)
         sys_read_lines("/proc/thread-self/status", line, sizeof line, take_peak, &bytes);
     return bytes;
 }
@@ -74,8 +82,9 @@ static uint64_t read_own_peak(const struct recorded_process *process)
  * many there were. */
 static void measure_recording(struct recorded_process *process)
 {
-    long statm =
-        may_open() ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC) : -1;
+    long statm = usage_may_open()
+                     ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC)
+                     : -1;
     if (statm < 0)
         return;
     int64_t before = read_rss_bytes(statm);
@@ -89,7 +98,7 @@ static void measure_recording(struct recorded_process *process)
 void usage_note_end(struct recorded_process *process)
 {
     uint64_t peak_rss_bytes;
-    if (!read_usage(&process->end_cpu_ns, &peak_rss_bytes))
+    if (!read_usage(&process->end_cpu_ns, &process->system_ns, &peak_rss_bytes))
         return;
     if (peak_rss_bytes <= inherited_peak_rss_bytes && !(peak_rss_bytes = read_own_peak(process)))
         return;

@@ -8,6 +8,7 @@
 enum { PAIR_ATTEMPTS = 3 };
 
 bool ticks_are_cycles;
+double clock_tick_ns;
 
 static COLD uint64_t estimate_boottime_ns(void)
 {

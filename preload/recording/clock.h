@@ -8,6 +8,12 @@
 #include "preload/format/layout.h"
 
 extern bool ticks_are_cycles;
+extern double clock_tick_ns; /* as well as it was known when this program started */
+
+static inline uint64_t ticks_to_ns(uint64_t ticks)
+{
+    return (uint64_t)(int64_t)((double)(int64_t)ticks * clock_tick_ns);
+}
 
 /* Under a seccomp filter that forbids reading the clock, this is an estimate. */
 uint64_t clock_boottime_ns(void);

@@ -20,8 +20,9 @@ struct call {
     struct thread *thread; /* NULL if the call is not recorded */
     struct event event;
     uintptr_t frame, lock_address;
+    uint64_t off_ns; /* once it has stopped: for how long it is known to have slept */
     uint32_t level;
-    uint8_t action;
+    uint8_t category, action;
 };
 
 /* What tells a row of totals from the others of its stack and call. */
@@ -44,7 +45,8 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
                                  .call = call_type_number(type),
                                  .kind = kind};
     call->frame = origin->sp;
-    call->lock_address = 0;
+    call->lock_address = call->off_ns = 0;
+    call->category = type->category;
     call->action = type->action;
     return thread;
 }
@@ -99,6 +101,8 @@ static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
     }
     if (UNLIKELY(call->level))
         thread->nested_ticks += call_ticks(call);
+    if (UNLIKELY(call_ticks(call) >= image.brief_ticks))
+        budget_note_call(thread, call);
     return thread;
 }
 
@@ -134,6 +138,8 @@ static ALWAYS_INLINE void call_add_to_row(const struct call *call, struct call_r
     row_add(shared, &row->bytes, bytes);
     row_add(shared, &row->ticks, ticks);
     row_raise(shared, &row->max_ticks, ticks);
+    if (UNLIKELY(call->off_ns) && ticks)
+        row_add(shared, &row->off_ns, call->off_ns);
     row->last = call->event.end;
 }
 

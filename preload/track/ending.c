@@ -38,6 +38,7 @@ static bool note_own_end(int *status)
         return false;
     }
     identity_note_end(tracer.process, RECORDED_EXIT, *status);
+    budget_note_end();
     usage_note_end(tracer.process);
     return true;
 }

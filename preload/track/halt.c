@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "preload/base/private_signal.h"
 #include "preload/track/registry.h"
 #include "unwind/raw_syscall.h"
 
@@ -9,19 +10,8 @@
 #define MADV_GUARD_REMOVE 103
 #endif
 
-enum {
-    HALT_SIGNAL = 33,
-    HAS_RESTORER = 0x04000000,
-    SMALL_STACK_BYTES =
-        256 << 10, /* a larger one that is nearly full is about to overflow anyway */
-};
-
-struct kernel_action {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
+/* A larger one that is nearly full is about to overflow anyway. */
+enum { SMALL_STACK_BYTES = 256 << 10 };
 
 static struct kernel_action libcs_action;
 static _Atomic long halting_pid;
@@ -104,14 +94,9 @@ static void stop_here(int number, siginfo_t *info, void *context)
             libcs_action.handler(number, info, context);
         return;
     }
-    SYS(kill, pid, HALT_SIGNAL);
-    SYS(kill, pid, HALT_SIGNAL);
+    SYS(kill, pid, PRIVATE_SIGNAL);
+    SYS(kill, pid, PRIVATE_SIGNAL);
     sleep_for_good();
-}
-
-static long set_action(const struct kernel_action *action, struct kernel_action *old)
-{
-    return SYS(rt_sigaction, HALT_SIGNAL, action, old, sizeof action->mask);
 }
 
 static bool give_up(void)
@@ -126,7 +111,7 @@ bool halt_other_threads(void)
     uint64_t all = UINT64_MAX;
     long pid = SYS(getpid);
     if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 ||
-        set_action(NULL, &old) < 0)
+        private_signal_swap(NULL, &old) < 0)
         return false;
     tracer.is_halting = true;
     if (tracer.execs)
@@ -136,21 +121,17 @@ bool halt_other_threads(void)
     halting_pid = pid;
     /* Go's threads need their signal stacks, which it sets without libc. One that was set through
      * libc may be too small, or may have been freed by an exit handler, as Rust's is. */
-    unsigned long flags =
-        (old.flags & ~SA_ONSTACK) | SA_SIGINFO | (signal_stacks_are_doubtful ? 0 : SA_ONSTACK);
-    struct kernel_action action = {stop_here, flags, old.restorer, UINT64_MAX};
-#ifdef __x86_64__
-    action.flags |= HAS_RESTORER; /* the kernel insists, though we do not return */
-#endif
-    if (set_action(&action, NULL) < 0)
+    struct kernel_action action =
+        private_signal_action(stop_here, signal_stacks_are_doubtful ? 0 : SA_ONSTACK);
+    if (private_signal_swap(&action, NULL) < 0)
         return give_up();
-    if (SYS(kill, pid, HALT_SIGNAL) < 0) {
-        set_action(&libcs_action, NULL);
+    if (SYS(kill, pid, PRIVATE_SIGNAL) < 0) {
+        private_signal_swap(&libcs_action, NULL);
         return give_up();
     }
     /* On a busy machine the chain is slow, and those that we know need not run on meanwhile. */
     for (const struct thread *thread = registry_all(); thread; thread = thread->next)
         if (thread->tid && !thread->retired_ns)
-            SYS(tgkill, pid, thread->tid, HALT_SIGNAL);
+            SYS(tgkill, pid, thread->tid, PRIVATE_SIGNAL);
     return true;
 }

@@ -116,8 +116,10 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
         return;
     process->exec_path = intern_program(thread, folder_fd, path);
     thread_leave(thread);
-    if (process == tracer.process)
+    if (process == tracer.process) {
+        budget_note_end();
         usage_note_end(process);
+    }
     if (call_enter(call, type, EVENT_EXEC, origin)) {
         call->event.path = process->exec_path;
         call_start(call);
@@ -163,5 +165,6 @@ void thread_call_end(struct call *call, struct thread *created, const pthread_t 
         atomic_compare_exchange_strong(&created->handle, &unknown, *handle);
     if (created && error)
         registry_retire(created);
+    sampler_keep_handler();
     finish(call, error);
 }

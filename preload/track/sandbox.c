@@ -59,6 +59,7 @@ int sandbox_before_filter(const void *program, bool for_all_threads)
     if (thread_ensure() || recording.header)
         inherited_filters_pass_on(filter);
     unwind_leave_libunwind();
+    sampler_hold();
     unsigned number = seccomp_add(filter->filter, filter->len);
     if (for_all_threads)
         let_calls_finish();
@@ -71,12 +72,15 @@ void sandbox_after_filter(int number, bool installed)
         seccomp_remove(number);
     else if (number != NO_FILTER && loan_borrower())
         loan_note_filter(number);
+    if (number != NO_FILTER)
+        sampler_release();
 }
 
 void sandbox_stop(void)
 {
     thread_ensure();
     tracer_set_flag(UNSEEN_SANDBOX);
+    sampler_give_up();
     image.clock_forbidden = true;
     thread_hide();
 }

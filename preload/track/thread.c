@@ -33,7 +33,9 @@ static void thread_ends(void *unused)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
+    sampler_end(thread);
     thread_name_read(thread);
+    budget_end(thread);
     struct event event = {.kind = EVENT_THREAD_END, .given_name = thread->slot->given_name};
     memcpy(event.thread_name, thread->slot->name, sizeof event.thread_name);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);
@@ -83,6 +85,9 @@ void thread_adopt(struct thread *thread)
     if (thread->for_handlers)
         thread->for_handlers->state = THREAD_DETACHED;
     arrange_for_end(thread);
+    thread->loop.row = thread->loop.left = thread->loop.running_read = 0;
+    budget_start(thread);
+    sampler_start(thread);
     if (thread->tid != tracer.pid)
         add_instant(thread, CALL_TYPE("thread start", THREAD, OTHER),
                     (struct event){.kind = EVENT_THREAD_START, .birth = thread->birth});
@@ -93,8 +98,10 @@ void thread_adopt(struct thread *thread)
 struct thread *thread_prepare(const struct thread *creator)
 {
     struct thread *thread = registry_take();
-    if (thread)
+    if (thread) {
         thread_name_set(thread, creator->slot->name);
+        thread->budget.created = clock_ticks();
+    }
     return thread;
 }
 
@@ -113,7 +120,7 @@ static void attach(void)
     if (!thread)
         return;
     thread->stack_bytes = 0;
-    thread->birth = 0;
+    thread->birth = thread->budget.created = 0;
     thread_name_set(thread, tracer.process->name);
     thread_adopt(thread);
     if (thread->tid != tracer.pid)

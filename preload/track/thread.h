@@ -6,6 +6,9 @@
 #include "preload/base/cache.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/ring.h"
+#include "preload/track/budget.h"
+#include "preload/track/loops.h"
+#include "preload/track/sampler.h"
 
 enum thread_state {
     THREAD_DETACHED, /* not set up, which is also how a forked child finds its thread */
@@ -70,6 +73,9 @@ struct thread {
 
     struct cache stacks; /* a walk's hash to its stack, and to its own heap row */
     struct cache rows;   /* a key to its own row */
+    struct budget budget;
+    struct sampler sampler;
+    struct loop loop;
     union {
         char path[RECORDING_PATH_BYTES];
         uint64_t frames[MAX_STACK_DEPTH];

@@ -21,6 +21,27 @@ void wait_begin_join(struct call *call, struct call_type *type, pthread_t target
     }
 }
 
+void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin)
+{
+    wait_begin(call, type, NULL, origin);
+    struct thread *thread = call->thread ? thread_enter() : NULL;
+    if (thread) {
+        loop_arrive(thread, call);
+        thread_leave(thread);
+    }
+}
+
+void wait_end_poll(struct call *call, int error)
+{
+    struct thread *thread = call_stop(call, error);
+    if (thread) {
+        call_count(call, (struct call_key){0}, 0);
+        call_show(call);
+        loop_leave(thread, call);
+        thread_leave(thread);
+    }
+}
+
 void wait_end(struct call *call, int error)
 {
     struct thread *thread = call_stop(call, error);

@@ -13,3 +13,7 @@ void wait_begin_join(struct call *call, struct call_type *type, pthread_t target
 
 /* `error` is an errno, or 0. */
 void wait_end(struct call *call, int error);
+
+/* For the calls that an event loop is built on. */
+void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin);
+void wait_end_poll(struct call *call, int error);

@@ -1,0 +1,165 @@
+/* An event loop that stayed away from its poll for far longer than usual. What held it up gets the
+ * blame. */
+#include "export/analysis/analysis.h"
+#include "export/base/units.h"
+#include "preload/format/times.h"
+#include "symbolize/base/memory.h"
+
+enum {
+    MIN_TIMES_USUAL = 20,
+    MIN_SHORT_TURNS_PER_LONG = 8, /* with fewer, long turns are its normal life */
+    GRAVE_MS = 30000,
+};
+
+static const double MIN_CULPRIT_SHARE = 0.6; /* of what was seen of the turn */
+
+/* One long turn: the rows with its start. */
+struct turn {
+    const struct model_stall *rows, *end;
+    uint64_t marked_ns;
+    const struct model_stall *worst; /* of those under the culprit; NULL if too little was seen */
+    frame_id frame;
+};
+
+static bool is_stall(const struct model_stall *stall)
+{
+    return stall->held_ns >= STALL_NS && stall->held_ns / MIN_TIMES_USUAL >= stall->usual_ns &&
+           stall->short_turns / MIN_SHORT_TURNS_PER_LONG >= stall->long_turns;
+}
+
+static uint64_t time_under(const struct program *program, const struct turn *turn,
+                           string_id function)
+{
+    uint64_t ns = 0;
+    for (const struct model_stall *row = turn->rows; row < turn->end; row++)
+        if (program_find(program, row->stack, function) != NO_DEPTH)
+            ns += row->marked_ns;
+    return ns;
+}
+
+/* The innermost function that most of the turn was spent in or under. Plumbing only passes a call
+ * on, but it may well be what computes. */
+static frame_id culprit_on(const struct program *program, const struct turn *turn,
+                           const struct model_stall *row, uint64_t *ns)
+{
+    for (uint32_t depth = program_first_own(program, row->stack); depth != NO_DEPTH;
+         depth = program_next_own(program, row->stack, depth)) {
+        depth = program_nearest_named(program, row->stack, depth);
+        frame_id frame = stack_frame(program->model, row->stack, depth);
+        *ns = time_under(program, turn, frame_function(program->model, frame));
+        if ((double)*ns >= MIN_CULPRIT_SHARE * (double)turn->marked_ns &&
+            (!row->call || program_name_class(program, frame) == NAME_SPECIFIC))
+            return frame;
+    }
+    return 0;
+}
+
+static void find_culprit(const struct program *program, struct turn *turn)
+{
+    const struct model *model = program->model;
+    uint64_t least_ns = UINT64_MAX, ns;
+    turn->frame = model->stacks.items[turn->rows->loop].caller;
+    if (turn->marked_ns < turn->rows->held_ns / 3)
+        return;
+    for (const struct model_stall *row = turn->rows; row < turn->end; row++) {
+        frame_id frame = row->marked_ns ? culprit_on(program, turn, row, &ns) : 0;
+        /* Of the functions that have most of it, the innermost has the least. */
+        if (frame &&
+            (ns < least_ns || (ns == least_ns && row->marked_ns > turn->worst->marked_ns))) {
+            least_ns = ns;
+            turn->worst = row;
+            turn->frame = frame;
+        }
+    }
+}
+
+static char *describe_activity(const struct model *model, const struct turn *turn)
+{
+    if (!turn->worst && turn->rows->running_ns > turn->rows->held_ns / 2)
+        return xstrdup(model->run.has_samples ? "running, mostly in the kernel"
+                                              : "computing; add --cpu to see where");
+    if (!turn->worst)
+        return xstrdup("in many different calls");
+    uint64_t computing_ns = 0;
+    const struct model_stall *call = NULL;
+    for (const struct model_stall *row = turn->rows; row < turn->end; row++)
+        if (!row->call)
+            computing_ns += row->marked_ns;
+        else if (!call || row->marked_ns > call->marked_ns)
+            call = row;
+    return !call || computing_ns > turn->marked_ns / 2
+               ? xstrdup("computing")
+               : concat("in ", model_string(model, call->call), NULL);
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct turn *turn, size_t others)
+{
+    const struct model *model = analysis->model;
+    const struct model_stall *stall = turn->rows;
+    struct finding finding = {
+        .kind = FINDING_STALL,
+        .process = subject->id,
+        .frame = turn->frame,
+        .amount = stall->held_ns,
+        .severity = severity_between((double)stall->held_ns / MS, (double)STALL_NS / MS, GRAVE_MS),
+        .start_ns = stall->start_ns,
+        .end_ns = stall->end_ns};
+    if (turn->worst)
+        VEC_PUSH(&finding.stacks, (struct finding_stack){turn->worst->stack, NULL});
+    VEC_PUSH(&finding.stacks, (struct finding_stack){stall->loop, xstrdup("the loop")});
+    char *activity = describe_activity(model, turn), more[64] = "";
+    if (others)
+        snprintf(more, sizeof more, ", and %s more time%s", COUNT(others), PLURAL(others));
+    analysis_add(
+        analysis, finding, "%s  %s %s for %s at %.2f s%s (a turn usually takes %s), %s",
+        PLACE(model, turn->frame, 0), turn->worst ? "kept the loop from" : "stayed away from",
+        model_string(model, stall->poll), DURATION(stall->held_ns),
+        (double)time_between(model->run.start_ns - model->run.skipped_ns, stall->start_ns) / SECOND,
+        more, DURATION(stall->usual_ns), activity);
+    free(activity);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct model_stall *a = left, *b = right;
+    int order = COMPARE(b->held_ns, a->held_ns);
+    order = order ? order : COMPARE(a->start_ns, b->start_ns);
+    return order ? order : COMPARE(a->loop, b->loop);
+}
+
+static void find_stalls(struct analysis *analysis, const struct subject *subject)
+{
+    VEC(struct model_stall) rows = {0};
+    VEC_EACH (row, &subject->stalls)
+        if (is_stall(*row))
+            VEC_PUSH(&rows, **row);
+    VEC_SORT(&rows, longest_first);
+    VEC(struct culprit_turns {
+        struct turn longest;
+        size_t count;
+    })
+    culprits = {0};
+    struct map places = {0};
+    for (size_t at = 0; at < rows.count;) {
+        struct turn turn = {.rows = &rows.items[at]};
+        for (; at < rows.count && !longest_first(turn.rows, &rows.items[at]); at++)
+            turn.marked_ns += rows.items[at].marked_ns;
+        turn.end = rows.items + at;
+        find_culprit(&analysis->program, &turn);
+        if (!analysis_ignores(analysis, FINDING_STALL,
+                              (turn.worst ? turn.worst : turn.rows)->stack))
+            VEC_AT_KEY(&culprits, &places, frame_function(analysis->model, turn.frame),
+                       (struct culprit_turns){turn, 0})
+                ->count++;
+    }
+    VEC_EACH (culprit, &culprits)
+        report(analysis, subject, &culprit->longest, culprit->count - 1);
+    VEC_FREE(&culprits);
+    VEC_FREE(&rows);
+    map_free(&places);
+}
+
+const struct rule rule_stall = {
+    "STALL", "ns", "Move that work to another thread, or do it in steps between turns.",
+    .examine_process = find_stalls};

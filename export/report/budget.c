@@ -1,0 +1,162 @@
+#include "export/report/budget.h"
+
+#include "export/base/numbers.h"
+#include "export/report/overview.h"
+#include "export/report/report.h"
+#include "symbolize/base/memory.h"
+
+enum { LINE_PARTS = 3, MIN_LINE_PERCENT = 5, LARGE_PERCENT = 25 };
+enum { MIN_WORTH_SAMPLING_NS = 100000000 };
+
+/* Returns which processes are busy, and sums the time of their busy threads. */
+static struct worker *pick_processes(struct budget *budget, int32_t pid, struct model_time *time)
+{
+    const struct model *model = budget->model;
+    struct worker *workers = xcalloc(model->processes.count, sizeof *workers);
+    for (process_id id = 1; id < model->processes.count; id++) {
+        const struct model_process *process = &model->processes.items[id];
+        if (!report_covers(model, pid, id))
+            continue;
+        workers[id].work_ns = process->work_ns;
+        workers[id].life_ns = time_whole_ns(&process->busy_time);
+        workers[process->parent].has_children = true;
+    }
+    workers_pick_busy(workers, model->processes.count, budget->duration_ns);
+    for (process_id id = 1; id < model->processes.count; id++) {
+        const struct model_process *process = &model->processes.items[id];
+        /* A group also has some of the calls of processes that are not folded into it. */
+        workers[id].is_busy |= process->is_group && !pid && !process->members.count;
+        if (workers[id].is_busy) {
+            time_add(time, &process->busy_time);
+            budget->threads += process->busy_threads;
+        }
+    }
+    return workers;
+}
+
+/* Returns the calls' sums. */
+static struct model_call_time add_calls(struct budget *budget, const struct program *program,
+                                        const struct worker *workers)
+{
+    struct model_call_time all = {0};
+    struct blame blame = {.program = program, .scatter = true};
+    VEC_EACH (row, &budget->model->totals.call_times)
+        if (row->is_busy && workers[row->process].is_busy) {
+            VEC_PUSH(&blame.suspects, (struct suspect){row, row->stack, row->name, .weight = 0});
+            row_add(call_time_fields, &all, row);
+        }
+    blame_assign(&blame);
+    VEC_EACH (suspect, &blame.suspects) {
+        const struct model_call_time *row = suspect->row;
+        suspect->weight = (double)row->blocked_ns + (double)row->running_ns;
+    }
+    blame_group(&blame, BY_LINE);
+    VEC_EACH (culprit, &blame.culprits) {
+        const struct suspect *worst = culprit->worst;
+        struct part part = {PART_CALLS,
+                            .site = {worst->frame, worst->via, worst->stack, worst->call}};
+        for (EACH_SUSPECT(suspect, &blame, culprit)) {
+            const struct model_call_time *row = suspect->row;
+            part.ns += row->blocked_ns + row->running_ns;
+            part.site.sums.calls += row->count;
+        }
+        VEC_PUSH(&budget->parts, part);
+    }
+    blame_free(&blame);
+    return all;
+}
+
+static struct site hottest_function(const struct program *program)
+{
+    struct sites sites = sites_build(program, NULL, SOURCE_CPU, BY_FUNCTION);
+    struct amount time = {.offset = offsetof(struct amounts, time_ns)};
+    struct site site = sites_rank(&sites, &time, 1) ? sites.list.items[0] : (struct site){0};
+    VEC_FREE(&sites.list);
+    return site;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->site.frame, b->site.frame);
+}
+
+struct budget budget_of(const struct program *program, int32_t pid)
+{
+    struct model_process all = overview_of(program->model, pid).all;
+    struct budget budget = {.model = program->model,
+                            .duration_ns = time_between(all.start_ns, all.end_ns)};
+    struct model_time time = {0};
+    struct worker *workers = pick_processes(&budget, pid, &time);
+    if (time_whole_ns(&time)) {
+        struct model_call_time calls = add_calls(&budget, program, workers);
+        uint64_t outside_ns = time_between(calls.running_ns, time.running_ns);
+        uint64_t kernel_ns = time_between(calls.running_ns, time.system_ns);
+        uint64_t blocked_ns = time.io_ns + time.lock_ns + time.wait_ns + time.other_ns;
+        VEC_PUSH(&budget.parts, (struct part){PART_COMPUTING, time_between(kernel_ns, outside_ns),
+                                              hottest_function(program)});
+        VEC_PUSH(&budget.parts, (struct part){PART_KERNEL, .ns = kernel_ns});
+        VEC_PUSH(&budget.parts, (struct part){PART_NO_CORE, .ns = time.runnable_ns});
+        VEC_PUSH(&budget.parts,
+                 (struct part){PART_ELSEWHERE, .ns = time_between(calls.blocked_ns, blocked_ns)});
+    }
+    VEC_KEEP_IF(part, &budget.parts, part->ns);
+    VEC_SORT(&budget.parts, largest_first);
+    VEC_EACH (part, &budget.parts)
+        budget.whole_ns += part->ns;
+    free(workers);
+    return budget;
+}
+
+char *budget_describe(const struct budget *budget, const struct part *part)
+{
+    const struct model *model = budget->model;
+    const struct site *site = &part->site;
+    switch (part->kind) {
+    case PART_CALLS:
+        return xasprintf("in %s %s call%s from %s", COUNT(site->sums.calls),
+                         model_string(model, site->call), PLURAL(site->sums.calls),
+                         PLACE(model, site->frame, 0));
+    case PART_COMPUTING:
+        if (!site->sums.time_ns)
+            return xstrdup("computing");
+        return xasprintf(
+            "computing (%.0f%% in %s)",
+            budget_percent(budget, site->sums.time_ns < part->ns ? site->sums.time_ns : part->ns),
+            PLACE(model, site->frame, 0));
+    case PART_KERNEL:
+        return xstrdup("in the kernel (page faults and untraced calls)");
+    case PART_NO_CORE:
+        return xstrdup("waiting for a core");
+    default:
+        return xstrdup("blocked outside traced calls");
+    }
+}
+
+static bool wants_samples(const struct budget *budget)
+{
+    VEC_EACH (part, &budget->parts)
+        if (part->kind == PART_COMPUTING)
+            return !budget->model->run.has_samples && part->ns >= MIN_WORTH_SAMPLING_NS &&
+                   budget_percent(budget, part->ns) >= LARGE_PERCENT;
+    return false;
+}
+
+char *budget_line(const struct budget *budget)
+{
+    if (!budget->parts.count)
+        return NULL;
+    char *line = concat("time: ", DURATION(budget->duration_ns), NULL);
+    if (budget->threads > 1)
+        line = reconcat(line, line, ", ", COUNT(budget->threads), " busy threads", NULL);
+    for (size_t i = 0; i < budget->parts.count && i < LINE_PARTS; i++) {
+        double percent = budget_percent(budget, budget->parts.items[i].ns);
+        if (i && percent < MIN_LINE_PERCENT)
+            break;
+        char *what = budget_describe(budget, &budget->parts.items[i]), *start = line;
+        line = xasprintf("%s%s %.0f%% %s", start, i ? "," : ":", percent, what);
+        free(start);
+        free(what);
+    }
+    return wants_samples(budget) ? reconcat(line, line, "; add --cpu to see where", NULL) : line;
+}

@@ -1,0 +1,39 @@
+/* Where the time of the threads that did the work went, in parts that add up. */
+#pragma once
+
+#include "export/report/sites.h"
+
+enum part_kind {
+    PART_CALLS,     /* of one call site: blocked in them, or running in them */
+    PART_COMPUTING, /* outside calls */
+    PART_KERNEL,    /* outside calls: page faults, and system calls that have no hook */
+    PART_NO_CORE,
+    PART_ELSEWHERE, /* blocked outside calls */
+};
+
+struct part {
+    enum part_kind kind;
+    uint64_t ns;
+    struct site site; /* of calls; of computing, the hottest function if there are samples */
+};
+
+struct budget {
+    const struct model *model;
+    VEC(struct part) parts; /* the largest first; none if the model has no budget */
+    uint64_t whole_ns, duration_ns;
+    uint64_t threads;
+};
+
+/* Of the processes with a pid, or of all if it is 0. */
+struct budget budget_of(const struct program *program, int32_t pid);
+
+/* Such as "1,204 fdatasync calls from commit_batch db.c:88". The caller frees each of these. */
+char *budget_describe(const struct budget *budget, const struct part *part);
+
+/* The line that starts with "time:", or NULL. */
+char *budget_line(const struct budget *budget);
+
+static inline double budget_percent(const struct budget *budget, uint64_t ns)
+{
+    return budget->whole_ns ? 100 * (double)ns / (double)budget->whole_ns : 0;
+}

@@ -1,0 +1,47 @@
+#include "export/watch/thread_times.h"
+
+#include "export/watch/probe.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/index.h"
+
+static bool update(struct recording_file *file, const struct recorded_process *process,
+                   struct thread_time *time)
+{
+    int32_t tid = time->tid;
+    bool is_main = tid == process->pid;
+    /* In another pid namespace, only the first thread's number is known to us. */
+    if (time->end || (!is_main && process->outer_pid != process->pid))
+        return false;
+    struct recorded_stall *stall = recording_record(file, time->open_stall, sizeof *stall);
+    struct schedstat stat;
+    if (probe_thread(process->outer_pid, is_main ? process->outer_pid : tid, &stat) &&
+        tid == time->tid && !time->end && process->ending == RECORDED_ALIVE)
+        thread_time_note(time, stall, stat);
+    return true;
+}
+
+uint32_t thread_times_update(struct recording_file *file, const struct recorded_process *process)
+{
+    uint32_t count = 0;
+    struct map seen = {0};
+    struct thread_time *time;
+    for (ref where = process->ending == RECORDED_ALIVE ? process->thread_times : 0;
+         (time = recording_record(file, where, sizeof *time)) && !(*map_slot(&seen, where))++;
+         where = time->next)
+        count += update(file, process, time);
+    map_free(&seen);
+    return count;
+}
+
+void thread_times_update_all(struct recording_file *file)
+{
+    struct map seen = {0};
+    recording_refresh(file);
+    const struct recorded_process *process;
+    for (ref where = file->header->last_process;
+         (process = recording_record(file, where, sizeof *process)) && !(*map_slot(&seen, where))++;
+         where = process->next)
+        if (!process->gone && process->outer_pid > 0)
+            thread_times_update(file, process);
+    map_free(&seen);
+}

@@ -1,0 +1,25 @@
+/* Where a thread's samples are taken. Its own stack may be a coroutine's, with no room for a
+ * signal, so each thread has an alternate one: the program's if it sets one, and else ours. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct signal_stack {
+    stack_t own;           /* it passes to the next thread with the rest of the state */
+    size_t bytes_in_force; /* of ours or the program's; 0 if the thread has none */
+};
+
+/* Gives the calling thread ours, unless it has one. `thread_bytes` is the size of its ordinary
+ * stack, or 0. */
+void signal_stack_ensure(struct signal_stack *stack, size_t thread_bytes);
+
+/* Turns the kernel's description of ours into that of none. */
+void signal_stack_hide(const struct signal_stack *stack, stack_t *told);
+
+/* Whether a sample fits, also on top of a handler of the program's that may be running there. */
+bool signal_stack_has_room(const struct signal_stack *stack);
+
+/* Call before the program sets a handler. Returns whether some stacks may now have no room. */
+bool signal_stack_note_action(int number, const struct sigaction *action);
