@@ -6,6 +6,7 @@
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/cli/range_flags.h"
 #include "export/cli/traces.h"
 
 enum { DEFAULT_TOP = 10 };
@@ -20,12 +21,15 @@ static bool parse_percent(const char *text, double *percent, struct error *error
     return true;
 }
 
-static bool add_traces(struct diff *diff, char *const *paths, struct error *error)
+static bool add_traces(struct diff *diff, char *const *paths, struct range_request request,
+                       struct error *error)
 {
     for (enum diff_side side = DIFF_BEFORE; side < DIFF_SIDES; side++) {
         struct model model;
-        if (!trace_load(paths[side], PERFETTO_TOTALS, &model, error))
+        if (request.is_given ? !range_load(paths[side], request.range, &model, error)
+                             : !trace_load(paths[side], PERFETTO_TOTALS, &model, error))
             return false;
+        range_warn(&model);
         progress_show("comparing");
         diff_add_run(diff, side, &model);
         model_free(&model);
@@ -55,14 +59,16 @@ static int run_diff(const struct arguments *arguments)
     const char *limit = flag_value(arguments, "fail-over");
     double percent = 0;
     long top = DEFAULT_TOP;
-    if (!flag_number(arguments, "top", 0, INT_MAX, &top, &error) ||
+    struct range_request range;
+    if (!range_flags_read(arguments, &range, &error) ||
+        !flag_number(arguments, "top", 0, INT_MAX, &top, &error) ||
         (limit && !parse_percent(limit, &percent, &error)))
         return command_fail(&error);
 
     struct diff diff;
     diff_init(&diff);
     int status =
-        add_traces(&diff, arguments->operands, &error) ? STATUS_DONE : command_fail(&error);
+        add_traces(&diff, arguments->operands, range, &error) ? STATUS_DONE : command_fail(&error);
     if (status == STATUS_DONE) {
         struct page page = page_for(stdout);
         if (flag_value(arguments, "json"))
@@ -78,6 +84,7 @@ static int run_diff(const struct arguments *arguments)
 static const struct flag flags[] = {
     {"json", 0, NULL, "Print JSON, for scripts."},
     {"top", 0, "N", "Rows in each ranking (10)."},
+    RANGE_FLAGS,
     {"fail-over", 0, "PERCENT", "Exit with 1 if a total grew by more than this."},
     {0},
 };

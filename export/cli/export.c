@@ -4,6 +4,7 @@
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/destination.h"
+#include "export/cli/range_flags.h"
 #include "export/cli/traces.h"
 #include "export/formats/formats.h"
 #include "symbolize/base/memory.h"
@@ -39,6 +40,7 @@ struct request {
     const struct format *format;
     const struct measure *measure;
     const char *capture, *path;
+    struct range_request range;
 };
 
 static const struct format *format_named(const char *name, struct error *error)
@@ -68,9 +70,16 @@ static bool parse(const struct arguments *arguments, struct request *request, st
 {
     const char *profile = flag_value(arguments, "profile"), *path = flag_value(arguments, "output");
     *request = (struct request){format_named(flag_value(arguments, "format"), error), NULL,
-                                flag_value(arguments, "capture"), path ? path : "-"};
-    if (!request->format || !choose_profile(request, profile, error))
+                                flag_value(arguments, "capture"), .path = path ? path : "-"};
+    if (!request->format || !choose_profile(request, profile, error) ||
+        !range_flags_read(arguments, &request->range, error))
         return false;
+    bool is_heap = request->format->write_profile
+                       ? sources[request->measure->source].category == CATEGORY_HEAP
+                       : request->format->parts == PERFETTO_TOTALS;
+    if (request->range.is_given && is_heap)
+        return fail(error, "the heap's figures cannot be narrowed with --from or --to; choose a "
+                           "--profile of time or I/O, or --format chrome");
     if (profile && !request->format->write_profile)
         return fail(error, "--profile is for pprof and folded, not for %s", request->format->name);
     if (request->capture && request->format->parts != PERFETTO_TOTALS)
@@ -83,6 +92,7 @@ static void warn(const struct model *model, const struct request *request)
     VEC_EACH (note, &model->notes)
         if (note->kind == NOTE_DAMAGE)
             terminal_say("%s", model_string(model, note->message));
+    range_warn(model);
     if (!request->format->write_profile)
         return;
     struct coverage coverage = coverage_of(model, 0);
@@ -129,7 +139,8 @@ static int run(const struct arguments *arguments)
     bool done =
         trace &&
         destination_check(request.path, request.format->binary, (char *[]){trace, NULL}, &error) &&
-        trace_load(trace, request.format->parts, &model, &error);
+        (request.range.is_given ? range_load(trace, request.range.range, &model, &error)
+                                : trace_load(trace, request.format->parts, &model, &error));
     if (done) {
         done = export_model(&model, &request, &error);
         model_free(&model);
@@ -149,6 +160,7 @@ const struct command command_export = {
             {"format", 0, "NAME", FORMAT_NAMES " (statistics as JSON)."},
             {"profile", 0, "NAME", profile_help},
             {"capture", 0, "TAG", "Only the totals of the captures with this tag."},
+            RANGE_FLAGS,
             {"output", 'o', "FILE", "Where it goes; by default, or with -, standard output."},
             {0}},
     .complete_help = list_profiles,

@@ -3,6 +3,7 @@
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/cli/range_flags.h"
 #include "export/cli/traces.h"
 #include "export/report/json_report.h"
 #include "export/report/text_report.h"
@@ -13,6 +14,7 @@ static const uint64_t MAX_UNSCANNED_RISE_BYTES = 64 << 20;
 struct request {
     struct report_options options;
     struct suppressions suppressions;
+    struct range_request range;
     unsigned failing_kinds; /* a bit for each */
     unsigned named_kinds;   /* those of them that are not there only through `any` */
 };
@@ -42,7 +44,8 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 {
     long top = REPORT_DEFAULT_TOP, pid = 0;
     if (!flag_number(arguments, "top", 0, INT_MAX, &top, error) ||
-        !flag_number(arguments, "pid", 1, INT_MAX, &pid, error))
+        !flag_number(arguments, "pid", 1, INT_MAX, &pid, error) ||
+        !range_flags_read(arguments, &request->range, error))
         return false;
     request->options = (struct report_options){.top = top,
                                                .pid = (int32_t)pid,
@@ -60,15 +63,24 @@ static bool read_request(const struct arguments *arguments, struct request *requ
 }
 
 /* The counters are packed with the timeline, which is most of a trace. */
-static bool load(const char *given, const char *capture, int32_t pid, struct model *model,
-                 struct error *error)
+static bool load_for_findings(const char *path, struct model *model, struct error *error)
 {
+    if (!trace_load(path, PERFETTO_TOTALS, model, error))
+        return false;
+    if (!findings_need_counters(model))
+        return true;
+    model_free(model);
+    return trace_load(path, PERFETTO_EVERYTHING, model, error);
+}
+
+static bool load(const char *given, const char *capture, const struct request *request,
+                 struct model *model, struct error *error)
+{
+    int32_t pid = request->options.pid;
     char *path = trace_path(given, error);
-    bool loaded = path && trace_load(path, PERFETTO_TOTALS, model, error);
-    if (loaded && findings_need_counters(model)) {
-        model_free(model);
-        loaded = trace_load(path, PERFETTO_EVERYTHING, model, error);
-    }
+    bool loaded =
+        path && (request->range.is_given ? range_load(path, request->range.range, model, error)
+                                         : load_for_findings(path, model, error));
     if (loaded && capture && !model_narrow_to_capture(model, capture)) {
         model_free(model);
         loaded = fail(error, "%s has no capture tagged '%s'", path, capture);
@@ -148,9 +160,9 @@ static int run_report(const struct arguments *arguments)
     struct error error;
     struct request request = {0};
     struct model model;
-    bool ready = read_request(arguments, &request, &error) &&
-                 load(arguments->operands[0], flag_value(arguments, "capture"), request.options.pid,
-                      &model, &error);
+    bool ready =
+        read_request(arguments, &request, &error) &&
+        load(arguments->operands[0], flag_value(arguments, "capture"), &request, &model, &error);
     int status = ready ? print_report(arguments, &request, &model) : command_fail(&error);
     if (ready)
         model_free(&model);
@@ -163,6 +175,7 @@ static const struct flag flags[] = {
     {"top", 0, "N", "Rows in each ranking (5); 0 leaves only the findings and totals."},
     {"pid", 0, "P", "Only this process."},
     {"capture", 0, "TAG", "Only what happened during the captures with this tag."},
+    RANGE_FLAGS,
     {"stacks", 0, NULL, "Show the heaviest stack of each finding and call site."},
     {"suppressions", 0, "FILE", "Ignore stacks that match its leak:PATTERN or KIND:PATTERN lines."},
     {"fail-on", 0, "KIND,...", "Exit with 1 if there is a finding of such a kind, or of any."},

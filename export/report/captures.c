@@ -1,6 +1,8 @@
 /* The tags of the captures, and their spans. */
 #include "export/base/numbers.h"
 #include "export/base/units.h"
+#include "export/model/model_json.h"
+#include "export/model/range.h"
 #include "export/report/sections.h"
 
 void captures_print(const struct report *report, const struct page *page)
@@ -26,10 +28,20 @@ void captures_print(const struct report *report, const struct page *page)
 void captures_put_json(const struct report *report, struct json *json)
 {
     const struct model *model = report->model;
-    json_string(json, "capture",
-                model->narrowed ? model_string(model, model->narrowed->tag) : NULL);
+    model_json_string(json, "capture", model, model->narrowed ? model->narrowed->tag : 0);
+    if (model_is_range(model)) {
+        json_object(json, "range");
+        json_unsigned(json, "from_ns", model->run.skipped_ns);
+        json_unsigned(json, "to_ns",
+                      model->run.skipped_ns + (model->run.end_ns - model->run.start_ns));
+        json_end(json);
+    } else {
+        json_string(json, "range", NULL);
+    }
     json_array(json, "captures");
     VEC_EACH (capture, &model->captures) {
+        if (!capture->tag)
+            continue;
         json_object(json, NULL);
         json_string(json, "tag", model_string(model, capture->tag));
         json_unsigned(json, "start_ns", capture->start_ns);

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "export/analysis/coverage.h"
+#include "export/model/range.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 #include "symbolize/base/memory.h"
@@ -93,6 +94,7 @@ void diff_add_run(struct diff *diff, enum diff_side side, const struct model *mo
     diff->rows.items->estimated |= all.heap.estimated;
     diff->heap_unseen |= all.heap.unseen;
     diff->unsampled |= !model->run.has_samples;
+    diff->is_range |= model_is_range(model);
     diff->partial |= model->run.partial;
     struct coverage coverage = coverage_of(model, 0);
     if (!coverage_is_full(&coverage))

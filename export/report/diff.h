@@ -26,7 +26,8 @@ struct diff {
     struct map positions;
     bool partial, heap_unseen; /* in either run */
     const char *unscanned;     /* why what is lost cannot be compared, or NULL */
-    bool unsampled;            /* either was run without --cpu */
+    bool is_range;
+    bool unsampled; /* either was run without --cpu */
 };
 
 void diff_init(struct diff *diff);

@@ -25,6 +25,9 @@ struct cell {
 
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
+    if (diff->is_range && (sources[measure->source].category <= CATEGORY_MMAP ||
+                           measure->weight.offset == offsetof(struct amounts, live)))
+        return false;
     return measure->source == SOURCE_SCAN ? !diff->unscanned
                                           : measure->source != SOURCE_CPU || !diff->unsampled;
 }
@@ -114,16 +117,22 @@ void diff_print_text(const struct diff *diff, size_t top, const struct page *pag
 {
     struct table table = {0};
     table_add(&table, "change\t\tbefore\tafter\ttotal");
-    VEC_EACH (measure, &diff->measures)
+    size_t compared = 0;
+    VEC_EACH (measure, &diff->measures) {
+        compared += is_comparable(diff, measure);
         if (cell_of(diff, diff->rows.items, measure).change != 0)
             add_change(&table, cell_of(diff, diff->rows.items, measure), measure->diff.title);
-    page_line(page, 0, TONE_STRONG, "%zu of %zu totals changed.", table.rows.count - 1,
-              diff->measures.count);
+    }
+    page_line(page, 0, TONE_STRONG, "%zu of %zu totals changed.", table.rows.count - 1, compared);
     if (diff->partial)
         page_line(page, 0, TONE_CAUTION, "This diff is partial: a trace was damaged.");
-    if (diff->heap_unseen)
+    if (diff->is_range)
+        page_line(page, 0, TONE_PLAIN,
+                  "The heap, mappings and open descriptors cannot be narrowed to a range, and are "
+                  "left out.");
+    else if (diff->heap_unseen)
         page_line(page, 0, TONE_CAUTION, "Not all of the heap was recorded.");
-    if (diff->unscanned)
+    if (diff->unscanned && !diff->is_range)
         page_line(page, 0, TONE_PLAIN,
                   "What is lost is left out, since a process was not scanned: %s.",
                   diff->unscanned);

@@ -3,6 +3,7 @@
 
 #include "export/analysis/coverage.h"
 #include "export/analysis/findings.h"
+#include "export/model/range.h"
 #include "export/report/budget.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
@@ -48,7 +49,8 @@ static inline uint64_t scan_other_rss_bytes(const struct model_scan *scan)
 
 static inline bool report_covers(const struct model *model, int32_t pid, process_id process)
 {
-    return !pid || model->processes.items[process].pid == pid;
+    const struct model_process *item = &model->processes.items[process];
+    return (!pid || item->pid == pid) && (item->end_ns > item->start_ns || !model_is_range(model));
 }
 
 /* A group counts in the totals, but is not listed among the processes. */

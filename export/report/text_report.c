@@ -61,7 +61,14 @@ static void print_finding(const struct printer *printer, const struct finding *f
 static void print_head(const struct printer *printer)
 {
     const struct report *report = printer->report;
-    if (printer->model->narrowed)
+    const struct model_run *run = &printer->model->run;
+    if (model_is_range(printer->model))
+        page_line(printer->page, 0, TONE_PLAIN,
+                  "Only from %.2f s to %.2f s. The heap, mappings, open descriptors and the "
+                  "threads' times cannot be narrowed to that, and are left out.",
+                  (double)run->skipped_ns / SECOND,
+                  (double)(run->skipped_ns + (run->end_ns - run->start_ns)) / SECOND);
+    else if (printer->model->narrowed)
         page_line(printer->page, 0, TONE_PLAIN, "Only the captures tagged '%s':",
                   model_string(printer->model, printer->model->narrowed->tag));
     VEC_EACH (finding, &report->findings.list)
@@ -70,7 +77,8 @@ static void print_head(const struct printer *printer)
         page_line(printer->page, 0, TONE_STRONG, "No findings.");
     fputc('\n', printer->page->out);
     print_and_free(printer, budget_line(&report->budget));
-    print_and_free(printer, overview_heap(&printer->overview, &report->coverage));
+    if (!model_is_range(printer->model))
+        print_and_free(printer, overview_heap(&printer->overview, &report->coverage));
     print_and_free(printer, overview_activity(&printer->overview, &report->rollup));
     print_and_free(printer, overview_losses(printer->model));
     print_and_free(printer, coverage_note(&report->coverage));

@@ -49,8 +49,10 @@ void map_free(struct map *map);
         &(vec)->items[*place_ - 1];            \
     })
 
+/* `hash` may be a small number too: its halves are swapped, so that it does not cancel `value`. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {
+    hash = hash << 32 | hash >> 32;
     __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2d358dccaa6c78a5u) * 0x9e3779b97f4a7c15u;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
