@@ -8,15 +8,16 @@ import time
 
 import pytest
 
-from harness.glibc import GLIBCS
+from harness.glibc import GLIBCS, Glibc
 from harness.lab import PATIENCE_S, ROOT
 from harness.needs import need_commands, need_root
 from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
-FOLDERS = "harmless", "timeline", "transparency", "mysteries", "leaks", "scale"
+FOLDERS = sorted(path.name for path in CASES.iterdir() if path.is_dir() and path.name != "stress")
 # Rules and sizes do not depend on the C library.
-ON_EVERY_GLIBC = "harmless", "timeline", "transparency", "leaks"
+ON_EVERY_GLIBC = "harmless", "timeline", "transparency", "leaks", "sampling"
+ALSO_SAMPLED = "harmless", "transparency", "leaks"
 # A script runs many programs, each with a limit of its own.
 SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {
@@ -106,7 +107,20 @@ def check_report(header, report):
 
 @pytest.mark.parametrize("source, glibc", cases("*.c*"), indirect=["glibc"])
 def test_case(lab, source, glibc):
+    check_case(lab, source, glibc, read_header(source))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("source", [
+    pytest.param(source, id=f"{folder}-{source.stem}")
+    for folder in ALSO_SAMPLED for source in sorted((CASES / folder).glob("*.c*"))])
+def test_case_with_cpu_samples(lab, source):
     header = read_header(source)
+    header["env"].append("LIBTRACE_CPU=1")
+    check_case(lab, source, Glibc(), header)
+
+
+def check_case(lab, source, glibc, header):
     check_needs(header)
     compile_case(lab, source, header, *glibc.link_flags)
     program = f"./{source.stem}"
