@@ -97,8 +97,9 @@ char *coverage_note(const struct coverage *coverage)
     if (coverage->risers > 1)
         snprintf(more, sizeof more, ", like %s other%s", COUNT(coverage->risers - 1),
                  PLURAL(coverage->risers - 1));
-    return xasprintf("the heap of %s (pid %d) rose by %s until its end, and was not scanned%s; "
+    return xasprintf("the heap of %s (pid %d) rose by %s %s, and was not scanned%s; "
                      "--leaks all would tell whether that is a leak",
                      model_string(coverage->model, riser->name), riser->pid,
-                     BYTES(coverage->rise_bytes), more);
+                     BYTES(coverage->rise_bytes),
+                     riser->end == END_RUNNING ? "so far" : "until its end", more);
 }

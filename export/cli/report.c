@@ -50,6 +50,7 @@ static bool read_request(const struct arguments *arguments, struct request *requ
     request->options = (struct report_options){.top = top,
                                                .pid = (int32_t)pid,
                                                .stacks = flag_value(arguments, "stacks"),
+                                               .all = flag_value(arguments, "all"),
                                                .suppressions = &request->suppressions};
     VEC_EACH (given, &arguments->flags) {
         if (strcmp(given->flag->name, "suppressions") == 0 &&
@@ -173,6 +174,7 @@ static int run_report(const struct arguments *arguments)
 static const struct flag flags[] = {
     {"json", 0, NULL, "Print JSON, for scripts."},
     {"top", 0, "N", "Rows in each ranking (5); 0 leaves only the findings and totals."},
+    {"all", 0, NULL, "Also show the tables of trivial amounts."},
     {"pid", 0, "P", "Only this process."},
     {"capture", 0, "TAG", "Only what happened during the captures with this tag."},
     RANGE_FLAGS,
@@ -186,7 +188,7 @@ const struct command command_report = {
     .name = "report",
     .operands = "[TRACE]",
     .purpose =
-        "Names what to fix, then the top call sites, files and locks.\n"
+        "Names what to fix, then where the time went and where the memory is.\n"
         "TRACE defaults to the newest in the current folder. --fail-on takes\n" FINDING_CHOICES ".",
     .example = "libtrace report --fail-on leak,fd-leak --suppressions known.supp app.pftrace",
     .max_operands = 1,

@@ -77,7 +77,7 @@ struct measure {
         const char *name, *title, *columns;
         const char *title_for_several; /* processes; may be NULL */
         struct amount between;         /* a column between the weight and the count, if any */
-        bool leads;                    /* it comes before the others of its source */
+        double ns_each; /* roughly what one unit of it costs; 0 for memory that is held */
     } ranking;
     struct {
         const char *name, *title;

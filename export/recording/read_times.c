@@ -51,7 +51,10 @@ static void share_blocked_time(struct ledger *ledger, const double *sleeps, uint
         uint64_t ns = (uint64_t)fmin(ledger->slept_ns[kind] + ledger->brief_ns[kind], 0x1p62);
         blocked_ns -= *blocked_in(&ledger->time, kind) = least(ns, blocked_ns);
     }
-    ledger->time.other_ns = blocked_ns;
+    if (blocked_ns < BRIEF_CALL_NS) /* only rounding */
+        ledger->time.running_ns += blocked_ns;
+    else
+        ledger->time.other_ns = blocked_ns;
 }
 
 /* The innermost call that the slot's thread was still in, as a row. */

@@ -111,7 +111,11 @@ void page_line(const struct page *page, size_t indent, enum tone tone, const cha
 static void put_shortened(const struct page *page, size_t used, enum tone tone, const char *text)
 {
     size_t room = room_after(page, used);
-    if (text[bytes_within(text, room)]) {
+    const char *wrapper = text[bytes_within(text, room)] ? strstr(text, " (via ") : NULL;
+    if (wrapper && text + bytes_within(text, room) >= wrapper) { /* it matters least */
+        put_part(page, tone, text, wrapper - text);
+        text = "";
+    } else if (text[bytes_within(text, room)]) {
         size_t head = (room - strlen("...")) / 2, tail = room - strlen("...") - head;
         put_part(page, tone, text, bytes_within(text, head));
         page_put(page, tone, "...");

@@ -1,6 +1,8 @@
 /* A tree's processes, summed by program. */
 #include "export/report/sections.h"
 
+enum { MANY_PROCESSES = 4 };
+
 typedef VEC(struct model_process) program_list;
 
 static int most_cpu_first(const void *left, const void *right)
@@ -37,7 +39,8 @@ void programs_print(const struct report *report, const struct page *page)
     VEC_EACH (program, &programs)
         processes += program->members.count - program->members.execs;
     struct table table = {0};
-    size_t shown = processes > 2 ? report_list_rows(report, programs.count) : 0;
+    size_t shown = processes < MANY_PROCESSES ? 0 : programs.count;
+    shown = shown < report->options.top ? shown : report->options.top;
     table_add(&table, "CPU\ttime\truns\tpeak RSS\tprogram");
     for (size_t i = 0; i < shown; i++) {
         const struct model_process *program = &programs.items[i];

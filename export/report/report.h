@@ -14,6 +14,7 @@ struct report_options {
     size_t top;  /* rows in each ranking */
     int32_t pid; /* 0 for all processes */
     bool stacks;
+    bool all;                                /* the text has trivial tables too */
     const struct suppressions *suppressions; /* may be NULL */
 };
 

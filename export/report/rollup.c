@@ -22,7 +22,10 @@ void rollup_build(const struct model *model, struct rollup *rollup)
     *rollup =
         (struct rollup){.processes = xcalloc(model->processes.count, sizeof *rollup->processes)};
     VEC_EACH (thread, &model->threads)
-        rollup->processes[thread->process].threads += !thread->is_track;
+        if (thread->process && !thread->is_track) {
+            rollup->processes[thread->process].threads++;
+            rollup->processes->threads++;
+        }
     for (enum source source = 0; source < SOURCES; source++) {
         object_list *objects = source == SOURCE_IO      ? &rollup->files
                                : source == SOURCE_LOCKS ? &rollup->locks

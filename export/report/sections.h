@@ -17,6 +17,7 @@ void captures_print(const struct report *report, const struct page *page);
 void captures_put_json(const struct report *report, struct json *json);
 
 void time_print(const struct report *report, const struct page *page);
+void thread_times_print(const struct report *report, const struct page *page);
 /* The run's `time`, its largest parts, and each thread's. */
 void budget_put_json(const struct report *report, struct json *json);
 /* One `time`, which is null if it is not known. */

@@ -58,36 +58,27 @@ static void blame_callers(struct blame *blame, enum source source)
     }
 }
 
-/* In a stripped module a sample goes to the nearest function further out that has a name. If there
- * is none, those that one place has called stand together. */
-static uint32_t sampled_depth(const struct model *model, stack_id stack, frame_id *via)
+/* The innermost frame outside the runtime, or else the innermost of all. */
+static uint32_t sampled_depth(const struct model *model, stack_id stack)
 {
-    uint32_t depth = 0, count = model->stacks.items[stack].depth;
-    const struct model_frame *frames = model->frames.items;
-    while (depth < count && frames[stack_frame(model, stack, depth)].flags & FRAME_RUNTIME)
-        depth++;
-    frame_id first = stack_frame(model, stack, depth);
-    if (!first || frames[first].flags & FRAME_MARKER)
-        return 0;
-    for (uint32_t outer = depth; outer < count; outer++) {
-        const struct model_frame *frame = &frames[stack_frame(model, stack, outer)];
-        if (frame->module != frames[first].module)
-            break;
-        if (!(frame->flags & FRAME_UNNAMED)) {
-            *via = outer > depth ? first : 0;
-            return outer;
-        }
-    }
-    return depth;
+    for (uint32_t depth = 0; depth < model->stacks.items[stack].depth; depth++)
+        if (!(model->frames.items[stack_frame(model, stack, depth)].flags &
+              (FRAME_RUNTIME | FRAME_MARKER)))
+            return depth;
+    return 0;
 }
 
+/* In a stripped module a sample goes by a near caller that has a name. If there is none, those that
+ * one place has called stand together. */
 static void blame_samples(struct blame *blame)
 {
     const struct model *model = blame->program->model;
     struct map callees = {0}; /* by the frame that called an unnamed one */
     VEC_EACH (site, &model->totals.cpu_sites) {
         struct suspect suspect = {site, site->stack, .weight = (double)site->time_ns};
-        suspect.depth = sampled_depth(model, site->stack, &suspect.via);
+        uint32_t depth = sampled_depth(model, site->stack);
+        suspect.depth = program_nearest_named(blame->program, site->stack, depth);
+        suspect.via = suspect.depth > depth ? stack_frame(model, site->stack, depth) : 0;
         suspect.frame = stack_frame(model, site->stack, suspect.depth);
         frame_id caller = stack_frame(model, site->stack, suspect.depth + 1);
         if (caller && model->frames.items[suspect.frame].flags & FRAME_UNNAMED) {

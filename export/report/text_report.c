@@ -1,21 +1,15 @@
+/* The text report: first the answer, and then the tables that matter in this run. */
 #include "export/report/text_report.h"
 
 #include "export/analysis/analysis.h"
-#include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/report/overview.h"
+#include "export/report/finding_text.h"
+#include "export/report/outline.h"
 #include "export/report/sections.h"
 #include "symbolize/base/memory.h"
 
-enum { LABEL_COLUMNS = 12, BAR_COLUMNS = 30 };
-
-struct printer {
-    struct report *report;
-    const struct model *model;
-    const struct page *page;
-    struct overview overview;
-    struct table table;
-};
+/* More than these would push the time and the memory off the first screen. */
+enum { FIRST_FINDINGS = 4 };
 
 static void print_and_free(const struct printer *printer, char *line)
 {
@@ -24,57 +18,47 @@ static void print_and_free(const struct printer *printer, char *line)
     free(line);
 }
 
-/* The message has the two ends of the path. */
-static void print_path(const struct printer *printer, const struct finding *finding)
+static void print_scope(const struct model *model, const struct page *page)
 {
-    char **path = finding_path(printer->model, finding), *line = NULL;
-    if (countargv(path) > 2)
-        for (char **name = path; *name; name++)
-            line =
-                reconcat(line, line ? line : "the whole path:", line ? " -> " : " ", *name, NULL);
-    if (line)
-        page_line(printer->page, LABEL_COLUMNS, TONE_PLAIN, "%s", line);
-    free(line);
-    freeargv(path);
-}
-
-static void print_finding(const struct printer *printer, const struct finding *finding)
-{
-    const struct page *page = printer->page;
-    const struct rule *rule = finding_specs[finding->kind].rule;
-    page_put(page, finding->kind == FINDING_UNSEEN ? TONE_CAUTION : TONE_ALARM, rule->label);
-    fprintf(page->out, "%*s", LABEL_COLUMNS - (int)strlen(rule->label), "");
-    char *line = concat(finding->message, page_sparkline(page, &finding->trend).text, NULL);
-    page_wrap(page, LABEL_COLUMNS, TONE_PLAIN, line);
-    free(line);
-    print_path(printer, finding);
-    if (rule->advice)
-        page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s", rule->advice);
-    if (!printer->report->options.stacks && finding->kind != FINDING_DEADLOCK)
-        return;
-    VEC_EACH (stack, &finding->stacks) {
-        page_line(page, LABEL_COLUMNS, TONE_PLAIN, "%s:", stack->caption ? stack->caption : "from");
-        page_stack(page, LABEL_COLUMNS + 2, printer->model, stack->stack);
-    }
-}
-
-static void print_head(const struct printer *printer)
-{
-    const struct report *report = printer->report;
-    const struct model_run *run = &printer->model->run;
-    if (model_is_range(printer->model))
-        page_line(printer->page, 0, TONE_PLAIN,
+    const struct model_run *run = &model->run;
+    if (model_is_range(model))
+        page_line(page, 0, TONE_PLAIN,
                   "Only from %.2f s to %.2f s. The heap, mappings, open descriptors and the "
                   "threads' times cannot be narrowed to that, and are left out.",
                   (double)run->skipped_ns / SECOND,
                   (double)(run->skipped_ns + (run->end_ns - run->start_ns)) / SECOND);
-    else if (printer->model->narrowed)
-        page_line(printer->page, 0, TONE_PLAIN, "Only the captures tagged '%s':",
-                  model_string(printer->model, printer->model->narrowed->tag));
-    VEC_EACH (finding, &report->findings.list)
-        print_finding(printer, finding);
-    if (!report->findings.list.count)
-        page_line(printer->page, 0, TONE_STRONG, "No findings.");
+    else if (model->narrowed)
+        page_line(page, 0, TONE_PLAIN,
+                  "Only the captures tagged '%s':", model_string(model, model->narrowed->tag));
+}
+
+/* Returns how many it printed. */
+static size_t print_first_findings(const struct report *report, const struct page *page)
+{
+    size_t count = report->findings.list.count;
+    size_t shown = report->options.top && count > FIRST_FINDINGS + 1 ? FIRST_FINDINGS : count;
+    for (size_t i = 0; i < shown; i++)
+        finding_print(report, page, &report->findings.list.items[i]);
+    if (!count)
+        page_line(page, 0, TONE_STRONG, "No findings.");
+    else if (shown < count)
+        page_line(page, 0, TONE_STRONG, "%s more findings follow below.", COUNT(count - shown));
+    return shown;
+}
+
+static void print_later_findings(const struct report *report, const struct page *page, size_t first)
+{
+    if (first == report->findings.list.count)
+        return;
+    fputc('\n', page->out);
+    page_line(page, 0, TONE_STRONG, "More findings");
+    for (size_t i = first; i < report->findings.list.count; i++)
+        finding_print(report, page, &report->findings.list.items[i]);
+}
+
+static void print_totals(const struct printer *printer)
+{
+    const struct report *report = printer->report;
     fputc('\n', printer->page->out);
     print_and_free(printer, budget_line(&report->budget));
     if (!model_is_range(printer->model))
@@ -93,213 +77,36 @@ static void print_head(const struct printer *printer)
                   BYTES(suppressed));
 }
 
-static stack_id shown_stack(const struct printer *printer, stack_id stack)
+static void print_section(struct printer *printer, const struct section *section)
 {
-    return printer->report->options.stacks ? stack : 0;
+    if (section->measure)
+        ranking_print(printer, section->measure);
+    else
+        section->print(printer);
 }
 
-/* With its tab, or empty if there is no such amount. */
-static char *cell_of(const struct site *site, const struct amount *amount)
+static void print_tables(struct printer *printer, size_t shown_findings)
 {
-    if (!amount->key)
-        return xstrdup("");
-    bool estimated = site->sums.estimated;
-    uint64_t value =
-        rounded_if(estimated && amount->unit == UNIT_COUNT, amount_of(&site->sums, amount));
-    return concat(estimated ? "~" : "", phrase_in(amount->unit, value).text, "\t", NULL);
-}
-
-static char *describe_site(const struct model *model, enum source source, const struct site *site)
-{
-    struct place place = frame_place(model, site->frame, site->via);
-    const char *call = model_string(model, site->call), *object = model_string(model, site->object);
-    if (source == SOURCE_LOCKS)
-        return concat(object, " held by ", place.text, NULL);
-    if (source == SOURCE_MAPPINGS)
-        return concat(place.text, *object ? ": " : "", object, NULL);
-    return concat(call, *call ? " in " : "", place.text, NULL);
-}
-
-static void print_ranking(struct printer *printer, const struct measure *measure)
-{
-    struct sites *sites = &printer->report->sites[measure->source];
-    size_t count = sites_rank(sites, &measure->weight, printer->report->options.top);
-    table_add(&printer->table, "%s", measure->ranking.columns);
-    for (size_t i = 0; i < count; i++) {
-        const struct site *site = &sites->list.items[i];
-        char *cells[] = {cell_of(site, &measure->weight), cell_of(site, &measure->ranking.between),
-                         cell_of(site, &measure->count),
-                         describe_site(printer->model, measure->source, site)};
-        table_add(&printer->table, "%s%s%s%s", cells[0], cells[1], cells[2], cells[3])->stack =
-            shown_stack(printer, site->stack);
-        for (size_t cell = 0; cell < ARRAY_SIZE(cells); cell++)
-            free(cells[cell]);
+    const struct report *report = printer->report;
+    const struct page *page = printer->page;
+    struct outline outline = outline_of(printer);
+    programs_print(report, page);
+    time_print(report, page);
+    for (size_t i = 0; i < outline.leading; i++)
+        print_section(printer, &outline.sections.items[i]);
+    print_later_findings(report, page, shown_findings);
+    blocked_print(printer);
+    ranks_print(report, page);
+    zones_print(report, page);
+    captures_print(report, page);
+    for (size_t i = outline.leading; i < outline.sections.count; i++)
+        print_section(printer, &outline.sections.items[i]);
+    processes_print(printer);
+    if (outline.has_trivial) {
+        fputc('\n', page->out);
+        page_line(page, 0, TONE_FAINT, "Tables of trivial amounts are left out; --all shows them.");
     }
-    const char *title =
-        printer->overview.heaps_seen > 1 ? measure->ranking.title_for_several : NULL;
-    table_print(&printer->table, printer->page, title ? title : measure->ranking.title);
-}
-
-/* Each row takes in two of the model's classes. */
-static void print_sizes(struct printer *printer)
-{
-    const struct model_heap *heap = &printer->overview.all.heap;
-    enum {
-        SMALLEST_CLASS = 4,
-        LARGEST_SAMPLED_CLASS = 12,
-        ROWS = (SIZE_CLASSES - SMALLEST_CLASS) / 2 + 1
-    };
-    uint64_t counts[ROWS] = {0}, most = 0;
-    for (int i = 0; i < SIZE_CLASSES; i++)
-        counts[i <= SMALLEST_CLASS ? 0 : (i - SMALLEST_CLASS + 1) / 2] += heap->size_classes[i];
-    for (int row = 0; row < ROWS; row++)
-        raise_to(&most, counts[row]);
-    table_add(&printer->table, "up to\tblocks\tshare");
-    for (int row = 0; row < ROWS; row++) {
-        if (!counts[row])
-            continue;
-        bool estimated = heap->estimated && SMALLEST_CLASS + 2 * row <= LARGEST_SAMPLED_CLASS;
-        char bar[BAR_COLUMNS + 1] = ".";
-        memset(bar, '#', (size_t)((double)counts[row] / (double)most * BAR_COLUMNS));
-        table_add(&printer->table, "%s\t%s%s\t%s",
-                  row + 1 < ROWS ? BYTES(1ull << (SMALLEST_CLASS + 2 * row)) : "any",
-                  estimated ? "~" : "", COUNT(rounded_if(estimated, counts[row])), bar);
-    }
-    table_print(&printer->table, printer->page, "Allocations by size");
-}
-
-static int compare_resident(const void *left, const void *right)
-{
-    const struct model_process *a = left, *b = right;
-    int order = COMPARE(b->scan.rss_bytes, a->scan.rss_bytes);
-    return order ? order : COMPARE(a->start_ns, b->start_ns);
-}
-
-static void print_resident(struct printer *printer)
-{
-    VEC(struct model_process) order = {0};
-    for (process_id id = 1; id < printer->model->processes.count; id++)
-        if (report_lists(printer->report, id) && printer->model->processes.items[id].scan.rss_bytes)
-            VEC_PUSH(&order, printer->model->processes.items[id]);
-    VEC_SORT(&order, compare_resident);
-    table_add(&printer->table, "RSS\tlive heap\tfree heap\tmapped\tother\tprocess");
-    for (size_t i = 0; i < order.count && i < printer->report->options.top; i++) {
-        const struct model_process *process = &order.items[i];
-        const struct model_scan *scan = &process->scan;
-        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s, pid %d", BYTES(scan->rss_bytes),
-                  BYTES(scan->rss_live_bytes), BYTES(scan->rss_free_bytes),
-                  BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)),
-                  model_string(printer->model, process->name), process->pid);
-    }
-    table_print(&printer->table, printer->page,
-                "Resident memory at the scan (malloc holds the free heap)");
-    VEC_FREE(&order);
-}
-
-static void print_files(struct printer *printer)
-{
-    struct rollup *rollup = &printer->report->rollup;
-    VEC_SORT(&rollup->files, rollup_compare_times);
-    table_add(&printer->table, "time\tcalls\topens\tsyncs\tread\twritten\tpath");
-    for (size_t i = 0; i < rollup->files.count && i < printer->report->options.top; i++) {
-        const struct object_rollup *file = &rollup->files.items[i];
-        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", DURATION(file->sums.time_ns),
-                  COUNT(file->sums.calls), COUNT(file->sums.opens), COUNT(file->sums.syncs),
-                  BYTES(file->sums.read_bytes), BYTES(file->sums.written_bytes),
-                  model_string(printer->model, file->name));
-    }
-    table_print(&printer->table, printer->page, "Files, pipes and sockets");
-}
-
-static void print_locks(struct printer *printer)
-{
-    const struct rollup *rollup = &printer->report->rollup;
-    table_add(&printer->table, "waited\twaits\tlongest\tlock");
-    for (size_t i = 0; i < rollup->locks.count && i < printer->report->options.top; i++) {
-        const struct object_rollup *lock = &rollup->locks.items[i];
-        table_add(&printer->table, "%s\t%s\t%s\t%s", DURATION(lock->sums.time_ns),
-                  COUNT(lock->sums.calls), DURATION(lock->sums.max_ns),
-                  model_string(printer->model, lock->name));
-    }
-    table_print(&printer->table, printer->page, "Locks");
-}
-
-/* Lock waits come first: idle threads are always blocked. */
-static void print_blocked(struct printer *printer)
-{
-    const struct model *model = printer->model;
-    size_t rows = 0, limit = 4 * printer->report->options.top;
-    table_add(&printer->table, "for\tthread\tcall");
-    for (int locks = 1; locks >= 0; locks--)
-        VEC_EACH (call, &model->blocked) {
-            const struct model_thread *thread = &model->threads.items[call->thread];
-            bool repeats = call > model->blocked.items && call[-1].thread == call->thread;
-            bool idle_at_exit = !locks && model->processes.items[thread->process].end == END_EXIT;
-            if ((call->category == CATEGORY_LOCK) != locks || repeats || idle_at_exit ||
-                rows++ >= limit)
-                continue;
-            uint64_t end_ns = model->processes.items[thread->process].end_ns;
-            char holder[48] = "";
-            if (call->holder)
-                snprintf(holder, sizeof holder, ", waiting for %d",
-                         model->threads.items[call->holder].tid);
-            table_add(&printer->table, "%s\t%d\t%s(%s) in %s%s",
-                      DURATION(time_between(call->start_ns, end_ns)), thread->tid,
-                      model_string(model, call->name), model_string(model, call->object),
-                      PLACE(model, model->stacks.items[call->stack].caller, 0), holder)
-                ->stack = shown_stack(printer, call->stack);
-        }
-    if (rows > limit)
-        table_add(&printer->table, "\t\tand %s more", COUNT(rows - limit));
-    table_print(&printer->table, printer->page, "Blocked at the end");
-}
-
-static bool died(const struct model_process *process)
-{
-    return process->end == END_SIGNAL || process->end == END_ABRUPT;
-}
-
-static int compare_processes(const void *left, const void *right)
-{
-    const struct model_process *a = left, *b = right;
-    int order = COMPARE(died(b), died(a));
-    order = order ? order : COMPARE(b->peak_rss_bytes, a->peak_rss_bytes);
-    return order ? order : COMPARE(a->start_ns, b->start_ns);
-}
-
-static void add_process(struct printer *printer, const struct model_process *process)
-{
-    char *ending = process_ending(process);
-    bool plain_end = process->end == END_EXIT && !process->end_code;
-    const struct model_heap *heap = &process->heap;
-    bool seen = process->traced && (heap->allocations || !heap->unseen);
-    table_add(&printer->table, "%d\t%s\t%s\t%s%s\t%s\t%s%s%s%s", process->pid,
-              DURATION(time_between(process->start_ns, process->end_ns)),
-              process->cpu_ns ? DURATION(process->cpu_ns) : "?", heap->estimated ? "~" : "",
-              seen ? BYTES(heap->peak_bytes) : "?",
-              process->peak_rss_bytes ? BYTES(process->peak_rss_bytes) : "?", plain_end ? "" : "[",
-              plain_end ? "" : ending, plain_end ? "" : "] ",
-              model_string(printer->model,
-                           process->command_line ? process->command_line : process->name));
-    free(ending);
-}
-
-static void print_processes(struct printer *printer)
-{
-    const struct report_options *options = &printer->report->options;
-    VEC(struct model_process) order = {0};
-    for (process_id id = 1; id < printer->model->processes.count; id++)
-        if (report_lists(printer->report, id))
-            VEC_PUSH(&order, printer->model->processes.items[id]);
-    VEC_SORT(&order, compare_processes);
-    table_add(&printer->table, "pid\ttime\tCPU\theap\tRSS\tcommand");
-    for (size_t i = 0; i < order.count && i < options->top; i++)
-        add_process(printer, &order.items[i]);
-    size_t more = printer->overview.all.members.count - (printer->table.rows.count - 1);
-    if (more)
-        table_add(&printer->table, "\t\t\t\t\tand %s more", COUNT(more));
-    table_print(&printer->table, printer->page, "Processes, with their peaks");
-    VEC_FREE(&order);
+    VEC_FREE(&outline.sections);
 }
 
 void report_print_text(struct report *report, const struct page *page)
@@ -309,26 +116,9 @@ void report_print_text(struct report *report, const struct page *page)
                               page,
                               overview_of(report->model, report->options.pid),
                               {.model = report->model}};
-    print_head(&printer);
-    if (!report->options.top)
-        return;
-    print_blocked(&printer);
-    programs_print(report, page);
-    time_print(report, page);
-    ranks_print(report, page);
-    zones_print(report, page);
-    captures_print(report, page);
-    void (*const before[SOURCES])(struct printer *) = {[SOURCE_SCAN] = print_resident,
-                                                       [SOURCE_MAPPINGS] = print_sizes,
-                                                       [SOURCE_IO] = print_files,
-                                                       [SOURCE_LOCKS] = print_locks};
-    for (enum source source = 0; source < SOURCES; source++) {
-        if (before[source])
-            before[source](&printer);
-        for (int leads = 1; leads >= 0; leads--)
-            MEASURES_EACH (measure, ranking)
-                if (measure->source == source && measure->ranking.leads == leads)
-                    print_ranking(&printer, measure);
-    }
-    print_processes(&printer);
+    print_scope(report->model, page);
+    size_t shown_findings = print_first_findings(report, page);
+    print_totals(&printer);
+    if (report->options.top)
+        print_tables(&printer, shown_findings);
 }

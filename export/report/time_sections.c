@@ -7,13 +7,13 @@
 
 enum { MIN_PART_PERCENT = 1 };
 
-static void print_parts(const struct report *report, const struct page *page)
+void time_print(const struct report *report, const struct page *page)
 {
     const struct budget *budget = &report->budget;
     struct table table = {.model = report->model};
     uint64_t rest_ns = budget->whole_ns;
     table_add(&table, "share\ttime\twhere");
-    for (size_t i = 0; i < budget->parts.count && i < 2 * report->options.top; i++) {
+    for (size_t i = 0; i < budget->parts.count && i < report->options.top; i++) {
         const struct part *part = &budget->parts.items[i];
         if (budget_percent(budget, part->ns) < MIN_PART_PERCENT)
             break;
@@ -25,7 +25,7 @@ static void print_parts(const struct report *report, const struct page *page)
         free(what);
     }
     if (budget_percent(budget, rest_ns) >= MIN_PART_PERCENT)
-        table_add(&table, "%.0f%%\t%s\tin other calls", budget_percent(budget, rest_ns),
+        table_add(&table, "%.0f%%\t%s\tin smaller parts", budget_percent(budget, rest_ns),
                   DURATION(rest_ns));
     table_print(&table, page,
                 budget->threads > 1 ? "Where the busy threads' time went" : "Where the time went");
@@ -48,7 +48,7 @@ static void add_time_row(struct table *table, const struct model_time *time, cha
     free(what);
 }
 
-static void print_threads(const struct report *report, const struct page *page)
+void thread_times_print(const struct report *report, const struct page *page)
 {
     const struct model *model = report->model;
     VEC(struct model_thread) order = {0};
@@ -71,12 +71,6 @@ static void print_threads(const struct report *report, const struct page *page)
                      concat(COUNT(order.count - report->options.top), " more", NULL));
     table_print(&table, page, "Time by thread (I/O, locks, waits and other are time asleep)");
     VEC_FREE(&order);
-}
-
-void time_print(const struct report *report, const struct page *page)
-{
-    print_parts(report, page);
-    print_threads(report, page);
 }
 
 static void put_time_members(struct json *json, const struct model_time *time)

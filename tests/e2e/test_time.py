@@ -135,7 +135,7 @@ def hottest_by_perf(lab, name):
     rows = re.findall(r"^ +[\d.]+% +(\d+) +(\S+) +\[\.\] (.*?) *$", text, re.M)
     counts = collections.Counter()
     for count, module, function in rows:
-        counts[module if function.startswith("0x") else function] += int(count)
+        counts[module.split(".so")[0] if function.startswith("0x") else function] += int(count)
     return shares(counts)
 
 
@@ -146,7 +146,7 @@ def hottest_by_samples(lab, name):
                      lab.trace]).stdout
     for stack, ns in (line.rsplit(" ", 1) for line in text.splitlines()):
         if stack.startswith(name + ";"):
-            counts[stack.rsplit(";", 1)[1].split("+0x")[0]] += int(ns)
+            counts[stack.rsplit(";", 1)[1].split("+0x")[0].split(".so")[0]] += int(ns)
     return shares(counts)
 
 
