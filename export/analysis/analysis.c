@@ -72,6 +72,14 @@ double severity_between(double amount, double slight, double grave)
     return part <= 1 ? fmax(0.3 + 0.6 * part, 0.01) : 0.99 - 0.09 / part;
 }
 
+/* Even all of a run that is over in an instant is no grave matter. */
+double severity_of_time(double share, double ns)
+{
+    enum { SLIGHT_PER_MILLE = 50, SLIGHT_NS = 5 * MS, GRAVE_SECONDS = 300 };
+    return fmin(severity_between(1000 * share, SLIGHT_PER_MILLE, 1000),
+                severity_between(ns, SLIGHT_NS, (double)GRAVE_SECONDS * SECOND));
+}
+
 double subject_progress(const struct subject *subject, uint64_t time_ns)
 {
     uint64_t start_ns = subject->process->start_ns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/analysis/blame.h"
+#include "export/analysis/cost.h"
 #include "export/analysis/findings.h"
 #include "export/analysis/paths.h"
 #include "export/base/numbers.h"
@@ -16,6 +17,7 @@ struct analysis {
     struct program program;
     double sample_bytes; /* what one sampled block stands for */
     struct path_uses paths;
+    struct costs costs;
 };
 
 /* One process, with its rows of the model. */
@@ -70,6 +72,9 @@ static inline double analysis_heap_noise(const struct analysis *analysis,
 
 /* 0.3 for an amount that is barely worth a mention, up to 0.9 for one that is grave. */
 double severity_between(double amount, double slight, double grave);
+
+/* Of a fault that costs this share of the run, which is this long. */
+double severity_of_time(double share, double ns);
 
 /* How far through the subject's active life a time is, from 0 to 1. */
 double subject_progress(const struct subject *subject, uint64_t time_ns);

@@ -192,6 +192,7 @@ void findings_build(const struct model *model, const struct suppressions *suppre
                                 .sample_bytes = (double)model->run.sample_interval_bytes};
     program_init(&analysis.program, model);
     path_uses_count(&analysis.paths, model);
+    costs_count(&analysis.costs, model);
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
         if (finding_specs[kind].rule->examine_run)
             finding_specs[kind].rule->examine_run(&analysis);
@@ -201,6 +202,7 @@ void findings_build(const struct model *model, const struct suppressions *suppre
     merge_processes(model, findings);
     program_free(&analysis.program);
     path_uses_free(&analysis.paths);
+    costs_free(&analysis.costs);
 }
 
 void findings_free(struct findings *findings)

@@ -23,6 +23,8 @@ void path_uses_count(struct path_uses *uses, const struct model *model)
             use->syncs += done;
         } else if (total->traits & TRAIT_REMOVES) {
             use->removals += done;
+        } else if (total->traits & TRAIT_ACCEPTS) {
+            use->accepts += done;
         }
     }
 }

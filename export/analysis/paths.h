@@ -5,7 +5,7 @@
 
 /* Calls that succeeded. */
 struct path_use {
-    uint64_t opens, reads, writes, syncs, maps, removals;
+    uint64_t opens, reads, writes, syncs, maps, removals, accepts;
 };
 
 struct path_uses {
@@ -32,4 +32,15 @@ static inline bool path_is_stream(const char *path)
 static inline bool path_starts_with(const char *path, const char *start)
 {
     return strncmp(path, start, strlen(start)) == 0;
+}
+
+static inline bool path_is_terminal(const char *path)
+{
+    return path_starts_with(path, "/dev/pts/") || path_starts_with(path, "/dev/tty");
+}
+
+/* Whether somebody at its other end sets the pace. */
+static inline bool path_has_peer(const char *path)
+{
+    return path_is_stream(path) || path_is_terminal(path);
 }

@@ -1,5 +1,7 @@
 #include "export/analysis/service.h"
 
+#include <signal.h>
+
 enum {
     MIN_IDLE_CALLS = 8,
     /* An event loop polls more than once for a read, and a shell asks until no child is left. */
@@ -8,6 +10,7 @@ enum {
 };
 
 static const double MIN_IDLING_TIME = 0.4; /* of its life, from the first such call to the last */
+static const double MAX_JOB_WAITING_SHARE = 0.25; /* of the time of the threads that do the work */
 
 bool subject_works_in_rounds(const struct subject *subject)
 {
@@ -39,10 +42,26 @@ static bool is_between_threads(const struct model *model, const struct model_cal
            strcmp(model_string(model, wait->name), "futex") == 0;
 }
 
+static bool goes_back_to_wait(const struct model *model, const struct model_call_total *total)
+{
+    return total->category == CATEGORY_WAIT && total->count > 1 &&
+           !is_between_threads(model, total);
+}
+
+/* A thread that shows progress or keeps watch sleeps beside others that work without a pause. */
+static bool is_beside_the_work(const struct analysis *analysis, const struct subject *subject,
+                               const struct model_call_total *wait)
+{
+    const struct model_time *busy = &subject->process->busy_time;
+    return !cost_falls_on_busy_threads(&analysis->costs, wait) &&
+           (double)busy->wait_ns < MAX_JOB_WAITING_SHARE * (double)time_whole_ns(busy);
+}
+
 /* A job waits too: for its own threads, for its children, and for the pipe that its input comes
  * through. */
-static bool keeps_waiting(const struct model *model, const struct subject *subject)
+static bool keeps_waiting(const struct analysis *analysis, const struct subject *subject)
 {
+    const struct model *model = analysis->model;
     struct model_call_total requests = {.first_ns = UINT64_MAX}, waits = requests;
     uint64_t pipe_reads = 0;
     VEC_EACH (row, &subject->totals) {
@@ -55,8 +74,7 @@ static bool keeps_waiting(const struct model *model, const struct subject *subje
             pipe_reads += total->count;
         else if (total->traits & TRAIT_ACCEPTS || (reads && *path && path_is_stream(path)))
             row_add(call_total_fields, &requests, total);
-        else if (total->category == CATEGORY_WAIT && total->count > 1 && /* it came back to it */
-                 !is_between_threads(model, total))
+        else if (goes_back_to_wait(model, total) && !is_beside_the_work(analysis, subject, total))
             row_add(call_total_fields, &waits, total);
     }
     return recur(subject, &requests, 0) ||
@@ -68,9 +86,33 @@ static bool keeps_waiting(const struct model *model, const struct subject *subje
 bool subject_is_service(const struct analysis *analysis, const struct subject *subject)
 {
     const struct model_process *process = subject->process;
-    if (process->end == END_EXIT || process->end == END_EXEC)
-        return keeps_waiting(analysis->model, subject);
+    /* A job whose reader has had enough ends by SIGPIPE. */
+    if (process->end == END_EXIT || process->end == END_EXEC ||
+        (process->end == END_SIGNAL && process->end_code == SIGPIPE))
+        return keeps_waiting(analysis, subject);
     /* One that only loaded its data, and has been idle since, has served nobody yet. */
     return subject->active_end_ns == process->end_ns || subject->waits >= MIN_IDLE_CALLS ||
-           subject_works_in_rounds(subject) || keeps_waiting(analysis->model, subject);
+           subject_works_in_rounds(subject) || keeps_waiting(analysis, subject);
+}
+
+string_id thread_entry_of(const struct program *program, stack_id stack)
+{
+    frame_id frame = 0;
+    for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
+         depth = program_next_own(program, stack, depth)) {
+        frame = stack_frame(program->model, stack, depth);
+        if (program_is_main(program, frame))
+            break;
+    }
+    return frame_function(program->model, frame);
+}
+
+struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject)
+{
+    struct map entries = {0};
+    VEC_EACH (total, &subject->totals)
+        if (goes_back_to_wait(analysis->model, *total) && recur(subject, *total, 0) &&
+            is_beside_the_work(analysis, subject, *total))
+            *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
+    return entries;
 }

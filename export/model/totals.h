@@ -133,6 +133,7 @@ struct model_call_total {
     uint64_t first_ns, last_ns;
     uint64_t live;      /* descriptors still open, or bytes still mapped */
     uint64_t live_peak; /* of a sum of rows, only an upper bound */
+    uint64_t scattered; /* reads or writes that were not near where the one before had ended */
 };
 
 #define ROW struct model_call_total
@@ -141,7 +142,7 @@ static const struct field call_total_fields[] = {
     KEY(holder_stack, IS_STACK), KEY(holder_context, IS_STACK), CATEGORY_KEY,
     KEY(action, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER), ANY(traits),
     MOST(threads), SUM(count), SUM(errors), SUM(bytes), SUM(total_ns), MOST(max_ns),
-    EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), {0}};
+    EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), SUM(scattered), {0}};
 #undef ROW
 
 /* ---- Time ---- */

@@ -32,7 +32,8 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
     uint8_t action = row->action;
     if (!call || action >= ACTION_COUNT || call->category == CATEGORY_THREAD)
         return;
-    int64_t live = row->live;
+    bool transfers = action == ACTION_READ || action == ACTION_WRITE;
+    int64_t live = transfers ? 0 : row->live;
     merge_total(sums,
                 (struct model_call_total){
                     .process = sums->process,
@@ -55,7 +56,8 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
                     .first_ns = reader_time(reader, row->first),
                     .last_ns = reader_time(reader, row->last),
                     .live = live > 0 ? live : 0,
-                    .live_peak = least(row->live_peak, LARGEST_SANE),
+                    .live_peak = transfers ? 0 : least(row->live_peak, LARGEST_SANE),
+                    .scattered = transfers ? least(row->scattered, row->count) : 0,
                 },
                 slot_number);
 }

@@ -97,11 +97,19 @@ struct call_row {
     ref holder_stack, holder_context;
     uint16_t call;
     uint8_t action, object_kind;
-    _Atomic ref holding;  /* once it has made a descriptor or a mapping */
-    _Atomic int64_t live; /* any thread may close or unmap */
-    uint64_t live_peak;   /* by how much its calls have raised the peak of `holding` */
-    uint64_t threads;     /* if it is shared, a bit for each; some share one */
-    uint64_t off_ns;      /* of the calls that are known to have slept; see times.h */
+    _Atomic ref holding; /* once it has made a descriptor or a mapping */
+    union {
+        struct {
+            _Atomic int64_t live; /* any thread may close or unmap */
+            uint64_t live_peak;   /* by how much its calls have raised the peak of `holding` */
+        };
+        struct {                         /* of reads and writes, which hold nothing */
+            _Atomic uint64_t end_offset; /* of the latest that was given an offset, or sought one */
+            uint64_t scattered;          /* those that were not near the one before */
+        };
+    };
+    uint64_t threads; /* if it is shared, a bit for each; some share one */
+    uint64_t off_ns;  /* of the calls that are known to have slept; see times.h */
 };
 
 /* All the mapped bytes, or all the descriptors, that one stack of a process has made. */

@@ -53,6 +53,7 @@ static off_t stream_seek(FILE *stream, off_t by, int from)
     int fd = stream->_fileno;
     BY_FD("lseek", OTHER);
     off_t at = real_seek(stream, by, from);
+    io_note_offset(&io, at);
     io_end(&io, ONLY_MINUS_ONE(at));
     return at;
 }

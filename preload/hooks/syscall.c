@@ -126,6 +126,10 @@ static long file_call(struct file_call *call, const long *a, const struct unwind
     struct io_call io;
     begin_file_call(&io, call, a, origin);
     long result = real_syscall(a);
+    if (call == &file_calls[SYS_lseek])
+        io_note_offset(&io, result);
+    else if (call == &file_calls[SYS_pread64] || call == &file_calls[SYS_pwrite64])
+        io_note_offset(&io, a[3]);
     if (call->type.action == ACTION_OPEN || call->type.action == ACTION_CREATE)
         io_end_open(&io, (int)result);
     else if (call->shape == SHAPE_BUFFER)

@@ -6,32 +6,40 @@
 #include "preload/hooks/io_shapes.h"
 
 #define BUFFER(qualifier) int fd, qualifier void *data, size_t bytes
+#define TRANSFER_AT(name, label, action, ...)              \
+    WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, action), \
+         (io_note_offset(&io, at), io_end_transfer(&io, result, data, bytes)))
 
 TRANSFER(read, "read", READ, (BUFFER()), (fd, data, bytes))
 TRANSFER(__read_chk, "read", READ, (BUFFER(), size_t room), (fd, data, bytes, room))
-TRANSFER(pread, "pread", READ, (BUFFER(), off_t at), (fd, data, bytes, at))
-TRANSFER(pread64, "pread", READ, (BUFFER(), off_t at), (fd, data, bytes, at))
-TRANSFER(__pread_chk, "pread", READ, (BUFFER(), off_t at, size_t room), (fd, data, bytes, at, room))
-TRANSFER(__pread64_chk, "pread", READ, (BUFFER(), off_t at, size_t room),
-         (fd, data, bytes, at, room))
+TRANSFER_AT(pread, "pread", READ, (BUFFER(), off_t at), (fd, data, bytes, at))
+TRANSFER_AT(pread64, "pread", READ, (BUFFER(), off_t at), (fd, data, bytes, at))
+TRANSFER_AT(__pread_chk, "pread", READ, (BUFFER(), off_t at, size_t room),
+            (fd, data, bytes, at, room))
+TRANSFER_AT(__pread64_chk, "pread", READ, (BUFFER(), off_t at, size_t room),
+            (fd, data, bytes, at, room))
 TRANSFER(write, "write", WRITE, (BUFFER(const)), (fd, data, bytes))
-TRANSFER(pwrite, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
-TRANSFER(pwrite64, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
+TRANSFER_AT(pwrite, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
+TRANSFER_AT(pwrite64, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
 
 #define PARTS int fd, const struct iovec *parts, int count
 #define VECTOR(name, label, action, ...) \
     WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, action), io_end_vector(&io, result, parts, count))
+#define VECTOR_AT(name, label, action, ...)                \
+    WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, action), \
+         (io_note_offset(&io, at), io_end_vector(&io, result, parts, count)))
 
 VECTOR(readv, "readv", READ, (PARTS), (fd, parts, count))
-VECTOR(preadv, "preadv", READ, (PARTS, off_t at), (fd, parts, count, at))
-VECTOR(preadv64, "preadv", READ, (PARTS, off_t at), (fd, parts, count, at))
-VECTOR(preadv2, "preadv2", READ, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
-VECTOR(preadv64v2, "preadv2", READ, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
+VECTOR_AT(preadv, "preadv", READ, (PARTS, off_t at), (fd, parts, count, at))
+VECTOR_AT(preadv64, "preadv", READ, (PARTS, off_t at), (fd, parts, count, at))
+VECTOR_AT(preadv2, "preadv2", READ, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
+VECTOR_AT(preadv64v2, "preadv2", READ, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
 VECTOR(writev, "writev", WRITE, (PARTS), (fd, parts, count))
-VECTOR(pwritev, "pwritev", WRITE, (PARTS, off_t at), (fd, parts, count, at))
-VECTOR(pwritev64, "pwritev", WRITE, (PARTS, off_t at), (fd, parts, count, at))
-VECTOR(pwritev2, "pwritev2", WRITE, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
-VECTOR(pwritev64v2, "pwritev2", WRITE, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
+VECTOR_AT(pwritev, "pwritev", WRITE, (PARTS, off_t at), (fd, parts, count, at))
+VECTOR_AT(pwritev64, "pwritev", WRITE, (PARTS, off_t at), (fd, parts, count, at))
+VECTOR_AT(pwritev2, "pwritev2", WRITE, (PARTS, off_t at, int flags), (fd, parts, count, at, flags))
+VECTOR_AT(pwritev64v2, "pwritev2", WRITE, (PARTS, off_t at, int flags),
+          (fd, parts, count, at, flags))
 
 #define COPY(name, label, ...)                          \
     WRAP(ssize_t, name, __VA_ARGS__, struct io_call io; \
@@ -49,7 +57,7 @@ WRAP(ssize_t, tee, (int from, int fd, size_t bytes, unsigned flags), (from, fd, 
 
 #define SEEK(name)                                                                         \
     WRAP(off_t, name, (int fd, off_t by, int from), (fd, by, from), BY_FD("lseek", OTHER), \
-         io_end(&io, ONLY_MINUS_ONE(result)))
+         (io_note_offset(&io, result), io_end(&io, ONLY_MINUS_ONE(result))))
 
 SEEK(lseek)
 SEEK(lseek64)

@@ -192,6 +192,33 @@ static NOINLINE void show_with_data(struct io_call *io, const struct iovec *part
     ring_add_with_data(&thread->ring, &io->call.event, thread->scratch.path, kept);
 }
 
+static ALWAYS_INLINE struct seek *seek_of(struct thread *thread, int fd)
+{
+    return &thread->seeks[(unsigned)fd % (sizeof thread->seeks / sizeof *thread->seeks)];
+}
+
+void io_note_offset(const struct io_call *io, int64_t offset)
+{
+    struct thread *thread = io->call.thread;
+    if (thread == current && offset >= 0)
+        *seek_of(thread, io->call.event.fd) =
+            (struct seek){offset, (uint32_t)io->call.event.fd + 1};
+}
+
+/* A buffer serves what lies a little ahead or behind, but not the same bytes again. */
+static NOINLINE void note_distance(struct seek *seek, ref where, uint64_t bytes)
+{
+    enum { NEAR_BYTES = 4096 };
+    seek->fd_plus_one = 0;
+    if (!where || !bytes)
+        return;
+    struct call_row *row = recording_at(where);
+    uint64_t start = seek->offset, before = LOAD(&row->end_offset);
+    STORE(&row->end_offset, start + bytes);
+    if (start + bytes == before || (start > before ? start - before : before - start) >= NEAR_BYTES)
+        row_add(row->head.sharing != ROW_OF_THREAD, &row->scattered, 1);
+}
+
 static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const struct iovec *parts,
                                        size_t part_count)
 {
@@ -199,7 +226,10 @@ static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const 
     if (UNLIKELY(!thread))
         return;
     io->call.event.bytes = moved > 0 ? moved : 0;
-    count(io, io->call.event.path, io->call.action, io->call.event.bytes);
+    ref row = count(io, io->call.event.path, io->call.action, io->call.event.bytes);
+    struct seek *seek = seek_of(thread, io->call.event.fd);
+    if (UNLIKELY(seek->fd_plus_one == (uint32_t)io->call.event.fd + 1))
+        note_distance(seek, row, io->call.event.bytes);
     if (UNLIKELY(image.capture_bytes) && moved > 0 && call_is_long(&io->call))
         show_with_data(io, parts, part_count);
     else

@@ -32,6 +32,9 @@ void io_begin_close_range(struct io_call *io, struct call_type *type, unsigned f
 void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int to_fd,
                    const struct unwind_origin *origin);
 
+/* Before the end of a seek, or of a transfer that was given its offset. A negative one is none. */
+void io_note_offset(const struct io_call *io, int64_t offset);
+
 void io_end(struct io_call *io, long result);
 /* For calls that return an errno, or 0. */
 void io_end_with_error(struct io_call *io, int error);

@@ -76,6 +76,10 @@ struct thread {
     struct budget budget;
     struct sampler sampler;
     struct loop loop;
+    struct seek {
+        uint64_t offset;
+        uint32_t fd_plus_one;
+    } seeks[4]; /* by descriptor: where its next read or write starts, if it was moved there */
     union {
         char path[RECORDING_PATH_BYTES];
         uint64_t frames[MAX_STACK_DEPTH];

@@ -117,7 +117,8 @@ static void add_totals(struct model *model)
 #define IO(kind) .category = CATEGORY_IO, .action = kind
     CALL("open", "/in", SERVER, LOAD, IO(ACTION_OPEN), .count = 3, .errors = 1, .live = 1,
          .live_peak = 2);
-    CALL("read", "/in", SERVER, LOAD, IO(ACTION_READ), .count = 4, .bytes = 400, .total_ns = 40);
+    CALL("read", "/in", SERVER, LOAD, IO(ACTION_READ), .count = 4, .bytes = 400, .total_ns = 40,
+         .scattered = 3);
     CALL("sendfile", "/in", HELPER, STORE, IO(ACTION_READ), .count = 1, .bytes = 50);
     CALL("sendfile", "/out", HELPER, STORE, IO(ACTION_WRITE), .count = 1, .bytes = 50);
     CALL("mmap", "/in", SERVER, LOAD, .category = CATEGORY_MMAP, .action = ACTION_MAP, .count = 1,

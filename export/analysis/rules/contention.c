@@ -3,6 +3,7 @@
 
 #include "export/analysis/analysis.h"
 #include "export/analysis/holders.h"
+#include "export/analysis/rules/paced.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -18,13 +19,17 @@ enum {
 };
 
 /* Of a waiter's time. */
-static const double MIN_SHARE_IF_HOLDER_BLOCKS = 0.02, MIN_SHARE = 0.1, MIN_SHARE_IF_SHORT = 0.3;
+static const double MIN_SHARE_IF_HOLDER_BLOCKS = 0.04, MIN_SHARE = 0.1, MIN_SHARE_IF_SHORT = 0.3;
+static const double MIN_SHARE_OF_RUN = 0.02;
 static const double MAX_WAITS_PER_THREAD_IN_A_STALL = 1.5;
 static const double MIN_KNOWN_HOLDER_SHARE = 0.25; /* of the waits for unseen holders */
 
 struct lock_waits {
     struct model_call_total sums;
     uint32_t locks;
+    /* What they would have cost with a core for each thread, and that as a share of a waiter's
+     * time. */
+    double cost_ns, share;
 };
 
 static struct lock_waits sum_waits(const struct blame *holders)
@@ -40,11 +45,23 @@ static struct lock_waits sum_waits(const struct blame *holders)
     return waits;
 }
 
-static double share_of_time(const struct subject *subject, const struct lock_waits *waits)
+/* A holder that computes keeps the lock for longer when it has to wait for a core. That part of
+ * the waits goes, and the waiters' own waits for a core do. */
+static void weigh_waits(const struct analysis *analysis, const struct subject *subject,
+                        const struct blame *holders, bool holder_blocks, struct lock_waits *waits)
 {
+    double on_core = holder_blocks ? 1 : cost_share_on_core(subject->process), stretched_ns = 0;
+    VEC_EACH (suspect, &holders->suspects) {
+        struct cost cost = cost_of(&analysis->costs, suspect->row);
+        waits->cost_ns += cost.running_ns + on_core * cost.blocked_ns;
+        stretched_ns += (1 - on_core) * cost.blocked_ns;
+    }
+    const struct model_time *time = &subject->process->busy_time;
+    double starved = (double)time->runnable_ns / fmax((double)time_whole_ns(time), 1);
     double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
                             (double)subject->lifetime_ns / 2);
-    return fmin((double)waits->sums.total_ns / waits->sums.threads / window_ns, 1);
+    double waiters_ns = waits->sums.threads * window_ns * (1 - starved) - stretched_ns;
+    waits->share = waits->cost_ns / fmax(fmax(waiters_ns, waits->cost_ns), 1);
 }
 
 /* Of a waiter's time. Waking a thread takes a while, so a busy queue has many short waits however
@@ -94,11 +111,11 @@ static void report(struct analysis *analysis, const struct subject *subject,
 {
     const struct culprit *holder = holders->culprits.items;
     const struct model_call_total *worst = holder->worst->row;
-    struct finding finding = {
-        .kind = FINDING_CONTENTION,
-        .process = subject->id,
-        .amount = waits->sums.total_ns,
-        .severity = severity_between(1000 * share_of_time(subject, waits), SLIGHT_PER_MILLE, 1000)};
+    struct finding finding = {.kind = FINDING_CONTENTION,
+                              .process = subject->id,
+                              .amount = waits->sums.total_ns,
+                              .severity =
+                                  severity_between(1000 * waits->share, SLIGHT_PER_MILLE, 1000)};
     if (holder->worst->frame) {
         finding_accuse(&finding, holders, holder);
         VEC_EACH (stack, &finding.stacks)
@@ -111,9 +128,10 @@ static void report(struct analysis *analysis, const struct subject *subject,
     char more[64] = "";
     if (others)
         snprintf(more, sizeof more, " and %s other lock%s", COUNT(others), PLURAL(others));
-    analysis_add(analysis, finding, "%s%s: %s wait%s took %s%s",
+    analysis_add(analysis, finding, "%s%s: %s wait%s took %s, %u%% of the waiters' time%s",
                  model_string(analysis->model, worst->object), more, COUNT(waits->sums.count),
-                 PLURAL(waits->sums.count), DURATION(waits->sums.total_ns), holding);
+                 PLURAL(waits->sums.count), DURATION(waits->sums.total_ns),
+                 cost_percent(waits->share), holding);
     free(holding);
 }
 
@@ -132,13 +150,15 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
         top[0] = top[1];
     if (!top->worst->frame && waits.sums.total_ns / MIN_UNOWNED_WAIT_NS < waits.sums.count)
         return;
-    if (program_is_stripped(&analysis->program, top->worst->frame) &&
-        waits.sums.total_ns < MIN_WAITED_IF_STRIPPED_NS)
-        return;
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),
                                      subject->totals.items, subject->totals.count, calls);
-    if (share_of_time(subject, &waits) >= least_share(holders, &waits, call_count))
+    weigh_waits(analysis, subject, holders, call_count, &waits);
+    bool is_stripped = program_is_stripped(&analysis->program, top->worst->frame);
+    if (waits.cost_ns >= (is_stripped ? MIN_WAITED_IF_STRIPPED_NS : MIN_WAITED_NS) &&
+        waits.share >= least_share(holders, &waits, call_count) &&
+        cost_share_of_run(&analysis->costs, top->worst->row, waits.cost_ns, waits.sums.threads) >=
+            MIN_SHARE_OF_RUN)
         report(
             analysis, subject, holders, &waits,
             describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));
@@ -199,6 +219,7 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
 
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
+    paced_waits_remove(analysis, subject, &all);
     mark_families(analysis->model, &all);
     VEC_SORT(&all.suspects, compare_families);
     VEC_EACH (suspect, &all.suspects) {

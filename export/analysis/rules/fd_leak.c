@@ -1,6 +1,7 @@
 /* Descriptors that pile up, and streams that only libc still points to. A pool is opened once, and
  * a cache closes one for each that it opens. */
 #include "export/analysis/analysis.h"
+#include "export/analysis/rules/file_table.h"
 #include "export/base/units.h"
 
 /* In descriptors, unless the name says otherwise. */
@@ -91,7 +92,8 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
     /* The count stops rising at the limit, where opening fails. */
     if (sums.live >= MIN_LEAKED_AT_THE_LIMIT && ran_out(blame, culprit, sums.last_ns))
         return true;
-    if (!count_keeps_rising(subject, blame, culprit, &sums))
+    if (!count_keeps_rising(subject, blame, culprit, &sums) ||
+        is_file_table(analysis, subject, blame, culprit, MIN_LEAKED))
         return false;
     if (sums.count - sums.errors >= sums.live + sums.live / 4)
         return true;

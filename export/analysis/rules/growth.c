@@ -208,21 +208,16 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
     }
 }
 
-static void find_heap_growth(struct analysis *analysis, const struct subject *subject)
+/* With `entries`, only in what those threads allocated. */
+static void examine_sites(struct analysis *analysis, const struct subject *subject, bool is_service,
+                          const struct map *entries)
 {
-    const struct model_heap *heap = &subject->process->heap;
-    if (heap->peak_bytes < MIN_GAIN_BYTES)
-        return;
-    /* In a trace that cannot tell what is lost, a job is suspected if it frees all but this, and
-     * has the symbols for its user to check that. */
-    bool is_service = subject_is_service(analysis, subject);
-    if (!is_service &&
-        (subject->process->scan.outcome != SCAN_UNKNOWN || !subject_works_in_rounds(subject)))
-        return;
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
     VEC_EACH (site, &subject->sites) {
+        if (entries && !map_get(entries, thread_entry_of(&analysis->program, (*site)->stack)))
+            continue;
         double gain = late_less_early(*site, empty);
         double lost = (double)subject_scan(subject, (*site)->stack)->unreachable_bytes;
         if (lost <= MAX_LOST_SHARE * gain && !site_is_address_space(subject, *site) &&
@@ -237,6 +232,24 @@ static void find_heap_growth(struct analysis *analysis, const struct subject *su
     blame_group(&blame, BY_LINE);
     examine_culprits(analysis, subject, &blame, is_service);
     blame_free(&blame);
+}
+
+static void find_heap_growth(struct analysis *analysis, const struct subject *subject)
+{
+    if (subject->process->heap.peak_bytes < MIN_GAIN_BYTES)
+        return;
+    /* In a trace that cannot tell what is lost, a job is suspected if it frees all but this, and
+     * has the symbols for its user to check that. */
+    bool is_service = subject_is_service(analysis, subject);
+    if (is_service ||
+        (subject->process->scan.outcome == SCAN_UNKNOWN && subject_works_in_rounds(subject))) {
+        examine_sites(analysis, subject, is_service, NULL);
+        return;
+    }
+    struct map entries = subject_waiting_threads(analysis, subject);
+    if (entries.count)
+        examine_sites(analysis, subject, true, &entries);
+    map_free(&entries);
 }
 
 const struct rule rule_growth = {"GROWTH", "bytes", "Free this memory, or put a bound on it.",

@@ -12,6 +12,7 @@ static const double MIN_OWNER_SHARE = 0.1, SMALL_SHARE = 0.2, NEGLIGIBLE_SHARE =
                     MIN_ROUTINE_SHARE = 0.25, SPIKE_DEPTH_SHARE = 0.75;
 /* Of the peak's bytes; the first also of peak RSS. */
 static const double MIN_SPIKE_SHARE = 1.0 / 3, NEAR_PEAK_SHARE = 0.85;
+static const double MIN_SMALL_OWNER_SHARE = 0.25; /* of peak RSS, if it has under MIN_SPIKE_BYTES */
 /* Of the process's life. */
 static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;
 
@@ -24,6 +25,7 @@ struct spike {
     double resident_bytes; /* of those, at most */
     double owners_volume, owners_blocks, owners_blocks_at_peak;
     double routine_volume; /* what other sites allocated both before and after */
+    double earlier_volume; /* and before */
 };
 
 static uint32_t lower_quartile(const struct trend *trend)
@@ -73,6 +75,7 @@ static struct spike measure(const struct subject *subject)
             spike.owners_blocks_at_peak += (double)live_blocks(&site->at_peak);
         } else {
             spike.routine_volume += fmin(before, volume - before);
+            spike.earlier_volume += before;
         }
     }
     return spike;
@@ -91,10 +94,19 @@ static bool is_routine(const struct spike *spike)
     return !outsized && !usually_small;
 }
 
+/* It did next to nothing before, as when it waits for its input, and kept this until it was done.
+ */
+static bool is_whole_job(const struct spike *spike)
+{
+    const struct trend *owners = &spike->owners;
+    return !spike->fatal && owners->values[owners->count - 2] >= spike->bytes / 2 &&
+           spike->earlier_volume < SMALL_SHARE * spike->bytes;
+}
+
 static bool is_passing(const struct spike *spike, double peak_bytes)
 {
     const struct trend *owners = &spike->owners;
-    if (owners->count < 3 || is_routine(spike))
+    if (owners->count < 3 || is_routine(spike) || is_whole_job(spike))
         return false;
     bool works_around_it = spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes;
     if (!spike->fatal && !works_around_it && trend_max(owners) >= spike->bytes / 2 &&
@@ -187,7 +199,9 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);
     const struct culprit *top = blame.culprits.items;
-    if (top && top->weight >= MIN_OWNER_SHARE * spike.bytes &&
+    double least_bytes =
+        fmin(MIN_SPIKE_BYTES, MIN_SMALL_OWNER_SHARE * (double)subject->process->peak_rss_bytes);
+    if (top && top->weight >= fmax(MIN_OWNER_SHARE * spike.bytes, least_bytes) &&
         !analysis_has(analysis, subject, FINDING_GROWTH, top->worst->frame))
         report(analysis, subject, &blame, &spike);
     blame_free(&blame);
