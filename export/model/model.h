@@ -215,8 +215,18 @@ struct model_capture {
     struct totals totals;
 };
 
+/* Traces store these numbers. Those of the first release have none. */
+enum blocked_fact {
+    HOLDER_LIVES = 1,
+    HOLDER_ENDED = 2,
+    HOLDER_CALL_IS_NEW = 4,     /* it has not made its latest call under an earlier hold */
+    HOLDER_WENT_BACK = 8,       /* and that call was made before this hold too */
+    BLOCKED_IN_STANDSTILL = 16, /* nothing is left that could end any wait in its process */
+};
+
 /* A call that had not returned when its process ended, or when the trace was taken. A lock with
- * several holders gives one row for each. The holder of a join is the thread being joined. */
+ * several holders gives one row for each. The holder of a join is the thread being joined, and that
+ * of an initialization the thread that runs it. */
 struct model_blocked {
     thread_id thread, holder;
     string_id name, object;
@@ -224,6 +234,7 @@ struct model_blocked {
     uint64_t start_ns;
     uint8_t category;
     uint8_t traits; /* of enum call_trait */
+    uint8_t facts;  /* of enum blocked_fact */
 };
 
 /* Something that the tracer could not see, or a limit that it met, as one sentence. */

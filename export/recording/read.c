@@ -101,6 +101,9 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->frames);
     VEC_FREE(&reader->scratch);
     VEC_FREE(&reader->unfinished);
+    VEC_FREE(&reader->holdings);
+    map_free(&reader->tid_owners);
+    map_free(&reader->futex_verdicts);
     VEC_FREE(&reader->given_edges);
     struct map *maps[] = {&reader->names,         &reader->stacks,    &reader->places,
                           &reader->objects,       &reader->callers,   &reader->processes,

@@ -1,5 +1,5 @@
 /* Adds up the call rows of a process's threads. */
-#include "export/recording/reader.h"
+#include "export/recording/futexes.h"
 
 struct call_sums {
     struct reader *reader;
@@ -24,6 +24,25 @@ static void merge_total(struct call_sums *sums, struct model_call_total row, uin
     *latest_slot = slot_number;
 }
 
+/* Without a holder there is no telling a futex lock's waiter from an idle worker, whose fellow
+ * holds the lock while it waits for a job. */
+static void judge_futex(struct reader *reader, const struct call_row *row,
+                        const struct reader_call *call, struct model_call_total *total)
+{
+    struct reader_call judged = futex_judge(reader, call, row->head.stack);
+    if (judged.category == CATEGORY_LOCK && row->action == ACTION_FUTEX_LOCK) {
+        total->category = CATEGORY_LOCK;
+        total->traits = judged.traits;
+        total->holder_stack =
+            futex_holder_stack(reader->model, total->holder_stack, total->holder_context);
+        return;
+    }
+    total->category = CATEGORY_WAIT;
+    total->traits = TRAIT_AWAITS_POST;
+    total->action = ACTION_OTHER;
+    total->object = total->holder_stack = total->holder_context = 0;
+}
+
 static void add_call_row(struct call_sums *sums, const struct call_row *row, uint32_t slot_number)
 {
     struct reader *reader = sums->reader;
@@ -34,32 +53,33 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
         return;
     bool transfers = action == ACTION_READ || action == ACTION_WRITE;
     int64_t live = transfers ? 0 : row->live;
-    merge_total(sums,
-                (struct model_call_total){
-                    .process = sums->process,
-                    .stack = reader_stack_or_marker(reader, row->head.stack),
-                    .name = call->name,
-                    .object = row->object_kind == OBJECT_PLACE
-                                  ? reader_object(reader, row->object)
-                                  : reader_name(reader, (ref)row->object),
-                    .holder_stack = reader_stack(reader, row->holder_stack),
-                    .holder_context = reader_stack(reader, row->holder_context),
-                    .category = call->category,
-                    .action = action,
-                    .traits = call->traits,
-                    .threads = slot_number ? 0 : __builtin_popcountll(row->threads),
-                    .count = least(row->count, LARGEST_SANE),
-                    .errors = least(row->errors, row->count),
-                    .bytes = least(row->bytes, LARGEST_SANE),
-                    .total_ns = reader_duration(reader, row->ticks),
-                    .max_ns = reader_duration(reader, row->max_ticks),
-                    .first_ns = reader_time(reader, row->first),
-                    .last_ns = reader_time(reader, row->last),
-                    .live = live > 0 ? live : 0,
-                    .live_peak = transfers ? 0 : least(row->live_peak, LARGEST_SANE),
-                    .scattered = transfers ? least(row->scattered, row->count) : 0,
-                },
-                slot_number);
+    struct model_call_total total = {
+        .process = sums->process,
+        .stack = reader_stack_or_marker(reader, row->head.stack),
+        .name = call->name,
+        .object = row->object_kind == OBJECT_PLACE ? reader_object(reader, row->object)
+                                                   : reader_name(reader, (ref)row->object),
+        .holder_stack = reader_stack(reader, row->holder_stack),
+        .holder_context = reader_stack(reader, row->holder_context),
+        .category = call->category,
+        .action = action,
+        .traits = call->traits,
+        .threads = slot_number ? 0 : __builtin_popcountll(row->threads),
+        .count = least(row->count, LARGEST_SANE),
+        .errors = least(row->errors, row->count),
+        .bytes = least(row->bytes, LARGEST_SANE),
+        .total_ns = reader_duration(reader, row->ticks),
+        .max_ns = reader_duration(reader, row->max_ticks),
+        .first_ns = reader_time(reader, row->first),
+        .last_ns = reader_time(reader, row->last),
+        .live = live > 0 ? live : 0,
+        .live_peak = transfers ? 0 : least(row->live_peak, LARGEST_SANE),
+        .scattered = transfers ? least(row->scattered, row->count) : 0,
+    };
+    if (call->action == ACTION_FUTEX_LOCK)
+        judge_futex(reader, row, call, &total);
+    if (call->action != ACTION_FUTEX_LOCK || reader_records(reader, total.category))
+        merge_total(sums, total, slot_number);
 }
 
 /* A call that never returned has lasted until its process's end. */
@@ -83,6 +103,7 @@ static void add_unfinished(struct call_sums *sums, const struct unfinished_call 
     if (event->kind == EVENT_LOCK) {
         row.object = event->place;
         row.object_kind = OBJECT_PLACE;
+        row.action = unfinished->is_shared_lock ? ACTION_SHARED_LOCK : ACTION_OTHER;
         row.holder_stack = event->holder_stack;
         row.holder_context = unfinished->holder_context;
     } else if (event->kind == EVENT_FILE) {

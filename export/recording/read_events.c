@@ -1,7 +1,8 @@
 /* The timeline. */
 #include <math.h>
 
-#include "export/recording/reader.h"
+#include "export/recording/futexes.h"
+#include "export/recording/holdings.h"
 
 enum { HEAP_COUNTER_STEPS = 512, HEAP_COUNTER_GAP_NS = 1000000 };
 #define LOCK_FLOW (1ull << 63) /* other flows are a process's id, or a thread's birth number */
@@ -91,14 +92,15 @@ static void describe_lock(struct entry *entry)
     set_unless_zero(&entry->args, ARG_HOLDER_CALLER,
                     reader_caller(reader, reader_stack(reader, event->holder_stack)));
     int32_t tid = event->holder_tid;
-    if (tid <= 0)
+    if (!tid || tid == INT32_MIN)
         return;
     /* The owner of a shared mutex may be in another process. */
-    bool is_here = event->holder_stack || event->ticks_since_release ||
-                   tid == reader->lives.items[entry->process].record->pid ||
-                   map_get(&reader->threads, (uint64_t)entry->process << 32 | (uint32_t)tid);
-    thread_id holder =
-        is_here ? reader_thread(reader, entry->process, tid, entry->event.start_ns) : 0;
+    thread_id holder = tid < 0 ? holdings_thread(reader, -tid, end_of(entry)) : 0;
+    bool is_noted = tid > 0 && (event->holder_stack || event->ticks_since_release);
+    tid = abs(tid);
+    if (!holder && (is_noted || tid == reader->lives.items[entry->process].record->pid ||
+                    map_get(&reader->threads, (uint64_t)entry->process << 32 | (uint32_t)tid)))
+        holder = reader_thread(reader, entry->process, tid, entry->event.start_ns);
     args_set(&entry->args, ARG_HOLDER, holder ? reader->model->threads.items[holder].tid : tid);
     if (holder && holder != entry->event.thread && !event->error && entry->event.duration_ns > 2)
         add_lock_arrow(entry, holder);
@@ -146,10 +148,11 @@ static bool describe(struct entry *entry, const void *data)
         describe_file(entry, data);
         return true;
     case EVENT_WAIT:
-        set_unless_zero(&entry->args, ARG_OBJECT, reader_object(reader, event->place));
-        return true;
     case EVENT_LOCK:
-        describe_lock(entry);
+        if (event->kind == EVENT_LOCK && entry->call->category == CATEGORY_LOCK)
+            describe_lock(entry);
+        else
+            set_unless_zero(&entry->args, ARG_OBJECT, reader_object(reader, event->place));
         return true;
     case EVENT_CHILD:
         set_unless_zero(&entry->args, ARG_FLOW_OUT, map_get(&reader->processes, event->child));
@@ -186,6 +189,8 @@ void read_event(struct reader *reader, process_id process, const struct event *e
     const struct reader_call *call = reader_call(reader, event->call);
     if (!call)
         return;
+    struct reader_call judged = futex_judge(reader, call, event->stack);
+    call = &judged;
     uint64_t end_ns = reader_time(reader, event->end);
     struct entry entry; /* not cleared whole: this runs for every event */
     entry.reader = reader;

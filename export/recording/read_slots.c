@@ -1,12 +1,6 @@
 /* The threads' slots: their names, and the calls that they are still in. */
-#include "export/recording/reader.h"
-
-struct holding {
-    struct held_lock lock;
-    int32_t tid;
-};
-
-typedef VEC(struct holding) holding_list;
+#include "export/recording/futexes.h"
+#include "export/recording/holdings.h"
 
 static uint32_t pending_count(const struct slot *slot)
 {
@@ -35,90 +29,92 @@ void read_slots(struct reader *reader)
                     life->latest_ns = reader_time(reader, slot->pending[i].event.start);
         }
     }
+    holdings_list(reader);
 }
 
-static int compare_holdings(const void *left, const void *right)
+static struct model_blocked describe_blocked(struct reader *reader, process_id process,
+                                             const struct event *event, struct reader_call call)
 {
-    const struct holding *a = left, *b = right;
-    return a->lock.address != b->lock.address ? COMPARE(a->lock.address, b->lock.address)
-                                              : COMPARE(a->tid, b->tid);
-}
-
-static holding_list list_holdings(const struct life *life)
-{
-    holding_list holdings = {0};
-    VEC_EACH (item, &life->slots) {
-        const struct slot *slot = *item;
-        for (uint64_t i = 0; slot->tid > 0 && i < slot->held.count && i < MAX_HELD_LOCKS; i++)
-            VEC_PUSH(&holdings, (struct holding){slot->held.locks[i], slot->tid});
-    }
-    VEC_SORT(&holdings, compare_holdings);
-    return holdings;
-}
-
-static size_t first_holding(const holding_list *holdings, uint64_t address)
-{
-    size_t low = 0, high = holdings->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (holdings->items[middle].lock.address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void add_blocked(struct reader *reader, process_id process, const struct event *event,
-                        int32_t holder_tid, ref holder_stack)
-{
-    const struct reader_call *call = reader_call(reader, event->call);
-    if (!call || call->category == CATEGORY_THREAD)
-        return;
     uint64_t start_ns = reader_time(reader, event->start);
     struct model_blocked blocked = {
         .thread = reader_thread(reader, process, event->tid, start_ns),
-        .holder = holder_tid > 0 ? reader_thread(reader, process, holder_tid, start_ns) : 0,
-        .name = call->name,
+        .name = call.name,
         .stack = reader_stack(reader, event->stack),
-        .holder_stack = reader_stack(reader, holder_stack),
         .start_ns = start_ns,
-        .category = call->category,
-        .traits = call->traits,
+        .category = call.category,
+        .traits = call.traits,
     };
     if (event->kind == EVENT_FILE)
         blocked.object = reader_name(reader, event->path);
     else if (event->kind == EVENT_LOCK || event->kind == EVENT_WAIT)
         blocked.object = reader_object(reader, event->place);
-    VEC_PUSH(&reader->model->blocked, blocked);
+    return blocked;
 }
 
-static void read_pending_call(struct reader *reader, process_id process, struct pending_call call,
-                              const holding_list *holdings)
+/* Adds a row for each holder of the lock, and returns whether there is any. A lock that was
+ * unlocked by another thread, or taken over from a dead one, is still on its taker's list. So those
+ * that have ended count only if none lives, and among several only the lock's owner is judged. */
+static bool add_holders(struct reader *reader, process_id process, struct model_blocked blocked,
+                        uint64_t key, struct unfinished_call *call)
 {
-    enum { MAX_HOLDERS = 64 };
+    struct holding *first;
+    size_t count = holdings_find(reader, process, key, &first), living = 0;
+    for (size_t i = 0; i < count; i++)
+        living += !holding_has_ended(reader, &first[i], process);
+    int32_t owner = call->event.holder_tid, sign = key & SHARED_LOCK ? -1 : 1;
+    for (size_t i = 0; i < count; i++) {
+        struct holding *holding = &first[i];
+        bool has_ended = holding_has_ended(reader, holding, process);
+        if ((i && holding[-1].tid == holding->tid) || (has_ended && living))
+            continue;
+        call->event.holder_tid = sign * holding->tid;
+        call->event.holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
+        call->holder_context = holding->lock.context;
+        blocked.holder = reader_thread(reader, holding->process, holding->tid, blocked.start_ns);
+        blocked.holder_stack = reader_stack(reader, call->event.holder_stack);
+        blocked.facts = has_ended ? HOLDER_ENDED : holding_facts(reader, holding);
+        if (living > 1 && owner && owner != call->event.holder_tid)
+            blocked.facts &= HOLDER_LIVES;
+        VEC_PUSH(&reader->model->blocked, blocked);
+    }
+    return count;
+}
+
+static void read_pending_call(struct reader *reader, process_id process,
+                              struct pending_call pending)
+{
+    struct unfinished_call call = {pending.event, 0, pending.lock_address & SHARED_LOCK};
     struct event *event = &call.event;
     event->error = 0;
-    int32_t previous_tid = 0;
-    ref holder_context = 0;
-    size_t first =
-        event->kind == EVENT_LOCK ? first_holding(holdings, call.lock_address) : holdings->count;
-    for (size_t i = first; i < holdings->count && i - first < MAX_HOLDERS; i++) {
-        const struct holding *holding = &holdings->items[i];
-        if (holding->lock.address != call.lock_address || holding->tid == previous_tid)
-            continue;
-        event->holder_tid = previous_tid = holding->tid;
-        event->holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
-        holder_context = holding->lock.context;
-        add_blocked(reader, process, event, holding->tid, event->holder_stack);
-    }
-    int32_t awaited_tid = event->kind == EVENT_LOCK   ? event->holder_tid
+    const struct reader_call *type = reader_call(reader, event->call);
+    if (type && type->category != CATEGORY_THREAD) {
+        struct model_blocked blocked =
+            describe_blocked(reader, process, event, futex_judge(reader, type, event->stack));
+        if (event->kind != EVENT_LOCK ||
+            !add_holders(reader, process, blocked, pending.lock_address, &call)) {
+            int32_t tid = event->kind == EVENT_LOCK   ? event->holder_tid
                           : event->kind == EVENT_WAIT ? event->joined_tid
                                                       : 0;
-    if (!previous_tid)
-        add_blocked(reader, process, event, awaited_tid, 0);
+            blocked.holder = tid > 0 ? reader_thread(reader, process, tid, blocked.start_ns) : 0;
+            VEC_PUSH(&reader->model->blocked, blocked);
+        }
+    }
     read_event(reader, process, event, true, NULL);
-    VEC_PUSH(&reader->unfinished, (struct unfinished_call){*event, holder_context});
+    VEC_PUSH(&reader->unfinished, call);
+}
+
+/* Whether the threads are still in the waits in which the watcher saw them. */
+static bool stands_still(const struct life *life)
+{
+    uint64_t seen = life->record ? life->record->standstill : 0;
+    uint32_t threads = 0;
+    VEC_EACH (slot, &life->slots) {
+        for (uint32_t i = 0; i < pending_count(*slot); i++)
+            if ((*slot)->pending[i].event.start >= seen)
+                return false;
+        threads += pending_count(*slot) && !(*slot)->in_handler;
+    }
+    return seen && threads == life->record->standstill_threads;
 }
 
 static void read_open_zones(struct reader *reader, process_id process, const struct slot *slot)
@@ -140,12 +136,14 @@ static void read_open_zones(struct reader *reader, process_id process, const str
 void read_pending(struct reader *reader, process_id process)
 {
     const struct life *life = &reader->lives.items[process];
-    holding_list holdings = list_holdings(life);
+    size_t first = reader->model->blocked.count;
     reader->unfinished.count = 0;
     VEC_EACH (slot, &life->slots) {
         read_open_zones(reader, process, *slot);
         for (uint32_t i = 0; i < pending_count(*slot); i++)
-            read_pending_call(reader, process, (*slot)->pending[i], &holdings);
+            read_pending_call(reader, process, (*slot)->pending[i]);
     }
-    VEC_FREE(&holdings);
+    if (reader->version > 1 && stands_still(life))
+        for (size_t i = first; i < reader->model->blocked.count; i++)
+            reader->model->blocked.items[i].facts |= BLOCKED_IN_STANDSTILL;
 }

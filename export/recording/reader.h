@@ -34,6 +34,14 @@ struct life {
     VEC(struct listed_row) rows; /* of this generation; each thread's are together */
 };
 
+struct holding {
+    struct held_lock lock;
+    const struct slot *slot;
+    process_id process;
+    int32_t tid;
+    uint8_t facts; /* 0 until asked for */
+};
+
 struct reader {
     struct recording_file *file;
     const struct recording_header *header;
@@ -75,9 +83,12 @@ struct reader {
     place_frames;
     frame_list frames, scratch;
     VEC(void *) copies;
+    VEC(struct holding) holdings;
+    struct map tid_owners, futex_verdicts;
     VEC(struct unfinished_call {
         struct event event;
         ref holder_context;
+        bool is_shared_lock;
     })
     unfinished; /* of the process being read */
 };

@@ -33,8 +33,7 @@ struct exit_info {
 #define GET_INFO _IOWR(0xff, 11, struct exit_info)
 #define INFO_EXIT (1u << 3)
 
-/* In a pid namespace without a /proc of its own, /proc describes other processes. */
-static bool proc_is_ours(void)
+bool probe_proc_is_ours(void)
 {
     static int answer = -1;
     char target[16] = "";
@@ -47,7 +46,7 @@ static bool proc_is_ours(void)
 static bool read_proc(pid_t pid, const char *name, char *text, size_t capacity)
 {
     snprintf(text, capacity, "/proc/%d/%s", pid, name);
-    int fd = proc_is_ours() ? open(text, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = probe_proc_is_ours() ? open(text, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
     ssize_t length = read(fd, text, capacity - 1);
@@ -176,7 +175,7 @@ bool probe_shares_file(const struct probe *probe, int fd)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", probe->pid);
     struct stat ours, theirs;
-    DIR *listing = proc_is_ours() && fstat(fd, &ours) == 0 ? opendir(path) : NULL;
+    DIR *listing = probe_proc_is_ours() && fstat(fd, &ours) == 0 ? opendir(path) : NULL;
     if (!listing)
         return true;
     bool shares = false;

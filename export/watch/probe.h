@@ -7,6 +7,9 @@
 
 #include "preload/format/times.h"
 
+/* In a pid namespace without a /proc of its own, /proc describes other processes. */
+bool probe_proc_is_ours(void);
+
 struct probe {
     pid_t pid;
     int pidfd;           /* -1 on kernels without them, and when descriptors run short */

@@ -33,9 +33,9 @@ static void take_in_new(struct tree *tree)
         if (is_root && !root_found)
             tree->root_record = where;
         root_found |= is_root;
-        VEC_PUSH(
-            &tree->members,
-            (struct member){where, {is_root ? tree->root.pid : 0, -1, 0}, 0, FIRST_GAP_NS, 0, 0});
+        VEC_PUSH(&tree->members, (struct member){.record = where,
+                                                 .probe = {is_root ? tree->root.pid : 0, -1, 0},
+                                                 .sample_gap_ns = FIRST_GAP_NS});
     }
     map_free(&seen);
     tree->newest_seen = newest;
@@ -196,5 +196,8 @@ void tree_sample(struct tree *tree)
             member->next_threads_ns =
                 now_ns + (uint64_t)GAP_PER_THREAD_NS *
                              thread_times_update(tree->file, process_at(tree, member->record));
+        if (member->probe.pid)
+            standstill_look(&member->standstill, tree->file, process_at(tree, member->record),
+                            &member->probe, now_ns);
     }
 }

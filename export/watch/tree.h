@@ -3,6 +3,7 @@
 
 #include "export/recording/file.h"
 #include "export/watch/probe.h"
+#include "export/watch/standstill.h"
 #include "symbolize/base/vec.h"
 
 struct member {
@@ -11,6 +12,7 @@ struct member {
     uint64_t next_sample_ns, sample_gap_ns;
     uint64_t own_file_bytes; /* of its RSS, without the recording */
     uint64_t next_threads_ns;
+    struct standstill standstill;
 };
 
 struct tree {

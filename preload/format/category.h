@@ -23,6 +23,8 @@ enum action {
     ACTION_WRITE,
     ACTION_SYNC,
     ACTION_MAP,
+    ACTION_SHARED_LOCK, /* waits for a lock that processes share */
+    ACTION_FUTEX_LOCK,  /* waits as Rust's locks do; the holder's stack may be that of its unlock */
     ACTION_COUNT,
 };
 
@@ -33,6 +35,7 @@ enum call_trait {
     TRAIT_REMOVES = 4,       /* it removes or renames its path */
     TRAIT_AWAITS_SIGNAL = 8, /* only another thread can end it */
     TRAIT_NESTED = 16,       /* libc made it as a step of another call, such as a lookup */
+    TRAIT_AWAITS_POST = 128, /* only another thread, or a signal handler, can end it */
 };
 
 static inline const char *category_name(enum category category)

@@ -59,7 +59,7 @@ struct event {
                 double real;
                 int32_t joined_tid;
                 struct {
-                    int32_t holder_tid;
+                    int32_t holder_tid;           /* negated if it may be of another process */
                     uint32_t ticks_since_release; /* up to `end` */
                 };
             };

@@ -87,7 +87,8 @@ struct recording_header {
     _Atomic uint32_t row_count;     /* of all kinds; it stops once there are many */
     _Atomic ref last_scan_request;  /* a process; the watcher takes the whole list */
     _Atomic ref samples;            /* a struct sample_ring */
-    uint32_t spare[45];
+    _Atomic ref shared_locks;       /* the library's table of those that are contended */
+    uint32_t spare[44];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

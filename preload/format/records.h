@@ -98,6 +98,9 @@ struct open_zones {
 
 #define HELD_BY_ONE_FRAME 0x40000000u /* marks a stack that is only the caller's frame */
 
+/* Marks a key that stands for a lock in shared memory, in place of its address. */
+#define SHARED_LOCK (1ull << 63)
+
 struct held_lock {
     uint64_t address;
     uint64_t caller; /* the run-time return address of the call that took it */
@@ -136,6 +139,11 @@ struct slot {
     _Atomic uint64_t writing; /* the sequence number of the chunk that it is adding an event to */
     uint64_t spare[3];
     _Alignas(LINE_BYTES) struct heap_row other_heap; /* the first row, and the one for overflow */
+    /* Of the outermost held lock, once the thread has made a call under it: when its last call
+     * before that began, and whether it made its latest call under an earlier hold too. */
+    uint64_t before_hold;
+    uint32_t hold_is_habit;
+    int32_t ended_tid; /* `tid`, once that thread has ended */
 };
 
 /* ---- Processes ---- */
@@ -226,6 +234,10 @@ struct recorded_process {
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;
     uint64_t heap_peak_time;
+    /* When the watcher last knew that these were all of its threads, each in an untimed wait that
+     * only one of the others could end. */
+    _Atomic uint64_t standstill;
+    _Atomic uint32_t standstill_threads;
     _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
     _Atomic ref thread_times, stalls;
     ref program; /* the base name that it was run by, if that is longer than `name` can hold */

@@ -4,7 +4,7 @@ enum { NS_PER_SECOND = 1000000000 };
 
 enum lock_method locking_method;
 
-static bool is_glibcs(const char *function)
+bool locking_is_glibcs(const char *function)
 {
     const struct link_map *owner = NULL;
     /* Before glibc 2.34, the second marks libpthread. */
@@ -25,10 +25,11 @@ static bool glibc_elides(void)
 
 COLD void locking_choose_method(void)
 {
-    bool alone = is_glibcs("pthread_mutex_lock") && is_glibcs("pthread_mutex_trylock") &&
-                 is_glibcs("pthread_mutex_unlock") && is_glibcs("pthread_rwlock_rdlock") &&
-                 is_glibcs("pthread_rwlock_wrlock") && is_glibcs("pthread_spin_lock") &&
-                 is_glibcs("mtx_lock");
+    bool alone =
+        locking_is_glibcs("pthread_mutex_lock") && locking_is_glibcs("pthread_mutex_trylock") &&
+        locking_is_glibcs("pthread_mutex_unlock") && locking_is_glibcs("pthread_rwlock_rdlock") &&
+        locking_is_glibcs("pthread_rwlock_wrlock") && locking_is_glibcs("pthread_spin_lock") &&
+        locking_is_glibcs("mtx_lock");
     locking_method = alone && !glibc_elides() ? METHOD_TRY : METHOD_LOOK;
 }
 

@@ -7,8 +7,11 @@
  * A lock is never touched after it has been unlocked. */
 #pragma once
 
+#include <threads.h>
+
 #include "preload/hooks/hook.h"
 #include "preload/track/locks.h"
+#include "preload/track/shared_memory.h"
 
 #define TIMED_LOCK_TYPE(label) CALL_TYPE_WITH(label, LOCK, OTHER, TRAIT_TIMED)
 
@@ -27,6 +30,9 @@ enum lock_method {
 extern enum lock_method locking_method __attribute__((visibility("hidden")));
 void locking_choose_method(void);
 
+/* Whether no other interposer is behind our hook of this function. */
+bool locking_is_glibcs(const char *function);
+
 static ALWAYS_INLINE bool locking_may_try(void)
 {
     if (UNLIKELY(locking_method == METHOD_UNKNOWN))
@@ -43,12 +49,29 @@ struct locking {
  * EBUSY it sets `owner` to the holder's tid if the lock tells it. */
 typedef int lock_probe(void *lock, int32_t *owner);
 
+enum { MUTEX_SHARED = 128 }; /* in glibc's kind */
+
+/* What a lock goes by. A spin lock does not say whether processes share it. */
+#define LOCK_KEY(lock)                                                                            \
+    (UNLIKELY(                                                                                    \
+         _Generic(lock, pthread_mutex_t *                                                         \
+                  : ((pthread_mutex_t *)(lock))->__data.__kind & MUTEX_SHARED, pthread_rwlock_t * \
+                  : ((pthread_rwlock_t *)(lock))->__data.__shared, pthread_spinlock_t *           \
+                  : true, mtx_t *                                                                 \
+                  : false))                                                                       \
+         ? shared_memory_key(lock)                                                                \
+         : (uintptr_t)(lock))
+
 /* Returns true if it took the lock. `probe` may be NULL. */
-static ALWAYS_INLINE bool locking_begin(struct locking *locking, struct call_type *type,
-                                        lock_probe *probe, volatile void *lock,
-                                        const struct unwind_origin *origin)
+#define locking_begin(locking, type, probe, lock, origin) \
+    locking_begin_by_key(locking, type, probe, lock, LOCK_KEY(lock), origin)
+#define locking_begin_try(locking, lock, origin) locking_begin(locking, NULL, NULL, lock, origin)
+
+static ALWAYS_INLINE bool locking_begin_by_key(struct locking *locking, struct call_type *type,
+                                               lock_probe *probe, volatile void *lock,
+                                               uintptr_t key, const struct unwind_origin *origin)
 {
-    locking->is_recorded = lock_begin(&locking->attempt, lock, origin);
+    locking->is_recorded = lock_begin(&locking->attempt, lock, key, origin);
     if (!locking->is_recorded || !probe)
         return false;
     int32_t owner = 0;
@@ -58,12 +81,6 @@ static ALWAYS_INLINE bool locking_begin(struct locking *locking, struct call_typ
     else if (found == EBUSY)
         lock_contended(&locking->attempt, type, owner);
     return found == 0;
-}
-
-static ALWAYS_INLINE void locking_begin_try(struct locking *locking, volatile void *lock,
-                                            const struct unwind_origin *origin)
-{
-    locking->is_recorded = lock_begin(&locking->attempt, lock, origin);
 }
 
 /* A probe must not take a lock where the real call would have refused its deadline. */

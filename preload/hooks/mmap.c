@@ -1,17 +1,21 @@
 /* The program's mappings. */
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "preload/hooks/hook.h"
 #include "preload/track/locked_memory.h"
 #include "preload/track/mappings.h"
+#include "preload/track/shared_memory.h"
 
 #define MAP(name)                                                                                  \
     WRAP(void *, name, (void *address, size_t bytes, int access, int flags, int fd, off_t offset), \
          (address, bytes, access, flags, fd, offset), struct call call;                            \
          mapping_begin(&call, CALL_TYPE("mmap", MMAP, MAP), address, bytes,                        \
                        flags & MAP_ANONYMOUS ? -1 : fd, CALLER),                                   \
-         mapping_end(&call, result, bytes))
+         mapping_end(&call, result, bytes);                                                        \
+         if (flags & MAP_SHARED && access != PROT_READ && result != MAP_FAILED)                    \
+             shared_memory_mapped(result, bytes, flags & MAP_ANONYMOUS ? -1 : fd, offset))
 
 MAP(mmap)
 MAP(mmap64)
@@ -21,6 +25,7 @@ HOOK int munmap(void *address, size_t bytes)
     struct call call;
     mapping_begin(&call, CALL_TYPE("munmap", MMAP, OTHER), address, bytes, -1, CALLER);
     struct mapping_taken taken = mapping_remove(&call, address, bytes);
+    shared_memory_unmapping(address, bytes);
     int result = REAL(munmap)(address, bytes);
     if (result < 0)
         mapping_restore(taken);
@@ -37,8 +42,13 @@ HOOK void *mremap(void *old, size_t old_bytes, size_t bytes, int flags, ...)
     if (address == MAP_FAILED || (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED)))
         mapping_restore(taken);
     mapping_end(&call, address, bytes);
+    if (address != MAP_FAILED)
+        shared_memory_moved(old, old_bytes, address, bytes);
     return address;
 }
+
+WRAP(void *, shmat, (int segment, const void *address, int flags), (segment, address, flags), ,
+     if (result != MAP_FAILED) shared_memory_attached(result, segment))
 
 HOOK int mlockall(int flags)
 {

@@ -19,6 +19,12 @@ static bool can_try(const pthread_mutex_t *mutex)
     return !(mutex->__data.__kind & SPECIAL_KINDS);
 }
 
+/* One that processes share is held under its key, which only the slow path knows. */
+static bool has_quick_path(const pthread_mutex_t *mutex)
+{
+    return !(mutex->__data.__kind & (SPECIAL_KINDS | MUTEX_SHARED));
+}
+
 static bool would_wait(const pthread_mutex_t *mutex)
 {
     int word = __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
@@ -56,7 +62,7 @@ static NOINLINE int lock_slowly(pthread_mutex_t *mutex)
  * ours on the stack. A sanitizer then reports, and suppresses by, the program's own function. */
 static NOINLINE int lock_by_looking(pthread_mutex_t *mutex, struct held_locks *held)
 {
-    if (locking_may_try() || !can_try(mutex) ||
+    if (locking_may_try() || !has_quick_path(mutex) ||
         __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED))
         return lock_slowly(mutex);
     lock_push(held, mutex, __builtin_return_address(0), 0);
@@ -67,7 +73,7 @@ static NOINLINE int lock_by_trying(pthread_mutex_t *mutex, struct held_locks *he
 {
     if (UNLIKELY(locking_method != METHOD_TRY))
         return lock_by_looking(mutex, held);
-    if (!can_try(mutex) || REAL(pthread_mutex_trylock)(mutex) != 0)
+    if (!has_quick_path(mutex) || REAL(pthread_mutex_trylock)(mutex) != 0)
         return lock_slowly(mutex);
     lock_push(held, mutex, __builtin_return_address(0), 0);
     return 0;

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "preload/hooks/control.h"
+#include "preload/hooks/futex.h"
 #include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
 #include "preload/hooks/signals.h"
 #include "preload/track/ending.h"
 #include "preload/track/lineage.h"
 #include "preload/track/sandbox.h"
-#include "preload/track/waits.h"
 
 #ifndef SYS_pidfd_getfd
 #define SYS_pidfd_getfd 438
@@ -158,19 +158,6 @@ static long close_range_call(const long *a, const struct unwind_origin *origin)
     return result;
 }
 
-static long futex_call(const long *a, const struct unwind_origin *origin)
-{
-    int operation = (int)a[1] & FUTEX_CMD_MASK;
-    if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET && operation != FUTEX_LOCK_PI &&
-        operation != FUTEX_WAIT_REQUEUE_PI)
-        return real_syscall(a);
-    struct call call;
-    wait_begin(&call, WAIT_TYPE("futex"), (const void *)a[0], origin);
-    long result = real_syscall(a);
-    wait_end(&call, result < 0 ? errno : 0);
-    return result;
-}
-
 static long fork_call(const long *a, const struct unwind_origin *origin)
 {
     struct child_call call;
@@ -201,7 +188,7 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
 {
     switch (number) {
     case SYS_futex:
-        return futex_call(a, origin);
+        return futex_call(real_syscall, a, origin);
     case SYS_ioctl:
         return control_may_block(a[1]) ? file_call(&file_calls[number], a, origin)
                                        : real_syscall(a);

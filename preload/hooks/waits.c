@@ -44,7 +44,7 @@ static bool is_available(const sem_t *semaphore)
          wait_end(&call, IN_ERRNO))
 #define STEPS int id, struct sembuf *steps, size_t count
 
-SEMAPHORE(sem_wait, TRAIT_AWAITS_SIGNAL, (sem_t * semaphore), (semaphore))
+SEMAPHORE(sem_wait, TRAIT_AWAITS_SIGNAL | TRAIT_AWAITS_POST, (sem_t * semaphore), (semaphore))
 SEMAPHORE(sem_timedwait, TRAIT_TIMED, (sem_t * semaphore, DEADLINE), (semaphore, deadline))
 SEMAPHORE(sem_clockwait, TRAIT_TIMED, (sem_t * semaphore, clockid_t clock, DEADLINE),
           (semaphore, clock, deadline))

@@ -12,17 +12,6 @@ void call_unwind_pending(struct thread *thread, uintptr_t frame)
     jumps_abandon_calls(thread, level);
 }
 
-void call_note_context(struct thread *thread, ref stack)
-{
-    struct held_locks *held = &thread->slot->held;
-    for (uint64_t i = 0; i < held->count && i < MAX_HELD_LOCKS; i++) {
-        struct held_lock *lock = &held->locks[i];
-        lock->context = stack;
-        if (!lock->stack && lock->caller) /* only this process can turn an address into a place */
-            lock->stack = stacks_of_address(thread, lock->caller) | HELD_BY_ONE_FRAME;
-    }
-}
-
 struct call_facts {
     const struct event *event;
     struct call_key key;

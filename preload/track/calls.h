@@ -52,7 +52,7 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
 }
 
 void call_unwind_pending(struct thread *thread, uintptr_t frame);
-void call_note_context(struct thread *thread, ref stack);
+void call_note_context(struct thread *thread, ref stack); /* in locks.c */
 
 /* Starts the clock and leaves the thread. */
 static ALWAYS_INLINE void call_start(struct call *call)

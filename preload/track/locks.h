@@ -2,7 +2,10 @@
  *
  * A lock is *watched* from its first contention on. Its holders then take their stack when they
  * acquire it, for as long as waiting has earned the lock credit, and leave a record when they
- * release it, for the waiter to read. */
+ * release it, for the waiter to read.
+ *
+ * A lock goes by a *key*: its address, or what shared_memory_key gives. Those that processes share
+ * are watched in the recording, and never match on the fast paths, which go by addresses. */
 #pragma once
 
 #include "preload/track/calls.h"
@@ -16,13 +19,17 @@ struct lock_release {
     uint64_t caller;
     ref stack, context;
     int32_t tid;
+    bool was_idle; /* the holder itself only waited for another thread */
 };
 
 struct watched_lock {
-    _Alignas(LINE_BYTES) _Atomic uintptr_t address;
+    _Alignas(LINE_BYTES) _Atomic uintptr_t address; /* its key */
+    uint64_t place;        /* where its first waiter had it, which names it in every process */
+    bool has_writers_word; /* a futex lock, whose writers wait on the next word */
     _Alignas(LINE_BYTES) _Atomic int32_t waiters;
     _Atomic int32_t credit;
     _Atomic uint64_t waited_since;
+    _Atomic uint64_t found_held; /* of a futex lock: when a wait first began after a release */
     struct lock_release latest, longest; /* guarded by the lock itself */
 };
 
@@ -87,14 +94,35 @@ void lock_hold_again(struct held_lock entry, ref stack, const struct unwind_orig
 struct lock_attempt {
     struct call call;
     const volatile void *lock;
+    uintptr_t key;
     const struct unwind_origin *origin;
     struct watched_lock *watch;
     ref stack;
 };
 
+static inline void lock_prepare(struct lock_attempt *attempt, const volatile void *lock,
+                                uintptr_t key, const struct unwind_origin *origin)
+{
+    attempt->call.thread = NULL;
+    attempt->lock = lock;
+    attempt->key = key;
+    attempt->origin = origin;
+    attempt->watch = NULL;
+    attempt->stack = 0;
+}
+
 /* Returns false if locks are not recorded; then the hook only passes through. */
-bool lock_begin(struct lock_attempt *attempt, const volatile void *lock,
+bool lock_begin(struct lock_attempt *attempt, const volatile void *lock, uintptr_t key,
                 const struct unwind_origin *origin);
 /* `owner` is the holder's tid, or 0. */
 void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_t owner);
 void lock_end(struct lock_attempt *attempt, bool acquired, int error);
+
+/* Of the holds that ended during a recorded wait, the longest. Its time is 0 if none is known. */
+struct lock_release lock_find_holder(const struct lock_attempt *attempt);
+
+/* For a lock that is on no list: the caller adds what it knows between the two. */
+struct lock_release lock_release_now(const struct watched_lock *watch);
+void lock_leave_note(struct watched_lock *watch, struct lock_release release);
+
+void lock_note_thread_end(struct thread *thread);

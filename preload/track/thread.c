@@ -9,6 +9,7 @@
 #include "preload/recording/names.h"
 #include "preload/track/jumps.h"
 #include "preload/track/loan.h"
+#include "preload/track/locks.h"
 #include "preload/track/registry.h"
 #include "preload/track/thread_name.h"
 
@@ -36,6 +37,7 @@ static void thread_ends(void *unused)
     sampler_end(thread);
     thread_name_read(thread);
     budget_end(thread);
+    lock_note_thread_end(thread);
     struct event event = {.kind = EVENT_THREAD_END, .given_name = thread->slot->given_name};
     memcpy(event.thread_name, thread->slot->name, sizeof event.thread_name);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);

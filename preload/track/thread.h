@@ -53,6 +53,12 @@ struct thread {
     uint64_t nested_ticks; /* the time of all the calls that it made inside other calls */
     struct thread *for_handlers;
 
+    uint32_t holds; /* of an outermost lock, with a call made under it */
+    struct call_under_lock {
+        ref stack;
+        uint32_t first_hold;
+    } calls_under_lock[32];
+
     struct open_zones *zones;
     uint32_t zone_depth, depth_at_jump;
     uint64_t jump_time, flops;

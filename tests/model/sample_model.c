@@ -133,7 +133,7 @@ static void add_totals(struct model *model)
 
     VEC_PUSH(&model->blocked,
              (struct model_blocked){HELPER_THREAD, WORKER_THREAD, TEXT("read"), TEXT("/in"), LOAD,
-                                    STORE, MS(70), CATEGORY_IO, TRAIT_TIMED});
+                                    STORE, MS(70), CATEGORY_IO, TRAIT_TIMED, HOLDER_LIVES});
     VEC_PUSH(&model->notes,
              (struct model_note){NOTE_UNSEEN, HELPER, TEXT("helper has own malloc")});
     VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, 0, TEXT("the ring wrapped")});

@@ -4,6 +4,7 @@
 #include "export/analysis/analysis.h"
 #include "export/analysis/holders.h"
 #include "export/analysis/rules/paced.h"
+#include "export/analysis/shared_locks.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -196,7 +197,8 @@ static bool is_explained(const struct analysis *analysis, const struct subject *
                          const struct suspect *suspect, bool deadlocked)
 {
     const struct model_call_total *total = suspect->row;
-    if (analysis_ignores(analysis, FINDING_CONTENTION, suspect->stack) ||
+    if (total->action == ACTION_SHARED_LOCK ||
+        analysis_ignores(analysis, FINDING_CONTENTION, suspect->stack) ||
         analysis_ignores(analysis, FINDING_CONTENTION, total->stack))
         return true;
     if (deadlocked)
@@ -234,6 +236,11 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
     blame_free(&family);
 }
 
-const struct rule rule_contention = {"CONTENTION", "ns",
-                                     "Move the slow work out of the lock, or split the lock.",
-                                     .examine_process = find_contention};
+static void find_shared_contention(struct analysis *analysis)
+{
+    shared_locks_examine(analysis, find_contention);
+}
+
+const struct rule rule_contention = {
+    "CONTENTION", "ns", "Move the slow work out of the lock, or split the lock.",
+    .examine_run = find_shared_contention, .examine_process = find_contention};

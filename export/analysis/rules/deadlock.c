@@ -1,32 +1,24 @@
 /* Threads that wait for each other: a cycle in the graph from each blocked thread to the holders of
- * its lock, or to the thread that it joins. */
-#include "export/analysis/analysis.h"
+ * its lock, or to the thread that it joins or whose initializer it awaits. */
+#include "export/analysis/rules/hangs.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
 /* A snapshot reads the threads one after another, so a younger wait may be over already. */
-enum { MIN_SNAPSHOT_WAIT_NS = 2 * MS, MIN_STUCK_NS = 300 * MS, MAX_NAMED_THREADS = 4 };
+enum { MIN_SNAPSHOT_WAIT_NS = 2 * MS };
 
 struct graph {
     struct analysis *analysis;
     const struct model_blocked *calls;
     uint32_t *first_call, *next_call; /* by thread and by call; indexes plus one */
+    uint32_t *any_call;               /* by thread: its innermost, with a deadline or not */
     uint32_t *position;               /* of a thread on the path, plus one; or DONE */
+    bool *in_cycle;                   /* by thread */
     VEC(uint32_t) path;               /* calls, each waiting for the thread of the next */
     struct map wrappers;
 };
 
 static const uint32_t DONE = UINT32_MAX;
-
-static const struct model_process *process_of(const struct model *model, thread_id thread)
-{
-    return &model->processes.items[model->threads.items[thread].process];
-}
-
-static uint64_t waited_ns(const struct model *model, const struct model_blocked *call)
-{
-    return time_between(call->start_ns, process_of(model, call->thread)->end_ns);
-}
 
 static bool has_no_deadline(const struct model *model, const struct model_blocked *call)
 {
@@ -37,7 +29,8 @@ static bool has_no_deadline(const struct model *model, const struct model_blocke
 /* Only another thread of the program can end such a wait. */
 static bool awaits_a_signal(const struct model *model, const struct model_blocked *call)
 {
-    return call->traits & TRAIT_AWAITS_SIGNAL && waited_ns(model, call) >= MIN_STUCK_NS;
+    return call->traits & TRAIT_AWAITS_SIGNAL && !call->holder &&
+           waited_ns(model, call) >= MIN_STUCK_NS;
 }
 
 /* The frame on `stack` of the function that took a lock, or 0 if that has returned. The same frame
@@ -77,26 +70,9 @@ static char *describe_wait(const struct model *model, const struct model_blocked
     if (call->category == CATEGORY_LOCK && holds && held->object == call->object)
         return xasprintf("wants %s, which it %s", object,
                          call == held ? "already holds" : "also holds");
-    if (call->category == CATEGORY_LOCK && !held && !call->holder_stack)
-        return xasprintf("wants %s, which thread %d left locked when it ended", object,
-                         model->threads.items[call->holder].tid);
-    char *wish = call->category == CATEGORY_LOCK ? xasprintf("wants %s", object)
-                 : call->holder
-                     ? xasprintf("joins thread %d", model->threads.items[call->holder].tid)
-                     : xasprintf("waits in %s", model_string(model, call->name));
+    char *wish = hang_describe_wish(model, call);
     return holds ? reconcat(wish, "holds ", model_string(model, held->object), " and ", wish, NULL)
                  : wish;
-}
-
-static void add_stack(const struct model *model, struct finding *finding,
-                      const struct model_blocked *call, const char *wait, frame_id locked_in)
-{
-    const struct model_thread *thread = &model->threads.items[call->thread];
-    char *caption =
-        xasprintf("thread %d (%s) %s, for %s%s%s", thread->tid, model_string(model, thread->name),
-                  wait, DURATION(waited_ns(model, call)), locked_in ? "; it locked in " : "",
-                  locked_in ? PLACE(model, locked_in, 0) : "");
-    VEC_PUSH(&finding->stacks, (struct finding_stack){call->stack, caption});
 }
 
 /* The one to fix is the function that holds the lock, if it is still on the stack. */
@@ -110,7 +86,7 @@ static void add_thread(const struct program *program, struct finding *finding,
     frame_id taker = find_taker(program, taken, call->stack),
              frame = taker ? taker : suspect->frame;
     char *wait = describe_wait(model, call, held);
-    add_stack(model, finding, call, wait, locked_in);
+    hang_add_stack(model, finding, call, wait, locked_in);
     finding->frame = finding->frame ? finding->frame : frame;
     if (call == held && locked_in && !taker &&
         program_name_class(program, locked_in) == NAME_SPECIFIC) {
@@ -138,6 +114,7 @@ static void report(struct graph *graph, const uint32_t *calls, size_t count, boo
     for (size_t i = 0; i < count; i++) {
         const struct model_blocked *call = &graph->calls[calls[i]];
         VEC_PUSH(&blame.suspects, (struct suspect){.row = call, .stack = call->stack});
+        graph->in_cycle[call->thread] |= is_cycle;
         ignored |= analysis_ignores(analysis, FINDING_DEADLOCK, call->stack);
         if (is_cycle && call->start_ns > graph->calls[calls[first]].start_ns)
             first = i;
@@ -147,7 +124,7 @@ static void report(struct graph *graph, const uint32_t *calls, size_t count, boo
     struct finding finding = {.kind = FINDING_DEADLOCK,
                               .process = analysis->model->threads.items[thread].process,
                               .amount = count,
-                              .severity = is_cycle ? 1 : 0.99};
+                              .severity = is_cycle ? 1 : HANG_SEVERITY};
     for (size_t i = 0; i < count && !ignored; i++) {
         size_t at = (first + i) % count, before = (at + count - 1) % count;
         add_thread(&analysis->program, &finding, &blame.suspects.items[at],
@@ -197,24 +174,37 @@ static void search_from(struct graph *graph, thread_id start)
     }
 }
 
-/* A lock is as good as lost if its holder has ended, which shows in its having no stack, or if
- * that waits for a signal while it keeps out those who could send it. */
+/* A lock is as good as lost if its holder has ended, has forgotten it, or waits for a signal while
+ * it keeps out those who could send it. Where no fact tells, an ended holder has no stack. */
+static bool explain_stuck_waiter(struct graph *graph, uint32_t waiter)
+{
+    const struct model_blocked *call = &graph->calls[waiter];
+    uint32_t holders_call = graph->any_call[call->holder];
+    if (call->facts & HOLDER_ENDED ||
+        (!holders_call && !call->holder_stack && !(call->facts & HOLDER_LIVES))) {
+        hang_report_ended_holder(graph->analysis, call);
+        return true;
+    }
+    if (!holders_call || graph->in_cycle[call->holder])
+        return false;
+    if (hang_explain_forgotten_lock(graph->analysis, call, &graph->calls[holders_call - 1]))
+        return true;
+    if (!awaits_a_signal(graph->analysis->model, &graph->calls[holders_call - 1]))
+        return false;
+    report(graph, (uint32_t[]){waiter, holders_call - 1}, 2, false);
+    return true;
+}
+
 static void find_stuck_holders(struct graph *graph)
 {
     const struct model *model = graph->analysis->model;
     struct map reported = {0};
     for (uint32_t i = 0; i < model->blocked.count; i++) {
         const struct model_blocked *call = &graph->calls[i];
-        if (call->category != CATEGORY_LOCK || !call->holder || !has_no_deadline(model, call) ||
-            waited_ns(model, call) < MIN_STUCK_NS ||
-            process_of(model, call->thread)->end == END_EXIT ||
-            (*map_slot(&reported, call->holder))++)
-            continue;
-        uint32_t holders_call = graph->first_call[call->holder];
-        if (holders_call && awaits_a_signal(model, &graph->calls[holders_call - 1]))
-            report(graph, (uint32_t[]){i, holders_call - 1}, 2, false);
-        else if (!holders_call && !call->holder_stack)
-            report(graph, &i, 1, false);
+        if (call->category == CATEGORY_LOCK && call->holder && has_no_deadline(model, call) &&
+            waited_ns(model, call) >= MIN_STUCK_NS &&
+            process_of(model, call->thread)->end != END_EXIT && !map_get(&reported, call->holder))
+            *map_slot(&reported, call->holder) = explain_stuck_waiter(graph, i);
     }
     map_free(&reported);
 }
@@ -226,9 +216,12 @@ static void find_deadlocks(struct analysis *analysis)
                           .calls = model->blocked.items,
                           .first_call = xcalloc(model->threads.count, sizeof(uint32_t)),
                           .next_call = xcalloc(model->blocked.count + 1, sizeof(uint32_t)),
+                          .any_call = xcalloc(model->threads.count, sizeof(uint32_t)),
+                          .in_cycle = xcalloc(model->threads.count, sizeof(bool)),
                           .position = xcalloc(model->threads.count, sizeof(uint32_t))};
     for (uint32_t i = 0; i < model->blocked.count; i++) {
         const struct model_blocked *call = &graph.calls[i];
+        graph.any_call[call->thread] = i + 1;
         if (call->thread && has_no_deadline(model, call)) {
             graph.next_call[i] = graph.first_call[call->thread];
             graph.first_call[call->thread] = i + 1;
@@ -240,6 +233,9 @@ static void find_deadlocks(struct analysis *analysis)
         if (graph.first_call[thread] && !graph.position[thread])
             search_from(&graph, thread);
     find_stuck_holders(&graph);
+    hang_find_standstills(analysis);
+    free(graph.in_cycle);
+    free(graph.any_call);
     free(graph.first_call);
     free(graph.next_call);
     free(graph.position);

@@ -1,0 +1,149 @@
+#include "export/watch/standstill.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "export/recording/mapped.h"
+#include "preload/format/shared.h"
+#include "symbolize/base/memory.h"
+#include "symbolize/base/vec.h"
+
+enum {
+    LOOK_GAP_NS = 100000000,
+    MAX_SLOTS = 1 << 16,
+    /* While a process is being killed, its threads go one by one. */
+    CONFIRMATIONS = 2,
+};
+
+struct waits {
+    uint32_t threads;
+    uint64_t latest_start;
+    bool handler_could_end;
+    VEC(uint64_t) addresses; /* of what they wait on, outside the modules' own data */
+};
+
+/* Returns false unless only another thread, or a handler, could end it. */
+static bool add_wait(struct waits *waits, const struct recording_header *header,
+                     struct pending_call pending)
+{
+    const struct event *event = &pending.event;
+    if (!event->call || event->call > MAX_CALL_NAMES)
+        return false;
+    uint8_t traits = header->calls[event->call - 1].traits;
+    bool is_lock = event->kind == EVENT_LOCK && !(pending.lock_address & SHARED_LOCK);
+    bool is_wait = event->kind == EVENT_WAIT &&
+                   (traits & (TRAIT_AWAITS_SIGNAL | TRAIT_AWAITS_POST) || event->joined_tid);
+    if (traits & TRAIT_TIMED || !(is_lock || is_wait))
+        return false;
+    waits->handler_could_end |= traits & TRAIT_AWAITS_POST;
+    if (waits->latest_start < event->start)
+        waits->latest_start = event->start;
+    if (event->place && !place_module(event->place))
+        VEC_PUSH(&waits->addresses, event->place);
+    return true;
+}
+
+static bool list_waits(struct waits *waits, const struct recording_file *file, ref where)
+{
+    for (uint32_t slots = 0; where; slots++) {
+        const struct slot *slot = recording_record(file, where, sizeof *slot);
+        uint32_t count = slot ? slot->pending_count : 0;
+        if (!slot || slots == MAX_SLOTS || count > MAX_PENDING_CALLS)
+            return false;
+        for (uint32_t i = 0; i < count; i++)
+            if (!add_wait(waits, file->header, slot->pending[i]))
+                return false;
+        waits->threads += count && !slot->in_handler;
+        where = slot->next;
+    }
+    return waits->threads;
+}
+
+/* Whether it catches a signal that could come from outside. libc keeps two for itself. */
+static bool has_handlers(uint64_t caught)
+{
+    static const int own[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV,
+                              SIGPIPE, SIGXFSZ, SIGSYS,  32,     33};
+    for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+        caught &= ~(1ull << (own[i] - 1));
+    return caught;
+}
+
+static FILE *open_proc(pid_t pid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return probe_proc_is_ours() ? fopen(path, "re") : NULL;
+}
+
+struct census {
+    char state;
+    uint64_t threads, caught;
+};
+
+static struct census take_census(pid_t pid)
+{
+    struct census census = {0};
+    char line[256];
+    FILE *status = open_proc(pid, "status");
+    while (status && fgets(line, sizeof line, status)) {
+        if (!strncmp(line, "State:\t", strlen("State:\t")))
+            census.state = line[strlen("State:\t")];
+        else if (!strncmp(line, "Threads:", strlen("Threads:")))
+            census.threads = strtoull(line + strlen("Threads:"), NULL, 10);
+        else if (!strncmp(line, "SigCgt:", strlen("SigCgt:")))
+            census.caught = strtoull(line + strlen("SigCgt:"), NULL, 16);
+    }
+    if (status)
+        fclose(status);
+    return census;
+}
+
+/* Also true if the mappings cannot be read. */
+static bool may_be_shared(pid_t pid, const struct waits *waits)
+{
+    FILE *maps = waits->addresses.count ? open_proc(pid, "maps") : NULL;
+    char *line = NULL, *rest;
+    size_t capacity = 0, lines = 0;
+    bool shared = false;
+    for (; maps && !shared && getline(&line, &capacity, maps) > 0; lines++) {
+        uint64_t start = strtoull(line, &rest, 16), end = *rest ? strtoull(rest + 1, &rest, 16) : 0;
+        if (strlen(rest) > strlen(" rwx") && rest[strlen(" rwx")] == 's')
+            VEC_EACH (address, &waits->addresses)
+                shared |= *address >= start && *address < end;
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+    return shared || (waits->addresses.count && !lines);
+}
+
+static bool kernel_agrees(const struct probe *probe, const struct waits *waits)
+{
+    struct census census = take_census(probe->pid);
+    /* A main thread that has ended still counts, and has no mappings. */
+    bool main_ended = census.state == 'Z';
+    return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
+           !(waits->handler_could_end && has_handlers(census.caught)) &&
+           !may_be_shared(main_ended ? mapped_other_thread(probe->pid) : probe->pid, waits);
+}
+
+void standstill_look(struct standstill *known, const struct recording_file *file,
+                     struct recorded_process *process, const struct probe *probe, uint64_t now_ns)
+{
+    if (now_ns < known->next_look_ns || process->ending != RECORDED_ALIVE)
+        return;
+    known->next_look_ns = now_ns + LOOK_GAP_NS;
+    struct waits waits = {0};
+    uint64_t now = recording_clock_now(file).ticks;
+    if (!list_waits(&waits, file, process->slots) || waits.latest_start != known->since) {
+        *known = (struct standstill){known->next_look_ns, waits.latest_start, 0, 0};
+        process->standstill = 0;
+    } else if (!process->standstill && now >= known->next_question) {
+        known->confirmations = kernel_agrees(probe, &waits) ? known->confirmations + 1 : 0;
+        known->next_question = known->confirmations ? 0 : now + (now - known->since) / 4;
+        process->standstill_threads = waits.threads;
+        process->standstill = known->confirmations >= CONFIRMATIONS ? now : 0;
+    }
+    VEC_FREE(&waits.addresses);
+}
