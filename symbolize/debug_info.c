@@ -1,5 +1,7 @@
 #include "symbolize/debug_info.h"
 
+#include <dwarf.h>
+
 #include "symbolize/base/memory.h"
 #include "symbolize/dwarf_file.h"
 #include "symbolize/lines.h"
@@ -79,6 +81,16 @@ static struct unit *find_unit(struct debug_info *info, uint64_t address)
     return first == UINT32_MAX ? NULL : &info->units.items[first];
 }
 
+/* Fortran's symbols add an underscore, and call every main program MAIN__. */
+static bool prefers_source_names(Dwarf_Die *root)
+{
+    enum { FORTRAN_2018 = 0x2d };
+    int language = dwarf_srclang(root);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08 || language == FORTRAN_2018;
+}
+
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, const char *symbol,
                          struct symbol_frame *frames, size_t capacity)
 {
@@ -104,8 +116,10 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, const char *
         frame.file = line_header_path(&unit->lines.header, inlined->call_file);
         frame.line = inlined->call_line;
     }
-    if (id && !symbol)
-        frame.function = scopes_get(&unit->scopes, id, &info->names)->name;
+    const char *own = id && (!symbol || prefers_source_names(&unit->root))
+                          ? scopes_get(&unit->scopes, id, &info->names)->name
+                          : NULL;
+    frame.function = own ? own : symbol;
     frames[count] = frame;
     return count + 1;
 }

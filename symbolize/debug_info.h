@@ -10,6 +10,6 @@ struct debug_info;
 struct debug_info *debug_info_load(struct elf_file *file);
 void debug_info_free(struct debug_info *info);
 
-/* As symbol_lookup_code. `symbol` names the physical function, unless it is NULL. */
+/* As symbol_lookup_code. `symbol` names the physical function, unless it is NULL or Fortran's. */
 size_t debug_info_lookup(struct debug_info *info, uint64_t address, const char *symbol,
                          struct symbol_frame *frames, size_t capacity);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "symbolize/base/memory.h"
+#include "symbolize/base/text.h"
 
 /* After memory.h, which prepares for libiberty's declarations. */
 #include <libiberty/demangle.h>
@@ -37,16 +38,11 @@ static void put(struct output *out, const char *text)
     put_bytes(text, strlen(text), out);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_clone_suffix(const char *word)
 {
-    static const char *const words[] = {"constprop", "isra",       "part",        "cold",
-                                        "llvm",      "lto_priv",   "clone",       "__uniq",
-                                        "__part",    "localalias", "specialized", "_omp_fn"};
+    static const char *const words[] = {"constprop",   "isra",    "part",   "cold",   "llvm",
+                                        "lto_priv",    "clone",   "__uniq", "__part", "localalias",
+                                        "specialized", "_omp_fn", "abi0"};
     for (size_t i = 0; i < ARRAY_SIZE(words); i++)
         if (strcmp(word, words[i]) == 0)
             return true;
@@ -203,6 +199,19 @@ static bool put_demangled(struct output *out, const char *name, void **memory)
     return out->length > 0;
 }
 
+/* GNU Fortran's `__mesh_MOD_refine` is `mesh::refine`, as its debug data would give it. */
+static void rewrite_module_procedure(char *name)
+{
+    char *separator = starts_with(name, "__") ? strstr(name + 2, "_MOD_") : NULL;
+    size_t length = separator ? (size_t)(separator - name - 2) : 0;
+    if (!length || strspn(name + 2, "abcdefghijklmnopqrstuvwxyz0123456789_.") != length + 1)
+        return;
+    const char *procedure = separator + strlen("_MOD_");
+    memmove(name, name + 2, length);
+    name[length] = name[length + 1] = ':';
+    memmove(name + length + 2, procedure, strlen(procedure) + 1);
+}
+
 bool is_mangled(const char *name)
 {
     return starts_with(name, "_Z") || starts_with(name, "_R");
@@ -215,6 +224,7 @@ char *demangle_symbol(const char *raw)
         raw += strlen("__GI_");
     char *name = xstrndup(raw, strcspn(raw, "@"));
     drop_suffixes(name);
+    rewrite_module_procedure(name);
     if (!is_mangled(name) || strlen(name) > MAX_MANGLED_BYTES)
         return name;
 

@@ -108,7 +108,8 @@ static const char *own_name(Dwarf_Die *die)
         follow(die, DW_AT_signature);
         name = name ? name : dwarf_diename(die);
         return name && *name != '<' ? name : is_closure(die) ? LAMBDA_NAME : UNNAMED_NAME;
-    case DW_TAG_subprogram:
+    case DW_TAG_subprogram: /* an OpenMP region is a part of the function around it */
+        return name && strstr(name, "._omp_fn.") ? NULL : name;
     case DW_TAG_namespace:
     case DW_TAG_module:
         return name;
@@ -142,7 +143,7 @@ static char *name_from_scopes(struct die_names *names, Dwarf_Die die, int depth)
         if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification))
             break;
     const char *name = own_name(&die);
-    if (!name && (depth == 0 || dwarf_tag(&die) == DW_TAG_subprogram))
+    if (!name && !dwarf_diename(&die) && (depth == 0 || dwarf_tag(&die) == DW_TAG_subprogram))
         return NULL;
     const char *scope = scope_of(names, &die, name, depth);
     if (!name)

@@ -106,6 +106,11 @@ void symbol_module_close(struct symbol_module *module)
     free(module);
 }
 
+bool symbol_module_defines(struct symbol_module *module, const char *const *prefixes)
+{
+    return symbols_include(symbols_of(module), prefixes);
+}
+
 size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum symbol_detail detail,
                           struct symbol_frame *frames, size_t capacity)
 {

@@ -47,6 +47,9 @@ struct symbol_module *symbol_module_open(const char *path, const char *build_id)
 enum symbol_status symbol_module_status(const struct symbol_module *module);
 void symbol_module_close(struct symbol_module *module);
 
+/* Whether it defines a symbol whose raw name starts with one of these. The list ends with NULL. */
+bool symbol_module_defines(struct symbol_module *module, const char *const *prefixes);
+
 enum symbol_detail {
     SYMBOL_NAMES, /* from symbol tables alone: one frame, and no DWARF is loaded */
     SYMBOL_LINES, /* also files, lines and inlined functions */

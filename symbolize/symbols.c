@@ -1,6 +1,9 @@
 #include "symbolize/symbols.h"
 
+#include "symbolize/base/text.h"
 #include "symbolize/demangle.h"
+#include "symbolize/mini_debug_info.h"
+#include "symbolize/sizeless.h"
 
 /* The least preferred comes last. */
 enum exposure { EXPORTED, GLOBAL, OLD_VERSION, LOCAL };
@@ -19,6 +22,7 @@ struct name_owner {
 };
 
 struct table {
+    Elf *elf;
     Elf_Data *entries, *names;
     Elf_Data *versions; /* may be NULL */
     bool dynamic;
@@ -37,18 +41,43 @@ static enum exposure exposure_of(const struct table *table, const GElf_Sym *entr
     return EXPORTED;
 }
 
-static void add_entries(struct symbols *symbols, const struct table *table)
+/* Assembly need not give a function a type, but a local symbol without one is only a label. */
+static bool is_sizeless_function(const GElf_Sym *entry)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    return !entry->st_size && entry->st_shndx != SHN_UNDEF &&
+           (type == STT_FUNC || (type == STT_NOTYPE && GELF_ST_BIND(entry->st_info) != STB_LOCAL));
+}
+
+/* `strip --discard-all` leaves a .symtab without the static functions. */
+static bool has_local_functions(const struct table *table)
 {
     GElf_Sym entry;
+    for (int i = 1; !table->dynamic && gelf_getsym(table->entries, i, &entry); i++)
+        if (entry.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC))
+            return true;
+    return false;
+}
+
+static void add_entries(struct symbols *symbols, const struct table *table,
+                        const function_starts *starts)
+{
+    GElf_Sym entry;
+    bool has_every_function = has_local_functions(table);
     for (int i = 1; gelf_getsym(table->entries, i, &entry); i++) {
         int type = GELF_ST_TYPE(entry.st_info);
         bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-        if ((!is_code && type != STT_OBJECT) || !entry.st_size || entry.st_shndx == SHN_UNDEF ||
+        if ((!is_code && type != STT_OBJECT) || entry.st_shndx == SHN_UNDEF ||
             entry.st_shndx == SHN_ABS || entry.st_name >= table->names->d_size)
             continue;
-        uint64_t start = is_code ? entry.st_value & table->code_mask : entry.st_value;
-        ranges_add(&symbols->ranges[is_code ? SYMBOL_CODE : SYMBOL_DATA], start,
-                   start + entry.st_size, (uint32_t)symbols->all.count);
+        entry.st_value &= is_code ? table->code_mask : UINT64_MAX;
+        uint32_t number = (uint32_t)symbols->all.count;
+        if (is_sizeless_function(&entry))
+            ranges_add(&symbols->sizeless, entry.st_value,
+                       sizeless_limit(table->elf, &entry, starts, has_every_function), number);
+        else
+            ranges_add(&symbols->ranges[is_code ? SYMBOL_CODE : SYMBOL_DATA], entry.st_value,
+                       entry.st_value + entry.st_size, number);
         VEC_PUSH(&symbols->all,
                  (struct symbol){.raw = (const char *)table->names->d_buf + entry.st_name,
                                  .exposure = exposure_of(table, &entry, i)});
@@ -66,7 +95,7 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 /* Leaves `entries` NULL if there is no usable table of this type. */
 static struct table read_table(Elf *elf, GElf_Word type)
 {
-    struct table table = {.dynamic = type == SHT_DYNSYM};
+    struct table table = {.elf = elf, .dynamic = type == SHT_DYNSYM};
     GElf_Ehdr file_header;
     GElf_Shdr header;
     Elf_Scn *section = find_section(elf, type, &header);
@@ -91,17 +120,25 @@ void symbols_add_file(struct symbols *symbols, struct elf_file *file)
         return;
     VEC_PUSH(&symbols->owners, (struct name_owner){elf});
     struct table tables[] = {read_table(elf, SHT_DYNSYM), read_table(elf, SHT_SYMTAB)};
-    if (!elf_file_finish(file, elf))
-        return;
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    Elf *inner = tables[1].entries ? NULL : mini_debug_info_begin(elf);
+    if (inner) {
+        VEC_PUSH(&symbols->owners, (struct name_owner){inner});
+        tables[1] = read_table(inner, SHT_SYMTAB);
+    }
+    function_starts starts = sizeless_read_starts(elf);
+    bool is_sound = elf_file_finish(file, elf);
+    for (size_t i = 0; is_sound && i < sizeof tables / sizeof *tables; i++)
         if (tables[i].entries)
-            add_entries(symbols, &tables[i]);
+            add_entries(symbols, &tables[i], &starts);
+    VEC_FREE(&starts);
 }
 
 void symbols_sort(struct symbols *symbols)
 {
     for (int kind = 0; kind < SYMBOL_KINDS; kind++)
         ranges_sort(&symbols->ranges[kind]);
+    ranges_sort(&symbols->sizeless);
+    sizeless_trim(&symbols->sizeless, &symbols->ranges[SYMBOL_CODE]);
 }
 
 /* Negative if `a` is the alias that a programmer would write. */
@@ -120,6 +157,10 @@ const char *symbols_find(struct symbols *symbols, enum symbol_kind kind, uint64_
 {
     const range_list *ranges = &symbols->ranges[kind];
     const struct range *first = ranges_first(ranges, address);
+    if (!first && kind == SYMBOL_CODE) {
+        ranges = &symbols->sizeless;
+        first = ranges_first(ranges, address);
+    }
     if (!first)
         return NULL;
     struct symbol *best = &symbols->all.items[first->value];
@@ -133,6 +174,14 @@ const char *symbols_find(struct symbols *symbols, enum symbol_kind kind, uint64_
     return *best->readable ? best->readable : NULL;
 }
 
+bool symbols_include(const struct symbols *symbols, const char *const *prefixes)
+{
+    VEC_EACH (symbol, &symbols->all)
+        if (symbol->exposure != LOCAL && starts_with_any(symbol->raw, prefixes))
+            return true;
+    return false;
+}
+
 void symbols_free(struct symbols *symbols)
 {
     VEC_EACH (symbol, &symbols->all)
@@ -140,6 +189,7 @@ void symbols_free(struct symbols *symbols)
     VEC_FREE(&symbols->all);
     for (int kind = 0; kind < SYMBOL_KINDS; kind++)
         VEC_FREE(&symbols->ranges[kind]);
+    VEC_FREE(&symbols->sizeless);
     VEC_EACH (owner, &symbols->owners)
         elf_end(owner->elf);
     VEC_FREE(&symbols->owners);

@@ -10,10 +10,11 @@ enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA, SYMBOL_KINDS };
 struct symbols {
     VEC(struct symbol) all;
     range_list ranges[SYMBOL_KINDS];
+    range_list sizeless; /* functions whose ends had to be worked out */
     VEC(struct name_owner) owners;
 };
 
-/* Adds the file's .symtab and .dynsym, unless it has changed. */
+/* Adds the file's .dynsym, and its .symtab or that in .gnu_debugdata, unless it has changed. */
 void symbols_add_file(struct symbols *symbols, struct elf_file *file);
 /* Call it once, between adding and finding. */
 void symbols_sort(struct symbols *symbols);
@@ -21,4 +22,5 @@ void symbols_sort(struct symbols *symbols);
  */
 const char *symbols_find(struct symbols *symbols, enum symbol_kind kind, uint64_t address,
                          uint64_t *offset);
+bool symbols_include(const struct symbols *symbols, const char *const *prefixes);
 void symbols_free(struct symbols *symbols);

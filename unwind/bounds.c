@@ -14,6 +14,7 @@ enum {
     /* Linux maps nothing this close to the first stack, even if its limit was raised after exec. */
     FIRST_STACK_GAP_BYTES = 64 << 20,
     LARGEST_PROBED_BYTES = 256 << 20,
+    SMALLEST_SIGNAL_FRAME_BYTES = 1024,
 };
 
 static uintptr_t page_of(uintptr_t address)
@@ -67,15 +68,24 @@ static void extend_down_to(struct stack_bounds *bounds, uintptr_t sp)
             return;
         }
     }
-    bounds->low = page_of(sp);
+    /* A thread that is interrupted as its stack overflows has `sp` in the guard. */
+    if (bounds->page == page_of(sp) || unwind_page_readable(page_of(sp)))
+        bounds->low = page_of(sp);
+}
+
+/* A traced call has written just below `sp`, but an interrupted thread need not have. Only memory
+ * just above this frame is sure to be there: it holds the callers' frames, or a signal's. */
+static bool is_known_readable(uintptr_t page)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return page >= page_of(here) && page <= page_of(here + SMALLEST_SIGNAL_FRAME_BYTES);
 }
 
 void bounds_enter(struct stack_bounds *bounds, uintptr_t sp)
 {
+    bounds->page = is_known_readable(page_of(sp - 1)) ? page_of(sp - 1) : 0;
     if (sp >= bounds->floor && sp < bounds->low)
         extend_down_to(bounds, sp);
-    /* The call that is being traced has written just below `sp`. */
-    bounds->page = page_of(sp - 1);
 }
 
 bool bounds_read(struct stack_bounds *bounds, uintptr_t address, uintptr_t *value)

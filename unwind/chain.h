@@ -31,7 +31,9 @@ struct chain {
     struct witness *witnesses;  /* outermost first, after a batch of padding */
     unsigned count, max_depth;
     unsigned reusable; /* frames up to this one have witnesses for all their callers */
-    bool complete;     /* frames[1] can have no caller */
+    bool complete;     /* no walk can find a caller of frames[1] */
+    bool ends_early;   /* it has one, which the walk did not find */
+    bool outermost_needs_fp;
     uint64_t depth_multiplier;
     uint16_t index[CHAIN_INDEX_SLOTS]; /* a guess at the frame for a stack pointer */
 };
@@ -105,6 +107,7 @@ static inline void chain_splice(struct chain *chain, unsigned kept, const struct
         const struct step *step = --end;
         bool needs_fp = false;
         if (__builtin_expect(count == 0, false)) {
+            needs_fp = chain->outermost_needs_fp;
             reusable = 1;
         } else if (__builtin_expect(reusable == count && step->rule.kind < RULE_SIGNAL, true)) {
             next = chain_witness_step(next, step, caller);

@@ -1,6 +1,6 @@
 #include "unwind/eh_frame.h"
 
-#include "unwind/object.h"
+#include "unwind/eh_frame_scan.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -113,57 +113,80 @@ static struct table_row table_row_at(const uint8_t *table, size_t index)
     return row;
 }
 
-/* Returns the FDE of the last function that starts at or before `address`, or 0. */
-static uintptr_t search_table(const struct eh_frame_tables *tables, uintptr_t address)
-{
-    struct cursor header = cursor_at(tables, tables->header);
-    uint64_t version = cursor_unsigned(&header, 1);
-    unsigned section_encoding = (unsigned)cursor_unsigned(&header, 1);
-    unsigned count_encoding = (unsigned)cursor_unsigned(&header, 1);
-    uint64_t table_encoding = cursor_unsigned(&header, 1);
-    read_value(&header, section_encoding);
-    uint64_t count = read_value(&header, count_encoding);
-    if (version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) || count == 0 ||
-        count > cursor_left(&header) / sizeof(struct table_row))
-        return 0;
+/* What .eh_frame_hdr holds. A linker that could not sort the entries leaves out the table. */
+struct header {
+    uintptr_t section;
+    const uint8_t *table;
+    uint64_t count;
+};
 
+static struct header read_header(const struct eh_frame_tables *tables)
+{
+    struct cursor cursor = cursor_at(tables, tables->header);
+    uint64_t version = cursor_unsigned(&cursor, 1);
+    unsigned section_encoding = (unsigned)cursor_unsigned(&cursor, 1);
+    unsigned count_encoding = (unsigned)cursor_unsigned(&cursor, 1);
+    uint64_t table_encoding = cursor_unsigned(&cursor, 1);
+    uintptr_t section = eh_frame_read_address(&cursor, section_encoding);
+    if (version != 1 || cursor.failed)
+        return (struct header){0};
+    uint64_t count = read_value(&cursor, count_encoding);
+    bool is_usable = table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+                     count <= cursor_left(&cursor) / sizeof(struct table_row);
+    return (struct header){section, cursor.at, is_usable ? count : 0};
+}
+
+/* Returns the FDE of the last function that starts at or before `address`. */
+static uintptr_t search_table(const struct eh_frame_tables *tables, struct header header,
+                              uintptr_t address)
+{
     intptr_t wanted = (intptr_t)(address - tables->header);
     size_t first = 0;
-    while (count > 1) {
+    for (size_t count = header.count; count > 1;) {
         size_t half = count / 2;
-        first += table_row_at(header.at, first + half).function <= wanted ? half : 0;
+        first += table_row_at(header.table, first + half).function <= wanted ? half : 0;
         count -= half;
     }
-    return tables->header + (uintptr_t)table_row_at(header.at, first).entry;
+    return tables->header + (uintptr_t)table_row_at(header.table, first).entry;
+}
+
+bool eh_frame_read_entry(const struct eh_frame_tables *tables, uintptr_t record,
+                         struct eh_frame_entry *entry)
+{
+    struct cursor fde = record_at(tables, record);
+    uintptr_t pointer = (uintptr_t)fde.at, distance = cursor_unsigned(&fde, 4);
+    if (!distance || !read_cie(record_at(tables, pointer - distance), entry))
+        return false;
+    entry->function_start = eh_frame_read_address(&fde, entry->address_encoding);
+    entry->function_bytes = read_value(&fde, entry->address_encoding);
+    if (entry->has_augmentation_data)
+        cursor_take(&fde, cursor_uleb(&fde));
+    entry->program = fde;
+    return !fde.failed;
 }
 
 bool eh_frame_find(const struct eh_frame_tables *tables, uintptr_t address,
                    struct eh_frame_entry *entry)
 {
-    uintptr_t found = search_table(tables, address);
-    if (!found)
-        return false;
-    struct cursor fde = record_at(tables, found);
-    uintptr_t cie = (uintptr_t)fde.at;
-    cie -= cursor_unsigned(&fde, 4);
-    if (fde.failed || !read_cie(record_at(tables, cie), entry))
-        return false;
-    entry->function_start = eh_frame_read_address(&fde, entry->address_encoding);
-    uint64_t function_bytes = read_value(&fde, entry->address_encoding);
-    if (entry->has_augmentation_data)
-        cursor_take(&fde, cursor_uleb(&fde));
-    entry->program = fde;
-    return !fde.failed && address - entry->function_start < function_bytes;
+    struct header header = read_header(tables);
+    return header.count &&
+           eh_frame_read_entry(tables, search_table(tables, header, address), entry) &&
+           eh_frame_covers(entry, address);
 }
 
 bool eh_frame_find_loaded(uintptr_t address, struct eh_frame_entry *entry)
 {
     struct unwind_object object;
-    if (!unwind_find_object(address, &object) || !object.eh_frame_hdr)
+    if (!unwind_find_object(address, &object))
         return false;
-    uintptr_t header = (uintptr_t)object.eh_frame_hdr;
-    if ((header < object.start || header >= object.end) && !unwind_find_object(header, &object))
+    uintptr_t at = (uintptr_t)object.eh_frame_hdr;
+    if (!at) /* Go's own linker writes no .eh_frame either. */
+        return !unwind_object_is_go(&object) && eh_frame_scan(&object, 0, address, entry);
+    if ((at < object.start || at >= object.end) && !unwind_find_object(at, &object))
         return false;
-    return eh_frame_find(&(struct eh_frame_tables){object.start, object.end, header}, address,
-                         entry);
+    const struct eh_frame_tables tables = {object.start, object.end, at};
+    if (eh_frame_find(&tables, address, entry))
+        return true;
+    struct header header = read_header(&tables);
+    return !header.count && eh_frame_scan(&object, header.section, address, entry);
 }

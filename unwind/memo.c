@@ -56,7 +56,8 @@ void memo_add(struct memo_table *table, const struct chain *chain, uint64_t hash
                           .position = position,
                           .batches = (uint16_t)batches,
                           .depth = (uint16_t)(inner - outer + !truncated),
-                          .truncated = truncated};
+                          .truncated = truncated,
+                          .ends_early = chain->ends_early};
     atomic_signal_fence(memory_order_seq_cst);
     memo->origin.sp = inner->sp;
 }

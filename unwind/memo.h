@@ -20,7 +20,7 @@ struct memo {
     uint64_t hash;
     uint64_t position; /* of its witnesses in the ring: return addresses first, in order */
     uint16_t batches, depth;
-    bool truncated;
+    bool truncated, ends_early;
 };
 
 struct memo_table {

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <stddef.h>
+#include <string.h>
+#include <sys/auxv.h>
 
 /* Weak, so that the library needs libc alone and not the loader by name. */
 #pragma weak _r_debug
@@ -70,4 +72,64 @@ bool unwind_find_object(uintptr_t address, struct unwind_object *object)
     }
 #endif
     return unwind_search_objects(address, object);
+}
+
+const ElfW(Phdr) * unwind_object_segments(const struct unwind_object *object, size_t *count)
+{
+    enum { PAGE_BYTES = 4096 };
+    /* A program may be mapped with gaps, and then `start` is only that of one segment. */
+    if (!*object->link_map->l_name) {
+        *count = getauxval(AT_PHNUM);
+        return (const void *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *header = (const void *)object->start;
+    bool is_loaded = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+                     header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= PAGE_BYTES;
+    *count = is_loaded ? header->e_phnum : 0;
+    return (const void *)(object->start + (is_loaded ? header->e_phoff : 0));
+}
+
+struct unwind_range unwind_object_segment_at(const struct unwind_object *object, uintptr_t address,
+                                             unsigned flags)
+{
+    size_t count;
+    const ElfW(Phdr) *segments = unwind_object_segments(object, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct unwind_range range = unwind_object_range(object, &segments[i]);
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & flags) == flags &&
+            address >= range.start && address < range.end)
+            return range;
+    }
+    return (struct unwind_range){0};
+}
+
+bool unwind_object_is_loader(const struct unwind_object *object)
+{
+    return &_r_debug && object->start == _r_debug.r_ldbase;
+}
+
+static bool has_go_note(struct unwind_range notes, size_t alignment)
+{
+    for (uintptr_t at = notes.start; at + sizeof(ElfW(Nhdr)) + sizeof "Go" <= notes.end;) {
+        const ElfW(Nhdr) *note = (const void *)at;
+        if (note->n_namesz >= sizeof "Go" && memcmp(note + 1, "Go", sizeof "Go") == 0)
+            return true;
+        at += (sizeof *note + note->n_namesz + alignment - 1) & -alignment;
+        at += (note->n_descsz + alignment - 1) & -alignment;
+    }
+    return false;
+}
+
+bool unwind_object_is_go(const struct unwind_object *object)
+{
+    size_t count;
+    const ElfW(Phdr) *segments = unwind_object_segments(object, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct unwind_range notes = unwind_object_range(object, &segments[i]);
+        if (segments[i].p_type == PT_NOTE &&
+            unwind_object_segment_at(object, notes.start, PF_R).end >= notes.end &&
+            has_go_note(notes, segments[i].p_align == 8 ? 8 : 4))
+            return true;
+    }
+    return false;
 }

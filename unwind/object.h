@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct unwind_object {
@@ -19,3 +20,33 @@ bool unwind_find_object(uintptr_t address, struct unwind_object *object);
 
 /* What unwind_find_object() falls back on. */
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object);
+
+struct unwind_range {
+    uintptr_t start, end; /* both 0 for none */
+};
+
+/* Its program headers. There are none if they were not loaded. */
+const ElfW(Phdr) * unwind_object_segments(const struct unwind_object *object, size_t *count);
+
+static inline struct unwind_range unwind_object_range(const struct unwind_object *object,
+                                                      const ElfW(Phdr) * segment)
+{
+    uintptr_t start = object->link_map->l_addr + segment->p_vaddr;
+    return (struct unwind_range){start, start + segment->p_memsz};
+}
+
+/* The loaded segment that holds `address`, if it has all these PF_ flags. */
+struct unwind_range unwind_object_segment_at(const struct unwind_object *object, uintptr_t address,
+                                             unsigned flags);
+
+/* The same, for code that can be read. */
+static inline struct unwind_range unwind_object_code_at(const struct unwind_object *object,
+                                                        uintptr_t address)
+{
+    return unwind_object_segment_at(object, address, PF_R | PF_X);
+}
+
+bool unwind_object_is_loader(const struct unwind_object *object);
+
+/* Whether Go's linker has put its note in it. */
+bool unwind_object_is_go(const struct unwind_object *object);

@@ -1,9 +1,10 @@
 #include "unwind/rule.h"
 
+#include "unwind/eh_frame_scan.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/raw_syscall.h"
 
 #include <dwarf.h>
-#include <sys/auxv.h>
 
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is cached as one word");
 
@@ -19,6 +20,7 @@ static const struct rule general = {.kind = RULE_GENERAL};
 
 void rule_forget_all(void)
 {
+    eh_frame_scan_forget();
     rule_epoch += EPOCH_STEP;
 }
 
@@ -81,19 +83,29 @@ struct rule rule_from_row(const struct cfi_machine *machine)
     return offset_rule(row->cfa, ra, row->registers[ARCH_FP]);
 }
 
-static bool code_is_readable(uintptr_t address)
+/* Outside the modules, memory may go between a probe and a read. Only an emulator of a processor
+ * whose kernel supplies the trampoline puts one there, at the start of a page. */
+static bool may_read_trampoline(uintptr_t frame)
 {
-    /* The trampoline may be in the vDSO's first page, which needs no system call. */
-    uintptr_t vdso = ARCH_CALL_PUSHES_RETURN_ADDRESS ? 0 : getauxval(AT_SYSINFO_EHDR);
-    return (vdso && address - vdso < 4096) || unwind_page_readable(address);
+    enum { PAGE_BYTES = 4096, FIRST_BYTES = 64 };
+    struct unwind_object object;
+    if (unwind_find_object(frame, &object))
+        return unwind_object_code_at(&object, frame).end >= frame + SIGRETURN_BYTES;
+    return !ARCH_CALL_PUSHES_RETURN_ADDRESS && frame % PAGE_BYTES < FIRST_BYTES &&
+           unwind_page_readable(frame);
 }
 
 /* Not every trampoline has unwind information, and aarch64's leaves out most registers. */
 static bool is_signal_trampoline(uintptr_t frame, bool is_code)
 {
-    return (is_code ||
-            (code_is_readable(frame) && code_is_readable(frame + SIGRETURN_BYTES - 1))) &&
+    return (is_code || may_read_trampoline(frame)) &&
            memcmp((const void *)frame, ARCH_SIGRETURN_CODE, SIGRETURN_BYTES) == 0;
+}
+
+/* No call returns to a function's first instruction: makecontext and its like plant those. */
+static bool starts_function(uintptr_t frame, struct eh_frame_entry *entry)
+{
+    return eh_frame_find_loaded(frame, entry) && entry->function_start == frame;
 }
 
 static struct rule compute_rule(uintptr_t frame, struct cfi_machine *machine)
@@ -101,7 +113,10 @@ static struct rule compute_rule(uintptr_t frame, struct cfi_machine *machine)
     bool described = cfi_run_loaded(machine, frame - 1);
     if ((!described || machine->entry.is_signal_frame) && is_signal_trampoline(frame, described))
         return (struct rule){.kind = RULE_SIGNAL};
-    return described ? rule_from_row(machine) : (struct rule){.kind = RULE_END};
+    if (described)
+        return rule_from_row(machine);
+    return starts_function(frame, &machine->entry) ? (struct rule){.kind = RULE_END}
+                                                   : frame_pointer_rule(frame);
 }
 
 static void write_entry(struct rule_entry *entry, uint64_t check, uint64_t word)

@@ -11,9 +11,13 @@ enum rule_kind {
     RULE_FROM_SP,   /* the CFA is the stack pointer plus cfa_offset */
     RULE_FROM_FP,   /* the CFA is the frame pointer plus cfa_offset */
     RULE_REALIGNED, /* the CFA is stored at fp plus cfa_offset, and the caller's fp at fp */
+    RULE_NO_TABLES, /* in a module, and perhaps with a frame pointer */
+    RULE_GENERATED, /* the same, outside the modules */
     RULE_SIGNAL,    /* the trampoline that a signal handler returns to */
+    RULE_GO,        /* has a frame pointer, which may lead to another stack */
     RULE_GENERAL,   /* needs the whole call-frame program, and perhaps other registers */
-    RULE_END,       /* the outermost frame, or code without unwind information */
+    RULE_LOST,      /* no code, or a frame whose registers lead nowhere */
+    RULE_END,       /* the outermost frame */
 };
 
 struct rule {

@@ -1,5 +1,7 @@
 #include "unwind/step.h"
 
+#include "unwind/frame_pointer.h"
+
 /* Keeps a corrupt frame from leading the walk off the thread's stack, or in circles. Code that
  * switches stacks does lead from another stack back to the thread's. */
 static bool is_plausible_caller(const struct stack_bounds *bounds, uintptr_t sp, uintptr_t cfa)
@@ -44,18 +46,23 @@ static void adopt_registers(struct stepper *stepper, struct step *step)
     stepper->tracked = step;
 }
 
+static void start_tracking(struct stepper *stepper, const struct step *step)
+{
+    struct registers *registers = &stepper->registers;
+    registers->known = 0;
+    registers_set(registers, ARCH_PC, step->pc);
+    registers_set(registers, ARCH_SP, step->sp);
+    registers_set(registers, ARCH_FP, step->fp);
+    stepper->tracked = step;
+}
+
 /* Quick steps follow three registers only. The others are found by going over the same frames
  * again, from the latest one for which they are known. */
 static bool step_in_general(struct stepper *stepper, const struct step *first, struct step *step)
 {
     struct registers *registers = &stepper->registers;
-    if (!stepper->tracked) {
-        registers->known = 0;
-        registers_set(registers, ARCH_PC, first->pc);
-        registers_set(registers, ARCH_SP, first->sp);
-        registers_set(registers, ARCH_FP, first->fp);
-        stepper->tracked = first;
-    }
+    if (!stepper->tracked)
+        start_tracking(stepper, first);
     for (const struct step *at = stepper->tracked; at <= step; at++) {
         if (!cfi_run_loaded(&stepper->machine, at->pc - 1) ||
             !registers_of_caller(&stepper->machine, &stepper->bounds, registers,
@@ -74,7 +81,15 @@ bool step_carefully(struct stepper *stepper, const struct step *first, struct st
 {
     switch (step->rule.kind) {
     case RULE_END:
+    case RULE_LOST:
         return false;
+    case RULE_NO_TABLES:
+    case RULE_GENERATED:
+    case RULE_GO:
+        if (!frame_pointer_step(stepper, first, step))
+            return false;
+        start_tracking(stepper, step + 1); /* nothing says where the other registers were saved */
+        return true;
     case RULE_SIGNAL:
         if (!registers_before_signal(&stepper->bounds, step->sp, &stepper->registers))
             return false;

@@ -11,6 +11,12 @@ struct step {
     struct rule rule;
 };
 
+/* Whether a frame that gave no caller is known to have none. */
+static inline bool step_is_outermost(const struct step *step)
+{
+    return step->rule.kind == RULE_END || (step->rule.kind == RULE_GO && !step->fp);
+}
+
 struct stepper {
     struct stack_bounds bounds;
     const struct step *tracked; /* the step that `registers` belongs to, or NULL */

@@ -8,9 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { UNWIND_MAX_DEPTH = 256 };
+enum { UNWIND_MAX_DEPTH = 256, UNWIND_ENDED_EARLY = 1 };
 
-/* Where a walk starts: the registers of a caller, as they will be once its callee has returned. */
+/* Where a walk starts: the registers of a caller, as they will be once its callee has returned.
+ * A signal's context serves too, with 1 added to its pc. Any values at all are safe. */
 struct unwind_origin {
     uintptr_t pc, sp, fp;
 };
@@ -48,7 +49,8 @@ uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *ori
 
 /* Copies the latest walk's frames, innermost first, and returns their number. Each is a return
  * address; for a frame that a signal interrupted it is the instruction's address plus one, so that
- * `frame - 1` always lies in the right instruction. */
+ * `frame - 1` always lies in the right instruction. If the walk could not reach the outermost
+ * frame, the last one is UNWIND_ENDED_EARLY. */
 unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated);
 
 /* Drops all that is cached by code address. Call it when a module has been unloaded. */

@@ -149,6 +149,15 @@ static inline struct search begin_walk(struct unwind_state *state, uintptr_t sp)
     return search;
 }
 
+static inline void note_end(struct chain *chain, const struct step *last, bool returns_to_zero)
+{
+    chain->ends_early = !returns_to_zero && !step_is_outermost(last);
+    chain->complete = last->rule.kind >= RULE_LOST;
+    /* Without tables, the frame pointer has decided that this is a frame, or that it is the last.
+     */
+    chain->outermost_needs_fp = last->rule.kind > RULE_REALIGNED && last->rule.kind != RULE_END;
+}
+
 static inline void walk_fast(struct unwind_state *state, const struct unwind_origin *origin)
 {
     struct chain *chain = &state->chain;
@@ -171,7 +180,7 @@ static inline void walk_fast(struct unwind_state *state, const struct unwind_ori
             at = (struct unwind_origin){step[1].pc, step[1].sp, step[1].fp};
         }
         if (UNLIKELY(!has_caller || !at.pc)) {
-            chain->complete = step++->rule.kind == RULE_END;
+            note_end(chain, step++, has_caller);
             joined = 0;
             break;
         }
@@ -187,6 +196,7 @@ static __attribute__((noinline)) void walk_with_libunwind(struct unwind_state *s
     void **buffer = (void **)(chain->witnesses + CHAIN_BATCH);
     unsigned count = libunwind_walk(arch_code_address(origin->pc), buffer, &state->stepper.machine,
                                     state->steps, chain->max_depth + 1);
+    chain->ends_early = false;
     chain_splice(chain, 0, state->steps, state->steps + count);
 }
 
@@ -226,16 +236,20 @@ uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *ori
 
 unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated)
 {
-    if (state->answer) {
-        memo_frames(&state->memos, state->answer, frames);
-        *truncated = state->answer->truncated;
-        return state->answer->depth;
-    }
     const struct chain *chain = &state->chain;
-    *truncated = chain->count > chain->max_depth;
-    unsigned depth = *truncated ? chain->max_depth : chain->count;
-    for (unsigned i = 0; i < depth; i++)
-        frames[i] = chain->frames[chain->count - i].pc;
+    const struct memo *memo = state->answer;
+    *truncated = memo ? memo->truncated : chain->count > chain->max_depth;
+    unsigned depth = memo ? memo->depth : *truncated ? chain->max_depth : chain->count;
+    if (memo)
+        memo_frames(&state->memos, memo, frames);
+    else
+        for (unsigned i = 0; i < depth; i++)
+            frames[i] = chain->frames[chain->count - i].pc;
+    if (memo ? memo->ends_early : chain->ends_early) {
+        *truncated = depth == chain->max_depth;
+        if (!*truncated)
+            frames[depth++] = UNWIND_ENDED_EARLY;
+    }
     return depth;
 }
 

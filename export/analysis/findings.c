@@ -150,6 +150,20 @@ static void name_process(const struct model *model, struct finding *finding, uin
     free(message);
 }
 
+/* A wrapper shows only by its callers. */
+static void doubt_if_callers_are_unknown(const struct program *program, struct finding *finding)
+{
+    const struct model *model = program->model;
+    stack_id stack = finding->stacks.count ? finding->stacks.items[0].stack : 0;
+    frame_id root = stack_frame(model, stack, model->stacks.items[stack].depth - 1);
+    if (strcmp(model_string(model, frame_function(model, root)), INCOMPLETE_MARKER) != 0)
+        return;
+    uint32_t depth = program_find(program, stack, frame_function(model, finding->frame));
+    if (depth == NO_DEPTH || program_next_own(program, stack, depth) == NO_DEPTH)
+        finding->message = reconcat(finding->message, finding->message,
+                                    "; its callers are unknown, so it may only be a wrapper", NULL);
+}
+
 /* Workers that share a fault get one finding: that of the worst. */
 static void merge_processes(const struct model *model, struct findings *findings)
 {
@@ -199,6 +213,8 @@ void findings_build(const struct model *model, const struct suppressions *suppre
     examine_processes(&analysis);
     put_lost_growth_first(findings);
     VEC_SORT(&findings->list, compare_findings);
+    VEC_EACH (finding, &findings->list)
+        doubt_if_callers_are_unknown(&analysis.program, finding);
     merge_processes(model, findings);
     program_free(&analysis.program);
     path_uses_free(&analysis.paths);

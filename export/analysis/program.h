@@ -30,7 +30,7 @@ static inline string_id frame_function(const struct model *model, frame_id frame
 static inline bool stack_is_runtimes_own(const struct model *model, stack_id stack)
 {
     unsigned flags = model->frames.items[stack_frame(model, stack, 0)].flags;
-    return flags & FRAME_RUNTIME && !(flags & FRAME_INLINED);
+    return flags & FRAME_RUNTIME && !(flags & (FRAME_INLINED | FRAME_ENGINE));
 }
 
 enum { NO_DEPTH = 1 << 30 };

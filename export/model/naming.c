@@ -1,21 +1,54 @@
 #include "export/model/naming.h"
 
 #include "symbolize/base/memory.h"
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
+#include "symbolize/base/text.h"
 
 bool runtime_owns_module(const char *path)
 {
-    static const char *const names[] = {
+    static const char *const c_family[] = {
         "libc.so",  "libc-2.",     "ld-linux",    "ld-2.",       "libpthread", "libdl.so",
         "librt.so", "libm.so",     "libnss_",     "libstdc++",   "libc++",     "libgcc_s",
         "libstd-",  "libjemalloc", "libtcmalloc", "libmimalloc", "linux-vdso", NULL};
-    return starts_with_any(lbasename(path), names);
+    /* A Python wheel's copy has a hash after the name, as in libgomp-a34b3233.so.1. */
+    static const char *const others[] = {"libgfortran",
+                                         "libquadmath",
+                                         "libcaf_",
+                                         "libflang",
+                                         "libFortranRuntime",
+                                         "libifcore",
+                                         "libgomp.",
+                                         "libgomp-",
+                                         "libomp.",
+                                         "libomp-",
+                                         "libiomp5",
+                                         "libatomic.",
+                                         "libgnat-",
+                                         "libgnarl-",
+                                         "libcob.",
+                                         "libgcobol.",
+                                         "libgo.",
+                                         "libobjc.",
+                                         "libgnustep-base.",
+                                         "libgphobos.",
+                                         "libgdruntime.",
+                                         "libphobos2",
+                                         "libdruntime",
+                                         "libswiftCore.",
+                                         "libHSrts",
+                                         NULL};
+    return starts_with_any(lbasename(path), c_family) || starts_with_any(lbasename(path), others);
+}
+
+/* Go's runtime is always linked into the program, with the stubs that cgo writes. The others' may
+ * be. */
+static bool is_linked_in_runtime(const char *function)
+{
+    static const char *const prefixes[] = {"runtime.",  "runtime/",  "internal/", "syscall.",
+                                           "_cgo_",     "_cgoexp_",  "x_cgo_",    "crosscall",
+                                           "_gfortran", "_FortranA", "GOMP_",     "gomp_",
+                                           "__kmp",     "__gnat_",   NULL};
+    return starts_with_any(function, prefixes) || strstr(function, "._Cfunc_") ||
+           strstr(function, "._C2func_") || strstr(function, "._cgo_");
 }
 
 static bool runtime_owns_frame(const struct symbol_frame *frame)
@@ -32,7 +65,8 @@ static bool runtime_owns_frame(const struct symbol_frame *frame)
                                             "__rdl_",
                                             NULL};
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
-                                          "/lib/clang/",   "/rustc/",       "/rustlib/src/"};
+                                          "/lib/clang/",   "/rustc/",       "/rustlib/src/",
+                                          "/libgfortran/", "/libgomp/"};
     for (size_t i = 0; frame->file && i < ARRAY_SIZE(folders); i++)
         if (strstr(frame->file, folders[i]))
             return true;
@@ -42,7 +76,7 @@ static bool runtime_owns_frame(const struct symbol_frame *frame)
     /* With a source file outside those folders, `core::` is the program's own namespace. */
     if (frame->file && (!strncmp(function, "core::", 6) || !strncmp(function, "alloc::", 7)))
         return false;
-    return strcmp(function, "_start") == 0 ||
+    return strcmp(function, "_start") == 0 || is_linked_in_runtime(function) ||
            starts_with_any(function + (*function == '<'), functions);
 }
 

@@ -113,4 +113,5 @@ void code_free(struct code *code)
     VEC_FREE(&code->frames);
     map_free(&code->module_by_number);
     map_free(&code->span_by_place);
+    perf_maps_free(&code->perf_maps);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "export/recording/file.h"
+#include "export/recording/perf_maps.h"
 #include "symbolize/base/index.h"
 #include "symbolize/base/vec.h"
 #include "symbolize/symbolize.h"
@@ -20,6 +21,7 @@ struct code {
     VEC(struct code_span { uint32_t first, count; }) spans;
     VEC(struct symbol_frame) frames;
     uint32_t opened_count;
+    struct perf_maps perf_maps;
 };
 
 /* Opens the modules that were registered since the last call, before they can be deleted. */

@@ -39,13 +39,14 @@ static enum verdict judge_by_names(const struct model *model, stack_id stack)
     return NO_LOCK;
 }
 
-struct reader_call futex_judge(struct reader *reader, const struct reader_call *call, ref stack)
+struct reader_call futex_judge(struct reader *reader, process_id process,
+                               const struct reader_call *call, ref stack)
 {
     if (call->action != ACTION_FUTEX_LOCK)
         return *call;
     uint32_t known = map_get(&reader->futex_verdicts, stack);
     enum verdict verdict =
-        known ? known - 1 : judge_by_names(reader->model, reader_stack(reader, stack));
+        known ? known - 1 : judge_by_names(reader->model, reader_stack(reader, process, stack));
     *map_slot(&reader->futex_verdicts, stack) = verdict + 1;
     if (verdict == LOCK || (verdict == UNKNOWN && call->category == CATEGORY_LOCK))
         return (struct reader_call){call->name, CATEGORY_LOCK, ACTION_FUTEX_LOCK, 0};

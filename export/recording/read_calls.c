@@ -29,7 +29,7 @@ static void merge_total(struct call_sums *sums, struct model_call_total row, uin
 static void judge_futex(struct reader *reader, const struct call_row *row,
                         const struct reader_call *call, struct model_call_total *total)
 {
-    struct reader_call judged = futex_judge(reader, call, row->head.stack);
+    struct reader_call judged = futex_judge(reader, total->process, call, row->head.stack);
     if (judged.category == CATEGORY_LOCK && row->action == ACTION_FUTEX_LOCK) {
         total->category = CATEGORY_LOCK;
         total->traits = judged.traits;
@@ -55,12 +55,12 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
     int64_t live = transfers ? 0 : row->live;
     struct model_call_total total = {
         .process = sums->process,
-        .stack = reader_stack_or_marker(reader, row->head.stack),
+        .stack = reader_stack_or_marker(reader, sums->process, row->head.stack),
         .name = call->name,
         .object = row->object_kind == OBJECT_PLACE ? reader_object(reader, row->object)
                                                    : reader_name(reader, (ref)row->object),
-        .holder_stack = reader_stack(reader, row->holder_stack),
-        .holder_context = reader_stack(reader, row->holder_context),
+        .holder_stack = reader_stack(reader, sums->process, row->holder_stack),
+        .holder_context = reader_stack(reader, sums->process, row->holder_context),
         .category = call->category,
         .action = action,
         .traits = call->traits,

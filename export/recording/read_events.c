@@ -89,8 +89,9 @@ static void describe_lock(struct entry *entry)
     const struct event *event = entry->recorded;
     struct reader *reader = entry->reader;
     args_set(&entry->args, ARG_LOCK, reader_object(reader, event->place));
-    set_unless_zero(&entry->args, ARG_HOLDER_CALLER,
-                    reader_caller(reader, reader_stack(reader, event->holder_stack)));
+    set_unless_zero(
+        &entry->args, ARG_HOLDER_CALLER,
+        reader_caller(reader, reader_stack(reader, entry->process, event->holder_stack)));
     int32_t tid = event->holder_tid;
     if (!tid || tid == INT32_MIN)
         return;
@@ -189,7 +190,7 @@ void read_event(struct reader *reader, process_id process, const struct event *e
     const struct reader_call *call = reader_call(reader, event->call);
     if (!call)
         return;
-    struct reader_call judged = futex_judge(reader, call, event->stack);
+    struct reader_call judged = futex_judge(reader, process, call, event->stack);
     call = &judged;
     uint64_t end_ns = reader_time(reader, event->end);
     struct entry entry; /* not cleared whole: this runs for every event */
@@ -205,7 +206,7 @@ void read_event(struct reader *reader, process_id process, const struct event *e
                                            : 0,
         .thread = reader_thread(reader, process, event->tid, start_ns),
         .name = call->name,
-        .stack = reader_stack(reader, event->stack),
+        .stack = reader_stack(reader, process, event->stack),
         .category = call->category,
     };
     if (!describe(&entry, data)) {

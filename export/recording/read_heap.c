@@ -106,7 +106,7 @@ static site_list sum_sites(struct reader *reader, process_id process, uint32_t e
         if ((!is_rest && !reader_wants(reader, listed->head, ROW_HEAP)) ||
             (!row->now.allocations && !row->now.frees))
             continue;
-        stack_id stack = is_rest ? 0 : reader_stack_or_marker(reader, listed->head.stack);
+        stack_id stack = is_rest ? 0 : reader_stack_or_marker(reader, process, listed->head.stack);
         uint32_t *position = map_slot(&positions, stack + 1ull);
         if (!*position || !sums.items) {
             VEC_PUSH(&sums, (struct site_sum){.site = {.process = process, .stack = stack}});

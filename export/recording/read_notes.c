@@ -1,6 +1,6 @@
 /* What the tracer could not see, and the limits that it met. */
 #include "export/base/units.h"
-#include "export/recording/reader.h"
+#include "export/recording/generated.h"
 #include "symbolize/base/memory.h"
 
 /* Until then a missing program may only be on its way. */
@@ -150,6 +150,10 @@ void read_notes(struct reader *reader)
     for (process_id id = 1; id < model->processes.count; id++)
         note_process(&notes, id);
     note_limits(&notes);
+    note_list on_stacks = generated_finish(reader);
+    VEC_EACH (note, &on_stacks)
+        add_note(&notes, note->kind, note->process, note->message);
+    VEC_FREE(&on_stacks);
     note_symbols(&notes);
     if (model->run.lost_events && model->processes.count > 1)
         mark_lost_events(reader);

@@ -7,7 +7,7 @@ static void add_opening(struct reader *reader, process_id process, ref stack, st
         return;
     struct model_opening opening = {
         .process = process,
-        .stack = reader_stack_or_marker(reader, stack),
+        .stack = reader_stack_or_marker(reader, process, stack),
         .time_ns = reader_time(reader, point.time),
         .open_files = point.open_files > 0 ? least(point.open_files, LARGEST_SANE) : 0};
     TOTALS_ADD(reader->totals, openings, &opening);

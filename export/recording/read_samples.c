@@ -5,9 +5,9 @@ void read_cpu_totals(struct reader *reader, process_id process)
 {
     READER_EACH_ROW (listed, reader, process, ROW_CPU) {
         const struct cpu_row *row = listed->record;
-        struct model_cpu_site site = {process, reader_stack_or_marker(reader, listed->head.stack),
-                                      least(row->samples, LARGEST_SANE),
-                                      least(row->ns, LARGEST_SANE)};
+        struct model_cpu_site site = {
+            process, reader_stack_or_marker(reader, process, listed->head.stack),
+            least(row->samples, LARGEST_SANE), least(row->ns, LARGEST_SANE)};
         if (site.samples)
             TOTALS_ADD(reader->totals, cpu_sites, &site);
     }
@@ -28,7 +28,8 @@ static void read_sample(struct reader *reader, const struct cpu_sample *place)
     if (life->latest_ns < time_ns)
         life->latest_ns = time_ns;
     struct model_sample row = {reader_thread(reader, process, sample.tid, time_ns),
-                               reader_stack_or_marker(reader, sample.stack), time_ns, sample.ns};
+                               reader_stack_or_marker(reader, process, sample.stack), time_ns,
+                               sample.ns};
     VEC_PUSH(&reader->model->samples, row);
 }
 

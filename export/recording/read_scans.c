@@ -34,13 +34,14 @@ static void write_root(struct reader *reader, const struct scanned_path *path, F
         fprintf(out, "[a variable of %s]", lbasename(path->module));
 }
 
-static string_id function_of(struct reader *reader, ref stack)
+static string_id function_of(struct reader *reader, process_id process, ref stack)
 {
-    stack_id id = reader_stack(reader, stack);
+    stack_id id = reader_stack(reader, process, stack);
     return reader->model->frames.items[reader->model->stacks.items[id].caller].function;
 }
 
-static string_id describe_path(struct reader *reader, const struct scanned_path *path)
+static string_id describe_path(struct reader *reader, process_id process,
+                               const struct scanned_path *path)
 {
     char *text = NULL;
     size_t length = 0;
@@ -48,9 +49,9 @@ static string_id describe_path(struct reader *reader, const struct scanned_path 
     if (!out)
         return 0;
     write_root(reader, path, out);
-    string_id own = function_of(reader, path->stack), previous = 0;
+    string_id own = function_of(reader, process, path->stack), previous = 0;
     for (int i = 0; i < PATH_LINKS && path->links[i]; i++) {
-        string_id function = function_of(reader, path->links[i]);
+        string_id function = function_of(reader, process, path->links[i]);
         if (function == own)
             break;
         if (function && function != previous)
@@ -64,12 +65,13 @@ static string_id describe_path(struct reader *reader, const struct scanned_path 
 }
 
 /* The one that most of the stack's samples took. */
-static string_id usual_path(struct reader *reader, const struct scanned *scanned, ref stack)
+static string_id usual_path(struct reader *reader, process_id process,
+                            const struct scanned *scanned, ref stack)
 {
     struct map counts = {0};
     string_id usual = 0;
     VEC_EACH (path, &scanned->paths) {
-        string_id text = path->stack == stack ? describe_path(reader, path) : 0;
+        string_id text = path->stack == stack ? describe_path(reader, process, path) : 0;
         uint32_t most = map_get(&counts, usual);
         if (text && ++*map_slot(&counts, text) > most)
             usual = text;
@@ -87,12 +89,13 @@ static void add_sites(struct reader *reader, process_id process, const struct sc
 {
     VEC_EACH (found, &scanned->sites) {
         struct model_scan_site site = found->figures;
-        site.retained_by = found->reachable_bytes ? usual_path(reader, scanned, found->stack) : 0;
+        site.retained_by =
+            found->reachable_bytes ? usual_path(reader, process, scanned, found->stack) : 0;
         if (!(site.unreachable_blocks | site.dropped_streams | site.untouched_bytes |
               site.untouched_mapped_bytes | site.retained_by))
             continue;
         site.process = process;
-        site.stack = reader_stack_or_marker(reader, found->stack);
+        site.stack = reader_stack_or_marker(reader, process, found->stack);
         site.unreachable_blocks = whole_count(site.unreachable_blocks);
         site.structures = whole_count(site.structures);
         site.lost_blocks = whole_count(site.lost_blocks);

@@ -39,7 +39,7 @@ static struct model_blocked describe_blocked(struct reader *reader, process_id p
     struct model_blocked blocked = {
         .thread = reader_thread(reader, process, event->tid, start_ns),
         .name = call.name,
-        .stack = reader_stack(reader, event->stack),
+        .stack = reader_stack(reader, process, event->stack),
         .start_ns = start_ns,
         .category = call.category,
         .traits = call.traits,
@@ -71,7 +71,7 @@ static bool add_holders(struct reader *reader, process_id process, struct model_
         call->event.holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
         call->holder_context = holding->lock.context;
         blocked.holder = reader_thread(reader, holding->process, holding->tid, blocked.start_ns);
-        blocked.holder_stack = reader_stack(reader, call->event.holder_stack);
+        blocked.holder_stack = reader_stack(reader, holding->process, call->event.holder_stack);
         blocked.facts = has_ended ? HOLDER_ENDED : holding_facts(reader, holding);
         if (living > 1 && owner && owner != call->event.holder_tid)
             blocked.facts &= HOLDER_LIVES;
@@ -88,8 +88,8 @@ static void read_pending_call(struct reader *reader, process_id process,
     event->error = 0;
     const struct reader_call *type = reader_call(reader, event->call);
     if (type && type->category != CATEGORY_THREAD) {
-        struct model_blocked blocked =
-            describe_blocked(reader, process, event, futex_judge(reader, type, event->stack));
+        struct model_blocked blocked = describe_blocked(
+            reader, process, event, futex_judge(reader, process, type, event->stack));
         if (event->kind != EVENT_LOCK ||
             !add_holders(reader, process, blocked, pending.lock_address, &call)) {
             int32_t tid = event->kind == EVENT_LOCK   ? event->holder_tid

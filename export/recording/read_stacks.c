@@ -2,9 +2,13 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "export/recording/reader.h"
+#include "export/recording/generated.h"
 #include "preload/format/values.h"
 #include "symbolize/base/memory.h"
+#include "symbolize/base/text.h"
+
+/* In `stacks`, for one whose frames depend on its process. */
+#define IN_EACH_PROCESS UINT32_MAX
 
 static bool matches_pattern(const struct reader *reader, const char *path)
 {
@@ -39,8 +43,12 @@ static struct place_frames describe_place(struct reader *reader, uint64_t place)
             model, (struct model_module){model_add_string(model, module->path),
                                          model_add_string(model, module->build_id)});
     }
+    /* V8 interprets in these, so a script need not have a single generated frame. */
+    const char *function = frames[count - 1].function;
     struct place_frames result = {reader->frames.count, count,
-                                  matches_pattern(reader, module ? module->path : "")};
+                                  matches_pattern(reader, module ? module->path : ""),
+                                  function && starts_with(function, "Builtins_"),
+                                  function && starts_with(function, "_gfortran")};
     frame.flags = FRAME_UNNAMED | (module && module->is_runtime ? FRAME_RUNTIME : 0);
     for (size_t i = 0; i < count; i++)
         if (!frames[i].function)
@@ -57,8 +65,9 @@ static struct place_frames describe_interpreted(struct reader *reader, ref where
                                 .line = site.line,
                                 .flags = FRAME_INTERPRETED};
     VEC_PUSH(&reader->frames, model_add_frame(reader->model, frame));
-    return (struct place_frames){reader->frames.count - 1, 1,
-                                 matches_pattern(reader, model_string(reader->model, frame.file))};
+    return (struct place_frames){
+        reader->frames.count - 1, 1,
+        .shown = matches_pattern(reader, model_string(reader->model, frame.file))};
 }
 
 static struct place_frames frames_of_place(struct reader *reader, uint64_t place)
@@ -86,50 +95,118 @@ static stack_id marker_stack(struct model *model, const char *text)
     return model_add_stack(model, &frame, 1, 0);
 }
 
-static stack_id convert_stack(struct reader *reader, ref where)
+/* A stack while it is converted. The lists have an item for each frame. */
+struct draft {
+    process_id process;
+    ref where;
+    frame_list frames;
+    VEC(uint64_t) places;
+    VEC(bool) shown;
+    bool depends_on_process;
+};
+
+static void add_frame(struct draft *draft, frame_id frame, uint64_t place, bool shown)
+{
+    VEC_PUSH(&draft->frames, frame);
+    VEC_PUSH(&draft->places, place);
+    VEC_PUSH(&draft->shown, shown);
+}
+
+/* Linked statically, Fortran's library has functions with any names behind its entry points. */
+static void give_to_runtime(struct model *model, struct draft *draft)
+{
+    module_id module = model->frames.items[*VEC_LAST(&draft->frames)].module;
+    VEC_EACH (id, &draft->frames) {
+        struct model_frame frame = model->frames.items[*id];
+        frame.flags |= frame.module == module && !frame.file ? FRAME_RUNTIME : 0;
+        *id = model_add_frame(model, frame);
+    }
+}
+
+static void add_place(struct reader *reader, uint64_t place, struct draft *draft)
 {
     struct model *model = reader->model;
+    if (place == PLACE_ENDED_EARLY) {
+        add_frame(draft, marker(model, INCOMPLETE_MARKER), place, true);
+    } else if (place_kind(place) == PLACE_GENERATED) {
+        frame_id frame = generated_frame(reader, draft->process, draft->where, place);
+        add_frame(draft, frame, place,
+                  matches_pattern(reader, model_string(model, model->frames.items[frame].file)));
+        draft->depends_on_process = true;
+    } else {
+        struct place_frames frames = frames_of_place(reader, place);
+        for (uint32_t i = 0; i < frames.count; i++)
+            add_frame(draft, reader->frames.items[frames.first + i], place, frames.shown);
+        draft->depends_on_process |= frames.is_builtin;
+        if (frames.enters_runtime)
+            give_to_runtime(model, draft);
+    }
+}
+
+static stack_id finish_stack(struct reader *reader, const struct draft *draft, bool truncated)
+{
+    struct model *model = reader->model;
+    size_t count = draft->frames.count;
+    reader->scratch.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (draft->shown.items[i])
+            VEC_PUSH(&reader->scratch, draft->frames.items[i]);
+    if (truncated || !reader->scratch.count) {
+        frame_id root = marker(model, truncated ? "[truncated]" : "[other]");
+        VEC_PUSH(&reader->scratch, root);
+    }
+    frame_id caller = naming_caller(model, &draft->frames);
+    return model_add_stack(model, reader->scratch.items, reader->scratch.count, caller);
+}
+
+static stack_id convert_stack(struct reader *reader, process_id process, ref where,
+                              bool *depends_on_process)
+{
     const struct stack_record *record = reader_record(reader, where, sizeof *record);
     uint32_t depth = record ? *(const volatile uint16_t *)&record->depth : 0;
     if (!depth || depth > MAX_STACK_DEPTH ||
         !reader_record(reader, where, sizeof *record + depth * sizeof *record->frames)) {
         reader->damaged |= record != NULL;
-        return marker_stack(model, "[other]");
+        return marker_stack(reader->model, "[other]");
     }
-    frame_list all = {0};
-    reader->scratch.count = 0;
-    for (uint32_t i = 0; i < depth; i++) {
-        struct place_frames frames = frames_of_place(reader, record->frames[i]);
-        for (uint32_t j = 0; j < frames.count; j++) {
-            frame_id frame = reader->frames.items[frames.first + j];
-            VEC_PUSH(&all, frame);
-            if (frames.shown)
-                VEC_PUSH(&reader->scratch, frame);
-        }
-    }
-    if (record->truncated || !reader->scratch.count) {
-        frame_id root = marker(model, record->truncated ? "[truncated]" : "[other]");
-        VEC_PUSH(&reader->scratch, root);
-    }
-    frame_id caller = naming_caller(model, &all);
-    VEC_FREE(&all);
-    return model_add_stack(model, reader->scratch.items, reader->scratch.count, caller);
+    struct draft draft = {.process = process, .where = where};
+    VEC_RESERVE(&draft.frames, depth);
+    VEC_RESERVE(&draft.places, depth);
+    VEC_RESERVE(&draft.shown, depth);
+    for (uint32_t i = 0; i < depth; i++)
+        add_place(reader, record->frames[i], &draft);
+    if (draft.depends_on_process)
+        generated_review_stack(reader, process, draft.places.items, &draft.frames);
+    *depends_on_process = draft.depends_on_process;
+    stack_id id = finish_stack(reader, &draft, record->truncated);
+    VEC_FREE(&draft.frames);
+    VEC_FREE(&draft.places);
+    VEC_FREE(&draft.shown);
+    return id;
 }
 
-stack_id reader_stack(struct reader *reader, ref stack)
+stack_id reader_stack(struct reader *reader, process_id process, ref stack)
 {
     if (!stack)
         return 0;
-    uint32_t *id = map_slot(&reader->stacks, stack);
-    if (!*id)
-        *id = stack == REF_OTHER ? marker_stack(reader->model, "[other]")
-                                 : convert_stack(reader, stack & ~STACK_UNHASHED);
-    return *id;
+    uint64_t own_key = ((uint64_t)process + 1) << 32 | stack;
+    stack_id id = map_get(&reader->stacks, stack);
+    if (id == IN_EACH_PROCESS)
+        id = map_get(&reader->stacks, own_key);
+    if (id)
+        return id;
+    bool depends = false;
+    id = stack == REF_OTHER ? marker_stack(reader->model, "[other]")
+                            : convert_stack(reader, process, stack & ~STACK_UNHASHED, &depends);
+    *map_slot(&reader->stacks, stack) = depends ? IN_EACH_PROCESS : id;
+    if (depends)
+        *map_slot(&reader->stacks, own_key) = id;
+    return id;
 }
 
-stack_id reader_stack_or_marker(struct reader *reader, ref stack)
+stack_id reader_stack_or_marker(struct reader *reader, process_id process, ref stack)
 {
-    return stack ? reader_stack(reader, stack) : marker_stack(reader->model, "[no stack]");
+    return stack ? reader_stack(reader, process, stack) : marker_stack(reader->model, "[no stack]");
 }
 
 string_id reader_caller(struct reader *reader, stack_id stack)

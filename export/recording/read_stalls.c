@@ -16,7 +16,7 @@ static void add_stall(struct reader *reader, process_id process, const struct re
 {
     struct model_stall row = {
         .process = process,
-        .loop = reader_stack_or_marker(reader, loop->head.stack),
+        .loop = reader_stack_or_marker(reader, process, loop->head.stack),
         .poll = poll->name,
         .start_ns = reader_time(reader, stall->start),
         .end_ns = reader_time(reader, stall->end),
@@ -32,7 +32,7 @@ static void add_stall(struct reader *reader, process_id process, const struct re
     for (uint32_t i = 0; i < stall->mark_count && i < STALL_MARKS; i++) {
         struct stall_mark mark = stall->marks[i];
         const struct reader_call *call = mark.call ? reader_call(reader, mark.call) : NULL;
-        row.stack = reader_stack_or_marker(reader, mark.stack);
+        row.stack = reader_stack_or_marker(reader, process, mark.stack);
         row.call = call ? call->name : 0;
         TOTALS_ADD(reader->totals, stalls, &row);
     }

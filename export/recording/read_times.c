@@ -286,7 +286,7 @@ static void add_call_time(struct reader *reader, process_id id, const struct cal
     double brief_ns = parts.brief_ns * shares->brief[kind];
     struct model_call_time time = {
         .process = id,
-        .stack = reader_stack_or_marker(reader, row->head.stack),
+        .stack = reader_stack_or_marker(reader, id, row->head.stack),
         .name = call->name,
         .category = call->category,
         .is_busy = shares->is_busy,

@@ -78,10 +78,11 @@ struct reader {
     given_edges;
     VEC(struct place_frames {
         uint32_t first, count;
-        bool shown;
+        bool shown, is_builtin, enters_runtime;
     })
     place_frames;
     frame_list frames, scratch;
+    struct generated *generated; /* NULL until it is needed */
     VEC(void *) copies;
     VEC(struct holding) holdings;
     struct map tid_owners, futex_verdicts;
@@ -154,9 +155,9 @@ static inline bool reader_wants(const struct reader *reader, struct row head, en
 /* ---- read_stacks.c ---- */
 
 /* Returns 0 for no stack. */
-stack_id reader_stack(struct reader *reader, ref stack);
+stack_id reader_stack(struct reader *reader, process_id process, ref stack);
 /* Never 0. */
-stack_id reader_stack_or_marker(struct reader *reader, ref stack);
+stack_id reader_stack_or_marker(struct reader *reader, process_id process, ref stack);
 string_id reader_caller(struct reader *reader, stack_id stack);
 /* A lock's symbol, or else its address. */
 string_id reader_object(struct reader *reader, uint64_t place);

@@ -119,6 +119,9 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
         reserve_ahead(&watcher->file);
         requests_answer(&watcher->requests);
         tree_sample(&watcher->tree);
+        VEC_EACH (member, &watcher->tree.members)
+            perf_maps_notice(&watcher->ahead.code.perf_maps, &watcher->file, member->record);
+        perf_maps_follow(&watcher->ahead.code.perf_maps, &watcher->file);
         check_stderr(watcher);
         nap(watcher, bell);
     }

@@ -51,6 +51,9 @@ static inline uint64_t place_offset(uint64_t place)
     return place_make(0, place);
 }
 
+/* The last place of a stack whose walk did not reach the outermost frame. */
+enum { PLACE_ENDED_EARLY = 1 };
+
 enum place_kind { PLACE_NATIVE, PLACE_GENERATED, PLACE_INTERPRETED };
 
 /* In place of a module, above the ref of a site: a line of an interpreted program. */
@@ -168,7 +171,8 @@ enum process_flag {
     ZONES_TOO_DEEP = 512,
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
     OTHER_ALLOCATOR = 2048,       /* behind us, in place of glibc's */
-    NO_SCHEDSTAT = 1 << 24,       /* it could not read how long it had waited for a core */
+    RAN_GENERATED_CODE = 1 << 15,
+    NO_SCHEDSTAT = 1 << 24, /* it could not read how long it had waited for a core */
     /* Why some thread went without CPU samples. */
     SAMPLES_REFUSED = 1 << 25,
     SAMPLES_NO_STACK = 1 << 26,

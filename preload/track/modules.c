@@ -18,6 +18,8 @@ enum {
     MODULE_PATH_BYTES = 512,
 };
 
+_Static_assert((int)UNWIND_ENDED_EARLY == PLACE_ENDED_EARLY, "it passes as a bare address");
+
 /* Each entry is a link_map's address below its module's number, like a place. */
 struct known_modules {
     _Atomic uint64_t entries[KNOWN_MODULES];
@@ -169,6 +171,9 @@ unsigned modules_place_frames(uint64_t *frames, unsigned count)
         uintptr_t address = frames[i];
         if (address - 1 < object.start || address - 1 >= object.end) {
             bool found = unwind_find_object(address - 1, &object);
+            if (!found && address != UNWIND_ENDED_EARLY &&
+                !(tracer.process->flags & RAN_GENERATED_CODE))
+                tracer.process->flags |= RAN_GENERATED_CODE;
             if (!found)
                 object = (struct unwind_object){0};
             own = found && object.link_map->l_ld == _DYNAMIC;

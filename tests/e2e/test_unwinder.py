@@ -97,6 +97,7 @@ def test_interruption_at_every_instruction():
 
 @pytest.mark.parametrize("name", [
     "corrupt_own_stack", "corrupt_other_stack", "other_stack_shrinks", "stack_use",
-    "no_system_calls", "module_replaced"])
-def test_limits(name):
-    run([PROGRAMS / "limits", name])
+    "no_system_calls", "module_replaced", "frame_pointers", "early_end", "interrupted_anywhere"])
+@pytest.mark.parametrize("program", ["limits", "limits_without_header"])
+def test_limits(program, name):
+    run([PROGRAMS / program, name])

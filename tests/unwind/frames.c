@@ -58,6 +58,9 @@ ASSEMBLY_FUNCTION(call_saving_register,
 ASSEMBLY_FUNCTION(frame_without_unwind_information,
                   "push %rbp\n mov $1, %ebp\n call *%rdi\n pop %rbp\n ret\n");
 
+ASSEMBLY_FUNCTION(frame_with_only_a_frame_pointer,
+                  "push %rbp\n mov %rsp, %rbp\n sub $48, %rsp\n call *%rdi\n leave\n ret\n");
+
 #else
 
         NOINLINE void frame_realigned(void (*next)(void))
@@ -92,6 +95,10 @@ ASSEMBLY_FUNCTION(
 ASSEMBLY_FUNCTION(
     frame_without_unwind_information,
     "stp x29, x30, [sp, -16]!\n mov x29, 1\n blr x0\n ldp x29, x30, [sp], 16\n ret\n");
+
+ASSEMBLY_FUNCTION(
+    frame_with_only_a_frame_pointer,
+    "stp x29, x30, [sp, -64]!\n mov x29, sp\n blr x0\n ldp x29, x30, [sp], 64\n ret\n");
 
 #endif
 

@@ -12,4 +12,6 @@ extern const size_t frame_function_count;
 frame_function frame_realigned;
 /* Finds its CFA through a register that is neither the stack pointer nor the frame pointer. */
 frame_function frame_by_other_register;
+/* It can be copied elsewhere. */
+frame_function frame_with_only_a_frame_pointer;
 frame_function frame_small, frame_huge, frame_variable, frame_without_unwind_information;

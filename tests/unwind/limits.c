@@ -9,10 +9,12 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 enum { DEPTH = 12, FAKE_WORDS = 2048, GUARD_BYTES = 4 << 20, THREAD_STACK_BYTES = 256 << 10 };
+enum { PAGE_BYTES = 64 << 10 }; /* the largest there is */
 
 struct stack {
     uint64_t hash;
@@ -32,6 +34,19 @@ static void *map_between_guards(size_t bytes)
     char *all = mmap(NULL, bytes + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(all != MAP_FAILED && mprotect(all + GUARD_BYTES, bytes, PROT_READ | PROT_WRITE) == 0);
     return all + GUARD_BYTES;
+}
+
+static frame_function *generated_frame(void)
+{
+    enum { CODE_BYTES = 32 };
+    static char *code;
+    if (!code) {
+        code = map_between_guards(PAGE_BYTES);
+        memcpy(code, (const void *)frame_with_only_a_frame_pointer, CODE_BYTES);
+        REQUIRE(mprotect(code, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0);
+        __builtin___clear_cache(code, code + CODE_BYTES);
+    }
+    return (frame_function *)code;
 }
 
 static void walk_from(struct unwind_state *walker, const struct unwind_origin *origin,
@@ -106,6 +121,8 @@ static void collect_return_addresses(void)
         frame_functions[i](note_return_addresses);
     frame_by_other_register(note_return_addresses);
     frame_huge(note_return_addresses);
+    frame_with_only_a_frame_pointer(note_return_addresses);
+    generated_frame()(note_return_addresses);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_in_handler}, NULL);
     raise(SIGUSR1);
 }
@@ -157,9 +174,16 @@ static NOINLINE void measure_walk(void)
         most_bytes_used = (size_t)(top - byte);
 }
 
+static void measure_without_tables(void)
+{
+    frame_with_only_a_frame_pointer(measure_walk);
+}
+
 static void measure_under_other_register(void)
 {
     frame_by_other_register(measure_walk);
+    unwind_forget_code();
+    frame_small(measure_without_tables);
 }
 
 static void measure_in_handler(int number)
@@ -176,16 +200,21 @@ static void *measure_in_thread(void *unused)
     return unused;
 }
 
-/* With nothing cached, through the frames that take the slowest path. */
-static void stack_use(void)
+static void run_on_own_stack(void *(*function)(void *))
 {
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     thread_stack = map_between_guards(THREAD_STACK_BYTES);
     REQUIRE(pthread_attr_setstack(&attributes, thread_stack, THREAD_STACK_BYTES) == 0);
-    REQUIRE(pthread_create(&thread, &attributes, measure_in_thread, NULL) == 0);
+    REQUIRE(pthread_create(&thread, &attributes, function, NULL) == 0);
     pthread_join(thread, NULL);
+}
+
+/* With nothing cached, through the frames that take the slowest path. */
+static void stack_use(void)
+{
+    run_on_own_stack(measure_in_thread);
     printf("a walk used %zu bytes of stack\n", most_bytes_used);
     REQUIRE(most_bytes_used > 200 && most_bytes_used < 1024);
 }
@@ -208,8 +237,81 @@ static void no_system_calls(void)
     frame_huge(walk_far_down);
     REQUIRE(latest.depth == depth + 2);
     frame_without_unwind_information(walk);
-    REQUIRE(latest.depth == 1);
+    REQUIRE(latest.depth == 2 && latest.frames[1] == UNWIND_ENDED_EARLY);
+    frame_with_only_a_frame_pointer(walk);
+    REQUIRE(latest.depth == depth);
     raw_syscall(SYS_exit, EXIT_SUCCESS, 0, 0, 0, 0, 0);
+}
+
+static frame_function *const *layers;
+
+static NOINLINE void enter_layer(void)
+{
+    frame_function *layer = *layers++;
+    if (layer)
+        layer(enter_layer);
+    else
+        walk();
+    __asm__ volatile("");
+}
+
+/* Whichever of them a layer is, the frames between and beyond the layers are the same. */
+static void frame_pointers(void)
+{
+    frame_function *const kinds[] = {frame_small, frame_with_only_a_frame_pointer,
+                                     generated_frame(), frame_realigned};
+    static struct stack first;
+    unwind_state_attach(state, UNWIND_MAX_DEPTH, 0);
+    for (volatile unsigned round = 0; round < 5000; round++) {
+        frame_function *chosen[4] = {0};
+        for (unsigned i = 0; i < 3; i++)
+            chosen[i] = kinds[round ? random_below(&seed, COUNT(kinds)) : 0];
+        layers = chosen;
+        enter_layer();
+        first = round ? first : latest;
+        REQUIRE(latest.depth == first.depth && !latest.truncated);
+        REQUIRE(latest.frames[latest.depth - 1] != UNWIND_ENDED_EARLY);
+        for (unsigned i = 0; i < latest.depth; i++)
+            REQUIRE(i % 2 && i < 6 ? latest.frames[i] - (uintptr_t)chosen[2 - i / 2] < 256
+                                   : latest.frames[i] == first.frames[i]);
+    }
+}
+
+/* Also when the answer comes from the chain or from a memo. */
+static void early_end(void)
+{
+    for (volatile unsigned round = 0; round < 200; round++) {
+        frame_without_unwind_information(walk);
+        REQUIRE(latest.depth == 2 && latest.frames[1] == UNWIND_ENDED_EARLY && !latest.truncated);
+        frame_small(walk);
+        REQUIRE(latest.depth > 2 && latest.frames[latest.depth - 1] != UNWIND_ENDED_EARLY);
+    }
+}
+
+/* A signal's context may hold any pc, with an sp at the edge of a stack or beyond it. */
+static void *walk_from_anywhere(void *unused)
+{
+    uintptr_t other = (uintptr_t)map_between_guards(PAGE_BYTES);
+    const uintptr_t edges[] = {other, other + PAGE_BYTES, (uintptr_t)thread_stack, 0,
+                               (uintptr_t)pthread_self()};
+    const uintptr_t code[] = {(uintptr_t)qsort, (uintptr_t)frame_small - 4096,
+                              (uintptr_t)generated_frame(), getauxval(AT_SYSINFO_EHDR), 0};
+    for (unsigned round = 0; round < 100000; round++) {
+        uintptr_t edge = edges[random_below(&seed, COUNT(edges))] - 64;
+        if (round % 100 == 0)
+            unwind_state_attach(state, DEPTH, 0);
+        struct unwind_origin origin = {code[round % COUNT(code)] + random_below(&seed, 8192),
+                                       edge + 8 * (uintptr_t)random_below(&seed, 16),
+                                       edge + 8 * (uintptr_t)random_below(&seed, 16)};
+        walk_from(state, &origin, &latest);
+        REQUIRE(latest.depth > 0 && latest.frames[0] == origin.pc);
+    }
+    return unused;
+}
+
+static void interrupted_anywhere(void)
+{
+    run_on_own_stack(walk_from_anywhere);
 }
 
 static NOINLINE void walk_through(const char *name)
@@ -239,6 +341,7 @@ int main(int argc, char **argv)
     static const struct named_case cases[] = {
         CASE(corrupt_own_stack), CASE(corrupt_other_stack), CASE(other_stack_shrinks),
         CASE(stack_use),         CASE(no_system_calls),     CASE(module_replaced),
+        CASE(frame_pointers),    CASE(early_end),           CASE(interrupted_anywhere),
     };
     REQUIRE(unwind_fast_available());
     state = map_between_guards(unwind_state_bytes(UNWIND_MAX_DEPTH));

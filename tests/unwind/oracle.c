@@ -59,19 +59,22 @@ static bool is_signal_trampoline(uintptr_t frame)
 
 static bool frames_agree(void)
 {
-    if (walker.depth == 0 || walker.depth > walker.expected_depth)
+    if (walker.depth == 0)
         return false;
     for (unsigned i = 0; i < walker.depth; i++) {
+        if (i == walker.expected_depth)
+            return false;
         bool interrupted = i > 0 && is_signal_trampoline(walker.expected[i - 1]);
         interrupted_total += interrupted;
         if (walker.frames[i] != walker.expected[i] + interrupted)
             return false;
+        /* From here on libgcc stops, and libunwind guesses. limits.c checks these walks. */
+        if (!has_unwind_information(walker.frames[i]) && !is_signal_trampoline(walker.frames[i]))
+            return true;
     }
     if (walker.truncated)
         return walker.depth == max_depth && walker.expected_depth > max_depth;
-    /* Where there is no unwind information libunwind guesses, and we stop. */
-    return walker.depth == walker.expected_depth ||
-           !has_unwind_information(walker.frames[walker.depth - 1]);
+    return walker.depth == walker.expected_depth;
 }
 
 /* Equal stacks must have equal hashes and others not, however the walk came by them. */

@@ -1,7 +1,8 @@
 # The unwinder's oracle and test programs.
 UNWIND_TESTS := $(BUILD)/tests/unwind
 UNWIND_OBJECTS := $(filter $(BUILD)/library/unwind/%,$(LIBRARY_OBJECTS))
-UNWIND_PROGRAMS := $(addprefix $(UNWIND_TESTS)/,oracle.so scenarios limits plugin_32.so plugin_96.so)
+UNWIND_PROGRAMS := $(addprefix $(UNWIND_TESTS)/,oracle.so scenarios limits limits_without_header \
+	plugin_32.so plugin_96.so)
 TEST_PROGRAMS += $(UNWIND_PROGRAMS)
 
 UNWIND_TEST_CC = mkdir -p $(@D) && $(CC) $(BASE_FLAGS) $(CFLAGS) -O2 -pthread \
@@ -16,6 +17,9 @@ $(UNWIND_TESTS)/scenarios: tests/unwind/scenarios.c $(UNWIND_FRAMES)
 
 $(UNWIND_TESTS)/limits: tests/unwind/limits.c $(UNWIND_FRAMES) $(UNWIND_OBJECTS)
 	$(UNWIND_TEST_CC) -Wl,-z,now,-rpath,'$$ORIGIN'
+
+$(UNWIND_TESTS)/limits_without_header: tests/unwind/limits.c $(UNWIND_FRAMES) $(UNWIND_OBJECTS)
+	$(UNWIND_TEST_CC) -Wl,-z,now,-rpath,'$$ORIGIN',--no-eh-frame-hdr
 
 $(UNWIND_TESTS)/plugin_%.so: tests/unwind/plugin.c
 	$(UNWIND_TEST_CC) -DFRAME_BYTES=$* -fPIC -shared

@@ -1,4 +1,5 @@
 /* Reads and writes that a buffer would have saved. */
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "export/analysis/rules/waste.h"
@@ -12,12 +13,18 @@ enum {
     BUFFER_BYTES = 4096,
 };
 
+/* A runtime writes these a line at a time only because it was asked to name its code for us. */
+static bool is_for_profiler(const char *path)
+{
+    return fnmatch("/tmp/perf-*.map", path, 0) == 0 || fnmatch("*/isolate-*-v8.log", path, 0) == 0;
+}
+
 static bool is_small(const struct analysis *analysis, const struct model_call_total *total)
 {
     const char *path = model_string(analysis->model, total->object);
     if (!total->bytes || total->traits & TRAIT_NESTED || total->errors > total->count / 2 ||
         total->bytes / SMALL_BYTES >= total->count || path_is_terminal(path) ||
-        path_starts_with(path, "udp "))
+        path_starts_with(path, "udp ") || is_for_profiler(path))
         return false;
     if (path_is_stream(path))
         return true;

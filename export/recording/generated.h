@@ -1,0 +1,21 @@
+/* Frames of code that a process generated as it ran, and notes on stacks that fall short of the
+ * user's function. An address in such code means something else in each process. */
+#pragma once
+
+#include "export/recording/reader.h"
+
+enum { ENGINE_FLAGS = FRAME_RUNTIME | FRAME_ENGINE };
+
+/* The frame for a return address outside the modules. */
+frame_id generated_frame(struct reader *reader, process_id process, ref stack, uint64_t address);
+
+/* For each stack with generated code or an engine's built-in function in it, innermost frame first.
+ * `places` has one for each frame. Where it has a function of the user's script, the engine's own
+ * frames become the runtime's. */
+void generated_review_stack(struct reader *reader, process_id process, const uint64_t *places,
+                            frame_list *frames);
+
+typedef VEC(struct model_note) note_list;
+
+/* Call it once, after the totals have been read. The caller frees the list. */
+note_list generated_finish(struct reader *reader);
