@@ -53,6 +53,14 @@ uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *ori
  * frame, the last one is UNWIND_ENDED_EARLY. */
 unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated);
 
+/* The stack pointer of a frame of the latest walk, or 0 if it is unknown. The stack must be as it
+ * was then. */
+uintptr_t unwind_stack_pointer(struct unwind_state *state, unsigned depth);
+
+/* How the latest walk went. Only an unusual one can have passed a signal handler. */
+enum unwind_course { UNWIND_WHOLE, UNWIND_CUT, UNWIND_UNUSUAL };
+enum unwind_course unwind_course(const struct unwind_state *state);
+
 /* Drops all that is cached by code address. Call it when a module has been unloaded. */
 void unwind_forget_code(void);
 

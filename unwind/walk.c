@@ -253,6 +253,27 @@ unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool
     return depth;
 }
 
+uintptr_t unwind_stack_pointer(struct unwind_state *state, unsigned depth)
+{
+    if (state->answer) { /* a memo has none */
+        struct unwind_origin origin = state->answer->origin;
+        state->answer = NULL;
+        walk_anew(state, &origin);
+    }
+    return depth < state->chain.count ? state->chain.frames[state->chain.count - depth].sp : 0;
+}
+
+enum unwind_course unwind_course(const struct unwind_state *state)
+{
+    const struct chain *chain = &state->chain;
+    if (state->answer)
+        return state->answer->truncated ? UNWIND_CUT : UNWIND_WHOLE;
+    return chain->reusable != chain->count   ? UNWIND_UNUSUAL
+           : chain->count > chain->max_depth ? UNWIND_CUT
+           : chain->complete                 ? UNWIND_WHOLE
+                                             : UNWIND_UNUSUAL;
+}
+
 void unwind_forget_code(void)
 {
     rule_forget_all();

@@ -49,8 +49,8 @@ struct tree {
 static uint32_t add_node(struct tree *tree, struct map *functions, uint32_t parent, frame_id frame)
 {
     uint32_t id = tree->nodes.count;
-    uint32_t *first = map_slot(functions, (uint64_t)parent << 32 |
-                                              frame_function(tree->blame->program->model, frame));
+    uint32_t *first =
+        map_slot(functions, (uint64_t)parent << 32 | program_unit(tree->blame->program, frame));
     *first = *first ? *first : id;
     VEC_PUSH(&tree->nodes, (struct node){.parent = parent, .frame = frame, .first_line = *first});
     return id;
@@ -65,8 +65,9 @@ static void add_level(struct tree *tree)
         const struct suspect *suspect = walker->suspect;
         frame_id frame = stack_frame(model, suspect->stack, walker->depth);
         uint32_t *id = map_slot(
-            &children, hash_mix((uint64_t)walker->node << 32 | frame_function(model, frame), 0) +
-                           model->frames.items[frame].line);
+            &children,
+            hash_mix((uint64_t)walker->node << 32 | program_unit(tree->blame->program, frame), 0) +
+                model->frames.items[frame].line);
         if (!*id)
             *id = add_node(tree, &functions, walker->node, frame);
         struct node *node = &tree->nodes.items[*id];
@@ -206,12 +207,7 @@ static void name_frames(const struct program *program, struct suspect *suspect)
     }
     suspect->depth = program_nearest_named(program, suspect->stack, suspect->depth);
     suspect->frame = stack_frame(model, suspect->stack, suspect->depth);
-    for (uint32_t depth = suspect->depth; depth-- > 0 && !suspect->via;) {
-        frame_id inner = stack_frame(model, suspect->stack, depth);
-        if (!(model->frames.items[inner].flags & FRAME_RUNTIME) &&
-            frame_function(model, inner) != frame_function(model, suspect->frame))
-            suspect->via = inner;
-    }
+    suspect->via = program_via(program, suspect->stack, suspect->depth);
 }
 
 void blame_assign(struct blame *blame)
@@ -256,8 +252,9 @@ void blame_group(struct blame *blame, enum grouping grouping)
         struct suspect *suspect = &blame->suspects.items[i];
         const struct model_frame *frame = &blame->program->model->frames.items[suspect->frame];
         uint64_t line = grouping == BY_LINE ? hash_mix(frame->line, suspect->call) : 0;
-        struct culprit *culprit = VEC_AT_KEY(&blame->culprits, &rows, line << 32 | frame->function,
-                                             (struct culprit){.worst = suspect});
+        struct culprit *culprit = VEC_AT_KEY(
+            &blame->culprits, &rows, line << 32 | program_unit(blame->program, suspect->frame),
+            (struct culprit){.worst = suspect});
         culprit->weight += suspect->weight;
         if (suspect->weight >= culprit->worst->weight)
             culprit->worst = suspect;

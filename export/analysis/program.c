@@ -1,6 +1,7 @@
 #include "export/analysis/program.h"
 
 #include "export/base/utf8.h"
+#include "export/model/scripts.h"
 #include "symbolize/base/memory.h"
 
 /* As far as its frames show. */
@@ -12,15 +13,17 @@ enum { MAX_UNNAMED_FRAMES = 3 };
 
 void program_init(struct program *program, const struct model *model)
 {
-    *program =
-        (struct program){model, xcalloc(model->strings.count, 1), xcalloc(model->modules.count, 1)};
+    *program = (struct program){model, xcalloc(model->strings.count, 1),
+                                xcalloc(model->modules.count, 1), false};
     for (module_id id = 1; id < model->modules.count; id++)
         if (strstr(lbasename(model_string(model, model->modules.items[id].path)), ".so"))
             program->module_traits[id] = MODULE_SHARED;
-    VEC_EACH (frame, &model->frames)
+    VEC_EACH (frame, &model->frames) {
         program->module_traits[frame->module] |=
             (frame->line ? MODULE_HAS_LINES : 0) |
             (frame->flags & FRAME_UNNAMED ? MODULE_STRIPPED : 0);
+        program->has_scripts |= frame->flags & FRAME_INTERPRETED;
+    }
 }
 
 void program_free(struct program *program)
@@ -33,6 +36,17 @@ static const struct model_frame *frame_at(const struct program *program, stack_i
                                           uint32_t depth)
 {
     return &program->model->frames.items[stack_frame(program->model, stack, depth)];
+}
+
+uint32_t program_own_in_script(const struct program *program, stack_id id, uint32_t depth)
+{
+    const struct model_stack *stack = &program->model->stacks.items[id];
+    if (!program->has_scripts || depth >= stack->depth)
+        return NO_DEPTH;
+    depth +=
+        script_own_depth(program->model, &program->model->stack_frames.items[stack->first + depth],
+                         stack->depth - depth);
+    return depth < stack->depth ? depth : NO_DEPTH;
 }
 
 static uint32_t next_outside(const struct program *program, stack_id stack, uint32_t depth,
@@ -86,17 +100,49 @@ static uint32_t first_outside_libraries(const struct program *program, stack_id 
 
 uint32_t program_first_own(const struct program *program, stack_id stack)
 {
-    return program_nearest_named(program, stack, first_outside_libraries(program, stack));
+    uint32_t own = program_own_in_script(program, stack, 0);
+    return own != NO_DEPTH
+               ? own
+               : program_nearest_named(program, stack, first_outside_libraries(program, stack));
+}
+
+/* The blame never passes from the user's code to a package, nor out of the script. */
+static uint32_t next_in_script(const struct program *program, stack_id stack, uint32_t depth)
+{
+    const struct model_frame *from = frame_at(program, stack, depth);
+    if (script_is_arena(from))
+        return NO_DEPTH;
+    while ((depth = program_own_in_script(program, stack, depth + 1)) != NO_DEPTH) {
+        const struct model_frame *frame = frame_at(program, stack, depth);
+        if (frame->flags & (FRAME_INSTALLED | FRAME_RUNTIME) & ~from->flags)
+            return NO_DEPTH;
+        if (frame->function != from->function || frame->file != from->file)
+            break;
+    }
+    return depth;
 }
 
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth)
 {
+    if (program_own_in_script(program, stack, depth) != NO_DEPTH)
+        return next_in_script(program, stack, depth);
     uint32_t next =
         next_outside(program, stack, depth + 1, frame_at(program, stack, depth)->function);
     /* The outermost frame of a whole stack is the entry point, which only calls into libc. */
     bool is_entry = next + 1 == program->model->stacks.items[stack].depth && next > depth + 1 &&
                     frame_at(program, stack, next - 1)->flags & FRAME_RUNTIME;
     return is_entry ? NO_DEPTH : next;
+}
+
+frame_id program_via(const struct program *program, stack_id stack, uint32_t depth)
+{
+    string_id function = frame_at(program, stack, depth)->function;
+    while (depth-- > 0) {
+        const struct model_frame *inner = frame_at(program, stack, depth);
+        if (!(inner->flags & (FRAME_RUNTIME | FRAME_MARKER)) && inner->function != function)
+            return stack_frame(program->model, stack, depth);
+    }
+    return 0;
 }
 
 uint32_t program_find(const struct program *program, stack_id stack, string_id function)
@@ -120,7 +166,19 @@ enum name_class program_name_class(const struct program *program, frame_id id)
 
 bool program_is_main(const struct program *program, frame_id frame)
 {
-    return strcmp(model_string(program->model, frame_function(program->model, frame)), "main") == 0;
+    const char *name = model_string(program->model, frame_function(program->model, frame));
+    return strcmp(name, "main") == 0 || strcmp(name, "<module>") == 0;
+}
+
+uint32_t program_unit(const struct program *program, frame_id id)
+{
+    const struct model_frame *frame = &program->model->frames.items[id];
+    if (!(frame->flags & FRAME_INTERPRETED))
+        return frame->function;
+    bool is_top_level = strcmp(model_string(program->model, frame->function), "<module>") == 0;
+    return (uint32_t)hash_mix(hash_mix(frame->function, (uint64_t)frame->file << 32),
+                              is_top_level ? frame->line : 0) |
+           1u << 31;
 }
 
 bool program_is_stripped(const struct program *program, frame_id frame)

@@ -9,6 +9,7 @@ struct program {
     const struct model *model;
     uint8_t *name_classes;  /* by string; 0 until asked for */
     uint8_t *module_traits; /* by module */
+    bool has_scripts;
 };
 
 void program_init(struct program *program, const struct model *model);
@@ -30,24 +31,32 @@ static inline string_id frame_function(const struct model *model, frame_id frame
 static inline bool stack_is_runtimes_own(const struct model *model, stack_id stack)
 {
     unsigned flags = model->frames.items[stack_frame(model, stack, 0)].flags;
-    return flags & FRAME_RUNTIME && !(flags & (FRAME_INLINED | FRAME_ENGINE));
+    return flags & FRAME_RUNTIME && !(flags & (FRAME_INLINED | FRAME_ENGINE | FRAME_INSTALLED));
 }
 
 enum { NO_DEPTH = 1 << 30 };
 
 /* The depth of the innermost frame outside the runtime and, if the program has a named frame
- * further out, outside the libraries that came without their source. NO_DEPTH if there is none. */
+ * further out, outside the libraries that came without their source. In a script's stack, the
+ * user's own line. NO_DEPTH if there is none. */
 uint32_t program_first_own(const struct program *program, stack_id stack);
+/* The user's own frame at or beyond a depth, or NO_DEPTH if no script is there. */
+uint32_t program_own_in_script(const struct program *program, stack_id stack, uint32_t depth);
 /* A stripped module still names what it exports. Returns the depth of such a frame just
  * outside an unnamed one, or else `depth`. program_first_own includes this step. */
 uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth);
 /* The depth of the next frame outwards that is in another function and not the runtime's. */
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth);
+/* The last function outside the runtime that was passed on the way out to a depth, or 0. */
+frame_id program_via(const struct program *program, stack_id stack, uint32_t depth);
 /* The innermost depth at which the function is on the stack, or NO_DEPTH. */
 uint32_t program_find(const struct program *program, stack_id stack, string_id function);
 
 enum name_class program_name_class(const struct program *program, frame_id frame);
 bool program_is_main(const struct program *program, frame_id frame);
+/* A key for the function that a frame is in. A script's names only hold within their file, and each
+ * line at its top level stands alone. */
+uint32_t program_unit(const struct program *program, frame_id frame);
 /* Whether its module has neither source lines nor all of its names. */
 bool program_is_stripped(const struct program *program, frame_id frame);
 

@@ -23,7 +23,8 @@ enum frame_flag {
     FRAME_UNNAMED = 4, /* no symbol: `function` is "module+0xOFFSET" */
     FRAME_MARKER = 8,  /* no code: "[truncated]", "[other]" or "[no stack]" */
     FRAME_INTERPRETED = 16,
-    FRAME_ENGINE = 128, /* with FRAME_RUNTIME: V8 or a JVM, at work for a script */
+    FRAME_ENGINE = 128,    /* with FRAME_RUNTIME: V8 or a JVM, at work for a script */
+    FRAME_INSTALLED = 256, /* under a script: of its interpreter, or of an installed package */
 };
 
 /* The root of a stack whose outer frames could not be found. */

@@ -1,5 +1,6 @@
 #include "export/model/naming.h"
 
+#include "export/model/scripts.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/base/text.h"
 
@@ -102,6 +103,9 @@ void naming_add_frames(struct model *model, struct model_frame address,
 frame_id naming_caller(const struct model *model, const frame_list *frames)
 {
     static const char *const internal[] = {"_", "start_thread", "clone", NULL};
+    size_t own = script_own_depth(model, frames->items, frames->count);
+    if (own < frames->count)
+        return frames->items[own];
     frame_id known = frames->count ? frames->items[0] : 0;
     VEC_EACH (id, frames) {
         const struct model_frame *frame = &model->frames.items[*id];

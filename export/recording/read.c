@@ -166,6 +166,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_captures(&reader);
     read_notes(&reader);
     read_time_notes(&reader);
+    read_script_notes(&reader);
     rights_restore();
     free_reader(&reader);
     model_sort_events(model);

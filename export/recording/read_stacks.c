@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "export/model/scripts.h"
 #include "export/recording/generated.h"
 #include "preload/format/values.h"
 #include "symbolize/base/memory.h"
@@ -62,8 +63,15 @@ static struct place_frames describe_interpreted(struct reader *reader, ref where
     struct recorded_site site = reader_site(reader, where);
     struct model_frame frame = {.function = reader_name(reader, site.name),
                                 .file = reader_name(reader, site.file),
-                                .line = site.line,
-                                .flags = FRAME_INTERPRETED};
+                                .line = site.line};
+    struct model *model = reader->model;
+    frame.flags =
+        script_frame_flags(model_string(model, frame.function), model_string(model, frame.file));
+    if (site.role == SITE_GAP)
+        frame = (struct model_frame){.function = model_add_string(model, "[truncated]"),
+                                     .flags = FRAME_MARKER};
+    else if (site.role == SITE_ARENA)
+        frame.function = model_add_string(model, SCRIPT_ARENA_NAME);
     VEC_PUSH(&reader->frames, model_add_frame(reader->model, frame));
     return (struct place_frames){
         reader->frames.count - 1, 1,
@@ -81,6 +89,14 @@ static struct place_frames frames_of_place(struct reader *reader, uint64_t place
         *position = reader->place_frames.count;
     }
     return reader->place_frames.items[*position - 1];
+}
+
+static void mark_interpreter(struct reader *reader, uint64_t script_place, frame_list *frames)
+{
+    uint64_t place = place_make(reader_site(reader, (ref)script_place).interpreter, 0);
+    const struct code_module *module = code_module_of(reader->code, reader->file, place);
+    script_mark_native_frames(reader->model, frames->items, frames->count,
+                              module ? module->path : "");
 }
 
 static frame_id marker(struct model *model, const char *text)
@@ -102,6 +118,7 @@ struct draft {
     frame_list frames;
     VEC(uint64_t) places;
     VEC(bool) shown;
+    uint64_t script_place; /* the outermost one of an interpreter's, or 0 */
     bool depends_on_process;
 };
 
@@ -138,6 +155,8 @@ static void add_place(struct reader *reader, uint64_t place, struct draft *draft
         for (uint32_t i = 0; i < frames.count; i++)
             add_frame(draft, reader->frames.items[frames.first + i], place, frames.shown);
         draft->depends_on_process |= frames.is_builtin;
+        if (place_kind(place) == PLACE_INTERPRETED)
+            draft->script_place = place;
         if (frames.enters_runtime)
             give_to_runtime(model, draft);
     }
@@ -177,6 +196,8 @@ static stack_id convert_stack(struct reader *reader, process_id process, ref whe
         add_place(reader, record->frames[i], &draft);
     if (draft.depends_on_process)
         generated_review_stack(reader, process, draft.places.items, &draft.frames);
+    if (draft.script_place)
+        mark_interpreter(reader, draft.script_place, &draft.frames);
     *depends_on_process = draft.depends_on_process;
     stack_id id = finish_stack(reader, &draft, record->truncated);
     VEC_FREE(&draft.frames);
@@ -223,11 +244,15 @@ string_id reader_caller(struct reader *reader, stack_id stack)
 
 static string_id describe_object(struct reader *reader, uint64_t place)
 {
+    if (place_kind(place) == PLACE_INTERPRETED)
+        return reader_name(reader, (ref)place);
     const struct code_module *module = code_module_of(reader->code, reader->file, place);
     uint64_t address = place_offset(place), offset = 0;
     if (!module)
         return model_add_format(reader->model, "0x%" PRIx64, address);
     const char *name = symbol_lookup_data(module->symbols, address, &offset);
+    if (name && strcmp(name, "_PyRuntime") == 0) /* its mutexes and conditions make up that lock */
+        return model_add_string(reader->model, "GIL");
     if (name && !offset)
         return model_add_string(reader->model, name);
     return model_add_format(reader->model, "%s+0x%" PRIx64, name ? name : lbasename(module->path),

@@ -188,6 +188,7 @@ void tidy_counter(struct model_counter *counter);
 void read_captures(struct reader *reader);
 void read_notes(struct reader *reader);
 void read_time_notes(struct reader *reader);
+void read_script_notes(struct reader *reader);
 
 /* Adds an event of the ring, or one that never ended. `data` follows it, or is NULL. */
 void read_event(struct reader *reader, process_id process, const struct event *event,

@@ -76,9 +76,14 @@ static void blame_samples(struct blame *blame)
     struct map callees = {0}; /* by the frame that called an unnamed one */
     VEC_EACH (site, &model->totals.cpu_sites) {
         struct suspect suspect = {site, site->stack, .weight = (double)site->time_ns};
-        uint32_t depth = sampled_depth(model, site->stack);
-        suspect.depth = program_nearest_named(blame->program, site->stack, depth);
-        suspect.via = suspect.depth > depth ? stack_frame(model, site->stack, depth) : 0;
+        suspect.depth = program_own_in_script(blame->program, site->stack, 0);
+        if (suspect.depth == NO_DEPTH) {
+            uint32_t depth = sampled_depth(model, site->stack);
+            suspect.depth = program_nearest_named(blame->program, site->stack, depth);
+            suspect.via = suspect.depth > depth ? stack_frame(model, site->stack, depth) : 0;
+        } else {
+            suspect.via = program_via(blame->program, site->stack, suspect.depth);
+        }
         suspect.frame = stack_frame(model, site->stack, suspect.depth);
         frame_id caller = stack_frame(model, site->stack, suspect.depth + 1);
         if (caller && model->frames.items[suspect.frame].flags & FRAME_UNNAMED) {

@@ -33,7 +33,8 @@ static bool look_up(struct renaming *renaming, struct model_frame frame, frame_l
     outcome->lacking++;
     outcome->improved += better;
     outcome->unnamed += unnamed && !(better && found[count - 1].function);
-    frame.flags = (unnamed ? FRAME_UNNAMED : 0) | (runtime ? FRAME_RUNTIME : 0);
+    frame.flags &= frame.flags & FRAME_INSTALLED ? FRAME_INSTALLED | FRAME_RUNTIME : 0;
+    frame.flags |= (unnamed ? FRAME_UNNAMED : 0) | (runtime ? FRAME_RUNTIME : 0);
     naming_add_frames(model, frame, found, better ? count : 0, out);
     return better;
 }

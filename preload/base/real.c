@@ -135,6 +135,15 @@ void *real_find_in(const struct link_map *object, const char *name, const char *
     return (void *)address;
 }
 
+size_t real_bytes_in(const struct link_map *object, const char *name)
+{
+    struct symbols symbols = symbols_of(object);
+    if (!symbols.table || !symbols.strings)
+        return 0;
+    return symbols.table[(symbols.gnu_hash ? search_gnu_hash : search_all)(&symbols, name, NULL)]
+        .st_size;
+}
+
 const struct link_map *real_first_object(void)
 {
     return &_r_debug ? _r_debug.r_map : _dl_debug_addr->r_map;

@@ -41,6 +41,9 @@ void *real_find(const char *name, const char *version, const struct link_map **o
 /* Returns this object's own definition, or NULL. */
 void *real_find_in(const struct link_map *object, const char *name, const char *version);
 
+/* The size of that definition, or 0. */
+size_t real_bytes_in(const struct link_map *object, const char *name);
+
 /* Whether the executable, or a library ahead of this one, defines the name and so hides
  * our hook. */
 bool real_is_hidden(const char *name);

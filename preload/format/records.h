@@ -56,7 +56,8 @@ enum { PLACE_ENDED_EARLY = 1 };
 
 enum place_kind { PLACE_NATIVE, PLACE_GENERATED, PLACE_INTERPRETED };
 
-/* In place of a module, above the ref of a site: a line of an interpreted program. */
+/* In place of a module, above the ref of a site: a line of an interpreted program. For a lock it is
+ * above the ref of a name. */
 enum { INTERPRETED_MODULE = 0xffff };
 
 static inline enum place_kind place_kind(uint64_t place)
@@ -72,10 +73,26 @@ struct recorded_call {
     uint8_t traits, category, action;
 };
 
+/* What an interpreted place stands for. Only a line has a name and a file. */
+enum site_role {
+    SITE_LINE,
+    SITE_GAP,   /* the middle of a stack that is too deep */
+    SITE_ARENA, /* the interpreter's room for small objects */
+};
+
 /* The source of a zone, an instant, a counter or an interpreted frame. It is stored as the text of
  * a name. */
 struct recorded_site {
-    ref name, category, function, file;
+    ref name;
+    union {
+        ref category;
+        uint32_t interpreter; /* for a frame: its module's number */
+    };
+    union {
+        ref function;
+        uint32_t role;
+    };
+    ref file;
     int32_t line;
 };
 
@@ -171,6 +188,7 @@ enum process_flag {
     ZONES_TOO_DEEP = 512,
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
     OTHER_ALLOCATOR = 2048,       /* behind us, in place of glibc's */
+    PYTHON_UNKNOWN = 1 << 12,     /* a version whose frames we cannot read */
     RAN_GENERATED_CODE = 1 << 15,
     NO_SCHEDSTAT = 1 << 24, /* it could not read how long it had waited for a core */
     /* Why some thread went without CPU samples. */

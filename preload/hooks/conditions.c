@@ -2,6 +2,7 @@
 #include <threads.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/track/gil.h"
 #include "preload/track/locks.h"
 #include "preload/track/waits.h"
 
@@ -45,6 +46,17 @@ static ALWAYS_INLINE int plain_wait(__typeof__(&pthread_cond_wait) real, pthread
     return end(&wait, real(condition, mutex));
 }
 
+static NOINLINE int wait_for_gil(struct gil_wait *wait, pthread_cond_t *condition,
+                                 pthread_mutex_t *mutex, const struct timespec *deadline,
+                                 const struct unwind_origin *origin)
+{
+    struct held_lock released = lock_releasing(mutex, origin);
+    int error = REAL(pthread_cond_timedwait)(condition, mutex, deadline);
+    gil_wait_end(wait);
+    lock_hold_again(released, 0, origin);
+    return error;
+}
+
 static ALWAYS_INLINE int timed_wait(__typeof__(&pthread_cond_timedwait) real,
                                     pthread_cond_t *condition, pthread_mutex_t *mutex,
                                     const struct timespec *deadline,
@@ -70,6 +82,13 @@ HOOK int cond_timedwait_old(pthread_cond_t *condition, pthread_mutex_t *mutex,
                       condition, mutex, deadline, CALLER);
 }
 
+HOOK int cond_signal_old(pthread_cond_t *condition)
+{
+    return REAL_VERSION(pthread_cond_signal, "pthread_cond_signal", "GLIBC_2.2.5")(condition);
+}
+
+EXPORT_VERSION(cond_signal_old, "pthread_cond_signal@GLIBC_2.2.5");
+EXPORT_VERSION(pthread_cond_signal, "pthread_cond_signal@@GLIBC_2.3.2");
 EXPORT_VERSION(cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
 EXPORT_VERSION(cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
 EXPORT_VERSION(pthread_cond_wait, "pthread_cond_wait@@GLIBC_2.3.2");
@@ -84,7 +103,30 @@ HOOK int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 HOOK int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                 const struct timespec *deadline)
 {
-    return timed_wait(REAL(pthread_cond_timedwait), condition, mutex, deadline, CALLER);
+    const struct unwind_origin *origin = CALLER;
+    struct gil_wait *wait =
+        UNLIKELY(gil_owns(condition)) ? gil_wait_begin(condition, mutex, origin) : NULL;
+    return wait ? wait_for_gil(wait, condition, mutex, deadline, origin)
+                : timed_wait(REAL(pthread_cond_timedwait), condition, mutex, deadline, origin);
+}
+
+static void *_Atomic real_signal;
+
+static NOINLINE int signal_slowly(pthread_cond_t *condition)
+{
+    if (gil_owns(condition))
+        gil_signalling(condition, QUICK_CALLER);
+    int (*real)(pthread_cond_t *) = LOAD(&real_signal)
+                                        ? LOAD(&real_signal)
+                                        : real_resolve(&real_signal, "pthread_cond_signal", NULL);
+    return real(condition);
+}
+
+/* Only for the GIL's sake. It needs no stack frame, and both of its calls are tail calls. */
+HOOK int pthread_cond_signal(pthread_cond_t *condition)
+{
+    int (*real)(pthread_cond_t *) = LOAD(&real_signal);
+    return LIKELY(real && !gil_owns(condition)) ? real(condition) : signal_slowly(condition);
 }
 
 HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,

@@ -44,6 +44,7 @@ __attribute__((constructor)) static void start(void)
         scan_request_show_tables();
         streams_install();
         choose_unwinder();
+        scripts_start();
         if (real_is_hidden("malloc"))
             tracer_set_flag(UNSEEN_MALLOC);
     }

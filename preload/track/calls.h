@@ -40,7 +40,9 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
     struct thread *thread = call->thread = thread_enter_for(type->category);
     if (UNLIKELY(!thread))
         return NULL;
-    call->event = (struct event){.stack = stacks_capture(thread, origin),
+    enum script_moment moment =
+        kind == EVENT_MAP && type->action != ACTION_MAP ? SCRIPT_RELEASING : SCRIPT_CALLED;
+    call->event = (struct event){.stack = stacks_capture_at(thread, origin, moment),
                                  .tid = thread->tid,
                                  .call = call_type_number(type),
                                  .kind = kind};

@@ -167,7 +167,7 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
                                 struct block block, const struct unwind_origin *origin)
 {
     blocks_prefetch(address);
-    uint64_t hash = stacks_walk(thread, origin), now = clock_ticks();
+    uint64_t hash = stacks_walk(thread, origin, SCRIPT_CALLED), now = clock_ticks();
     struct weight weight = weight_of(block);
     thread->slot->size_classes[size_class(block.bytes)] += weight.count;
     struct cache_entry *site = stacks_entry(thread, hash);
@@ -213,7 +213,7 @@ static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, st
     __builtin_prefetch(recording_at(block.row), 1);
     bool shown =
         thread_records(thread, CATEGORY_HEAP) && origin && block.bytes >= image.min_heap_bytes;
-    uint64_t hash = shown ? stacks_walk(thread, origin) : 0, now = clock_ticks();
+    uint64_t hash = shown ? stacks_walk(thread, origin, SCRIPT_RELEASING) : 0, now = clock_ticks();
     int64_t live = release(thread, address, block, now);
     if (shown)
         add_event(thread, CALL_TYPE("free", HEAP, OTHER), address, block.bytes,

@@ -109,12 +109,23 @@ static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end
     return lowest;
 }
 
+/* Room for a script's small objects: all of them, not only the one that happened to need it. */
+static bool maps_arena(const struct call *call, size_t bytes, int fd,
+                       const struct unwind_origin *origin)
+{
+    return scripts_are_wanted() && call->action == ACTION_MAP && fd < 0 &&
+           bytes == (python.layout.minor < 10 ? 256 << 10 : 1 << 20) &&
+           memory_holds(python.module, origin->pc);
+}
+
 void mapping_begin(struct call *call, struct call_type *type, void *address, size_t bytes, int fd,
                    const struct unwind_origin *origin)
 {
     struct thread *thread = call_enter(call, type, EVENT_MAP, origin);
     if (!thread)
         return;
+    if (maps_arena(call, bytes, fd, origin))
+        call->event.stack = stacks_capture_at(thread, origin, SCRIPT_ARENA);
     call->event.address = (uintptr_t)address;
     call->event.bytes = bytes;
     call->event.mapped_path = descriptors_path(thread, fd);

@@ -86,6 +86,7 @@ struct thread {
         uint64_t offset;
         uint32_t fd_plus_one;
     } seeks[4]; /* by descriptor: where its next read or write starts, if it was moved there */
+    struct script *script; /* once the thread has run Python */
     union {
         char path[RECORDING_PATH_BYTES];
         uint64_t frames[MAX_STACK_DEPTH];

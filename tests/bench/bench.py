@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from measure import preload, run, scratch, time_once, time_rounds
-from workloads import Workload, workload
+from workloads import Workload, beside_memray, workload
 
 MB = 1 << 20
 LONG_RUN_S = 2.0
@@ -119,6 +119,25 @@ def full_scan(bench: Bench, _: str) -> Iterator[Row]:
            ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
 
 
+def python_frames(bench: Bench, _: str) -> Iterator[Row]:
+    seconds = time_rounds(bench.build, bench.workload("python"), ["native", "default"],
+                          bench.rounds)
+    yield ["python, with its frames against without",
+           *against(ratios(seconds, "default", "native"), 1.03), ""]
+
+
+def against_memray(bench: Bench, row_name: str) -> Iterator[Row]:
+    allocator = row_name.removeprefix("memray-")
+    label = f"python with {allocator}, to the finished trace: times faster than memray --native"
+    if not bench.has("micromamba"):
+        yield [label, "not run", "≥ 1", ""]
+        return
+    seconds = time_rounds(bench.build, beside_memray(allocator, bench.scale),
+                          ["untraced", "native", "default", "memray"], bench.rounds, to_trace=True)
+    yield [label, *against(ratios(seconds, "memray", "default"), 1, at_least=True),
+           ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
+
+
 def conversion(bench: Bench, _: str) -> Iterator[Row]:
     command = str(bench.build / "libtrace")
     runs = []
@@ -174,6 +193,9 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
         "finish-sqlite3": partial(time_to_trace, 2, "exact"),
         "finish-g++": partial(time_to_trace, 1, "exact"),
         "finish-ls": partial(time_to_trace, 4, "default"),
+        "python-frames": python_frames,
+        "memray-pymalloc": against_memray,
+        "memray-malloc": against_memray,
         "scan": full_scan,
         "convert": conversion,
         "memory": private_memory,

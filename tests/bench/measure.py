@@ -16,15 +16,18 @@ ENVIRONMENT = {**{name: value for name, value in os.environ.items()
                   if not name.startswith(("LIBTRACE_", "DEBUGINFOD_"))}, "LC_ALL": "C"}
 PEERS = {
     "heaptrack": ["heaptrack", "--output", "trace"],
+    "memray": list[str](),  # It goes between the interpreter and its script.
     "strace": ["strace", "-f", "-qq", "-o", "trace"],
     "uftrace": ["uftrace", "record", "--force", "--data=trace"],
     "valgrind": ["valgrind", "--leak-check=full", "--log-file=trace"],
 }
 SETTINGS: dict[str, list[str]] = {
     "default": [],
+    "native": ["LIBTRACE_FRAMES=native"],
     "exact": ["LIBTRACE_MIN_HEAP_SIZE=0", "LIBTRACE_LEAKS=off"],  # As heaptrack has no scan.
     "scan": ["LIBTRACE_MIN_HEAP_SIZE=0", "LIBTRACE_LEAKS=all"],
 }
+MEMRAY = ["-m", "memray", "run", "--native", "--quiet", "--output", "trace"]
 HEAPTRACK_OUTPUT = re.compile(r"(?s).*starting application[^\n]*\n(.*)Heaptrack finished!.*")
 # Only the root waits for the trace, so a traced shell can time the running program by itself.
 STOPWATCH = ["bash", "-c",
@@ -73,8 +76,9 @@ def time_once(build: Path, workload: Workload, tool: str, to_trace: bool) -> tup
     stopwatch = not to_trace and tool not in PEERS
     if stopwatch:
         command += STOPWATCH
+    program, *arguments = workload.command
     with scratch() as folder:
-        finished = run(command + workload.command, folder)
+        finished = run([*command, program, *MEMRAY * (tool == "memray"), *arguments], folder)
         if tool != "untraced" and not list(folder.glob("trace*")):
             sys.exit(f"bench: {tool} wrote no trace:\n{finished.stderr}")
         result = HEAPTRACK_OUTPUT.sub(r"\1", finished.stdout)

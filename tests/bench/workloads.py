@@ -23,6 +23,14 @@ def compiler() -> Workload:
                      str(SOURCES / "headers.cpp"), "-o", "headers.s"], result_file="headers.s")
 
 
+def beside_memray(allocator: str, scale: float) -> Workload:
+    """Runs the Python workload on an interpreter that has memray, which is installed if need be."""
+    installer = SOURCES.parents[1] / "scripts" / "conda-python"
+    python = subprocess.check_output([str(installer), "3.12", "pandas", "memray"], text=True)
+    return Workload([python.strip(), str(SOURCES / "json_ast.py"), str(scale)],
+                    {"PYTHONMALLOC": allocator, "PYTHONHASHSEED": "0"})
+
+
 def workload(name: str, build: Path, scale: float) -> Workload:
     def built(program: str, *arguments: str) -> Workload:
         return Workload([str(build / "tests" / "workloads" / program), str(scale), *arguments])

@@ -6,6 +6,7 @@
 #include "export/analysis/rules/memory.h"
 #include "export/analysis/service.h"
 #include "export/base/units.h"
+#include "export/model/scripts.h"
 
 enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6, MIN_DOUBLINGS = 4 };
 enum { MAX_REPEATS = 4, MAX_MAPPED_TO_RSS_RATIO = 4 };
@@ -18,10 +19,12 @@ static void report(struct analysis *analysis, const struct blame *blame,
     const struct model_call_total *worst = culprit->worst->row;
     uint64_t calls = culprit_calls(blame, culprit).count;
     finding_accuse(&finding, blame, culprit);
-    analysis_add(analysis, finding, "%s  %s mapped%s%s outside malloc, in %s call%s, %s",
+    bool hidden = script_is_arena(&analysis->model->frames.items[finding.frame]);
+    analysis_add(analysis, finding, "%s  %s mapped%s%s outside malloc, in %s call%s, %s%s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), BYTES(finding.amount),
                  worst->object ? " from " : "", model_string(analysis->model, worst->object),
-                 COUNT(calls), PLURAL(calls), remark);
+                 COUNT(calls), PLURAL(calls), remark,
+                 hidden ? "; PYTHONMALLOC=malloc would name the line" : "");
 }
 
 /* The scan does not tell one stack's files apart, so each row gets its share of what is untouched.

@@ -1,0 +1,136 @@
+#include "preload/python/interpreter.h"
+
+#include "preload/base/real.h"
+#include "unwind/object.h"
+
+enum { OLDEST_MINOR = 9, RELEASE_CANDIDATE = 0xc, TYPE_INSTANCE_BYTES = 32 };
+
+struct python python;
+static atomic_bool is_claimed;
+static struct unwind_object mapping; /* by which the module is known again */
+
+/* Before 3.11 a frame is an object, and each has a call of the evaluator to itself. */
+#define FRAME_OBJECTS                                                              \
+    .thread_frame = 24, .frame_code = 32, .frame_previous = 24, .code_file = 104,  \
+    .code_name = 112, .code_lines = 120, .code_first_line = 40, .code_bytes = 176, \
+    .ascii_text = 48, .wide_text = 72
+#define QUALIFIED_CODE \
+    .frame_instruction = 56, .code_file = 112, .code_name = 128, .code_lines = 136
+#define ENTRY_FRAMES                                                                \
+    QUALIFIED_CODE, .frame_previous = 8, .code_first_line = 68, .code_version = 92, \
+                    .ascii_text = 40, .wide_text = 56
+
+static const struct python_layout layouts[] = {
+    {9, FRAME_OBJECTS, .frame_instruction = 104},
+    {10, FRAME_OBJECTS, .frame_instruction = 96},
+    {11, QUALIFIED_CODE, .thread_frame = 56, .has_cframe = true, .cframe_frame = 8,
+     .cframe_previous = 16, .frame_code = 32, .frame_previous = 48, .frame_owner = 69,
+     .frame_is_entry = 68, .code_first_line = 72, .code_first_traceable = 168, .code_bytes = 184,
+     .ascii_text = 48, .wide_text = 72},
+    {12, ENTRY_FRAMES, .thread_frame = 56, .has_cframe = true, .frame_owner = 70,
+     .code_first_traceable = 176, .code_bytes = 192},
+    {13, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 70, .code_first_traceable = 184,
+     .code_bytes = 200},
+    {14, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 74, .code_first_traceable = 192,
+     .code_bytes = 208},
+};
+
+/* A program that links with the interpreter may have its own copy, which is then the one in use. */
+static uintptr_t find_variable(const struct link_map *object, const char *name)
+{
+    void *copy = real_find_in(real_first_object(), name, NULL);
+    return (uintptr_t)(copy ? copy : real_find_in(object, name, NULL));
+}
+
+/* Returns 0 for an alpha or a beta, whose layout may still change. */
+static unsigned minor_version(const struct link_map *object)
+{
+    const unsigned long *version = real_find_in(object, "Py_Version", NULL);
+    if (version)
+        return *version >> 24 == 3 && (*version >> 4 & 0xf) >= RELEASE_CANDIDATE
+                   ? *version >> 16 & 0xff
+                   : 0;
+    /* Each of these functions came with its version. */
+    return real_find_in(object, "Py_NewRef", NULL)         ? 10
+           : real_find_in(object, "PyFrame_GetCode", NULL) ? 9
+                                                           : 0;
+}
+
+/* A build without the GIL, or one that traces references, has larger objects. */
+static const struct python_layout *find_layout(const struct link_map *object)
+{
+    unsigned index = minor_version(object) - OLDEST_MINOR;
+    const char *code_type = real_find_in(object, "PyCode_Type", NULL);
+    if (index >= sizeof layouts / sizeof *layouts || !code_type)
+        return NULL;
+    size_t code_bytes = *(const size_t *)(code_type + TYPE_INSTANCE_BYTES);
+    return code_bytes == layouts[index].code_bytes ? &layouts[index] : NULL;
+}
+
+static struct span_of_memory span_of_module(const struct link_map *object)
+{
+    struct unwind_object found;
+    size_t count = 0;
+    const ElfW(Phdr) *segments = object && unwind_find_object((uintptr_t)object->l_ld, &found)
+                                     ? real_program_headers(object, found.start, &count)
+                                     : NULL;
+    struct span_of_memory span = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        uintptr_t start = object->l_addr + segments[i].p_vaddr;
+        span.start = span.bytes ? span.start : start;
+        span.bytes = start + segments[i].p_memsz - span.start;
+    }
+    return span;
+}
+
+static bool describe(const struct link_map *object, const struct python_layout *layout)
+{
+    static const char evaluator[] = "_PyEval_EvalFrameDefault";
+    python.layout = *layout;
+    python.module = span_of_module(object);
+    python.libc = span_of_module(real_glibc());
+    python.evaluator = (struct span_of_memory){(uintptr_t)real_find_in(object, evaluator, NULL),
+                                               real_bytes_in(object, evaluator)};
+    python.code_type = find_variable(object, "PyCode_Type");
+    python.text_type = find_variable(object, "PyUnicode_Type");
+    python.bytes_type = find_variable(object, "PyBytes_Type");
+    python.thread_state = real_find_in(object, "PyGILState_GetThisThreadState", NULL);
+    python.is_finalizing =
+        real_find_in(object, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", NULL);
+    return python.thread_state && python.is_finalizing &&
+           unwind_find_object(python.module.start, &mapping);
+}
+
+enum python_verdict python_examine(const struct link_map *object, bool can_be_unloaded)
+{
+    if (!real_find_in(object, "PyEval_EvalCode", NULL))
+        return PYTHON_NOT_HERE;
+    const struct python_layout *layout = find_layout(object);
+    if (!layout)
+        return PYTHON_UNKNOWN_VERSION;
+    if (atomic_exchange(&is_claimed, true))
+        return PYTHON_NOT_HERE;
+    if (!describe(object, layout))
+        return PYTHON_UNKNOWN_VERSION;
+    python.can_be_unloaded = can_be_unloaded;
+    python.runtime = (struct span_of_memory){find_variable(object, "_PyRuntime"),
+                                             real_bytes_in(object, "_PyRuntime")};
+    python.is_present = true;
+    return PYTHON_ADOPTED;
+}
+
+void python_check_presence(void)
+{
+    if (!python.is_present)
+        return;
+    struct unwind_object found;
+    bool is_there = unwind_find_object(python.module.start, &found) &&
+                    found.link_map == mapping.link_map && found.start == mapping.start &&
+                    found.end == mapping.end;
+    if (!is_there && atomic_exchange(&python.is_present, false)) {
+        python.runtime.bytes = 0;
+        is_claimed = false;
+    }
+}

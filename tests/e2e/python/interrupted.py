@@ -1,0 +1,49 @@
+"""Builds and drops frames as fast as it can, under a timer whose handler writes to a descriptor.
+
+It exits while daemon threads are still making calls without the GIL."""
+import os
+import signal
+import sys
+import threading
+import time
+
+
+class Node:
+    def __init__(self, depth):
+        self.children = list(map(Node, [depth - 1] * 2)) if depth else []
+
+    def __iter__(self):
+        yield self
+        for child in self.children:
+            yield from child
+
+
+def dive(depth):
+    """Deep enough that the interpreter maps and unmaps room for its frames."""
+    return dive(depth - 1) + 1 if depth else 0
+
+
+def churn():
+    sum(1 for _ in Node(4))
+    sorted(range(20), key=lambda number: -number)
+    eval("(lambda: dive(300))()")
+
+
+def linger():
+    while True:
+        os.stat(".")
+        churn()
+
+
+sink = os.open(os.devnull, os.O_WRONLY | os.O_NONBLOCK)
+signal.set_wakeup_fd(sink)
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+while time.process_time() < float(sys.argv[1]):
+    churn()
+signal.setitimer(signal.ITIMER_REAL, 0)
+for _ in range(4):
+    threading.Thread(target=linger, daemon=True).start()
+for _ in range(10):
+    churn()
+print("done")

@@ -1,0 +1,310 @@
+"""A script's frames are in the stacks, as the interpreter itself sees them, and get the blame."""
+import collections
+import gzip
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.decode import decode
+from harness.lab import PYTHON, ROOT, eventually
+from harness.needs import need, need_library
+from harness.perfetto import arg
+
+SCRIPTS = Path(__file__).parent / "python"
+VERSIONS = "system", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"
+QUICK = "system", "3.14"
+
+
+def conda_python(*packages):
+    found = subprocess.run([ROOT / "scripts" / "conda-python", *packages], stdout=subprocess.PIPE,
+                           text=True)
+    need(found.returncode == 0, f"conda-forge's Python {' '.join(packages)}")
+    return Path(found.stdout.strip())
+
+
+@pytest.fixture(params=[pytest.param(version, marks=[pytest.mark.full] * (version not in QUICK))
+                        for version in VERSIONS])
+def python(request):
+    return PYTHON if request.param == "system" else conda_python(request.param)
+
+
+def script_frames(stack):
+    return tuple(frame for frame in stack if frame.file.endswith((".py", ">")))
+
+
+def record_script(lab, source, python=PYTHON, **settings):
+    (lab.work / "app.py").write_text(source)
+    return lab.record(python, "-B", "app.py", **settings)
+
+
+def place(row):
+    return row["function"], row["file"], row["line"]
+
+
+def check_tracebacks(lab, python, rounds, **settings):
+    outcome = lab.record(python, "-B", SCRIPTS / "tracebacks.py", rounds, min_wait_time=0,
+                         categories="io", **settings)
+    expected = collections.Counter(tuple(map(tuple, stack)) for stack in json.loads(outcome.stdout))
+    stacks = decode(lab.trace).stacks["rmdir"]
+    assert collections.Counter(map(script_frames, stacks)) == expected
+    assert len(stacks) > 4 * 15 * rounds
+    # libc's frames stand between the callback and the line that called qsort.
+    sorts = [[frame.function for frame in stack] for stack in stacks
+             if any("qsort" in frame.function for frame in stack)]
+    assert len(sorts) == 4 * rounds
+    for names in sorts:
+        (outer, inner) = names.index("work"), names.index("probe")
+        assert any("qsort" in name for name in names[outer:inner])
+
+
+def test_stacks_equal_the_interpreters_tracebacks(lab, python, request):
+    check_tracebacks(lab, python, 60 if request.config.getoption("full") else 8)
+
+
+@pytest.mark.full
+def test_libunwind_gives_the_same_stacks(lab):
+    check_tracebacks(lab, PYTHON, 8, unwinder="libunwind")
+
+
+def test_signals_samples_and_daemon_threads_at_exit_do_no_harm(lab, python, request):
+    for seconds in [1.5] + [0.1] * 10 if request.config.getoption("full") else [0.5]:
+        outcome = lab.record("MALLOC_PERTURB_=165", python, "-B", SCRIPTS / "interrupted.py",
+                             seconds, cpu=1, buffer_size="256K")
+        assert outcome.own == (0, "done\n", [])
+        if seconds >= 0.5:
+            assert lab.report()["top"]["cpu"][0]["file"] == "interrupted.py"
+
+
+DEEP = """import os
+def dive(depth):
+    return list(map(dive, [depth - 1])) if depth else os.path.isdir(".") and os.mkdir("made")
+def start():
+    dive({})
+start()
+"""
+
+
+def test_a_deep_stack_loses_its_middle(lab):
+    record_script(lab, DEEP.format(100), min_wait_time=0, stack_depth=32)
+    (stack,) = decode(lab.trace).stacks["mkdir"]
+    names = [frame.function for frame in stack]
+    assert names[:10] == ["<module>", "start", *["dive"] * 6, "[truncated]", "dive"]
+    assert len(names) <= 32
+
+
+@pytest.mark.parametrize("depth", [1, 8, 32])
+def test_a_far_deeper_stack_loses_its_root(lab, depth):
+    record_script(lab, DEEP.format(200), min_wait_time=0, stack_depth=depth)
+    (stack,) = decode(lab.trace).stacks["mkdir"]
+    assert stack[0].function == "[truncated]" and len(stack) == depth + 1
+
+
+SHOP = """import json, sys
+sys.path.append("lib/python3/site-packages")
+import tables
+def load():
+    return tables.read_table(lambda: bytearray(3 << 20))
+kept = load()
+text = json.dumps("x" * (9 << 20))
+"""
+TABLES = """def read_table(convert):
+    return make_block(), convert()
+def make_block():
+    return bytearray(30 << 20)
+"""
+
+
+def record_shop(lab, **settings):
+    packages = lab.work / "lib" / "python3" / "site-packages"
+    packages.mkdir(parents=True)
+    (packages / "tables.py").write_text(TABLES)
+    return record_script(lab, SHOP, **settings)
+
+
+def test_the_users_line_is_named_and_not_a_packages_or_the_librarys(lab):
+    record_shop(lab)
+    lab.must([lab.command, "merge", lab.trace, "-o", "merged.pftrace"])
+    lab.must([lab.command, "symbolize", lab.trace, "-o", "named.pftrace"])
+    for trace in lab.trace, "merged.pftrace", "named.pftrace":
+        rows = lab.report(trace)["top"]["peak"][:3]
+        assert list(map(place, rows)) == [("load", "app.py", 5), ("<module>", "app.py", 7),
+                                          ("load.<locals>.<lambda>", "app.py", 5)]
+    assert "load app.py:5 (via read_table)" in lab.must([lab.command, "report", lab.trace]).stdout
+    assert lab.column(f"select {arg('caller')} from slice where name != 'free' "
+                      f"and {arg('bytes')} = {(30 << 20) + 1}") == ["load (app.py:5)"]
+    for kind in "folded", "chrome", "pprof":
+        lab.must([lab.command, "export", "--format", kind, lab.trace, "-o", kind])
+    assert "<module>;load;read_table;make_block;" in (lab.work / "folded").read_text()
+    assert "load (app.py:5)" in (lab.work / "chrome").read_text()
+    assert b"tables.py" in gzip.decompress((lab.work / "pprof").read_bytes())
+
+
+LAUNCHED = {
+    "bin/tool": "import sys; sys.path.append('site-packages')\nimport tool\nkept = tool.main()\n",
+    "site-packages/tool.py": "def main():\n    return bytearray(30 << 20)\n"}
+
+
+def test_an_installed_program_is_blamed_itself_and_not_its_launcher(lab):
+    for name, text in LAUNCHED.items():
+        (lab.work / name).parent.mkdir()
+        (lab.work / name).write_text(text)
+    lab.record(PYTHON, "-B", lab.work / "bin" / "tool")
+    assert place(lab.report()["top"]["peak"][0]) == ("main", "tool.py", 2)
+
+
+def test_frames_can_be_left_out(lab):
+    record_shop(lab, frames="native")
+    assert "app.py" not in json.dumps(lab.report()["top"]["peak"])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("packages", ["3.8", "3.13 python-freethreading"])
+def test_an_unknown_version_keeps_native_stacks_and_says_so(lab, packages):
+    outcome = record_shop(lab, python=conda_python(*packages.split()))
+    assert outcome.lines_with("frames cannot be read")
+    rows = lab.report()["top"]["peak"]
+    assert rows and "app.py" not in json.dumps(rows)
+
+
+SMALL_OBJECTS = """import os, time
+kept = []
+def remember(first):
+    chain = None
+    for number in range(first, first + 12000):
+        chain = (chain, number)
+    kept.append(chain)
+for turn in range(30):
+    remember(turn)
+    time.sleep(0.01)
+os._exit(0)
+"""
+
+
+def test_arenas_are_named_and_the_advice_finds_the_line(lab, python):
+    outcome = record_script(lab, SMALL_OBJECTS, python)
+    assert outcome.lines_with("in Python's arenas; run it with PYTHONMALLOC=malloc")
+    (finding,) = lab.report()["findings"]
+    assert (finding["kind"], finding["function"]) == ("growth", "[Python arenas]")
+    assert "PYTHONMALLOC=malloc" in finding["message"]
+    assert not lab.record("PYTHONMALLOC=malloc", python, "app.py").lines_with("PYTHONMALLOC")
+    assert place(lab.report()["findings"][0]) == ("remember", "app.py", 6)
+
+
+GIL = """import threading, time
+def crunch():
+    while running: pass
+running = True
+threading.Thread(target=crunch).start()
+for _ in range(100):
+    time.sleep(0.0005)
+running = False
+"""
+
+
+def test_the_gil_is_a_lock_with_the_line_that_held_it(lab, python):
+    record_script(lab, GIL, python)
+    report = lab.report()
+    assert report["findings"][0]["kind"] == "contention"
+    assert place(report["findings"][0]) == ("crunch", "app.py", 3)
+    assert report["locks"][0]["lock"] == "GIL"
+    waits = lab.column(f"select {arg('holder_caller')} from slice where name = 'take_gil' "
+                       f"and {arg('lock')} = 'GIL' and {arg('caller')} = '<module> (app.py:7)'")
+    assert waits.count("crunch (app.py:3)") >= 0.9 * len(waits) > 0
+
+
+# PyDLL keeps the GIL through a call, and CDLL lets it go.
+DEADLOCK = """import ctypes, threading, time
+mutex = ctypes.create_string_buffer(64)
+def keeps_the_mutex():
+    ctypes.CDLL(None).pthread_mutex_lock(mutex)
+    taken.set()
+    while True:
+        time.sleep(0.001)
+def keeps_the_gil():
+    ctypes.PyDLL(None).pthread_mutex_lock(mutex)
+taken = threading.Event()
+threading.Thread(target=keeps_the_mutex).start()
+taken.wait()
+print("ready", flush=True)
+keeps_the_gil()
+"""
+
+
+def test_a_hang_on_the_gil_is_a_deadlock_between_two_lines(lab):
+    (lab.work / "app.py").write_text(DEADLOCK)
+    process = lab.start_until_ready(lab.preloaded(PYTHON, "app.py"))
+
+    def findings():
+        lab.must([lab.command, "snapshot", process.pid, "-o", "now.pftrace"])
+        return [found for found in lab.report("now.pftrace")["findings"]
+                if found["kind"] == "deadlock"]
+
+    text = json.dumps(eventually(findings, "the deadlock"))
+    assert "GIL" in text and "keeps_the_gil" in text and "keeps_the_mutex" in text
+
+
+def test_an_interpreter_that_is_loaded_and_unloaded_later(lab):
+    ask = "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"
+    library = lab.must([PYTHON, "-Bc", ask]).stdout
+    lab.compile(SCRIPTS / "host.c", "-o", "host")
+    lab.record("./host", need_library(library.strip()),
+               "import os\ndef tidy():\n    os.mkdir('made'); os.rmdir('made')\ntidy()",
+               min_wait_time=0)
+    stacks = decode(lab.trace).stacks
+    assert len(stacks["mkdir"]) == 2
+    for stack in stacks["mkdir"]:
+        assert [frame.function for frame in stack if frame.file.endswith(("host.c", ">"))] == [
+            "main", "run_script", "<module>", "tidy"]
+    assert [len(script_frames(stack)) for stack in stacks["rmdir"]] == [2, 0, 2, 0]
+
+
+SWITCHES = """import greenlet, os
+def dive(depth):
+    return list(map(dive, [depth - 1])) if depth else main.switch(bytearray(9000))
+def task(depth):
+    for _ in range(300):
+        dive(depth)
+    os.mkdir(str(depth))
+main = greenlet.getcurrent()
+tasks = {depth: greenlet.greenlet(task) for depth in range(40)}
+while not any(each.dead for each in tasks.values()):
+    for depth, each in tasks.items():
+        each.switch(depth)
+"""
+
+
+@pytest.mark.full
+def test_each_greenlet_has_its_own_stack(lab):
+    record_script(lab, SWITCHES, conda_python("3.12", "greenlet"), cpu=1, min_wait_time=0,
+                  buffer_size="256K")
+    stacks = decode(lab.trace).stacks["mkdir"]
+    assert stacks and {tuple(frame.function for frame in script_frames(stack))
+                       for stack in stacks} == {("task",)}
+
+
+MEMRAY_LINES = """import collections, json, memray
+lines = collections.Counter()
+for record in memray.FileReader("memray.bin").get_high_watermark_allocation_records():
+    own = [line for _, file, line in record.stack_trace() if file.endswith("sales.py")]
+    lines[own[0] if own else 0] += record.size
+print(json.dumps(lines.most_common()))
+"""
+
+
+@pytest.mark.full
+def test_the_first_rows_of_a_pandas_job_agree_with_memrays(lab):
+    python, script = conda_python("3.12", "pandas", "memray"), SCRIPTS / "sales.py"
+    alone = "OPENBLAS_NUM_THREADS=1"
+    lab.must(["env", alone, python, "-B", "-m", "memray", "run", "-o", "memray.bin", script])
+    imports = {number for number, line in enumerate(script.read_text().splitlines(), 1)
+               if line.startswith("import")}
+    # memray counts the room that libraries map as they are loaded.
+    theirs = [row for row in json.loads(lab.must([python, "-c", MEMRAY_LINES]).stdout)
+              if row[0] not in imports][:4]
+    outcome = lab.record(alone, python, "-B", script)
+    ours = lab.report()["top"]["peak"][:4]
+    assert not outcome.lines_with("PYTHONMALLOC")
+    assert [(row["file"], row["line"], row["peak_bytes"]) for row in ours] == [
+        ("sales.py", line, pytest.approx(size, rel=0.03)) for line, size in theirs]
