@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "symbolize/base/memory.h"
 #include "symbolize/base/vec.h"
@@ -51,7 +52,11 @@ static char *folder_of(const char *path)
 
 char *search_real_folder(const char *path)
 {
-    char real[PATH_MAX];
+    static const char descriptors[] = "/proc/self/fd/", copy[] = "/memfd:";
+    char real[PATH_MAX] = "";
+    if (strncmp(path, descriptors, strlen(descriptors)) == 0 &&
+        readlink(path, real, sizeof real - 1) > 0)
+        return folder_of(strncmp(real, copy, strlen(copy)) == 0 ? real + strlen(copy) : real);
     return folder_of(realpath(path, real) ? real : path);
 }
 

@@ -16,5 +16,6 @@ bool search_debug_file(struct elf_file *found, const char *path, const char *bui
 bool search_alt_file(struct elf_file *found, const char *link, const char *build_id,
                      const struct elf_file *owner);
 
-/* Returns the folder that holds the file, with links resolved if it exists. The caller frees it. */
+/* Returns the folder that holds the file, with links resolved if it exists. For one of our
+ * descriptors it is where the file was, or what a memfd's name says. The caller frees it. */
 char *search_real_folder(const char *path);

@@ -72,10 +72,17 @@ static struct debug_info *debug_info_of(struct symbol_module *module)
 
 struct symbol_module *symbol_module_open(const char *path, const char *build_id)
 {
-    struct symbol_module *module = xcalloc(1, sizeof *module);
     char *local_path = search_local_path(path);
-    module->status = elf_file_open(&module->file, local_path);
+    struct symbol_module *module = symbol_module_open_from(local_path, path, build_id);
     free(local_path);
+    return module;
+}
+
+struct symbol_module *symbol_module_open_from(const char *source, const char *path,
+                                              const char *build_id)
+{
+    struct symbol_module *module = xcalloc(1, sizeof *module);
+    module->status = elf_file_open(&module->file, source);
     if (module->status == SYMBOL_OK && *build_id && strcmp(build_id, module->file.build_id) != 0) {
         module->status = SYMBOL_REPLACED;
         elf_file_close(&module->file);

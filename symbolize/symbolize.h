@@ -44,6 +44,9 @@ const char *symbol_debuginfod_problem(void);
  * still answers from a separate debug file, if its build-id finds one. It keeps a descriptor until
  * the file has been read, and raises the soft RLIMIT_NOFILE if it must. */
 struct symbol_module *symbol_module_open(const char *path, const char *build_id);
+/* The same, for a module whose file is at `source` on this machine, whatever its path was. */
+struct symbol_module *symbol_module_open_from(const char *source, const char *path,
+                                              const char *build_id);
 enum symbol_status symbol_module_status(const struct symbol_module *module);
 void symbol_module_close(struct symbol_module *module);
 

@@ -1,34 +1,27 @@
 #include "export/recording/code.h"
 
 #include "export/model/naming.h"
-#include "export/recording/rights.h"
+#include "preload/format/sighting.h"
 #include "symbolize/base/memory.h"
 
 enum { MAX_INLINED = 48 };
 
-static char *copy_name(const struct recording_file *file, ref name)
-{
-    size_t length;
-    const char *text = recording_name(file, name, &length);
-    return text ? xmemdup(text, length, length + 1) : xstrdup("");
-}
-
-static const struct code_module *module_numbered(struct code *code,
-                                                 const struct recording_file *file, uint32_t number)
+static struct code_module *module_numbered(struct code *code, const struct recording_file *file,
+                                           uint32_t number)
 {
     uint64_t entry = number && number <= MAX_MODULES ? file->header->modules[number - 1] : 0;
     if (!entry)
         return NULL;
     uint32_t *position = map_slot(&code->module_by_number, number);
     if (!*position) {
-        struct recorded_module recorded;
-        memcpy(&recorded, &entry, sizeof recorded);
-        char *path = copy_name(file, recorded.path), *build_id = copy_name(file, recorded.build_id);
-        build_id[strspn(build_id, "0123456789abcdef") & ~1u] = '\0';
-        rights_lower(file); /* after the copy, in case the file has just changed hands */
+        struct opened_module opened = module_files_open(&code->files, file, entry);
         VEC_PUSH(&code->modules,
-                 (struct code_module){path, build_id, symbol_module_open(path, build_id),
-                                      runtime_owns_module(path)});
+                 (struct code_module){.path = opened.path,
+                                      .build_id = opened.build_id,
+                                      .symbols = opened.symbols,
+                                      .mapped_path = opened.mapped_path,
+                                      .is_runtime = runtime_owns_module(opened.path),
+                                      .is_refused = opened.is_refused});
         *position = code->modules.count;
     }
     return &code->modules.items[*position - 1];
@@ -36,11 +29,14 @@ static const struct code_module *module_numbered(struct code *code,
 
 void code_open_new_modules(struct code *code, const struct recording_file *file)
 {
-    uint32_t count = file->header->module_count;
-    for (uint32_t number = 1; count != code->opened_count && number <= MAX_MODULES; number++) {
-        module_numbered(code, file, number);
-        if (code->module_by_number.count >= count)
-            break;
+    uint32_t count = file->header->module_count, met = 0;
+    for (uint32_t number = 1; count != code->opened_count && met < count && number <= MAX_MODULES;
+         number++) {
+        uint64_t entry = file->header->modules[number - 1];
+        met += entry != 0;
+        if (entry && !map_get(&code->module_by_number, number) &&
+            !module_files_defers(&code->files, file, entry))
+            module_numbered(code, file, number);
     }
     code->opened_count = count;
 }
@@ -48,7 +44,15 @@ void code_open_new_modules(struct code *code, const struct recording_file *file)
 const struct code_module *code_module_of(struct code *code, const struct recording_file *file,
                                          uint64_t place)
 {
-    return module_numbered(code, file, place_module(place));
+    struct code_module *module = module_numbered(code, file, place_module(place));
+    if (module)
+        module->is_used = true;
+    return module;
+}
+
+enum symbol_status code_module_status(const struct code_module *module)
+{
+    return module->is_refused ? SYMBOL_REPLACED : symbol_module_status(module->symbols);
 }
 
 /* A runtime's lines would cost more to load than the rest of a short run's conversion. */
@@ -81,22 +85,40 @@ const struct symbol_frame *code_frames_at(struct code *code, const struct record
     return &code->frames.items[span.first];
 }
 
-const char *code_variable_at(struct code *code, const char *path, uint64_t address)
+/* The loader may have found the file through a link, or under another root. */
+static bool is_mapped_as(const struct code_module *module, const char *path)
 {
-    /* The loader may have found the file through a link, and the kernel may call it deleted. */
-    size_t length = strcspn(lbasename(path), " ") + (lbasename(path) - path);
-    struct symbol_module *symbols = NULL;
+    char *real = lrealpath(module->path);
+    bool same = strcmp(module->mapped_path ? module->mapped_path : real, path) == 0;
+    free(real);
+    return same;
+}
+
+const char *code_variable_at(struct code *code, const char *path, uint64_t inode, uint64_t address)
+{
+    char *name = xstrndup(path, length_without_deleted(path));
+    struct stat status;
+    bool is_gone = strcmp(name, path) != 0;
+    bool is_at_path =
+        !is_gone && stat(path, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)inode;
+    const struct code_module *found = NULL;
+    bool is_certain = true;
     VEC_EACH (module, &code->modules) {
-        char *real = symbols ? NULL : lrealpath(module->path);
-        if (real &&
-            (strcmp(real, path) == 0 || (strncmp(real, path, length) == 0 && !real[length])))
-            symbols = module->symbols;
-        free(real);
+        if (!is_mapped_as(module, name))
+            continue;
+        is_certain &= !found || (*found->build_id && !strcmp(found->build_id, module->build_id));
+        found = found ? found : module;
     }
-    if (!symbols) {
-        symbols = symbol_module_open(path, "");
-        VEC_PUSH(&code->modules, (struct code_module){xstrdup(path), xstrdup(""), symbols, false});
-    }
+    free(name);
+    /* A path that leads to another file, in another mount namespace, must have been searched for.
+     */
+    if (!is_certain || !(is_at_path || (found && (is_gone || found->mapped_path))))
+        return NULL;
+    struct symbol_module *symbols = found ? found->symbols : symbol_module_open(path, "");
+    if (!found)
+        VEC_PUSH(&code->modules, (struct code_module){.path = xstrdup(path),
+                                                      .build_id = xstrdup(""),
+                                                      .symbols = symbols});
     uint64_t offset;
     return symbol_lookup_data(symbols, address, &offset);
 }
@@ -107,7 +129,9 @@ void code_free(struct code *code)
         symbol_module_close(module->symbols);
         free(module->path);
         free(module->build_id);
+        free(module->mapped_path);
     }
+    module_files_free(&code->files);
     VEC_FREE(&code->modules);
     VEC_FREE(&code->spans);
     VEC_FREE(&code->frames);

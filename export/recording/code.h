@@ -1,8 +1,10 @@
 /* The modules that a recording names, and what is known about places in them. It outlasts a
- * conversion, so each address is symbolized once. It serves one thread at a time. */
+ * conversion, so each address is symbolized once. It serves one thread at a time, but for `files`.
+ */
 #pragma once
 
 #include "export/recording/file.h"
+#include "export/recording/module_files.h"
 #include "export/recording/perf_maps.h"
 #include "symbolize/base/index.h"
 #include "symbolize/base/vec.h"
@@ -11,7 +13,10 @@
 struct code_module {
     char *path, *build_id;
     struct symbol_module *symbols;
+    char *mapped_path; /* what the kernel calls its file, or NULL */
     bool is_runtime;
+    bool is_refused; /* another file is at its path */
+    bool is_used;    /* by a place: dlopen registers modules that may never be */
 };
 
 /* A zeroed one is empty. */
@@ -22,6 +27,7 @@ struct code {
     VEC(struct symbol_frame) frames;
     uint32_t opened_count;
     struct perf_maps perf_maps;
+    struct module_files files;
 };
 
 /* Opens the modules that were registered since the last call, before they can be deleted. */
@@ -36,7 +42,10 @@ const struct code_module *code_module_of(struct code *code, const struct recordi
 const struct symbol_frame *code_frames_at(struct code *code, const struct recording_file *file,
                                           uint64_t place, size_t *count);
 
-/* The variable at an address in a module's file, or NULL. The name lasts until code_free. */
-const char *code_variable_at(struct code *code, const char *path, uint64_t address);
+enum symbol_status code_module_status(const struct code_module *module);
+
+/* The variable at an address in a module's file, or NULL. The path and the inode are the kernel's.
+ * The name lasts until code_free. */
+const char *code_variable_at(struct code *code, const char *path, uint64_t inode, uint64_t address);
 
 void code_free(struct code *code);

@@ -213,5 +213,6 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
             VEC_PUSH(&reader->totals->heap_sites, site);
     }
     VEC_FREE(&sums);
+    reader_doubt_histories(reader, id, first_site);
     mark_peak(reader, id, heap, peak.time, first_site);
 }

@@ -31,27 +31,38 @@ static void add_note(struct notes *notes, enum note_kind kind, process_id proces
 #define NOTE(notes, kind, process, ...) \
     add_note(notes, kind, process, model_add_format((notes)->reader->model, __VA_ARGS__))
 
+static const struct {
+    enum process_flag flag;
+    enum category category;
+    const char *text;
+} unseen[] = {
+    {UNSEEN_MALLOC, CATEGORY_HEAP,
+     "has a malloc of its own, or one ahead of libtrace in LD_PRELOAD, so its heap was not "
+     "seen"},
+    {UNSEEN_STDIO, CATEGORY_IO,
+     "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
+     "seen"},
+    {UNSEEN_IO_URING, CATEGORY_IO, "uses io_uring, whose I/O was not seen"},
+    {UNSEEN_ASYNC_IO, CATEGORY_IO,
+     "uses asynchronous I/O (aio), whose reads and writes were not seen"},
+    {UNSEEN_OPENMP, CATEGORY_WAIT,
+     "runs OpenMP threads, whose waits at barriers, critical sections and locks were not seen"},
+    {UNSEEN_DEEP_BINDING, CATEGORY_COUNT,
+     "opened a module with RTLD_DEEPBIND, some of whose calls were not seen; blocks that it "
+     "freed may count as live"},
+    {UNSEEN_NAMESPACE, CATEGORY_COUNT,
+     "opened a module with dlmopen, whose calls were not seen; blocks that it freed may count "
+     "as live"},
+    {UNSEEN_BLOCKS, CATEGORY_HEAP, "left no memory to track some of its heap blocks"},
+    {UNSEEN_STOPPED_THREAD, CATEGORY_COUNT,
+     "kept a thread stopped inside libtrace, so some of its blocks or mappings were not "
+     "tracked"},
+    {UNSEEN_SANDBOX, CATEGORY_COUNT,
+     "entered a sandbox that forbids reading the clock, and was not seen after that"},
+};
+
 static void note_process(struct notes *notes, process_id id)
 {
-    static const struct {
-        enum process_flag flag;
-        enum category category;
-        const char *text;
-    } unseen[] = {
-        {UNSEEN_MALLOC, CATEGORY_HEAP,
-         "has a malloc of its own, or one ahead of libtrace in LD_PRELOAD, so its heap was not "
-         "seen"},
-        {UNSEEN_STDIO, CATEGORY_IO,
-         "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
-         "seen"},
-        {UNSEEN_IO_URING, CATEGORY_IO, "uses io_uring, whose I/O was not seen"},
-        {UNSEEN_BLOCKS, CATEGORY_HEAP, "left no memory to track some of its heap blocks"},
-        {UNSEEN_STOPPED_THREAD, CATEGORY_COUNT,
-         "kept a thread stopped inside libtrace, so some of its blocks or mappings were not "
-         "tracked"},
-        {UNSEEN_SANDBOX, CATEGORY_COUNT,
-         "entered a sandbox that forbids reading the clock, and was not seen after that"},
-    };
     const struct life *life = &notes->reader->lives.items[id];
     const struct model_process *process = &notes->reader->model->processes.items[id];
     const char *name = model_string(notes->reader->model, process->name);
@@ -119,8 +130,8 @@ static void note_symbols(struct notes *notes)
                                           [SYMBOL_REPLACED] =
                                               "has been replaced since it was loaded"};
     VEC_EACH (module, &notes->reader->code->modules) {
-        enum symbol_status status = symbol_module_status(module->symbols);
-        if (status != SYMBOL_OK && strchr(module->path, '/'))
+        enum symbol_status status = code_module_status(module);
+        if (status != SYMBOL_OK && module->is_used && strchr(module->path, '/'))
             NOTE(notes, NOTE_SYMBOLS, 0, "%s %s, so its frames may have no names", module->path,
                  reasons[status]);
     }

@@ -27,7 +27,7 @@ static void write_root(struct reader *reader, const struct scanned_path *path, F
         fputs(names[path->root], out);
         return;
     }
-    const char *name = code_variable_at(reader->code, path->module, path->address);
+    const char *name = code_variable_at(reader->code, path->module, path->inode, path->address);
     if (name)
         fputs(name, out);
     else

@@ -176,6 +176,9 @@ void read_times(struct reader *reader, process_id process);
 /* All of a process's or a group's totals, for the run or for the tag being read. */
 void read_totals(struct reader *reader, process_id process, struct model_heap *heap);
 void read_heap(struct reader *reader, process_id process, struct model_heap *heap);
+/* Keeps a heap site's history, in a process whose frees may be missed, only if a scan bears it out.
+ */
+void reader_doubt_histories(struct reader *reader, process_id id, size_t first_site);
 void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
 void read_openings(struct reader *reader, process_id process);

@@ -14,6 +14,7 @@ struct scanned_path {
     ref stack; /* of the block */
     enum root_kind root;
     char *module;          /* for a variable: its file, */
+    uint64_t inode;        /* that file's, as the kernel gave it, */
     uint64_t address;      /* and its address there */
     ref links[PATH_LINKS]; /* the stacks of the blocks on the way, nearest to the root first */
 };

@@ -72,15 +72,18 @@ static bool looks_random(uint64_t word)
     return word >> BLOCK_ADDRESS_BITS && ~word >> BLOCK_ADDRESS_BITS;
 }
 
+static bool starts_with_link(const struct walk *walk, uint64_t data)
+{
+    uint64_t link = word_at(walk, data) ^ data >> LINK_SHIFT;
+    return !link || (link % HEADER_BYTES == 0 && memory_region_at(walk->graph->memory, link));
+}
+
 /* A chunk in a thread's cache seems to be in use, and what it used to point to would seem to be
  * reachable. It starts with a link, and a random key that libc keeps in a variable. */
 static bool is_cached(struct walk *walk, uint64_t data)
 {
     uint64_t key = word_at(walk, data + WORD_BYTES);
-    if (!looks_random(key) || !map_get(&walk->libc_words, key))
-        return false;
-    uint64_t link = word_at(walk, data) ^ data >> LINK_SHIFT;
-    return !link || (link % HEADER_BYTES == 0 && memory_region_at(walk->graph->memory, link));
+    return looks_random(key) && map_get(&walk->libc_words, key) && starts_with_link(walk, data);
 }
 
 static void add_chunk(struct walk *walk, uint64_t chunk, uint64_t size, bool is_free)
@@ -94,7 +97,9 @@ static void add_chunk(struct walk *walk, uint64_t chunk, uint64_t size, bool is_
     }
     uint64_t held =
         memory_bytes_held(graph->memory, walk->region, (struct range){chunk, chunk + size});
-    if (is_free || is_cached(walk, data)) {
+    /* A fast bin, or the cache of another namespace's libc, has no key that we know. */
+    if (is_free || is_cached(walk, data) ||
+        (tracked && graph->misses_frees && starts_with_link(walk, data))) {
         graph->free_bytes += size;
         graph->rss_free_bytes += held;
         return;

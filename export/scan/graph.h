@@ -31,6 +31,7 @@ struct graph {
     struct region *latest; /* in which a node was last found */
     uint64_t deadline_ns;  /* 0 for none */
     bool is_late;
+    bool misses_frees; /* a module may have freed blocks that still seem to be tracked */
     /* Of what malloc holds. */
     uint64_t free_bytes, rss_free_bytes, rss_live_bytes;
 };

@@ -1,5 +1,6 @@
 #include "export/scan/memory.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,6 +31,7 @@ static void add_region(struct memory *memory, char *line)
     region.is_executable = rest[3] == 'x';
     region.is_shared = rest[4] == 's';
     uint64_t offset = strtoull(rest + 5, &rest, 16);
+    region.inode = strtoull(rest + 1 + strcspn(rest + 1, " "), NULL, 10);
     char *name = rest + strcspn(rest, "/[");
     name[strcspn(name, "\n")] = '\0';
     const struct region *last = memory->regions.count ? VEC_LAST(&memory->regions) : NULL;
@@ -47,6 +49,7 @@ static void add_region(struct memory *memory, char *line)
     } else if (!*name && last && last->kind == REGION_VARIABLES && !last->is_anonymous &&
                last->end == region.start) {
         region.module = xstrdup(last->module);
+        region.inode = last->inode;
         region.module_start = last->module_start;
         region.kind = REGION_VARIABLES;
     }
@@ -98,6 +101,16 @@ static void list_regions(struct memory *memory)
     }
 }
 
+/* The process's own copy of the header, since the path may lead to another file, or to none. */
+static void read_module_headers(struct memory *memory)
+{
+    Elf64_Ehdr header;
+    VEC_EACH (region, &memory->regions)
+        region->is_fixed = region->kind == REGION_VARIABLES &&
+                           memory_fetch(memory, region->module_start, &header, sizeof header) &&
+                           header.e_type == ET_EXEC;
+}
+
 bool memory_open(struct memory *memory, pid_t pid)
 {
     *memory = (struct memory){.thread = pid, .page_bits = __builtin_ctz(getpagesize())};
@@ -107,6 +120,7 @@ bool memory_open(struct memory *memory, pid_t pid)
         list_regions(memory);
     }
     memory->fd = open_proc(memory, "mem");
+    read_module_headers(memory);
     return memory->fd >= 0 && memory->maps_recording;
 }
 

@@ -28,7 +28,9 @@ struct region {
     enum region_kind kind;
     bool is_shared, is_anonymous, is_executable;
     char *module;          /* the path, for variables */
+    uint64_t inode;        /* of that file */
     uint64_t module_start; /* of that file's first mapping */
+    bool is_fixed;         /* that file is an executable that is not position-independent */
     /* For each page, and for the end: how many pages precede it in the copy. NULL if none is. */
     uint32_t *before;
     uint32_t *first_node; /* the same for the graph's nodes; see graph.c */

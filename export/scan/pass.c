@@ -10,7 +10,8 @@ enum { LIBC_VARIABLES_BYTES = 128 << 10 }; /* more than it has; other memory may
 
 enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process)
 {
-    *pass = (struct pass){.graph.memory = &pass->memory};
+    *pass = (struct pass){.graph.memory = &pass->memory,
+                          .graph.misses_frees = process->flags & UNSEEN_MODULES};
     return memory_open(&pass->memory, process->outer_pid) &&
                    tables_open(&pass->memory, process->scan_guide, &pass->guide)
                ? SCAN_DONE

@@ -1,7 +1,5 @@
 #include "export/scan/results.h"
 
-#include <elf.h>
-
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -88,12 +86,7 @@ static void add_node(struct collection *collection, uint32_t number)
 /* Only an executable that is not position-independent is loaded where its file says. */
 static uint64_t address_in_file(const struct region *region, uint64_t address)
 {
-    Elf64_Ehdr header = {0};
-    FILE *file = fopen(region->module, "re");
-    bool is_fixed = file && fread(&header, sizeof header, 1, file) == 1 && header.e_type == ET_EXEC;
-    if (file)
-        fclose(file);
-    return is_fixed ? address : address - region->module_start;
+    return region->is_fixed ? address : address - region->module_start;
 }
 
 static void add_path(struct collection *collection, const struct node *node, ref stack)
@@ -104,6 +97,7 @@ static void add_path(struct collection *collection, const struct node *node, ref
     if (root->kind == ROOT_VARIABLE) {
         const struct region *region = memory_region_at(graph->memory, root->address);
         path.module = xstrdup(region->module);
+        path.inode = region->inode;
         path.address = address_in_file(region, root->address);
     }
     for (int step = 0; node->holder && step < MAX_PATH_STEPS; step++) {

@@ -7,8 +7,10 @@
 
 enum {
     FIRST_GAP_NS = 2000000,
+    FIRST_SPARES_GAP_NS = 20000000,
     LONGEST_GAP_NS = 1000000000,
     STACK_BYTES = 2 << 20,
+    HOLDER_STACK_BYTES = 256 << 10,
 };
 
 static void look_at_chain(struct ahead *ahead, ref where)
@@ -41,6 +43,12 @@ static void look_at_new_stacks(struct ahead *ahead)
     ahead->done_below = end;
 }
 
+static uint64_t gap_at_age(uint64_t first_gap_ns, uint64_t age_ns)
+{
+    uint64_t gap_ns = first_gap_ns + age_ns / 8;
+    return gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS;
+}
+
 static void *work(void *context)
 {
     struct ahead *ahead = context;
@@ -56,8 +64,7 @@ static void *work(void *context)
         file->header->mailbox.modules_opened = ahead->code.opened_count;
         if (now_ns >= next_ns) {
             look_at_new_stacks(ahead);
-            uint64_t gap_ns = FIRST_GAP_NS + (now_ns - start_ns) / 8;
-            next_ns = now_ns + (gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS);
+            next_ns = now_ns + gap_at_age(FIRST_GAP_NS, now_ns - start_ns);
         }
         pthread_mutex_unlock(&ahead->lock);
         mailbox_wait(&file->header->mailbox.bell, bell, next_ns - now_ns);
@@ -65,17 +72,45 @@ static void *work(void *context)
     return NULL;
 }
 
+/* A process may be waiting for this, so it has a thread that no symbols keep busy. */
+static void *hold_files(void *context)
+{
+    struct ahead *ahead = context;
+    struct recording_file *file = &ahead->holders_file;
+    uint64_t start_ns = recording_clock_now(file).boottime_ns, next_ns = start_ns;
+    for (;;) {
+        uint32_t bell = file->header->mailbox.bell;
+        module_files_answer(&ahead->code.files, file);
+        uint64_t now_ns = recording_clock_now(file).boottime_ns;
+        if (now_ns >= next_ns) {
+            module_files_keep_spares(&ahead->code.files, file);
+            next_ns = now_ns + gap_at_age(FIRST_SPARES_GAP_NS, now_ns - start_ns);
+        }
+        mailbox_wait(&file->header->mailbox.bell, bell, next_ns - now_ns);
+    }
+    return NULL;
+}
+
+static bool start_thread(struct ahead *ahead, void *(*body)(void *), size_t stack_bytes)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    bool started = pthread_create(&thread, &attributes, body, ahead) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 void ahead_start(struct ahead *ahead, const struct recording_file *file)
 {
     *ahead = (struct ahead){.lock = PTHREAD_MUTEX_INITIALIZER};
     struct error ignored;
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    if (!recording_open(&ahead->holders_file, file->fd, "", &ignored) ||
+        !start_thread(ahead, hold_files, HOLDER_STACK_BYTES))
+        file->header->sightings_stalled = true;
     if (recording_open(&ahead->file, file->fd, "", &ignored))
-        pthread_create(&thread, &attributes, work, ahead);
-    pthread_attr_destroy(&attributes);
+        start_thread(ahead, work, STACK_BYTES);
 }
 
 void ahead_pause(struct ahead *ahead)

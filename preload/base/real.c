@@ -144,6 +144,20 @@ size_t real_bytes_in(const struct link_map *object, const char *name)
         .st_size;
 }
 
+const void *real_dynamic_table(const struct link_map *object, long tag)
+{
+    uintptr_t address = real_dynamic_value(object, tag);
+    return address ? table_at(object, address) : NULL;
+}
+
+uintptr_t real_dynamic_value(const struct link_map *object, long tag)
+{
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
 const struct link_map *real_first_object(void)
 {
     return &_r_debug ? _r_debug.r_map : _dl_debug_addr->r_map;

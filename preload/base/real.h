@@ -44,6 +44,10 @@ void *real_find_in(const struct link_map *object, const char *name, const char *
 /* The size of that definition, or 0. */
 size_t real_bytes_in(const struct link_map *object, const char *name);
 
+/* An entry of the object's dynamic section, or 0; and the table that it points to, or NULL. */
+uintptr_t real_dynamic_value(const struct link_map *object, long tag);
+const void *real_dynamic_table(const struct link_map *object, long tag);
+
 /* Whether the executable, or a library ahead of this one, defines the name and so hides
  * our hook. */
 bool real_is_hidden(const char *name);

@@ -88,7 +88,11 @@ struct recording_header {
     _Atomic ref last_scan_request;  /* a process; the watcher takes the whole list */
     _Atomic ref samples;            /* a struct sample_ring */
     _Atomic ref shared_locks;       /* the library's table of those that are contended */
-    uint32_t spare[44];
+    _Atomic ref last_sighting;
+    /* Set when a process has waited in vain for an answer to one, until the next answer. */
+    _Atomic uint32_t sightings_stalled;
+    uint32_t root_view; /* of the files, which is also the watcher's */
+    uint32_t spare[41];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

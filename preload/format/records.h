@@ -29,7 +29,7 @@ struct recorded_name {
 };
 
 struct recorded_module {
-    ref path, build_id; /* names; the id is in hex */
+    ref path, build_id; /* names; the id is in hex, or as in sighting.h */
 };
 
 enum { MAX_MODULES = 1 << 14, PLACE_MODULE_SHIFT = 48 };
@@ -195,6 +195,12 @@ enum process_flag {
     SAMPLES_REFUSED = 1 << 25,
     SAMPLES_NO_STACK = 1 << 26,
     SAMPLES_NO_WALK = 1 << 27,
+    /* Ways around the hooks. Modules that take one of the first two may free blocks too. */
+    UNSEEN_DEEP_BINDING = 1 << 18,
+    UNSEEN_NAMESPACE = 1 << 19,
+    UNSEEN_MODULES = UNSEEN_DEEP_BINDING | UNSEEN_NAMESPACE,
+    UNSEEN_ASYNC_IO = 1 << 20,
+    UNSEEN_OPENMP = 1 << 21,
 };
 
 struct sample {

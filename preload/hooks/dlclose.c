@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/hooks/loading.h"
+#include "preload/hooks/namespaces.h"
 #include "preload/track/modules.h"
 #include "unwind/object.h"
 
@@ -11,6 +13,9 @@ HOOK int dlclose(void *handle)
     struct link_map *volatile module = handle;
     uintptr_t inside = module ? (uintptr_t)module->l_ld : 0;
     uint32_t generation = tracer.code_generation;
+    namespaces_look();
+    if (module)
+        loading_look_back(module);
     int result = REAL(dlclose)(handle);
     struct unwind_object object;
     if (generation == tracer.code_generation &&

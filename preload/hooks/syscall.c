@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "preload/hooks/aio.h"
 #include "preload/hooks/control.h"
 #include "preload/hooks/futex.h"
 #include "preload/hooks/io_shapes.h"
@@ -206,6 +207,11 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
         return rights_seccomp(real_syscall, a);
     case SYS_io_uring_setup:
         return ring_setup_call(a);
+    case SYS_io_submit:
+        return aio_submit_call(real_syscall, a);
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        return aio_events_call(real_syscall, a, origin);
     case SYS_exit_group:
         ending_note(ENDING_AT_ONCE, (int)a[0], syscall);
         return real_syscall(a);

@@ -4,6 +4,7 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/track/lineage.h"
+#include "preload/track/openmp.h"
 #include "preload/track/thread_name.h"
 #include "unwind/libunwind_walk.h"
 
@@ -53,6 +54,8 @@ HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
     int error = REAL(pthread_create)(handle, attributes, thread ? start_thread : routine,
                                      thread ? thread : argument);
     thread_call_end(&call, thread, handle, error);
+    if (thread && !error)
+        openmp_note_thread((uintptr_t)routine);
     return error;
 }
 

@@ -83,7 +83,8 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         process->parent_pid = source->pid;
         process->rank = source->rank;
         process->scan_guide = source->scan_guide;
-        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | OTHER_ALLOCATOR);
+        process->flags =
+            source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | UNSEEN_MODULES | OTHER_ALLOCATOR);
     }
     return process;
 }

@@ -17,6 +17,7 @@
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
 #include "preload/process/tracer.h"
+#include "preload/process/view.h"
 #include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
@@ -126,6 +127,7 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->root_pid_namespace = identity_pid_namespace();
     header->launched_rank = (int32_t)launcher_rank(environment_current());
     header->proc_device = identity_proc_device();
+    header->root_view = view_of_files();
     recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
     header->outer_filters = image.start.filters == FILTERS_UNKNOWN ? 0 : image.start.filters;

@@ -6,6 +6,7 @@
 #include "preload/format/text.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/holdings.h"
+#include "preload/track/modules.h"
 #include "preload/track/socket_names.h"
 
 #ifndef SCM_PIDFD
@@ -51,6 +52,8 @@ void io_begin_path(struct io_call *io, struct call_type *type, int folder_fd, co
                    const struct unwind_origin *origin)
 {
     struct thread *thread = enter(io, type, NO_DESCRIPTOR, origin);
+    if (UNLIKELY(type->traits & TRAIT_REMOVES) && tracer.process)
+        modules_before_removal(io_path_readable(path) ? path : NULL, thread);
     if (!thread)
         return;
     io->folder_fd = folder_fd;

@@ -26,7 +26,7 @@ def test_the_library_exports_only_hooks_and_its_api(lab):
     hookable |= {"free_sized", "free_aligned_sized"}  # C23
     hookable |= {"openat2", "pidfd_open", "pidfd_getfd", "pidfd_spawn", "pidfd_spawnp"}  # recent
     hookable |= {"io_uring_queue_init", "io_uring_queue_init_params"}  # liburing
-    hookable |= {"__asan_default_options"}
+    hookable |= {"__asan_default_options", "__gmon_start__"}
     exported = defined_symbols(lab, lab.library)
     assert {"malloc", "_Znwm", "write", "pthread_mutex_lock"} <= exported
     assert not {name for name in exported - hookable if not name.startswith("libtrace_")}

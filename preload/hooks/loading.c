@@ -1,0 +1,52 @@
+#include "preload/hooks/loading.h"
+
+#include "preload/hooks/hook.h"
+#include "preload/track/deep_binding.h"
+#include "preload/track/modules.h"
+
+static NOINLINE void note_start(uintptr_t address)
+{
+    struct unwind_object object;
+    if (!unwind_find_object(address, &object) || modules_came_with_program(object.link_map))
+        return;
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    modules_loaded(&object);
+    if (!deep_binding_mend(&object))
+        tracer_set_flag(UNSEEN_DEEP_BINDING);
+    thread_leave(thread);
+}
+
+HOOK void __gmon_start__(void)
+{
+    if (modules_loaded_later())
+        note_start((uintptr_t)__builtin_return_address(0));
+    /* Another library may listen in the same way. */
+    static void (*next)(void);
+    static bool has_looked;
+    if (!has_looked && !modules_loaded_later())
+        next = real_find("__gmon_start__", NULL, NULL);
+    has_looked = true;
+    if (next)
+        next();
+}
+
+void loading_look_back(const struct link_map *module)
+{
+    if (tracer.process && deep_binding_was_missed(module))
+        tracer_set_flag(UNSEEN_DEEP_BINDING);
+}
+
+__attribute__((destructor)) static void look_back_at_all(void)
+{
+    for (const struct link_map *module = modules_loaded_later(); module; module = module->l_next)
+        loading_look_back(module);
+}
+
+/* That same code refers to this function, and never lazily: so where the reference leads tells
+ * whether a module finds our hooks. */
+HOOK void __cxa_finalize(void *module)
+{
+    REAL(__cxa_finalize)(module);
+}
