@@ -145,7 +145,7 @@ static void name_process(const struct model *model, struct finding *finding, uin
     if (others)
         snprintf(more, sizeof more, ", and %s%s other process%s", any_folded ? "at least " : "",
                  COUNT(others), others == 1 ? "" : "es");
-    finding->message = xasprintf("%s [%s, pid %d%s]", message, model_string(model, process->name),
+    finding->message = xasprintf("%s [%s, pid %d%s]", message, model_process_name(model, process),
                                  process->pid, more);
     free(message);
 }

@@ -7,6 +7,7 @@
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
 #include "export/cli/server.h"
+#include "export/cli/startup_commands.h"
 #include "export/cli/traces.h"
 #include "symbolize/base/memory.h"
 
@@ -66,12 +67,23 @@ static bool start_browser(const char *url)
     return !failure;
 }
 
+static void explain_wait(const struct server *server)
+{
+    terminal_say("the page has not fetched the trace yet; the browser may need your permission to "
+                 "let %s reach local addresses",
+                 server->origin);
+    terminal_say("to open it by hand, press Ctrl-C, go to %s and choose \"Open trace file\": %s",
+                 server->origin, server->path);
+}
+
 static bool show(const struct server *server, const char *ui, bool with_browser,
                  struct error *error)
 {
     bool has_path = strchr(strstr(ui, "//") + 2, '/');
-    char *url =
-        xasprintf("%s%s#!/?url=http://%s%s", ui, has_path ? "" : "/", server->host, server->target);
+    char *commands = startup_commands_for(server->path);
+    char *url = xasprintf("%s%s#!/?url=http://%s%s&startupCommands=%s", ui, has_path ? "" : "/",
+                          server->host, server->target, commands);
+    free(commands);
     puts(url);
     fflush(stdout);
     const char *port = strchr(server->host, ':') + 1;
@@ -83,7 +95,7 @@ static bool show(const struct server *server, const char *ui, bool with_browser,
                      port, server->host);
     free(url);
     signal(SIGPIPE, SIG_IGN);
-    return server_run(server, error);
+    return server_run(server, explain_wait, error);
 }
 
 static int run_open(const struct arguments *arguments)

@@ -11,12 +11,13 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "symbolize/base/memory.h"
 
 /* Browsers open connections that they never use, so several must be able to wait. */
-enum { MAX_CLIENTS = 16, REQUEST_BYTES = 16384, SEND_TIMEOUT_S = 60 };
+enum { MAX_CLIENTS = 16, REQUEST_BYTES = 16384, SEND_TIMEOUT_S = 60, REMINDER_MS = 5000 };
 
 struct request {
     char text[REQUEST_BYTES];
@@ -38,7 +39,7 @@ static char *make_target(const char *path, const uint64_t secret[2])
 bool server_listen(struct server *server, const char *path, const char *origin, uint16_t port,
                    struct error *error)
 {
-    *server = (struct server){.listener = -1, .origin = xstrdup(origin)};
+    *server = (struct server){.listener = -1, .path = path, .origin = xstrdup(origin)};
     server->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     if (server->file < 0 || fstat(server->file, &status) != 0)
@@ -77,6 +78,13 @@ static bool is_word(const char *text, const char *word)
     return text && strcspn(text, " \t\r") == strlen(word) && strncmp(text, word, strlen(word)) == 0;
 }
 
+/* A script may take all that follows `url=` in the page's address for the file's. */
+static bool is_target(const struct server *server, const char *text)
+{
+    size_t length = strlen(server->target);
+    return strncmp(text, server->target, length) == 0 && strchr(" &", text[length]);
+}
+
 static void send_head(int client, const char *status, const char *origin, off_t length)
 {
     dprintf(client,
@@ -109,7 +117,7 @@ static bool answer(const struct server *server, int client, const char *request)
     if (!is_word(header_value(request, "\r\nHost:"), server->host) ||
         (origin && !is_word(origin, server->origin)))
         send_head(client, "403 Forbidden", NULL, 0);
-    else if (!target || !is_word(target + 1, server->target))
+    else if (!target || !is_target(server, target + 1))
         send_head(client, "404 Not Found", NULL, 0);
     else if (is_word(request, "OPTIONS"))
         send_head(client, "200 OK", server->origin, 0);
@@ -148,14 +156,30 @@ static void admit(const struct server *server, struct pollfd *client, struct req
         setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 }
 
-bool server_run(const struct server *server, struct error *error)
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+bool server_run(const struct server *server, void (*remind)(const struct server *server),
+                struct error *error)
 {
     struct pollfd polled[MAX_CLIENTS + 1];
     struct request *requests = xcalloc(MAX_CLIENTS, sizeof *requests);
     for (int i = 0; i <= MAX_CLIENTS; i++)
         polled[i] = (struct pollfd){i < MAX_CLIENTS ? -1 : server->listener, POLLIN, 0};
     bool delivered = false;
-    for (int next = 0; !delivered && poll(polled, ARRAY_SIZE(polled), -1) >= 0;) {
+    int64_t reminder_ms = now_ms() + REMINDER_MS;
+    for (int next = 0; !delivered;) {
+        int64_t left_ms = reminder_ms - now_ms();
+        if (remind && left_ms <= 0) {
+            remind(server);
+            remind = NULL;
+        }
+        if (poll(polled, ARRAY_SIZE(polled), remind ? (int)left_ms : -1) < 0)
+            break;
         for (int i = 0; i < MAX_CLIENTS; i++)
             if (polled[i].revents)
                 delivered |= hear(server, &polled[i], &requests[i]);

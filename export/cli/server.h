@@ -8,6 +8,7 @@
 
 struct server {
     int file, listener;
+    const char *path;
     char *origin; /* of the only page that may read the file */
     char *host;   /* 127.0.0.1:PORT */
     char *target; /* /SECRET/NAME: other users of this machine can reach the port too */
@@ -17,7 +18,9 @@ struct server {
 bool server_listen(struct server *server, const char *path, const char *origin, uint16_t port,
                    struct error *error);
 
-/* Answers requests until the page has fetched the whole file. */
-bool server_run(const struct server *server, struct error *error);
+/* Answers requests until the page has fetched the whole file. If it has not after some seconds,
+ * `remind` is called, once. */
+bool server_run(const struct server *server, void (*remind)(const struct server *server),
+                struct error *error);
 
 void server_close(struct server *server);

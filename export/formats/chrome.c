@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "export/base/json.h"
+#include "export/formats/chrome_ids.h"
 #include "export/formats/formats.h"
+#include "export/overview/slices.h"
 #include "symbolize/base/memory.h"
 
 enum { NS_PER_US = 1000, FRAME_TEXT_BYTES = 4096 };
@@ -18,51 +20,13 @@ struct chrome {
     FILE *out;
     struct json value; /* never inside a container, so it writes bare values */
     bool has_event;
-    int32_t *pids, *tids; /* by process and by thread */
+    struct chrome_ids ids;
 
     /* `stackFrames` is a tree, which grows as events use stacks. */
     VEC(struct stack_node) nodes;
     struct map children; /* parent << 32 | frame */
     uint32_t *leaves;    /* by stack */
 };
-
-/* ---- Ids ---- */
-
-static int32_t invent_id(const struct map *taken, uint32_t *last)
-{
-    while (map_get(taken, ++*last))
-        continue;
-    return (int32_t)*last;
-}
-
-/* The format cannot pass an id on, as an exec does. The last owner keeps it. */
-static void assign_ids(struct chrome *chrome)
-{
-    const struct model *model = chrome->model;
-    struct map owners = {0}, threads = {0};
-    VEC_EACH (thread, &model->threads)
-        *map_slot(&owners, (uint32_t)thread->tid) = UINT32_MAX;
-    for (process_id id = 1; id < model->processes.count; id++)
-        *map_slot(&owners, (uint32_t)model->processes.items[id].timeline_pid) = id;
-    for (thread_id id = 1; id < model->threads.count; id++)
-        *map_slot(&threads, (uint32_t)model->threads.items[id].tid) = id;
-
-    uint32_t last = FIRST_INVENTED_PID;
-    for (process_id id = 1; id < model->processes.count; id++) {
-        int32_t pid = model->processes.items[id].timeline_pid;
-        chrome->pids[id] = map_get(&owners, (uint32_t)pid) == id ? pid : invent_id(&owners, &last);
-    }
-    for (thread_id id = 1; id < model->threads.count; id++) {
-        const struct model_thread *thread = &model->threads.items[id];
-        bool keeps = map_get(&threads, (uint32_t)thread->tid) == id;
-        if (thread->tid == model->processes.items[thread->process].timeline_pid)
-            chrome->tids[id] = chrome->pids[thread->process];
-        else
-            chrome->tids[id] = keeps ? thread->tid : invent_id(&owners, &last);
-    }
-    map_free(&owners);
-    map_free(&threads);
-}
 
 /* ---- The parts of an event ---- */
 
@@ -90,8 +54,8 @@ static void open_event(struct chrome *chrome, char phase, int32_t pid, int32_t t
 
 static void open_thread_event(struct chrome *chrome, char phase, thread_id thread, uint64_t time_ns)
 {
-    open_event(chrome, phase, chrome->pids[chrome->model->threads.items[thread].process],
-               chrome->tids[thread]);
+    open_event(chrome, phase, chrome->ids.pids[chrome->model->threads.items[thread].process],
+               chrome->ids.tids[thread]);
     put_time(chrome, "ts", time_ns);
 }
 
@@ -162,15 +126,15 @@ static void write_names(struct chrome *chrome)
 {
     const struct model *model = chrome->model;
     for (process_id id = 1; id < model->processes.count; id++) {
-        char *label = model_process_label(model, id, chrome->pids[id]);
-        write_name(chrome, "process_name", chrome->pids[id], chrome->pids[id], label);
+        char *label = model_process_label(model, id, chrome->ids.pids[id]);
+        write_name(chrome, "process_name", chrome->ids.pids[id], chrome->ids.pids[id], label);
         free(label);
     }
     for (thread_id id = 1; id < model->threads.count; id++) {
         const struct model_thread *thread = &model->threads.items[id];
         if (thread->name)
-            write_name(chrome, "thread_name", chrome->pids[thread->process], chrome->tids[id],
-                       model_string(model, thread->name));
+            write_name(chrome, "thread_name", chrome->ids.pids[thread->process],
+                       chrome->ids.tids[id], model_string(model, thread->name));
     }
 }
 
@@ -182,14 +146,15 @@ static void write_counter(struct chrome *chrome, const struct model_counter *cou
     char of_thread[32];
     const char *key = "value";
     if (counter->thread) {
-        snprintf(of_thread, sizeof of_thread, "(tid %d)", chrome->tids[counter->thread]);
+        snprintf(of_thread, sizeof of_thread, "(tid %d)", chrome->ids.tids[counter->thread]);
         key = of_thread;
     } else if (space) {
         *space = '\0';
         key = space + 1;
     }
     VEC_EACH (point, &counter->points) {
-        open_event(chrome, 'C', chrome->pids[counter->process], chrome->pids[counter->process]);
+        open_event(chrome, 'C', chrome->ids.pids[counter->process],
+                   chrome->ids.pids[counter->process]);
         put_time(chrome, "ts", point->time_ns);
         put_text(chrome, ",\"name\":", name);
         put_text(chrome, ",\"args\":{", key);
@@ -274,7 +239,74 @@ static size_t write_thread_events(struct chrome *chrome, size_t at)
     return at;
 }
 
+/* ---- The Overview ---- */
+
+static void write_order(struct chrome *chrome, const char *kind, int32_t pid, int32_t tid,
+                        int place)
+{
+    open_event(chrome, 'M', pid, tid);
+    fprintf(chrome->out, ",\"name\":\"%s\",\"args\":{\"sort_index\":%d}}", kind, place);
+}
+
+static void write_overview_slice(struct chrome *chrome, const char *category,
+                                 const struct overview_slice *slice)
+{
+    put_time(chrome, "ts", slice->start_ns);
+    put_time(chrome, "dur", slice->end_ns - slice->start_ns);
+    put_text(chrome, ",\"cat\":", category);
+    put_text(chrome, ",\"name\":", slice->name);
+    if (slice->stack)
+        fprintf(chrome->out, ",\"sf\":%" PRIu32, leaf_of(chrome, slice->stack));
+    fputs(",\"args\":{", chrome->out);
+    for (uint32_t i = 0; i < slice->arg_count; i++) {
+        fprintf(chrome->out, "%s\"%s\":", i ? "," : "", slice->args[i].name);
+        if (slice->args[i].text)
+            json_string(&chrome->value, NULL, slice->args[i].text);
+        else
+            json_signed(&chrome->value, NULL, slice->args[i].number);
+    }
+    fputs("}}", chrome->out);
+}
+
+/* The format has no folders, so it is a process, with a thread for each lane. */
+static void write_overview(struct chrome *chrome, const struct findings *findings)
+{
+    struct overview_track tracks[OVERVIEW_TRACKS];
+    overview_tracks_build(chrome->model, findings, tracks);
+    int32_t pid = chrome_ids_invent(&chrome->ids);
+    write_name(chrome, "process_name", pid, pid, OVERVIEW_NAME);
+    write_order(chrome, "process_sort_index", pid, pid, -1);
+    int place = 0;
+    for (const struct overview_track *track = tracks; track < tracks + OVERVIEW_TRACKS; track++) {
+        int32_t *tids = xcalloc(track->lanes, sizeof *tids);
+        for (uint32_t lane = 0; lane < track->lanes; lane++) {
+            tids[lane] = chrome_ids_invent(&chrome->ids);
+            write_name(chrome, "thread_name", pid, tids[lane], track->name);
+            write_order(chrome, "thread_sort_index", pid, tids[lane], place++);
+        }
+        VEC_EACH (slice, &track->slices) {
+            open_event(chrome, 'X', pid, tids[slice->lane]);
+            write_overview_slice(chrome, track->category, slice);
+        }
+        free(tids);
+    }
+    overview_tracks_free(tracks);
+}
+
 /* ---- The whole ---- */
+
+/* Each weighs the nanoseconds that it stands for. */
+static void write_samples(struct chrome *chrome)
+{
+    const struct model *model = chrome->model;
+    VEC_EACH (sample, &model->samples) {
+        fprintf(chrome->out, "%s\n{\"name\":\"cpu-clock\",\"tid\":%d",
+                sample > model->samples.items ? "," : "", chrome->ids.tids[sample->thread]);
+        put_time(chrome, "ts", sample->time_ns);
+        fprintf(chrome->out, ",\"sf\":%" PRIu32 ",\"weight\":%" PRIu32 "}",
+                leaf_of(chrome, sample->stack), sample->ns);
+    }
+}
 
 static void write_stack_frames(struct chrome *chrome)
 {
@@ -308,33 +340,48 @@ static void write_metadata(const struct model *model, FILE *out)
     json_finish(&json);
 }
 
-int formats_write_chrome(const struct model *model, FILE *out)
+int formats_write_chrome_with(const struct model *model, const struct findings *findings, FILE *out)
 {
     struct chrome chrome = {
         .model = model,
         .out = out,
         .value = {.out = out},
-        .pids = xcalloc(model->processes.count, sizeof *chrome.pids),
-        .tids = xcalloc(model->threads.count, sizeof *chrome.tids),
         .leaves = xcalloc(model->stacks.count, sizeof *chrome.leaves),
     };
-    assign_ids(&chrome);
+    chrome_ids_assign(&chrome.ids, model);
     fputs("{\"traceEvents\":[", out);
     write_names(&chrome);
+    write_overview(&chrome, findings);
     VEC_EACH (counter, &model->counters)
         write_counter(&chrome, counter);
     for (size_t at = 0; at < model->events.count && !ferror(out);)
         at = write_thread_events(&chrome, at);
+    VEC_EACH (sample, &model->samples)
+        leaf_of(&chrome, sample->stack);
     fputs("\n],\n\"displayTimeUnit\":\"ns\",\n\"stackFrames\":{", out);
     write_stack_frames(&chrome);
     fputs("\n},\n\"metadata\":", out);
     write_metadata(model, out);
+    /* Last, since some readers stop at a key that they do not know. */
+    if (model->samples.count) {
+        fputs(",\"samples\":[", out);
+        write_samples(&chrome);
+        fputs("\n]", out);
+    }
     fputs("}\n", out);
 
-    free(chrome.pids);
-    free(chrome.tids);
+    chrome_ids_free(&chrome.ids);
     free(chrome.leaves);
     VEC_FREE(&chrome.nodes);
     map_free(&chrome.children);
     return formats_flush(out);
+}
+
+int formats_write_chrome(const struct model *model, FILE *out)
+{
+    struct findings findings;
+    findings_build(model, NULL, &findings);
+    int status = formats_write_chrome_with(model, &findings, out);
+    findings_free(&findings);
+    return status;
 }

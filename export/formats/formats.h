@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "export/analysis/findings.h"
 #include "export/model/measures.h"
 
 /* Chrome's trace event JSON. Only this format needs the timeline. */
 int formats_write_chrome(const struct model *model, FILE *out);
+int formats_write_chrome_with(const struct model *model, const struct findings *findings,
+                              FILE *out);
 
 /* Each process's heap statistics, as JSON. */
 int formats_write_memory(const struct model *model, FILE *out);

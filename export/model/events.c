@@ -28,11 +28,12 @@ const struct arg_spec arg_specs[ARG_KINDS] = {
 };
 
 const struct counter_spec counter_specs[COUNTER_KINDS] = {
-    [COUNTER_HEAP] = {"Heap bytes", UNIT_BYTES},
-    [COUNTER_RSS] = {"RSS bytes", UNIT_BYTES},
-    [COUNTER_MAPPED] = {"Mapped bytes", UNIT_BYTES},
-    [COUNTER_FILES] = {"Open files", UNIT_COUNT},
-    [COUNTER_CPU] = {"CPU %", UNIT_NONE},
+    [COUNTER_OTHER] = {.description = "From the program, through libtrace.h."},
+    [COUNTER_HEAP] = {"Heap bytes", UNIT_BYTES, "Allocated with malloc or new, and not yet freed."},
+    [COUNTER_RSS] = {"RSS bytes", UNIT_BYTES, "All of the process's memory that is in RAM."},
+    [COUNTER_MAPPED] = {"Mapped bytes", UNIT_BYTES, "Mapped by the program itself, with mmap."},
+    [COUNTER_FILES] = {"Open files", UNIT_COUNT, "Open descriptors: files, sockets and pipes."},
+    [COUNTER_CPU] = {"CPU %", UNIT_NONE, "Processor time, with 100 for each busy core."},
 };
 
 _Static_assert(ARG_KINDS <= 32, "an event has a bit for each arg");

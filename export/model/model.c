@@ -200,6 +200,12 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     return id;
 }
 
+const char *const process_end_names[] = {[END_RUNNING] = "running",
+                                         [END_EXIT] = "exit",
+                                         [END_SIGNAL] = "signal",
+                                         [END_EXEC] = "exec",
+                                         [END_ABRUPT] = "abrupt"};
+
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid)
 {
     const struct model_process *process = &model->processes.items[id];
@@ -212,7 +218,7 @@ char *model_process_label(const struct model *model, process_id id, int32_t show
         strcpy(pid, " (shared totals)");
     else if (process->pid != shown_pid)
         snprintf(pid, sizeof pid, " (pid %d)", process->pid);
-    return xasprintf("%s%s%s", model_string(model, process->name), rank, pid);
+    return xasprintf("%s%s%s", model_process_name(model, process), rank, pid);
 }
 
 void model_describe_frame(const struct model *model, frame_id frame, char *text, size_t capacity)

@@ -56,6 +56,8 @@ enum process_end {
     END_ABRUPT, /* gone, and nobody learnt how */
 };
 
+extern const char *const process_end_names[];
+
 enum { FIRST_INVENTED_PID = 1 << 30 }; /* and tid: far above the kernel's */
 
 /* One program image: an exec starts a new process with the same pid.
@@ -67,8 +69,10 @@ struct model_process {
     int32_t timeline_pid; /* `pid`, or an invented one; no two processes alive at once share it */
     process_id parent;    /* an earlier one: which forked or spawned it, or what exec replaced */
     string_id name, command_line;
-    string_id program; /* its executable's base name, which it cannot change; may be 0 */
-    int32_t rank;      /* -1 for none */
+    string_id command_end; /* the last bytes of a command line that was cut, or 0 */
+    string_id title;       /* the command line as it last rewrote it, or 0 */
+    string_id program;     /* its executable's base name, which it cannot change; may be 0 */
+    int32_t rank;          /* -1 for none */
     string_id host;
     uint64_t start_ns, end_ns;
     enum process_end end;
@@ -195,6 +199,7 @@ enum counter_kind {
 extern const struct counter_spec {
     const char *name;
     enum unit unit;
+    const char *description;
 } counter_specs[COUNTER_KINDS];
 
 struct model_point {
@@ -369,6 +374,13 @@ static inline const char *model_string(const struct model *model, string_id id)
 /* Returns whether the event has the arg, and its value if so. */
 bool model_event_arg(const struct model *model, const struct model_event *event, enum arg arg,
                      uint64_t *value);
+
+/* What a person knows a process by: its title if it has one. */
+static inline const char *model_process_name(const struct model *model,
+                                             const struct model_process *process)
+{
+    return model_string(model, process->title ? process->title : process->name);
+}
 
 /* Returns the process's name on a timeline that gives it `shown_pid`. The caller frees it. */
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid);

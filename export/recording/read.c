@@ -158,8 +158,6 @@ void recording_read(struct recording_file *file, struct code *code, const struct
         }
         read_call_times(&reader, id);
     }
-    VEC_EACH (counter, &model->counters)
-        tidy_counter(counter);
     VEC_EACH (thread, &model->threads)
         if (thread->start_ns == UINT64_MAX)
             thread->start_ns = model->processes.items[thread->process].end_ns;
@@ -167,6 +165,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_notes(&reader);
     read_time_notes(&reader);
     read_script_notes(&reader);
+    tidy_counters(model);
     rights_restore();
     free_reader(&reader);
     model_sort_events(model);

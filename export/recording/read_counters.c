@@ -58,7 +58,7 @@ static int compare_points(const void *left, const void *right)
                    ((const struct model_point *)right)->time_ns);
 }
 
-void tidy_counter(struct model_counter *counter)
+static void tidy_counter(struct model_counter *counter)
 {
     VEC_SORT(&counter->points, compare_points);
     if (counter->unit == UNIT_NONE) /* the program's own counters keep every value */
@@ -69,6 +69,27 @@ void tidy_counter(struct model_counter *counter)
             counter->points.items[i].value != counter->points.items[kept - 1].value)
             counter->points.items[kept++] = counter->points.items[i];
     counter->points.count = kept;
+}
+
+/* The root's are kept, to say that there was nothing. So are those that a program made itself. */
+static bool is_worth_a_track(const struct model *model, const struct model_counter *counter)
+{
+    VEC_EACH (point, &counter->points)
+        if (point->value != 0)
+            return true;
+    return counter->kind == COUNTER_OTHER ||
+           model->processes.items[counter->process].timeline_pid ==
+               model->processes.items[1].timeline_pid;
+}
+
+void tidy_counters(struct model *model)
+{
+    VEC_EACH (counter, &model->counters)
+        if (is_worth_a_track(model, counter))
+            tidy_counter(counter);
+        else
+            VEC_FREE(&counter->points);
+    VEC_KEEP_IF(counter, &model->counters, is_worth_a_track(model, counter));
 }
 
 void read_counters(struct reader *reader, process_id id)

@@ -13,7 +13,7 @@ void reader_doubt_histories(struct reader *reader, process_id id, size_t first_s
     struct map found_kb = {0};
     if (place)
         VEC_EACH (site, &reader->scans->all.items[place - 1].sites)
-            *map_slot(&found_kb, reader_stack_or_marker(reader, site->stack)) +=
+            *map_slot(&found_kb, reader_stack_or_marker(reader, id, site->stack)) +=
                 (site->reachable_bytes + site->figures.unreachable_bytes) >> 10;
     for (size_t i = first_site; i < reader->totals->heap_sites.count; i++) {
         struct model_heap_site *site = &reader->totals->heap_sites.items[i];

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "export/recording/reader.h"
+#include "preload/format/title.h"
 #include "symbolize/base/memory.h"
 
 /* A start, or a parent's report of an end. */
@@ -99,6 +100,23 @@ static void end_process(struct reader *reader, process_id id, enum process_end e
     reader->lives.items[id].end_known = true;
 }
 
+static void read_command_line(struct reader *reader, const struct recorded_process *record,
+                              struct model_process *process)
+{
+    size_t bytes;
+    const char *line = recording_name(reader->file, record->command_line, &bytes);
+    size_t cut = line ? strnlen(line, bytes) : 0;
+    if (line && cut < bytes) {
+        process->command_line = model_add_text(reader->model, line, cut);
+        process->command_end = model_add_text(reader->model, line + cut + 1, bytes - cut - 1);
+    } else {
+        process->command_line = reader_name(reader, record->command_line);
+    }
+    const struct recorded_title *title = reader_record(reader, record->title, sizeof *title);
+    if (title)
+        process->title = reader_field(reader, title->text, sizeof title->text);
+}
+
 static struct model_process describe(struct reader *reader, const struct recorded_process *record,
                                      process_id parent, bool replaces_parent)
 {
@@ -109,9 +127,9 @@ static struct model_process describe(struct reader *reader, const struct recorde
         .program = record->program
                        ? reader_name(reader, record->program)
                        : reader_field(reader, record->first_name, sizeof record->first_name),
-        .command_line = reader_name(reader, record->command_line),
         .start_ns = reader_time(reader, record->start),
     };
+    read_command_line(reader, record, &process);
     if (replaces_parent) {
         process.pid = reader->model->processes.items[parent].pid;
         process.timeline_pid = reader->model->processes.items[parent].timeline_pid;
@@ -134,6 +152,7 @@ static void add_untraced(struct reader *reader, struct tenant *tenant)
     process_id old = tenant->process;
     struct model_process process = describe(reader, record, old ? old : tenant->parent, old);
     if (record->exec_path && record->ending != RECORDED_EXIT) {
+        process.title = process.command_end = 0;
         process.command_line = reader_name(reader, record->exec_path);
         process.program = process.name = model_add_string(
             reader->model, lbasename(model_string(reader->model, process.command_line)));

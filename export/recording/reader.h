@@ -187,7 +187,7 @@ void read_cpu_totals(struct reader *reader, process_id process);
 void read_stalls(struct reader *reader, process_id process);
 void read_counters(struct reader *reader, process_id process);
 void read_scan(struct reader *reader, process_id process);
-void tidy_counter(struct model_counter *counter);
+void tidy_counters(struct model *model); /* last: counters change places */
 void read_captures(struct reader *reader);
 void read_notes(struct reader *reader);
 void read_time_notes(struct reader *reader);

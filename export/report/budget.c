@@ -54,7 +54,7 @@ static struct model_call_time add_calls(struct budget *budget, const struct prog
     VEC_EACH (culprit, &blame.culprits) {
         const struct suspect *worst = culprit->worst;
         struct part part = {PART_CALLS,
-                            .site = {worst->frame, worst->via, worst->stack, worst->call}};
+                            .site = {worst->frame, worst->via, worst->stack, .call = worst->call}};
         for (EACH_SUSPECT(suspect, &blame, culprit)) {
             const struct model_call_time *row = suspect->row;
             part.ns += row->blocked_ns + row->running_ns;

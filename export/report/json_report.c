@@ -113,12 +113,7 @@ static void put_top_sites(struct json *json, struct report *report)
 
 static void put_ending(struct json *json, const struct model_process *process)
 {
-    static const char *const endings[] = {[END_RUNNING] = "running",
-                                          [END_EXIT] = "exit",
-                                          [END_SIGNAL] = "signal",
-                                          [END_EXEC] = "exec",
-                                          [END_ABRUPT] = "abrupt"};
-    json_string(json, "end", endings[process->end]);
+    json_string(json, "end", process_end_names[process->end]);
     if (process->end == END_EXIT)
         json_signed(json, "status", process->end_code);
     else if (process->end == END_SIGNAL)
@@ -183,6 +178,7 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_signed(json, "pid", process->pid);
     json_string(json, "name", model_string(model, process->name));
     model_json_string(json, "command", model, process->command_line);
+    model_json_string(json, "title", model, process->title);
     json_nonzero(json, "parent", process->parent);
     json_signed(json, "timeline_pid", process->timeline_pid);
     if (process->rank >= 0)

@@ -120,7 +120,7 @@ void resident_print(struct printer *printer)
         table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s, pid %d", BYTES(scan->rss_bytes),
                   BYTES(scan->rss_live_bytes), BYTES(scan->rss_free_bytes),
                   BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)),
-                  model_string(printer->model, process->name), process->pid);
+                  model_process_name(printer->model, process), process->pid);
     }
     table_print(&printer->table, printer->page,
                 "Resident memory at the scan (malloc holds the free heap)");
@@ -210,8 +210,9 @@ static void add_process(struct printer *printer, const struct model_process *pro
               seen ? BYTES(heap->peak_bytes) : "?",
               process->peak_rss_bytes ? BYTES(process->peak_rss_bytes) : "?", plain_end ? "" : "[",
               plain_end ? "" : ending, plain_end ? "" : "] ",
-              model_string(printer->model,
-                           process->command_line ? process->command_line : process->name));
+              process->title || !process->command_line
+                  ? model_process_name(printer->model, process)
+                  : model_string(printer->model, process->command_line));
     free(ending);
 }
 

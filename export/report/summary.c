@@ -1,6 +1,5 @@
 #include "export/report/summary.h"
 
-#include "export/analysis/findings.h"
 #include "export/base/units.h"
 #include "export/report/budget.h"
 #include "export/report/overview.h"
@@ -74,13 +73,12 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-void summary_write(const struct model *model, const char *trace_path, FILE *out)
+void summary_write(const struct model *model, const struct findings *findings,
+                   const char *trace_path, FILE *out)
 {
     struct page page = page_for(out);
-    struct findings findings;
-    findings_build(model, NULL, &findings);
     size_t faults = 0;
-    VEC_EACH (finding, &findings.list)
+    VEC_EACH (finding, &findings->list)
         faults += is_shown(model, finding);
     struct coverage coverage = coverage_of(model, 0);
     line_list caveats = list_caveats(model, &coverage);
@@ -89,7 +87,7 @@ void summary_write(const struct model *model, const char *trace_path, FILE *out)
     size_t shown_faults = least(faults, room - shown_caveats);
 
     size_t said = 0;
-    VEC_EACH (finding, &findings.list)
+    VEC_EACH (finding, &findings->list)
         if (is_shown(model, finding) && said++ < shown_faults)
             say_finding(&page, finding);
     struct overview overview = overview_of(model, 0);
@@ -112,6 +110,5 @@ void summary_write(const struct model *model, const char *trace_path, FILE *out)
     else if (more)
         say(&page, xasprintf("and %s more", COUNT(more)));
     rollup_free(&rollup);
-    findings_free(&findings);
     VEC_FREE(&caveats);
 }

@@ -15,7 +15,12 @@ enum event_type { EVENT_BEGIN = 1, EVENT_END, EVENT_INSTANT, EVENT_COUNTER };
 
 /* Interned data belongs to one sequence. All processes share the main one, so that a stack is
  * written once; each flame graph needs its own, which names its source. */
-enum sequence_id { SEQUENCE_MAIN = 1, SEQUENCE_FIRST_FLAME_GRAPH, SEQUENCE_SAMPLES = 64 };
+enum sequence_id {
+    SEQUENCE_MAIN = 1,
+    SEQUENCE_FIRST_FLAME_GRAPH,
+    SEQUENCE_SAMPLES = 64,
+    SEQUENCE_OVERVIEW
+};
 
 /* Iids start at 1. Those of frames and stacks are their ids. Those of strings, modules, categories
  * and args, which can be 0, are one more. */
@@ -36,9 +41,9 @@ static inline uint64_t caller_iid(const struct model *model, frame_id frame)
     return iid_of(model->strings.count + frame);
 }
 
-enum track_kind { TRACK_PROCESS = 1, TRACK_THREAD, TRACK_COUNTER, TRACK_KINDS };
+enum track_kind { TRACK_OVERVIEW, TRACK_PROCESS, TRACK_THREAD, TRACK_COUNTER, TRACK_KINDS };
 
-/* `index` is a place in the model's array of that kind. */
+/* `index` is a place in the model's array of that kind. The Overview's count from 1. */
 static inline uint64_t track_uuid(uint64_t id_base, enum track_kind kind, uint64_t index)
 {
     return id_base + index * TRACK_KINDS + kind;

@@ -149,7 +149,10 @@ static bool load_timeline(struct merge *merge, const struct merge_input *input, 
 
 bool merge_write(struct merge *merge, FILE *out, int *status, struct error *error)
 {
-    struct perfetto_stream *stream = perfetto_begin(&merge->model, out);
+    struct findings findings;
+    findings_build(&merge->model, NULL, &findings);
+    struct perfetto_stream *stream = perfetto_begin(&merge->model, &findings, out);
+    findings_free(&findings);
     bool same = true;
     for (size_t i = 0; same && i < merge->inputs.count && !ferror(out); i++) {
         drop_timeline(&merge->model);

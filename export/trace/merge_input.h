@@ -18,7 +18,8 @@ struct translation translation_open(struct merge *merge, const struct merge_inpu
 /* Appends all but the events and the counters' points. */
 void merge_totals(const struct translation *translation);
 
-/* Appends the first event of each thread, and the first point of each counter. */
+/* Appends the first event of each thread, and the first point of each counter, or all points of
+ * those that the findings are judged by. */
 void merge_timeline_starts(const struct translation *translation);
 
 /* Moves the events and points to the merged model, which must have none. */

@@ -1,4 +1,5 @@
 /* One trace's events and counter values, as the merged model has them. */
+#include "export/analysis/findings.h"
 #include "export/trace/merge_input.h"
 
 /* From the numbers in one trace to those in the merged one. */
@@ -33,12 +34,14 @@ static struct model_event translate_event(const struct translation *translation,
     return event;
 }
 
-static void add_points(const struct translation *translation, size_t limit)
+/* `whole_kinds` has a bit for each kind of counter that gets more than its first point. */
+static void add_points(const struct translation *translation, unsigned whole_kinds)
 {
     for (size_t index = 0; index < translation->from->counters.count; index++) {
         const struct model_counter *from = &translation->from->counters.items[index];
         struct model_counter *to =
             &translation->merge->model.counters.items[translation->input->counter_base + index];
+        size_t limit = whole_kinds >> from->kind & 1 ? SIZE_MAX : 1;
         for (size_t i = 0; i < from->points.count && i < limit; i++) {
             struct model_point point = from->points.items[i];
             point.time_ns = remap_time(&translation->remapping, point.time_ns);
@@ -55,7 +58,8 @@ void merge_timeline_starts(const struct translation *translation)
             model_add_event(&translation->merge->model, translate_event(translation, *event), NULL);
         thread = event->thread;
     }
-    add_points(translation, 1);
+    unsigned judged = 1u << COUNTER_RSS | 1u << COUNTER_MAPPED | 1u << COUNTER_FILES;
+    add_points(translation, findings_need_counters(translation->from) ? judged : 0);
 }
 
 /* The events are rewritten where they are and change hands, so that there is never a copy. */
@@ -80,5 +84,5 @@ void merge_timeline(const struct translation *translation)
     to->arg_values = from->arg_values;
     memset(&from->events, 0, sizeof from->events);
     memset(&from->arg_values, 0, sizeof from->arg_values);
-    add_points(translation, SIZE_MAX);
+    add_points(translation, ~0u);
 }

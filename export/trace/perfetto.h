@@ -3,17 +3,20 @@
 
 #include <stdio.h>
 
+#include "export/analysis/findings.h"
 #include "export/base/error.h"
-#include "export/model/model.h"
 
-/* Writes the timeline, the flame graphs and the embedded totals. Returns 0 or a negative errno. */
+/* Writes the Overview, the timeline, the flame graphs and the embedded totals. Returns 0 or a
+ * negative errno. The second is for a caller that has the findings already. */
 int perfetto_write(const struct model *model, FILE *out);
+int perfetto_write_with(const struct model *model, const struct findings *findings, FILE *out);
 
 /* The same in steps, for a timeline that is never in memory as a whole. perfetto_begin writes all
  * but the timeline, of which it needs only each thread's first event and each counter's first
  * point. perfetto_append writes the events and points that the model holds at the time: those of
  * later threads than before. The model's tables must not change until perfetto_end. */
-struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out);
+struct perfetto_stream *perfetto_begin(const struct model *model, const struct findings *findings,
+                                       FILE *out);
 void perfetto_append(struct perfetto_stream *stream);
 int perfetto_end(struct perfetto_stream *stream);
 

@@ -37,7 +37,8 @@ struct perfetto_stream {
     struct sequence sequence;
 };
 
-struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out)
+struct perfetto_stream *perfetto_begin(const struct model *model, const struct findings *findings,
+                                       FILE *out)
 {
     uint32_t version = FORMAT_VERSION_WITHOUT_GROUPS;
     VEC_EACH (process, &model->processes)
@@ -57,6 +58,7 @@ struct perfetto_stream *perfetto_begin(const struct model *model, FILE *out)
     write_preamble(writer);
     write_tracks(writer);
     write_heap_profiles(writer, &stream->sequence);
+    write_overview(writer, findings);
     write_flame_graphs(writer);
     write_samples(writer);
     return stream;
@@ -77,9 +79,18 @@ int perfetto_end(struct perfetto_stream *stream)
     return status;
 }
 
-int perfetto_write(const struct model *model, FILE *out)
+int perfetto_write_with(const struct model *model, const struct findings *findings, FILE *out)
 {
-    struct perfetto_stream *stream = perfetto_begin(model, out);
+    struct perfetto_stream *stream = perfetto_begin(model, findings, out);
     perfetto_append(stream);
     return perfetto_end(stream);
+}
+
+int perfetto_write(const struct model *model, FILE *out)
+{
+    struct findings findings;
+    findings_build(model, NULL, &findings);
+    int status = perfetto_write_with(model, &findings, out);
+    findings_free(&findings);
+    return status;
 }

@@ -84,6 +84,10 @@ static void write_process(struct writer *writer, process_id id)
     Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
     track.uuid = track_uuid(writer->id_base, TRACK_PROCESS, id);
     track.process = &process;
+    if (item->is_group)
+        track.description = "The heap profile and flame graphs of many processes of one program.";
+    else if (item->command_line)
+        track.description = writer_text(writer, item->command_line);
     put_track(writer, writer->tenures[id].first_ns, &track);
     free(process.process_name);
 }
@@ -99,9 +103,11 @@ static void write_thread(struct writer *writer, thread_id id, uint64_t time_ns)
     track.uuid = track_uuid(writer->id_base, TRACK_THREAD, id);
     if (item->is_track) {
         track.name = thread.thread_name;
+        track.description = "Slices that the program made through libtrace.h.";
         SET(&track, parent_uuid, track_uuid(writer->id_base, TRACK_PROCESS, item->process));
     } else {
         track.thread = &thread;
+        track.description = "A thread's calls; select one for its stack. In the gaps it computed.";
     }
     put_track(writer, time_ns, &track);
 }
@@ -115,6 +121,7 @@ static void write_counter(struct writer *writer, size_t index, const uint64_t *t
     Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
     track.uuid = track_uuid(writer->id_base, TRACK_COUNTER, index);
     track.name = writer_text(writer, item->name);
+    track.description = (char *)counter_specs[item->kind].description;
     track.counter = &counter;
     uint64_t time_ns = writer->model->run.start_ns;
     if (item->thread) {

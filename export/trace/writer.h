@@ -41,6 +41,7 @@ static inline void writer_put_packet(struct writer *writer, uint32_t sequence_id
     wire_put_message(sink_buffer(writer->sink, CHUNK_PACKETS), TRACE_PACKET, &packet->base);
 }
 
+struct findings;
 struct sequence;
 
 /* The parts of a trace, in the order that they must be written. */
@@ -48,6 +49,7 @@ void write_totals(struct writer *writer);
 void write_preamble(struct writer *writer);
 void write_tracks(struct writer *writer);
 void write_heap_profiles(struct writer *writer, struct sequence *sequence);
+void write_overview(struct writer *writer, const struct findings *findings);
 void write_flame_graphs(struct writer *writer);
 void write_samples(struct writer *writer);
 void write_timeline(struct writer *writer, struct sequence *sequence);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "export/model/model.h"
+#include "export/analysis/findings.h"
 #include "export/recording/read.h"
 
 struct conversion {
@@ -15,12 +15,13 @@ struct conversion {
     const struct scans *scans; /* may be NULL */
 };
 
-/* Returns 0 or a negative errno. */
-int convert_write(const struct model *model, enum result_format format, FILE *out);
+/* Returns 0 or a negative errno. `findings` may be NULL: they are then worked out if needed. */
+int convert_write(const struct model *model, const struct findings *findings,
+                  enum result_format format, FILE *out);
 
 /* Sets errno too on failure. */
-bool convert_save(const struct model *model, enum result_format format, const char *path,
-                  struct error *error);
+bool convert_save(const struct model *model, const struct findings *findings,
+                  enum result_format format, const char *path, struct error *error);
 
 /* A path that ends in .json gets Chrome's format. The summary is written even if the trace cannot
  * be. */

@@ -19,6 +19,7 @@
 enum {
     STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */
     STAT_START = 22,
+    STAT_ARGUMENTS = 48,
     STAT_EXIT_CODE = 52,
     START_SLACK_NS = 1000000000, /* a parent notes a child's start just before it happens */
     SPARED_DESCRIPTORS = 8,      /* with half of all, for modules and the trace */
@@ -129,6 +130,17 @@ bool probe_wait_status(const struct probe *probe, int *wait_status)
         return false;
     *wait_status = info.wait_status;
     return true;
+}
+
+bool probe_command_line(const struct probe *probe, char *text, size_t capacity)
+{
+    return read_proc(probe->pid, "cmdline", text, capacity);
+}
+
+uint64_t probe_arguments_address(const struct probe *probe)
+{
+    struct status status;
+    return read_status(probe->pid, &status) ? status.fields[STAT_ARGUMENTS] : 0;
 }
 
 static uint64_t clock_ns(clockid_t clock)

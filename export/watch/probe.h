@@ -32,6 +32,12 @@ struct usage {
 
 bool probe_usage(const struct probe *probe, struct usage *usage);
 
+/* Fills the buffer with as many of its arguments as fit, each with a NUL after it. */
+bool probe_command_line(const struct probe *probe, char *text, size_t capacity);
+
+/* Where they are in its memory, or 0 if we may not know. */
+uint64_t probe_arguments_address(const struct probe *probe);
+
 bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat);
 
 /* Whether the process has a descriptor for the same file as our `fd`, or we cannot tell. */

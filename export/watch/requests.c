@@ -42,7 +42,7 @@ static void narrow_for(const struct requests *requests, struct model *model,
 static int save(const struct model *model, enum result_format format, const char *path)
 {
     struct error error;
-    return convert_save(model, format, path, &error) ? 0 : -errno;
+    return convert_save(model, NULL, format, path, &error) ? 0 : -errno;
 }
 
 static int save_one(struct requests *requests, enum result_format format, const char *path)
@@ -83,7 +83,7 @@ static int render_afresh(struct requests *requests, struct rendering *rendering)
     take_snapshot(requests, &model);
     narrow_for(requests, &model, rendering->format);
     FILE *out = open_memstream(&rendering->bytes, &rendering->size);
-    int result = out ? convert_write(&model, rendering->format, out) : -ENOMEM;
+    int result = out ? convert_write(&model, NULL, rendering->format, out) : -ENOMEM;
     if (out && fclose(out) != 0)
         result = -ENOMEM;
     model_free(&model);

@@ -3,6 +3,7 @@
 #include "export/recording/mapped.h"
 #include "export/recording/users.h"
 #include "export/watch/thread_times.h"
+#include "export/watch/titles.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 
@@ -10,7 +11,8 @@ enum {
     FIRST_SAMPLES = 8,
     MAX_SAMPLES = 2048,
     FIRST_GAP_NS = 5000000,
-    GAP_PER_THREAD_NS = 1000000,     /* a few hundred times what reading one costs */
+    GAP_PER_THREAD_NS = 1000000, /* a few hundred times what reading one costs */
+    LONGEST_TITLE_GAP_NS = 500000000,
     UNBORN_PATIENCE_NS = 2000000000, /* for a child whose parent has not said that it exists */
 };
 
@@ -184,6 +186,16 @@ static void take_sample(struct tree *tree, struct member *member)
     series->count = count + 1;
 }
 
+/* Most titles are set at the start, so the looks grow rarer with a process's age. */
+static void look_for_title(struct tree *tree, struct member *member, uint64_t now_ns)
+{
+    struct recorded_process *process = process_at(tree, member->record);
+    titles_update(tree->file, process, &member->probe);
+    uint64_t gap_ns = (now_ns - start_ns_of(tree, process)) / 2;
+    member->next_title_ns =
+        now_ns + (gap_ns < LONGEST_TITLE_GAP_NS ? gap_ns : LONGEST_TITLE_GAP_NS);
+}
+
 void tree_sample(struct tree *tree)
 {
     uint64_t now_ns = recording_clock_now(tree->file).boottime_ns;
@@ -192,6 +204,8 @@ void tree_sample(struct tree *tree)
             take_sample(tree, member);
             member->next_sample_ns = now_ns + member->sample_gap_ns;
         }
+        if (member->probe.pid && now_ns >= member->next_title_ns)
+            look_for_title(tree, member, now_ns);
         if (member->probe.pid && now_ns >= member->next_threads_ns)
             member->next_threads_ns =
                 now_ns + (uint64_t)GAP_PER_THREAD_NS *

@@ -11,7 +11,7 @@ struct member {
     struct probe probe; /* no pid until the record has one */
     uint64_t next_sample_ns, sample_gap_ns;
     uint64_t own_file_bytes; /* of its RSS, without the recording */
-    uint64_t next_threads_ns;
+    uint64_t next_threads_ns, next_title_ns;
     struct standstill standstill;
 };
 

@@ -233,7 +233,7 @@ struct recorded_process {
     ref next;   /* the one registered before */
     ref parent; /* if it is known at the start */
     _Atomic ref slots, samples, tracks, tag_levels;
-    ref command_line, exec_path;
+    ref command_line, exec_path;    /* a command line that is cut goes on with a NUL and its end */
     _Atomic int32_t pid, outer_pid; /* its own view, and the root namespace's or 0 */
     int32_t parent_pid, rank;       /* a rank of -1 stands for the tree's */
     _Atomic uint32_t generation;
@@ -250,6 +250,7 @@ struct recorded_process {
     _Atomic int64_t mapped_bytes;
     _Atomic int64_t open_files;
     int32_t start_open_files;
+    uint32_t arguments_address;     /* the low half of it */
     _Atomic uint64_t written_bytes; /* to this file, ring included */
     _Atomic uint64_t peak_mapped_bytes;
     _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
@@ -270,6 +271,7 @@ struct recorded_process {
     _Atomic ref thread_times, stalls;
     ref program; /* the base name that it was run by, if that is longer than `name` can hold */
     char first_name[16];                 /* before it renamed itself */
+    _Atomic ref title;                   /* a struct recorded_title */
     uint64_t start_system_ns, system_ns; /* the kernel's part of its CPU time: then, and lately */
 };
 

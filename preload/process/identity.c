@@ -10,15 +10,15 @@
 #include "preload/base/real.h"
 #include "preload/format/launcher.h"
 #include "preload/format/shared.h"
-#include "preload/format/text.h"
 #include "preload/format/values.h"
+#include "preload/process/command_line.h"
 #include "preload/process/environment.h"
 #include "preload/process/tracer.h"
 #include "preload/process/usage.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 
-enum { COMMAND_LINE_BYTES = 1024, POLLED_DESCRIPTORS = 64 };
+enum { POLLED_DESCRIPTORS = 64 };
 
 __thread ref identity_forking_child;
 
@@ -79,6 +79,7 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         memcpy(process->first_name, source->first_name, sizeof process->name);
         process->program = source->program;
         process->command_line = source->command_line;
+        process->arguments_address = source->arguments_address;
         process->pid_namespace = source->pid_namespace;
         process->parent_pid = source->pid;
         process->rank = source->rank;
@@ -100,15 +101,6 @@ static uint64_t find_open_descriptors(void)
     for (int fd = 0; fd < POLLED_DESCRIPTORS; fd++)
         open |= (uint64_t) !(polled[fd].revents & POLLNVAL) << fd;
     return open;
-}
-
-static ref intern_command_line(void)
-{
-    static char line[COMMAND_LINE_BYTES];
-    struct text text = text_in(line, sizeof line);
-    for (char *const *argument = environment_arguments(); *argument && !text.cut; argument++)
-        TEXT_ADD(&text, text.length ? " " : "", *argument);
-    return name_intern_essential(line, text.length);
 }
 
 static void become(struct recorded_process *process, ref where)
@@ -158,7 +150,7 @@ void identity_register_image(void)
     process->pid_namespace = identity_pid_namespace();
     if (!process->pid_namespace)
         process->pid_namespace = recording.header->root_pid_namespace;
-    process->command_line = intern_command_line();
+    command_line_record(process);
     process->rank = own_rank();
     SYS(prctl, PR_GET_NAME, process->name);
     name_program(process);
@@ -224,6 +216,8 @@ void identity_child_reaped(int32_t pid, int wait_status)
 
 void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code)
 {
+    if (process == tracer.process)
+        command_line_look_for_title();
     process->end = end == RECORDED_ALIVE ? 0 : clock_ticks();
     process->exit_code = exit_code;
     process->ending = end;

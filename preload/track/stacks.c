@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "preload/process/command_line.h"
 #include "preload/recording/trie.h"
 #include "preload/track/modules.h"
 #include "preload/track/splice.h"
@@ -56,6 +57,7 @@ static ref intern(const uint64_t *places, unsigned depth, bool truncated)
 
 NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
 {
+    command_line_look_for_title(); /* a process that takes on a new role soon makes a new call */
     bool truncated = false;
     uint64_t *frames = thread->scratch.frames;
     unsigned depth = image.stack_depth ? unwind_frames(thread->walker, frames, &truncated) : 0;

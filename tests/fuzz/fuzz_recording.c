@@ -64,7 +64,10 @@ static size_t apply(struct edit edit, uint32_t *words, size_t count)
 static void use_model(const struct model *model)
 {
     FILE *text = fopen("/dev/null", "w"), *trace = fdopen(memfd_create("trace", 0), "w");
-    summary_write(model, "trace", text);
+    struct findings findings;
+    findings_build(model, NULL, &findings);
+    summary_write(model, &findings, "trace", text);
+    findings_free(&findings);
     report_write_json(model, text);
     fclose(text);
 

@@ -51,6 +51,7 @@ static void add_processes(struct model *model)
         .peak_rss_bytes = 9000,
         .cpu_ns = 777,
         .peak_mapped_bytes = 4096,
+        .time = {777, 100, 40, 9500, 70, 3, 200},
         .scan = {SCAN_DONE, 200, 700, 8000, 300, 600, 4096},
         .heap = {5,
                  1500,
@@ -79,10 +80,11 @@ static void add_processes(struct model *model)
         .scan.outcome = SCAN_KILLED,
     };
     VEC_PUSH(&model->processes, helper);
-    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 41, TEXT("server"), MS(0), false});
-    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 42, TEXT("worker"), MS(1), false});
     VEC_PUSH(&model->threads,
-             (struct model_thread){HELPER, 41, TEXT("helper"), SAMPLE_EXEC_NS, false});
+             (struct model_thread){SERVER, 41, TEXT("server"), MS(0), .time = server.time});
+    VEC_PUSH(&model->threads, (struct model_thread){SERVER, 42, TEXT("worker"), .start_ns = MS(1)});
+    VEC_PUSH(&model->threads,
+             (struct model_thread){HELPER, 41, TEXT("helper"), .start_ns = SAMPLE_EXEC_NS});
 }
 
 static void add_call(struct model *model, struct model_call_total total, const char *name,
@@ -188,16 +190,15 @@ static void add_timeline(struct model *model)
 
 void sample_model_build(struct model *model)
 {
-    model->run = (struct model_run){MS(0),
-                                    MS(90),
-                                    1700000000000000000,
-                                    -400000000,
-                                    TEXT("LIBTRACE_STACK_DEPTH=3\n"),
-                                    11,
-                                    2,
-                                    true,
-                                    false,
-                                    4096};
+    model->run = (struct model_run){.start_ns = MS(0),
+                                    .end_ns = MS(90),
+                                    .realtime_offset_ns = 1700000000000000000,
+                                    .monotonic_offset_ns = -400000000,
+                                    .settings = TEXT("LIBTRACE_STACK_DEPTH=3\n"),
+                                    .lost_events = 11,
+                                    .lost_stacks = 2,
+                                    .captured_data = true,
+                                    .sample_interval_bytes = 4096};
     add_stacks(model);
     add_processes(model);
     add_totals(model);
@@ -225,6 +226,12 @@ void sample_model_annotate(struct model *model)
         &model->totals.shared_calls,
         (struct model_call_total){.process = 1, .stack = 1, .category = CATEGORY_WAIT, .count = 1});
     VEC_PUSH(&model->totals.openings, (struct model_opening){1, 1, model->run.start_ns + 1, 7});
+    VEC_PUSH(&model->totals.call_times, (struct model_call_time){SERVER, LOAD, TEXT("read"),
+                                                                 CATEGORY_IO, true, 4, 40, 30, 10});
+    VEC_PUSH(&model->totals.cpu_sites, (struct model_cpu_site){SERVER, STORE, 2, 500});
+    VEC_PUSH(&model->totals.stalls,
+             (struct model_stall){LOAD, TEXT("read"), 900, SERVER, STORE, TEXT("poll"), MS(10),
+                                  MS(15), 1000, 50, 9, 1, 20});
     zone.count = 1;
     add_capture(model, zone);
 
@@ -235,8 +242,8 @@ void sample_model_annotate(struct model *model)
     args_set(&args, ARG_LINE, zone.line);
     args_set(&args, ARG_FUNCTION, zone.function);
     add_event(model, MAIN_THREAD, CATEGORY_USER, "solve", MS(4), 21000000, 0, &args);
-    VEC_PUSH(&model->threads,
-             (struct model_thread){HELPER, FIRST_INVENTED_PID + 1, TEXT("GPU"), MS(60), true});
+    VEC_PUSH(&model->threads, (struct model_thread){HELPER, FIRST_INVENTED_PID + 1, TEXT("GPU"),
+                                                    MS(60), .is_track = true});
     args_set(&args, ARG_CATEGORY, TEXT("cuda"));
     add_event(model, GPU_TRACK, CATEGORY_USER, "kernel", MS(0) - 5000, 1001, 0, &args);
     model_sort_events(model);

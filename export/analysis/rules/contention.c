@@ -114,6 +114,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
     const struct model_call_total *worst = holder->worst->row;
     struct finding finding = {.kind = FINDING_CONTENTION,
                               .process = subject->id,
+                              .start_ns = waits->sums.first_ns,
+                              .end_ns = waits->sums.last_ns,
                               .amount = waits->sums.total_ns,
                               .severity =
                                   severity_between(1000 * waits->share, SLIGHT_PER_MILLE, 1000)};

@@ -110,6 +110,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
 {
     struct finding finding = {.kind = FINDING_FD_LEAK,
                               .process = subject->id,
+                              .start_ns = culprit_calls(blame, culprit).first_ns,
+                              .end_ns = subject->process->end_ns,
                               .amount = leaked,
                               .severity = severity_between((double)leaked, NOISE, GRAVE),
                               .trend = trend_of_counter(subject->counters[COUNTER_FILES],

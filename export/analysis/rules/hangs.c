@@ -28,4 +28,6 @@ void hang_add_stack(const struct model *model, struct finding *finding,
                   does, DURATION(waited_ns(model, call)), locked_in ? "; it locked in " : "",
                   locked_in ? PLACE(model, locked_in, 0) : "");
     VEC_PUSH(&finding->stacks, (struct finding_stack){call->stack, caption});
+    raise_to(&finding->start_ns, call->start_ns); /* it is a hang since the last one stopped */
+    raise_to(&finding->end_ns, model->processes.items[thread->process].end_ns);
 }

@@ -139,6 +139,24 @@ static double resident_bytes(const struct subject *subject, const struct spike *
     return fmin(spike->bytes, (double)process->peak_rss_bytes - rest);
 }
 
+/* From the last point before the heap rose to the first after it fell. */
+static void cover_spike(struct finding *finding, const struct model_process *process,
+                        const struct spike *spike)
+{
+    const struct trend *heap = &spike->heap;
+    double level = heap->values[spike->calm_point] + NEGLIGIBLE_SHARE * spike->bytes;
+    double step_ns = heap->step * (double)time_between(process->start_ns, process->end_ns);
+    finding->start_ns = process->start_ns;
+    finding->end_ns = process->end_ns;
+    for (uint32_t i = 0; i + 1 < heap->count; i++) {
+        uint64_t time_ns = process->start_ns + whole((i + 1) * step_ns);
+        if (heap->values[i] <= level && time_ns < process->heap.peak_ns)
+            finding->start_ns = time_ns;
+        else if (heap->values[i] <= level)
+            lower_to(&finding->end_ns, time_ns);
+    }
+}
+
 static void report(struct analysis *analysis, const struct subject *subject,
                    const struct blame *blame, const struct spike *spike)
 {
@@ -149,6 +167,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .severity = peak_severity(spike->resident_bytes),
                               .reach = reach_unless_lost(subject),
                               .trend = spike->heap};
+    cover_spike(&finding, subject->process, spike);
     uint64_t blocks = 0;
     for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_heap_site *site = suspect->row;

@@ -52,6 +52,8 @@ void waste_report(struct analysis *analysis, const struct subject *subject,
         return;
     struct finding finding = {.kind = kind,
                               .process = subject->id,
+                              .start_ns = sums.first_ns,
+                              .end_ns = sums.last_ns,
                               .amount = sums.count,
                               .severity = severity_of_time(share, saving.saved_ns)};
     finding_accuse(&finding, blame, culprit);
