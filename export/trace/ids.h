@@ -11,7 +11,12 @@ enum { TRACE_PACKET = 1 };
 enum { PACKET_INTERNED_DATA = 12, PACKET_COMPRESSED = 50, PACKET_EMBEDDED = 4242 };
 
 /* Perfetto's TrackEvent.Type. */
-enum event_type { EVENT_BEGIN = 1, EVENT_END, EVENT_INSTANT, EVENT_COUNTER };
+enum event_type {
+    TRACK_EVENT_BEGIN = 1,
+    TRACK_EVENT_END,
+    TRACK_EVENT_INSTANT,
+    TRACK_EVENT_COUNTER
+};
 
 /* Interned data belongs to one sequence. All processes share the main one, so that a stack is
  * written once; each flame graph needs its own, which names its source. */

@@ -60,13 +60,13 @@ static bool read_start(struct trace_reader *reader, const Pf__TrackEvent *event)
     uint64_t category = event->category_iids[0] - 1;
     if (category >= NAMED_CATEGORIES)
         category = CATEGORY_USER;
-    if (event->type == EVENT_BEGIN)
+    if (event->type == TRACK_EVENT_BEGIN)
         VEC_PUSH(&reader->open_slices, category < CATEGORY_COUNT ? model->events.count : SIZE_MAX);
     if (category >= CATEGORY_COUNT)
         return true;
     struct model_event item = {
         .start_ns = reader->time_ns,
-        .duration_ns = event->type == EVENT_BEGIN ? DURATION_UNFINISHED : DURATION_INSTANT,
+        .duration_ns = event->type == TRACK_EVENT_BEGIN ? DURATION_UNFINISHED : DURATION_INSTANT,
         .thread = reader->thread,
         .name = event->name_iid - 1,
         .stack = event->callstack_iid,
@@ -100,9 +100,9 @@ static bool read_thread_event(struct trace_reader *reader, uint64_t thread, uint
         reader->open_slices.count = 0;
     reader->thread = thread;
     reader->time_ns = time_ns;
-    if (event->type == EVENT_BEGIN || event->type == EVENT_INSTANT)
+    if (event->type == TRACK_EVENT_BEGIN || event->type == TRACK_EVENT_INSTANT)
         return read_start(reader, event);
-    return event->type != EVENT_END || read_end(reader);
+    return event->type != TRACK_EVENT_END || read_end(reader);
 }
 
 static bool read_point(struct trace_reader *reader, uint64_t index, struct model_point point)

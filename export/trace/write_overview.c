@@ -65,8 +65,8 @@ static void write_slice(struct overview_writer *overview, uint64_t uuid, uint64_
     begin.debug_annotations = pointers;
     if (slice->stack)
         SET(&begin, callstack_iid, slice->stack);
-    put_event(overview, EVENT_BEGIN, uuid, slice->start_ns, begin);
-    put_event(overview, EVENT_END, uuid, slice->end_ns, end);
+    put_event(overview, TRACK_EVENT_BEGIN, uuid, slice->start_ns, begin);
+    put_event(overview, TRACK_EVENT_END, uuid, slice->end_ns, end);
 }
 
 /* Returns its uuid. */

@@ -115,7 +115,8 @@ static void write_start(struct writer *writer, const struct model_event *item, u
     const struct model *model = writer->model;
     struct packed_event packed;
     Pf__TrackEvent *event = &packed.event;
-    *event = track_event(item->duration_ns == DURATION_INSTANT ? EVENT_INSTANT : EVENT_BEGIN, uuid);
+    *event = track_event(
+        item->duration_ns == DURATION_INSTANT ? TRACK_EVENT_INSTANT : TRACK_EVENT_BEGIN, uuid);
     SET(event, name_iid, iid_of(item->name));
     packed.category_iid = iid_of(item->category);
     event->n_category_iids = 1;
@@ -142,7 +143,7 @@ static size_t write_thread_events(struct writer *writer, size_t at)
     const struct model *model = writer->model;
     thread_id thread = model->events.items[at].thread;
     uint64_t uuid = track_uuid(writer->id_base, TRACK_THREAD, thread);
-    Pf__TrackEvent end = track_event(EVENT_END, uuid);
+    Pf__TrackEvent end = track_event(TRACK_EVENT_END, uuid);
     VEC(uint64_t) ends = {0};
     for (; at < model->events.count && model->events.items[at].thread == thread; at++) {
         const struct model_event *event = &model->events.items[at];
@@ -163,7 +164,7 @@ void write_timeline(struct writer *writer, struct sequence *sequence)
     const struct model *model = writer->model;
     for (size_t index = 0; index < model->counters.count; index++) {
         Pf__TrackEvent event =
-            track_event(EVENT_COUNTER, track_uuid(writer->id_base, TRACK_COUNTER, index));
+            track_event(TRACK_EVENT_COUNTER, track_uuid(writer->id_base, TRACK_COUNTER, index));
         const struct model_counter *counter = &model->counters.items[index];
         for (size_t i = 0; i < counter->points.count; i++) {
             SET(&event, double_counter_value, counter->points.items[i].value);

@@ -72,7 +72,8 @@ START_TEST(begins_and_ends_at_equal_times_are_in_nesting_order)
     write_and_unpack();
     VEC_EACH (packet, &packets) {
         const Pf__TrackEvent *event = (*packet)->track_event;
-        if (event && event->type != EVENT_COUNTER)
+        if (event && event->type != TRACK_EVENT_COUNTER &&
+            (*packet)->trusted_packet_sequence_id == SEQUENCE_MAIN)
             FOUND("%c%d ", " BEI"[event->type], to_ms((*packet)->timestamp));
     }
     ck_assert_str_eq(found, "B5 B5 E5 E10 B10 E15 I20 B8 I29 E30 B70 ");
@@ -176,8 +177,9 @@ START_TEST(a_track_is_announced_before_its_first_event)
                                   : track->name,
                   to_ms((*packet)->timestamp));
     }
-    ck_assert_str_eq(found, "server@0, helper (rank 2) (pid 1)@50, server@0, worker@8, helper@50, "
-                            "Heap bytes@0, Heap bytes@50, ");
+    ck_assert_str_eq(
+        found, "server@0, helper (rank 2) (pid 1)@50, server@0, worker@8, helper@50, "
+               "Heap bytes@0, Heap bytes@50, Overview@0, Findings@0, Findings@0, Processes@0, ");
 }
 END_TEST
 
