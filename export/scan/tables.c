@@ -116,8 +116,17 @@ mapping_list tables_mappings(const struct memory *memory, const struct scan_guid
     struct mappings table;
     if (!memory_fetch(memory, follow(memory, guide->mappings), &table, sizeof table))
         return (mapping_list){0};
-    struct mapping *items = fetch_array(memory, (uintptr_t)table.items, table.count, sizeof *items);
-    return items ? (mapping_list){items, table.count, table.count} : (mapping_list){0};
+    struct mapping_shelf *shelves =
+        fetch_array(memory, (uintptr_t)table.shelves, table.count, sizeof *shelves);
+    mapping_list all = {0};
+    for (size_t i = 0; shelves && i < table.count; i++) {
+        struct mapping_page page;
+        if (memory_fetch(memory, (uintptr_t)shelves[i].page, &page, sizeof page))
+            for (size_t j = 0; j < page.count && j < MAPPING_PAGE_ITEMS; j++)
+                VEC_PUSH(&all, page.items[j]);
+    }
+    free(shelves);
+    return all;
 }
 
 void tables_thread_arguments(const struct memory *memory, const struct scan_guide *guide,

@@ -6,7 +6,7 @@
 
 #include "preload/format/ref.h"
 
-enum { PRIVATE_TABLES_VERSION = 2 };
+enum { PRIVATE_TABLES_VERSION = 3 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -114,10 +114,24 @@ struct mapping {
     ref path, row;
 };
 
+enum { MAPPING_PAGE_ITEMS = 32 };
+
+struct mapping_page {
+    size_t count;
+    struct mapping_page *next_spare;
+    struct mapping items[MAPPING_PAGE_ITEMS];
+};
+
+struct mapping_shelf {
+    uintptr_t lowest_start;
+    struct mapping_page *page; /* never empty */
+};
+
 /* Disjoint, and highest first: the kernel hands out falling addresses, so most are appended. */
 struct mappings {
     _Atomic uint32_t lock;
     uint64_t holder_signals;
-    struct mapping *items;
+    struct mapping_shelf *shelves;
     size_t count, capacity;
+    struct mapping_page *spare;
 };

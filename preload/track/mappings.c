@@ -1,13 +1,11 @@
 #include "preload/track/mappings.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include "preload/base/latch.h"
 #include "preload/track/descriptors.h"
 #include "preload/track/holdings.h"
-
-enum { FIRST_MAPPINGS = 64 };
+#include "preload/track/mapping_table.h"
 
 /* Without signals: a collector may suspend a thread in a handler, and then map memory itself. */
 static struct mappings *take_table(void)
@@ -40,20 +38,6 @@ static uintptr_t end_of(const void *address, size_t bytes)
     return ((uintptr_t)address + bytes + sys_page_bytes() - 1) & -sys_page_bytes();
 }
 
-/* The index of the first mapping that starts below `end`. */
-static size_t first_below(const struct mappings *table, uintptr_t end)
-{
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (table->items[middle].start < end)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 static void account(const struct mapping *mapping, int64_t sign)
 {
     int64_t change = sign * (int64_t)(mapping->end - mapping->start);
@@ -62,44 +46,19 @@ static void account(const struct mapping *mapping, int64_t sign)
     holdings_change(mapping->row, change);
 }
 
-static bool make_room(struct mappings *table)
-{
-    if (table->count < table->capacity)
-        return true;
-    size_t old_capacity = table->capacity,
-           capacity = old_capacity ? 2 * old_capacity : FIRST_MAPPINGS;
-    struct mapping *old = table->items, *items = private_allocate(capacity * sizeof *items);
-    if (!items)
-        return false;
-    if (old)
-        memcpy(items, old, table->count * sizeof *items);
-    table->items = items;
-    SIGNAL_FENCE();
-    table->capacity = capacity;
-    private_free(old, old_capacity * sizeof *old);
-    return true;
-}
-
 static void insert(struct mappings *table, struct mapping mapping)
 {
-    if (mapping.start >= mapping.end || !make_room(table))
-        return;
-    size_t i = first_below(table, mapping.end);
-    memmove(&table->items[i + 1], &table->items[i], (table->count - i) * sizeof mapping);
-    table->items[i] = mapping;
-    table->count++;
-    account(&mapping, 1);
+    if (mapping.start < mapping.end && mapping_table_add(table, mapping))
+        account(&mapping, 1);
 }
 
 /* Returns the lowest of the parts that it cut out, stretched to their total size. */
 static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end)
 {
-    struct mapping lowest = {0};
-    size_t total = 0, i;
-    while ((i = first_below(table, end)) < table->count && table->items[i].end > start) {
-        struct mapping old = lowest = table->items[i];
-        table->count--;
-        memmove(&table->items[i], &table->items[i + 1], (table->count - i) * sizeof old);
+    struct mapping old = {.start = end}, lowest = {0};
+    size_t total = 0;
+    while (old.start > start && mapping_table_take(table, start, end, &old)) {
+        lowest = old;
         account(&old, -1);
         insert(table, (struct mapping){end, old.end, old.path, old.row});
         insert(table, (struct mapping){old.start, start, old.path, old.row});

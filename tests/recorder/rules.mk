@@ -5,10 +5,11 @@ RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objec
 	recording/clock recording/names recording/recording recording/ring \
 	recording/slow_events)
 
-$(addprefix $(BUILD)/tests/unit/test_,blocks latch names ring seccomp trie): $(RECORDING_OBJECTS)
+$(addprefix $(BUILD)/tests/unit/test_,blocks latch mapping_table names ring seccomp trie): $(RECORDING_OBJECTS)
 $(BUILD)/tests/unit/test_latch: $(call recorder_objects,base/latch)
 $(BUILD)/tests/unit/test_trie: $(call recorder_objects,recording/trie)
 $(BUILD)/tests/unit/test_stack_table: $(call recorder_objects,recording/stack_table)
+$(BUILD)/tests/unit/test_mapping_table: $(call recorder_objects,base/private track/mapping_table)
 $(BUILD)/tests/unit/test_blocks: $(call recorder_objects,base/latch base/private track/blocks track/shadow)
 
 SAMPLE_RECORDING := $(BUILD)/tests/fuzz/fuzz_recording.sample
