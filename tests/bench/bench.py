@@ -1,4 +1,4 @@
-"""Measures what tracing costs, and prints Markdown tables of medians (minimum-maximum)."""
+"""Measures what tracing costs, and prints Markdown tables of medians with their intervals."""
 import argparse
 import fnmatch
 import json
@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from measure import preload, run, scratch, time_once, time_rounds
+from figures import Row, against, all_seconds, print_row, processor_ratios, ratios, seconds, spread
+from measure import preload, run, scratch, take_turns, time_once, time_rounds
+from server import time_redis
 from workloads import Workload, beside_memray, workload
 
 MB = 1 << 20
@@ -19,13 +21,15 @@ LONG_RUN_S = 2.0
 # strace and uftrace need minutes and gigabytes for the full number of calls.
 CALL_TRACER_SCALE = 0.1
 THREADS = 100
-Row = list[str]
+FLAGS = {"default": "default", "exact": "`--exact`", "timeline": "`--min-heap-size 0`"}
+REDIS_REQUESTS = 40000
 
 
 @dataclass
 class Bench:
     build: Path
     rounds: int
+    few_rounds: int
     scale: float
     peers: bool
 
@@ -36,38 +40,39 @@ class Bench:
         return self.peers and shutil.which(peer) is not None
 
 
-def spread(values: Sequence[float]) -> str:
-    return f"{statistics.median(values):.2f} ({min(values):.2f}-{max(values):.2f})"
-
-
-def against(values: Sequence[float], target: float, at_least: bool = False) -> Row:
-    median = statistics.median(values)
-    met = median >= target if at_least else median <= target
-    return [spread(values), f"{'≥' if at_least else '≤'} {target:g}{'' if met else ', missed'}"]
-
-
-def ratios(seconds: dict[str, list[float]], tool: str, base: str = "untraced") -> list[float]:
-    return [a / b for a, b in zip(seconds[tool], seconds[base])]
-
-
 # ---- Slowdown of the running program ----
 
-def heap_slowdown(default: float, exact: float, bench: Bench, name: str) -> Iterator[Row]:
-    tools = ["untraced", "default", "exact"] + ["heaptrack"] * bench.has("heaptrack")
-    seconds = time_rounds(bench.build, bench.workload(name), tools, bench.rounds)
-    yield [name, spread(seconds["untraced"]), *against(ratios(seconds, "default"), default),
-           *against(ratios(seconds, "exact"), exact),
-           spread(ratios(seconds, "heaptrack")) if "heaptrack" in tools else "not run"]
+def slowdown(targets: dict[str, float], peers: Sequence[str], bench: Bench,
+             name: str) -> Iterator[Row]:
+    rounds = time_rounds(bench.build, bench.workload(name), ["untraced", *targets], bench.rounds)
+    compared = []
+    for peer in peers:
+        if peer == "timeline" or bench.has(peer):
+            work = bench.workload(name, CALL_TRACER_SCALE if peer in ("strace", "uftrace") else 1)
+            few = time_rounds(bench.build, work, ["untraced", peer], bench.few_rounds)
+            compared.append(f"{FLAGS.get(peer, peer)} {statistics.median(ratios(few, peer)):.1f}")
+    for mode, target in targets.items():
+        is_last = mode == list(targets)[-1]
+        yield [f"{name}, {FLAGS[mode]}", f"{seconds(rounds, 'untraced'):.2f}",
+               *against(ratios(rounds, mode), target), spread(processor_ratios(rounds, mode)),
+               ", ".join(compared) if is_last else ""]
 
 
-def call_slowdown(target: float, peers: Sequence[str], bench: Bench, name: str) -> Iterator[Row]:
-    seconds = time_rounds(bench.build, bench.workload(name), ["untraced", "default"], bench.rounds)
-    row = [f"{name}, slowdown", *against(ratios(seconds, "default"), target)]
-    peers = list(filter(bench.has, peers))
-    if peers:
-        smaller = bench.workload(name, CALL_TRACER_SCALE)
-        seconds = time_rounds(bench.build, smaller, ["untraced", *peers], bench.rounds)
-    yield [*row, ", ".join(f"{peer} {spread(ratios(seconds, peer))}" for peer in peers)]
+def difference(label: str, name: str, tools: tuple[str, str], target: float, bench: Bench,
+               _: str) -> Iterator[Row]:
+    base, tool = tools
+    rounds = time_rounds(bench.build, bench.workload(name), tools, bench.rounds)
+    yield [f"{name}, {label}", f"{seconds(rounds, base):.2f}",
+           *against(ratios(rounds, tool, base), target),
+           spread(processor_ratios(rounds, tool, base)), ""]
+
+
+def redis(bench: Bench, _: str) -> Iterator[Row]:
+    turn = partial(time_redis, bench.build, round(REDIS_REQUESTS * bench.scale))
+    rounds = take_turns(turn, ["untraced", "default"], bench.rounds)
+    yield ["Redis, share of untraced throughput", f"{seconds(rounds, 'untraced'):.2f}",
+           *against(ratios(rounds, "untraced", "default"), 0.95, at_least=True),
+           spread(processor_ratios(rounds, "default")), ""]
 
 
 # ---- Other costs ----
@@ -75,13 +80,13 @@ def call_slowdown(target: float, peers: Sequence[str], bench: Bench, name: str) 
 def one_stack(bench: Bench, _: str) -> Iterator[Row]:
     library = bench.build / "tests" / "bench" / "unwind_bench.so"
     costs: dict[str, list[float]] = {"fast": [], "libunwind": []}
-    for _round in range(bench.rounds):
+    for _round in range(bench.few_rounds):
         with scratch() as folder:
             said = run(["env", f"LD_PRELOAD={library}", *bench.workload("churn").command], folder)
         for method, ns in re.findall(r"(fast|libunwind) ([\d.]+) ns", said.stderr):
             costs[method].append(float(ns))
     yield ["One stack on churn, times faster than unw_backtrace",
-           *against(ratios(costs, "libunwind", "fast"), 3, at_least=True),
+           *against([b / a for a, b in zip(costs["fast"], costs["libunwind"])], 3, at_least=True),
            ", ".join(f"{method} {statistics.median(ns):.0f} ns" for method, ns in costs.items())]
 
 
@@ -91,39 +96,32 @@ def one_zone(bench: Bench, _: str) -> Iterator[Row]:
                                     ("untraced", list[str](), 2)):
         with scratch() as folder:
             costs = [float(run(["env", *settings, *program], folder).stdout)
-                     for _round in range(bench.rounds)]
+                     for _round in range(bench.few_rounds)]
         yield [f"One zone, {label}, ns", *against(costs, target), ""]
 
 
 def time_to_trace(target: float, mode: str, bench: Bench, row_name: str) -> Iterator[Row]:
     name = row_name.removeprefix("finish-")
-    label = f"{name}, {mode} mode, to the finished trace: times faster than heaptrack"
+    label = f"{name}, {FLAGS[mode]}, to the finished trace: times faster than heaptrack"
     if not bench.has("heaptrack"):
         yield [label, "not run", f"≥ {target:g}", ""]
         return
-    untraced_s, _ = time_once(bench.build, workload(name, bench.build, 1), "untraced", True)
-    seconds = time_rounds(bench.build, bench.workload(name, LONG_RUN_S / untraced_s),
-                          ["untraced", mode, "heaptrack"], bench.rounds, to_trace=True)
-    yield [label, *against(ratios(seconds, "heaptrack", mode), target, at_least=True),
-           ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
+    untraced, _ = time_once(bench.build, workload(name, bench.build, 1), "untraced", True)
+    rounds = time_rounds(bench.build, bench.workload(name, LONG_RUN_S / untraced.wall),
+                         ["untraced", mode, "heaptrack"], bench.few_rounds, to_trace=True)
+    yield [label, *against(ratios(rounds, "heaptrack", mode), target, at_least=True),
+           all_seconds(rounds)]
 
 
 def full_scan(bench: Bench, _: str) -> Iterator[Row]:
-    label = "python, exact mode with a full scan, to the finished trace: times faster than valgrind"
+    label = "python, `--exact --leaks all`, to the finished trace: times faster than valgrind"
     if not bench.has("valgrind"):
         yield [label, "not run", "≥ 20", ""]
         return
-    seconds = time_rounds(bench.build, bench.workload("python"), ["scan", "default", "valgrind"],
-                          bench.rounds, to_trace=True)
-    yield [label, *against(ratios(seconds, "valgrind", "scan"), 20, at_least=True),
-           ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
-
-
-def python_frames(bench: Bench, _: str) -> Iterator[Row]:
-    seconds = time_rounds(bench.build, bench.workload("python"), ["native", "default"],
-                          bench.rounds)
-    yield ["python, with its frames against without",
-           *against(ratios(seconds, "default", "native"), 1.03), ""]
+    rounds = time_rounds(bench.build, bench.workload("python"), ["scan", "default", "valgrind"],
+                         bench.few_rounds, to_trace=True)
+    yield [label, *against(ratios(rounds, "valgrind", "scan"), 20, at_least=True),
+           all_seconds(rounds)]
 
 
 def against_memray(bench: Bench, row_name: str) -> Iterator[Row]:
@@ -132,21 +130,21 @@ def against_memray(bench: Bench, row_name: str) -> Iterator[Row]:
     if not bench.has("micromamba"):
         yield [label, "not run", "≥ 1", ""]
         return
-    seconds = time_rounds(bench.build, beside_memray(allocator, bench.scale),
-                          ["untraced", "native", "default", "memray"], bench.rounds, to_trace=True)
-    yield [label, *against(ratios(seconds, "memray", "default"), 1, at_least=True),
-           ", ".join(f"{tool} {statistics.median(s):.3f} s" for tool, s in seconds.items())]
+    rounds = time_rounds(bench.build, beside_memray(allocator, bench.scale),
+                         ["untraced", "default", "memray"], bench.few_rounds, to_trace=True)
+    yield [label, *against(ratios(rounds, "memray", "default"), 1, at_least=True),
+           all_seconds(rounds)]
 
 
 def conversion(bench: Bench, _: str) -> Iterator[Row]:
     command = str(bench.build / "libtrace")
     runs = []
-    for _round in range(bench.rounds):
+    for _round in range(bench.few_rounds):
         with scratch() as folder:
             # A library without the command beside it leaves its recording unconverted.
             alone = Path(shutil.copy(bench.build / "libtrace.so", folder))
             churn = workload("churn", bench.build, 0.2)
-            run(["env", f"LIBTRACE_RECORDING_DIR={folder}", *preload(alone, "exact"),
+            run(["env", f"LIBTRACE_RECORDING_DIR={folder}", *preload(alone, "timeline"),
                  *churn.command], folder)
             (recording,) = folder.glob("*.recording")
             runs.append(run([command, "recover", str(recording), "-o", "trace"], folder))
@@ -165,35 +163,44 @@ def private_memory(bench: Bench, _: str) -> Iterator[Row]:
         with scratch() as folder:
             return int(run(traced, folder).stdout) - int(run(program, folder).stdout)
 
-    pairs = [(added_kb(0), added_kb(THREADS)) for _round in range(bench.rounds)]
+    pairs = [(added_kb(0), added_kb(THREADS)) for _round in range(bench.few_rounds)]
     yield ["Added private memory, MB", *against([alone / 1024 for alone, _ in pairs], 5), ""]
     yield ["Added private memory for each thread, KB",
            *against([(many - alone) / THREADS for alone, many in pairs], 100), ""]
 
 
 Measure = Callable[[Bench, str], Iterator[Row]]
+HEAP_PEERS = ["timeline", "heaptrack"]
 TABLES: list[tuple[Row, dict[str, Measure]]] = [
-    (["Workload", "Untraced, s", "Default", "Target", "Exact mode", "Target", "heaptrack"], {
-        "churn": partial(heap_slowdown, 1.30, 2.8),
-        "churn-threads": partial(heap_slowdown, 1.30, 2.8),
-        "python": partial(heap_slowdown, 1.25, 2.2),
-        "sqlite3": partial(heap_slowdown, 1.12, 1.3),
-        "g++": partial(heap_slowdown, 1.10, 1.4),
+    (["Slowdown", "Base, s", "Wall time", "Target", "Processor time", "For comparison"], {
+        "noise": partial(difference, "untraced against untraced", "python", ("untraced", "again"),
+                         1.03),
+        "churn": partial(slowdown, {"default": 1.12, "exact": 2.3}, HEAP_PEERS),
+        "churn-threads": partial(slowdown, {"default": 1.12, "exact": 2.3}, HEAP_PEERS),
+        "python": partial(slowdown, {"default": 1.12, "exact": 1.6}, HEAP_PEERS),
+        "sqlite3": partial(slowdown, {"default": 1.06, "exact": 1.15}, HEAP_PEERS),
+        "g++": partial(slowdown, {"default": 1.08, "exact": 1.2}, HEAP_PEERS),
+        "smallio": partial(slowdown, {"default": 1.15}, ["strace", "uftrace"]),
+        "locks": partial(slowdown, {"default": 1.2}, ["uftrace"]),
+        "locks-single": partial(slowdown, {"default": 1.25}, ["uftrace"]),
+        "locks-contended": partial(slowdown, {"default": 1.1}, ["strace", "uftrace"]),
+        "spawn": partial(slowdown, {"default": 1.3}, ["strace"]),
+        "forks": partial(slowdown, {"default": 1.5}, []),
+        "mappings": partial(slowdown, {"default": 1.4}, []),
+        "mappings-few": partial(slowdown, {"default": 1.4}, []),
+        "redis": redis,
+        "python-frames": partial(difference, "its frames against `--frames native`", "python",
+                                 ("native", "default"), 1.03),
+        "cpu": partial(difference, "`--cpu` against default", "g++", ("default", "cpu"), 1.03),
     }),
     (["Other costs", "Measured", "Target", "For comparison"], {
-        "smallio": partial(call_slowdown, 1.25, ["strace", "uftrace"]),
-        "locks": partial(call_slowdown, 1.35, ["uftrace"]),
-        "locks-single": partial(call_slowdown, 1.5, ["uftrace"]),
-        "locks-contended": partial(call_slowdown, 1.10, ["strace", "uftrace"]),
-        "spawn": partial(call_slowdown, 1.35, ["strace"]),
         "stack": one_stack,
         "zone": one_zone,
-        "finish-churn": partial(time_to_trace, 3, "exact"),
-        "finish-python": partial(time_to_trace, 3, "exact"),
+        "finish-churn": partial(time_to_trace, 3.5, "exact"),
+        "finish-python": partial(time_to_trace, 3.5, "exact"),
         "finish-sqlite3": partial(time_to_trace, 2, "exact"),
-        "finish-g++": partial(time_to_trace, 1, "exact"),
+        "finish-g++": partial(time_to_trace, 1.4, "exact"),
         "finish-ls": partial(time_to_trace, 4, "default"),
-        "python-frames": python_frames,
         "memray-pymalloc": against_memray,
         "memray-malloc": against_memray,
         "scan": full_scan,
@@ -203,26 +210,24 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
 ]
 
 
-def print_row(cells: Row) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def main() -> None:
     names = [name for _, rows in TABLES for name in rows]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs (default: all)")
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=31, help="for the slowdowns")
+    parser.add_argument("--few-rounds", type=int, default=5, help="for peers and other costs")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the workloads' sizes")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    if options.rounds < 1 or not options.scale > 0:
-        parser.error("--rounds and --scale must be positive")
+    if min(options.rounds, options.few_rounds) < 1 or not options.scale > 0:
+        parser.error("the rounds and the scale must be positive")
     chosen: set[str] = set()
     for pattern in options.rows:
         chosen.update(fnmatch.filter(names, pattern) or parser.error(f"no row matches {pattern}"))
 
-    bench = Bench(options.build.resolve(), options.rounds, options.scale, not options.no_peers)
+    bench = Bench(options.build.resolve(), options.rounds, options.few_rounds, options.scale,
+                  not options.no_peers)
     for heading, rows in TABLES:
         if chosen.isdisjoint(rows):
             continue

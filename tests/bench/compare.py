@@ -3,23 +3,23 @@ import argparse
 import fnmatch
 from pathlib import Path
 
-from bench import spread
+from figures import spread
 from measure import time_once
 from workloads import Workload, workload
 
 HEAP_WORKLOADS = ["churn", "churn-threads", "python", "sqlite3", "g++"]
-OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn"]
+OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn", "forks"]
 # A workload, a mode, and whether the wait for the trace counts.
 ROWS = [*((name, "default", False) for name in HEAP_WORKLOADS + OTHER_WORKLOADS),
-        *((name, "exact", False) for name in HEAP_WORKLOADS),
-        ("g++", "exact", True), ("ls", "default", True)]
+        *((name, "timeline", False) for name in HEAP_WORKLOADS),
+        ("g++", "timeline", True), ("ls", "default", True)]
 
 
 def compare(builds: list[Path], work: Workload, mode: str, to_trace: bool,
             rounds: int) -> list[float]:
     ratios = []
     for number in range(rounds):
-        seconds = {build: time_once(build, work, mode, to_trace)[0]
+        seconds = {build: time_once(build, work, mode, to_trace)[0].wall
                    for build in (builds[::-1] if number % 2 else builds)}
         ratios.append(seconds[builds[0]] / seconds[builds[1]])
     return ratios

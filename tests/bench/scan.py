@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import print_row, spread
+from figures import print_row, spread
 from measure import preload, run, scratch
 
 GB = 1 << 30

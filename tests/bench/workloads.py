@@ -11,6 +11,7 @@ class Workload:
     command: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     result_file: str = ""  # Compared, besides the standard output.
+    cores: int = 1
 
 
 def compiler() -> Workload:
@@ -32,23 +33,29 @@ def beside_memray(allocator: str, scale: float) -> Workload:
 
 
 def workload(name: str, build: Path, scale: float) -> Workload:
-    def built(program: str, *arguments: str) -> Workload:
-        return Workload([str(build / "tests" / "workloads" / program), str(scale), *arguments])
+    def built(program: str, *arguments: str, cores: int = 1) -> Workload:
+        return Workload([str(build / "tests" / "workloads" / program), *arguments], cores=cores)
+
+    def count(usual: int) -> str:
+        return str(round(usual * scale))
 
     if name == "g++":
         return compiler()
     return {
-        "churn": built("churn"),
-        "churn-threads": built("churn", "2"),
+        "churn": built("churn", str(scale)),
+        "churn-threads": built("churn", str(scale), "2", cores=2),
         "python": Workload(["/usr/bin/python3", "-B", str(SOURCES / "json_ast.py"), str(scale)],
                            {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}),
         "sqlite3": Workload(["sqlite3", "-batch", "-init", "/dev/null", "orders.db",
-                             f".parameter set @rows {round(200000 * scale)}",
+                             f".parameter set @rows {count(200000)}",
                              f".read '{SOURCES / 'orders.sql'}'"]),
-        "smallio": built("smallio"),
-        "locks": built("locks", "uncontended"),
-        "locks-single": built("locks", "single"),
-        "locks-contended": built("locks", "contended"),
-        "spawn": Workload(["sh", str(SOURCES / "spawn.sh"), str(round(300 * scale))]),
+        "smallio": built("smallio", str(scale)),
+        "locks": built("locks", str(scale), "uncontended"),
+        "locks-single": built("locks", str(scale), "single"),
+        "locks-contended": built("locks", str(scale), "contended", cores=2),
+        "spawn": Workload(["sh", str(SOURCES / "spawn.sh"), count(300)]),
+        "forks": built("forks", count(3000)),
+        "mappings": built("mappings", "60000", count(120000)),
+        "mappings-few": built("mappings", "600", count(120000)),
         "ls": Workload(["ls", str(SOURCES)]),
     }[name]
