@@ -143,7 +143,7 @@ const struct command command_run = {
     .operands = "[--] CMD...",
     .purpose = "Traces CMD and its children, and passes on its exit status and signals.\n"
                "Each flag is also a variable: --min-heap-size is LIBTRACE_MIN_HEAP_SIZE.",
-    .example = "libtrace run --min-heap-size 0 -o app.pftrace -- ./app input.txt",
+    .example = "libtrace run --exact -o app.pftrace -- ./app input.txt",
     .min_operands = 1,
     .max_operands = -1,
     .runs_program = true,

@@ -24,7 +24,7 @@ struct settings {
     int64_t min_heap_bytes, sample_interval_bytes, min_wait_ns, capture_bytes, stack_depth;
     int64_t categories; /* a bit for each enum category */
     int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet, leaks, cpu, frames;
-    int64_t spare[13];
+    int64_t exact, spare[12];
     char output[SETTING_TEXT_BYTES], stack_pattern[SETTING_TEXT_BYTES];
     char recording_dir[SETTING_TEXT_BYTES];
 };

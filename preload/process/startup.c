@@ -31,6 +31,9 @@ static void adopt_settings(void)
     image.capture_bytes = capture_bytes < MAX_CAPTURE_BYTES ? capture_bytes : MAX_CAPTURE_BYTES;
     image.min_heap_bytes = header->settings.min_heap_bytes;
     image.sample_interval_bytes = (uint32_t)header->settings.sample_interval_bytes;
+    image.min_exact_bytes = header->settings.exact ? 0 : image.min_heap_bytes;
+    if (image.sample_interval_bytes && image.min_exact_bytes > image.sample_interval_bytes)
+        image.min_exact_bytes = image.sample_interval_bytes;
     image.min_wait_ticks = header->min_wait_ticks;
     image.samples_cpu = header->settings.cpu;
     double tick_ns = recording_ns_per_tick(header);

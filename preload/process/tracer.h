@@ -51,6 +51,7 @@ extern struct image {
     bool heads_tree; /* it has made the recording, or has said why there is none */
     struct start_status start;
     uint32_t categories, stack_depth;
+    uint64_t min_exact_bytes; /* smaller blocks are sampled; 0 is exact mode */
     uint64_t min_heap_bytes, sample_interval_bytes, capture_bytes, min_wait_ticks;
     uint64_t brief_ticks; /* BRIEF_CALL_NS */
     uintptr_t loader_start, loader_bytes;

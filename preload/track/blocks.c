@@ -22,7 +22,7 @@ static uintptr_t untagged(uintptr_t address)
 static COLD struct table *create_table(void)
 {
     /* In exact mode every block is tracked, and the filter would only cost cache misses. */
-    uint8_t *filter = image.min_heap_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
+    uint8_t *filter = image.min_exact_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
     if (filter) {
         tracer.filter_offset = (uintptr_t)filter - (uintptr_t)&tracer.first_count;
         tracer.filter_mask = FILTER_BYTES - 1;
@@ -104,7 +104,7 @@ static bool add_to_table(uintptr_t address, struct block block, struct block *re
 
 bool blocks_add_slowly(uintptr_t address, struct block block, struct block *replaced)
 {
-    if (image.min_heap_bytes || !(tracer.blocks || create_table()))
+    if (image.min_exact_bytes || !(tracer.blocks || create_table()))
         return add_to_table(address, block, replaced);
     blocks_remove_from_shadow(address, replaced);
     shadow_word *word = shadow_find(address);

@@ -103,8 +103,10 @@ static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
     }
     if (UNLIKELY(call->level))
         thread->nested_ticks += call_ticks(call);
-    if (UNLIKELY(call_ticks(call) >= image.brief_ticks))
+    if (UNLIKELY(call_ticks(call) >= image.brief_ticks)) {
+        thread->heap_clock.uses_left = 0;
         budget_note_call(thread, call);
+    }
     return thread;
 }
 

@@ -13,6 +13,8 @@ enum {
     LOOK_UP_BYTES = 32 << 10,
     /* A block is worth a row of its own if the process would else have this much in the tree's. */
     WEIGHTY_BYTES = 64 << 10,
+    FAST_RUN_TICKS = 1 << 16,
+    MAX_CLOCK_USES = 63,
     UNTRACKED = -1,
 };
 
@@ -28,12 +30,6 @@ static void draw_next_point(struct thread *thread)
     thread->stratum_end += interval;
 }
 
-static uint64_t always_tracked_bytes(void)
-{
-    uint64_t interval = image.sample_interval_bytes;
-    return interval && interval < image.min_heap_bytes ? interval : image.min_heap_bytes;
-}
-
 static bool take_from_exact_budget(void)
 {
     _Atomic int32_t *budget = &recording.header->exact_budget;
@@ -47,7 +43,7 @@ static int count_sampling_points(struct thread *thread, size_t bytes)
         tracer_set_flag(HEAP_SAMPLED);
         draw_next_point(thread);
     }
-    thread->small_limit = always_tracked_bytes();
+    thread->small_limit = image.min_exact_bytes;
     slot->small_allocations++;
     slot->small_bytes += bytes;
     if (!image.sample_interval_bytes) {
@@ -63,7 +59,7 @@ static int count_sampling_points(struct thread *thread, size_t bytes)
 /* Counts an allocation. Returns its block's `samples`, or UNTRACKED. */
 static ALWAYS_INLINE int count_allocation(struct thread *thread, size_t bytes)
 {
-    if (bytes < always_tracked_bytes() && !take_from_exact_budget())
+    if (bytes < image.min_exact_bytes && !take_from_exact_budget())
         return count_sampling_points(thread, bytes);
     thread->slot->allocations++;
     thread->slot->allocated_bytes += bytes;
@@ -99,6 +95,26 @@ static ALWAYS_INLINE int64_t change_live_bytes(struct thread *thread, int64_t ch
         process->heap_stamp.epoch++;
     }
     return live;
+}
+
+/* ---- Time. A block that is not on the timeline needs it only for the peak and the history, so in
+ * exact mode one reading of the clock serves a fast run of them, until any call takes time. ---- */
+
+static NOINLINE uint64_t read_clock(struct thread *thread)
+{
+    uint64_t now = clock_ticks();
+    bool is_fast = now - thread->heap_clock.ticks < FAST_RUN_TICKS;
+    uint32_t uses = thread->heap_clock.uses;
+    uses = !is_fast ? 0 : uses < MAX_CLOCK_USES / 2 ? 2 * uses + 1 : MAX_CLOCK_USES;
+    thread->heap_clock = (struct heap_clock){now, uses, uses};
+    return now;
+}
+
+static ALWAYS_INLINE uint64_t time_of_block(struct thread *thread, bool shown)
+{
+    if (shown || image.min_exact_bytes)
+        return thread->heap_clock.ticks = clock_ticks();
+    return LIKELY(thread->heap_clock.uses_left--) ? thread->heap_clock.ticks : read_clock(thread);
 }
 
 /* ---- Blocks ---- */
@@ -167,7 +183,8 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
                                 struct block block, const struct unwind_origin *origin)
 {
     blocks_prefetch(address);
-    uint64_t hash = stacks_walk(thread, origin, SCRIPT_CALLED), now = clock_ticks();
+    bool shown = block.bytes >= image.min_heap_bytes;
+    uint64_t hash = stacks_walk(thread, origin, SCRIPT_CALLED), now = time_of_block(thread, shown);
     struct weight weight = weight_of(block);
     thread->slot->size_classes[size_class(block.bytes)] += weight.count;
     struct cache_entry *site = stacks_entry(thread, hash);
@@ -187,7 +204,7 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     thread->latest_block_serial = heap_serial(thread);
     heap_row_change(thread, row, (struct heap_change){weight, .sampled = block.samples}, now);
     int64_t live = change_live_bytes(thread, (int64_t)weight.bytes, now);
-    if (block.bytes >= image.min_heap_bytes)
+    if (shown)
         add_event(thread, type, address, block.bytes, site->first, now, live);
 }
 
@@ -213,7 +230,8 @@ static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, st
     __builtin_prefetch(recording_at(block.row), 1);
     bool shown =
         thread_records(thread, CATEGORY_HEAP) && origin && block.bytes >= image.min_heap_bytes;
-    uint64_t hash = shown ? stacks_walk(thread, origin, SCRIPT_RELEASING) : 0, now = clock_ticks();
+    uint64_t hash = shown ? stacks_walk(thread, origin, SCRIPT_RELEASING) : 0;
+    uint64_t now = time_of_block(thread, shown);
     int64_t live = release(thread, address, block, now);
     if (shown)
         add_event(thread, CALL_TYPE("free", HEAP, OTHER), address, block.bytes,

@@ -45,6 +45,10 @@ struct thread {
     uint64_t stratum_end, random;
     int64_t reported_heap_bytes, unreported_heap_bytes;
     uint64_t period_ends; /* of the heap's history */
+    struct heap_clock {
+        uint64_t ticks;
+        uint32_t uses, uses_left;
+    } heap_clock;
     uintptr_t latest_block;
     uint64_t latest_block_serial;
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.lab import PYTHON, WORKLOADS
+from harness.lab import BUILD, PYTHON, WORKLOADS
 from harness.needs import need_commands
 
 SQLITE = ["sqlite3", "-batch", "-init", "/dev/null", "orders.db", ".parameter set @rows 3000",
@@ -13,6 +13,7 @@ PYTHON_SCRIPT = ["-S", "-B", WORKLOADS / "json_ast.py", "0.01"]
 PYTHON_ENVIRONMENT = ["PYTHONMALLOC=malloc", "PYTHONHASHSEED=0"]
 VALGRIND = ["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no", "--leak-check=no",
             "--undef-value-errors=no", "--num-callers=1", "--read-inline-info=no"]
+EXACT, EVERY_EVENT = {"exact": 1}, {"min_heap_size": 0}
 Heap = collections.namedtuple("Heap", "allocations allocated_bytes leaked_bytes")
 
 
@@ -25,8 +26,8 @@ def heap_by_valgrind(lab, environment, command):
     return outcome.stdout, Heap(int(allocations), int(allocated), int(leaked))
 
 
-def heap_by_libtrace(lab, environment, command):
-    outcome = lab.record(*environment, *command, min_heap_size=0, buffer_size="256K")
+def heap_by_libtrace(lab, environment, command, mode=EXACT):
+    outcome = lab.record(*environment, *command, **mode, buffer_size="256K")
     (process,) = lab.report()["processes"]
     heap = process["heap"]
     assert not heap["estimated"]
@@ -35,11 +36,12 @@ def heap_by_libtrace(lab, environment, command):
     return outcome.stdout, Heap(*(heap[field] for field in Heap._fields))
 
 
-def test_sqlite_heap_equals_valgrinds(lab):
+@pytest.mark.parametrize("mode", [EXACT, EVERY_EVENT], ids=lambda mode: next(iter(mode)))
+def test_sqlite_heap_equals_valgrinds(lab, mode):
     need_commands("sqlite3")
     theirs = heap_by_valgrind(lab, [], SQLITE)
     (lab.work / "orders.db").unlink()
-    assert heap_by_libtrace(lab, [], SQLITE) == theirs
+    assert heap_by_libtrace(lab, [], SQLITE, mode) == theirs
 
 
 def test_python_heap_agrees_with_valgrinds(lab):
@@ -51,6 +53,24 @@ def test_python_heap_agrees_with_valgrinds(lab):
     # Python copies its environment to the heap, and each tool adds variables of its own to it.
     assert heap.allocations == pytest.approx(theirs.allocations, abs=20)
     assert heap.allocated_bytes == pytest.approx(theirs.allocated_bytes, abs=4000)
+
+
+def test_exact_differs_from_a_threshold_of_0_only_on_the_timeline(lab):
+    def profiles(mode):
+        lab.record(BUILD / "tests" / "workloads" / "churn", "0.02", **mode)
+        folded = [sorted(lab.must([lab.command, "export", "--format=folded", "--profile", profile,
+                                   "-o", "/dev/stdout", lab.trace]).stdout.splitlines())
+                  for profile in ("allocated", "peak", "leaked")]
+        ((smallest,),) = lab.sql("""select min(extract_arg(arg_set_id, 'debug.bytes')) from slice
+                                    where name = 'malloc'""")
+        return folded, lab.report()["processes"][0]["heap"], int(smallest)
+
+    folded, heap, smallest = profiles(EXACT)
+    their_folded, their_heap, their_smallest = profiles(EVERY_EVENT)
+    assert len(folded[0]) > 1000 and folded == their_folded
+    for key in "allocations", "allocated_bytes", "peak_bytes", "leaked_bytes", "estimated":
+        assert heap[key] == their_heap[key]
+    assert (smallest, their_smallest) == (4096, 8)
 
 
 def test_default_mode_counts_every_allocation(lab):

@@ -15,7 +15,7 @@ static uintptr_t stride;
 
 static void set_up(void)
 {
-    image.min_heap_bytes = 4096;
+    image.min_exact_bytes = 4096;
     stride = 16;
     private_start(&tracer, sizeof tracer);
 }
@@ -41,8 +41,8 @@ static struct block random_block(uint64_t *random, ref row)
     uint64_t bytes = random_below(random, 2) ? random_below(random, SHADOW_MAX_BYTES + 2)
                                              : (uint64_t)random_below(random, UINT32_MAX) << 14;
     return (struct block){bytes, row,
-                          image.min_heap_bytes ? random_below(random, MAX_BLOCK_SAMPLES + 1)
-                                               : BLOCK_EXACT};
+                          image.min_exact_bytes ? random_below(random, MAX_BLOCK_SAMPLES + 1)
+                                                : BLOCK_EXACT};
 }
 
 /* Threads use addresses in between one another's. */
@@ -54,7 +54,7 @@ static void add_and_remove(int thread)
     for (ref row = 1; row <= STEPS; row++) {
         uint32_t i = random_below(&random, ADDRESSES);
         /* Only the table notices a block whose free was missed; exact mode's shadow may not. */
-        if (random_below(&random, 3) == 0 || (expected[i].row && !image.min_heap_bytes)) {
+        if (random_below(&random, 3) == 0 || (expected[i].row && !image.min_exact_bytes)) {
             take_out(first + i * step, &expected[i]);
             continue;
         }
@@ -71,7 +71,7 @@ static void add_and_remove(int thread)
 
 START_TEST(the_table_agrees_with_an_array)
 {
-    image.min_heap_bytes = _i % 2 ? 4096 : 0;
+    image.min_exact_bytes = _i % 2 ? 4096 : 0;
     stride = strides[_i / 2];
     add_and_remove(0);
 }
@@ -88,7 +88,7 @@ END_TEST
 
 START_TEST(racing_threads_share_the_shadows_granules)
 {
-    image.min_heap_bytes = 0;
+    image.min_exact_bytes = 0;
     stride = 8;
     race(add_and_remove);
     ck_assert_ptr_nonnull(shadow_find(FIRST_ADDRESS));
