@@ -24,3 +24,6 @@ struct python_walk {
 /* Fills in the walk, which is empty if the frames cannot be trusted. A probe is needed wherever the
  * interpreter may have been interrupted. The interpreter's module must stay loaded. */
 void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe);
+
+/* The hash that a walk without a probe would give, or 0 if it would be empty. It costs less. */
+uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity);

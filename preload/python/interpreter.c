@@ -3,37 +3,11 @@
 #include "preload/base/real.h"
 #include "unwind/object.h"
 
-enum { OLDEST_MINOR = 9, RELEASE_CANDIDATE = 0xc, TYPE_INSTANCE_BYTES = 32 };
+enum { RELEASE_CANDIDATE = 0xc, TYPE_INSTANCE_BYTES = 32 };
 
 struct python python;
 static atomic_bool is_claimed;
 static struct unwind_object mapping; /* by which the module is known again */
-
-/* Before 3.11 a frame is an object, and each has a call of the evaluator to itself. */
-#define FRAME_OBJECTS                                                              \
-    .thread_frame = 24, .frame_code = 32, .frame_previous = 24, .code_file = 104,  \
-    .code_name = 112, .code_lines = 120, .code_first_line = 40, .code_bytes = 176, \
-    .ascii_text = 48, .wide_text = 72
-#define QUALIFIED_CODE \
-    .frame_instruction = 56, .code_file = 112, .code_name = 128, .code_lines = 136
-#define ENTRY_FRAMES                                                                \
-    QUALIFIED_CODE, .frame_previous = 8, .code_first_line = 68, .code_version = 92, \
-                    .ascii_text = 40, .wide_text = 56
-
-static const struct python_layout layouts[] = {
-    {9, FRAME_OBJECTS, .frame_instruction = 104},
-    {10, FRAME_OBJECTS, .frame_instruction = 96},
-    {11, QUALIFIED_CODE, .thread_frame = 56, .has_cframe = true, .cframe_frame = 8,
-     .cframe_previous = 16, .frame_code = 32, .frame_previous = 48, .frame_owner = 69,
-     .frame_is_entry = 68, .code_first_line = 72, .code_first_traceable = 168, .code_bytes = 184,
-     .ascii_text = 48, .wide_text = 72},
-    {12, ENTRY_FRAMES, .thread_frame = 56, .has_cframe = true, .frame_owner = 70,
-     .code_first_traceable = 176, .code_bytes = 192},
-    {13, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 70, .code_first_traceable = 184,
-     .code_bytes = 200},
-    {14, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 74, .code_first_traceable = 192,
-     .code_bytes = 208},
-};
 
 /* A program that links with the interpreter may have its own copy, which is then the one in use. */
 static uintptr_t find_variable(const struct link_map *object, const char *name)
@@ -61,10 +35,10 @@ static const struct python_layout *find_layout(const struct link_map *object)
 {
     unsigned index = minor_version(object) - OLDEST_MINOR;
     const char *code_type = real_find_in(object, "PyCode_Type", NULL);
-    if (index >= sizeof layouts / sizeof *layouts || !code_type)
+    if (index >= PYTHON_LAYOUTS || !code_type)
         return NULL;
     size_t code_bytes = *(const size_t *)(code_type + TYPE_INSTANCE_BYTES);
-    return code_bytes == layouts[index].code_bytes ? &layouts[index] : NULL;
+    return code_bytes == python_layouts[index].code_bytes ? &python_layouts[index] : NULL;
 }
 
 static struct span_of_memory span_of_module(const struct link_map *object)

@@ -1,26 +1,10 @@
-/* The process's CPython interpreter: where it is, and how its version lays out its objects. */
+/* The process's CPython interpreter: where it is, and which version. */
 #pragma once
 
 #include <link.h>
 
 #include "preload/base/sys.h"
-
-/* Offsets in bytes, for 64-bit processors. 0 marks a field that a version lacks, unless noted. */
-struct python_layout {
-    uint8_t minor;
-    uint8_t thread_frame;                  /* or, with `has_cframe`, the innermost cframe */
-    bool has_cframe;                       /* which lies on the C stack, and points to the frame */
-    uint8_t cframe_frame, cframe_previous; /* the first may be at 0 */
-    uint8_t frame_code;                    /* may be at 0 */
-    uint8_t frame_previous, frame_instruction, frame_owner, frame_is_entry;
-    uint8_t code_file, code_name, code_lines, code_first_line;
-    uint8_t code_first_traceable, code_version;
-    uint8_t code_bytes; /* from 3.11 on, the instructions follow */
-    uint8_t ascii_text, wide_text;
-};
-
-/* What every version's objects start with. */
-enum { OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_LENGTH = 16 };
+#include "preload/python/layouts.h"
 
 struct span_of_memory {
     uintptr_t start, bytes;

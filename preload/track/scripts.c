@@ -69,6 +69,13 @@ static uintptr_t find_state(struct thread *thread, const struct unwind_origin *o
     return may_be_inside || is_inside_interpreter(thread, origin) ? python.thread_state() : 0;
 }
 
+static NOINLINE uint64_t walk_with_probe(struct script *script)
+{
+    memset(&script->probe, 0, sizeof script->probe);
+    python_walk(&script->walk, script->state, &script->probe);
+    return script->walk.hash;
+}
+
 uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin, uint64_t hash,
                       enum script_moment moment)
 {
@@ -82,12 +89,20 @@ uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin,
     /* The program's own signal handlers make calls too. */
     script->is_probed = moment == SCRIPT_INTERRUPTED || course == UNWIND_UNUSUAL ||
                         (course == UNWIND_CUT && image.stack_depth < DEEPEST_HANDLER);
-    if (script->is_probed)
-        memset(&script->probe, 0, sizeof script->probe);
-    python_walk(&script->walk, state, script->is_probed ? &script->probe : NULL);
+    script->state = state;
     script->is_arena = moment == SCRIPT_ARENA;
-    if (!script->walk.count)
+    uint64_t frames_hash = UNLIKELY(script->is_probed)
+                               ? walk_with_probe(script)
+                               : python_hash_frames(state, script->walk.capacity);
+    if (!frames_hash)
         return hash;
-    script->hash = key_mix(hash + script->is_arena, script->walk.hash) | 1ull << 62;
+    script->hash = key_mix(hash + script->is_arena, frames_hash) | 1ull << 62;
     return script->hash;
+}
+
+bool scripts_fill_walk(struct script *script)
+{
+    if (!script->is_probed)
+        python_walk(&script->walk, script->state, NULL);
+    return script->walk.count;
 }

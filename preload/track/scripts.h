@@ -16,7 +16,8 @@ enum script_moment {
 /* A thread's latest walk of its script, and its room to work in. */
 struct script {
     struct python_walk walk;
-    uint64_t hash; /* together with the native stack's */
+    uint64_t hash;   /* together with the native stack's */
+    uintptr_t state; /* the interpreter's, for this thread */
     bool is_arena, is_probed;
     struct probe probe;
     struct gil_wait *gil_wait;
@@ -42,3 +43,7 @@ struct script *scripts_of(struct thread *thread);
 /* Takes the hash of the native walk from `origin`, and returns that of the whole stack. */
 uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin, uint64_t hash,
                       enum script_moment moment);
+
+/* That may have left the walk's frames out, as most stacks are known by their hash. Returns
+ * whether there are any: the interpreter may have begun to end in between. */
+bool scripts_fill_walk(struct script *script);
