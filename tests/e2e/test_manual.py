@@ -17,6 +17,20 @@ def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= linked[PAGES[0]]
 
 
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
+
+
+def test_every_link_to_a_section_leads_to_a_heading():
+    links = [(page, name, anchor) for page in PAGES for name, anchor in
+             re.findall(r"\]\((?!https?:)([^)#]*)#([^)]*)", page.read_text())]
+    assert links
+    assert not [f"{page.name}: {name}#{anchor}" for page, name, anchor in links
+                if anchor not in anchors(page.parent / name if name else page)]
+
+
 def test_each_query_finds_something(lab):
     lab.record(lab.program("eventful"))
     queries = blocks("docs/reading.md", "sql")
@@ -33,5 +47,5 @@ def test_the_readmes_commands(lab):
     folder = lab.library.parent
     outcome = lab.must(["env", *lab.settings(output=None), f"LD_LIBRARY_PATH={folder}",
                         f"PATH={folder}", "/bin/sh", "-ec", script])
-    assert len(list(lab.work.glob("libtrace-app-*.pftrace"))) == 2
+    assert len(list(lab.work.glob("libtrace-app-*.pftrace"))) == 3
     assert "table_lock" in outcome.stdout

@@ -12,6 +12,9 @@ RECIPES = {title: text for title, text in re.findall(
     if "    $ " in text}
 # A finding's label, or the function before a place in the source.
 CLAIM = r"\b[A-Z-]{4,}(?=  )|\w+(?=\s+\w+\.cc?:\d)"
+# Which parts this line names depends on how busy the machine is.
+TIME_LINE = r"libtrace: time: .*"
+RANGE = r"--from [0-9.]* --to [0-9.]*"
 # What a reader does by hand after starting a program that hangs.
 AWAIT_HANG = """trap 'kill $!' EXIT
 until libtrace snapshot $! -o probe.pftrace 2>/dev/null &&
@@ -42,17 +45,20 @@ def test_recipe(lab, title):
     steps = re.findall(r"^    \$ (.*)\n((?:    [^$].*\n|\n)*)", text, re.M)
     script = ""
     for number, (command, shown) in enumerate(steps):
+        # A reader copies a range from the report before.
+        command = re.sub(RANGE, f"$(grep -o -e '{RANGE}' {number - 1}.out || echo --no-range)",
+                         command)
         if command.endswith("&"):
             script += f"{command}\n{AWAIT_HANG}"
         else:
             status = int("failing on" in shown)
             script += f"({command}) >{number}.out 2>&1; [ $? = {status} ] || exit {number + 1}\n"
     folder = lab.library.parent
-    lab.must(["env", *lab.settings(output=None), f"LD_LIBRARY_PATH={folder}", "sh", "-c",
-              f"PATH={folder}:$PATH\n{script}"])
+    lab.must(["env", *lab.settings(output=None), f"LD_LIBRARY_PATH={folder}", "COLUMNS=200",
+              "sh", "-c", f"PATH={folder}:$PATH\n{script}"])
 
     claims = [(number, claim) for number, (_, shown) in enumerate(steps)
-              for claim in re.findall(CLAIM, shown)]
+              for claim in re.findall(CLAIM, re.sub(TIME_LINE, "", shown))]
     assert claims
     for number, claim in claims:
         assert claim in (lab.work / f"{number}.out").read_text(), steps[number][0]
