@@ -22,6 +22,7 @@ extern struct tracer {
     _Atomic uint32_t starting;
     _Atomic uint32_t execs; /* under way */
     _Atomic bool is_halting;
+    volatile bool was_touched;        /* a write before the first read spares a page fault */
     _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */

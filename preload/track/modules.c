@@ -20,6 +20,11 @@ struct known_modules {
     _Atomic uint64_t entries[KNOWN_MODULES];
 };
 
+/* Those that came with the program head the loader's list, and are never unloaded. So a forked
+ * child can keep what is known of them. */
+static unsigned first_objects;
+static struct known_modules known_first;
+
 /* The watcher is told where to find the file before anything can name the module. */
 static NOINLINE uint32_t register_module(const struct unwind_object *object, bool just_loaded)
 {
@@ -58,19 +63,29 @@ static _Atomic uint64_t *entry_for(struct known_modules *known, uintptr_t link_m
     return entry;
 }
 
+static bool find_number(struct known_modules *known, uintptr_t link_map, uint32_t *number)
+{
+    uint64_t value = known ? LOAD(entry_for(known, link_map)) : 0;
+    *number = place_module(value);
+    return place_offset(value) == place_offset(link_map);
+}
+
 static uint32_t number_of(const struct unwind_object *object, bool just_loaded)
 {
-    struct known_modules *known = private_get(&tracer.modules, sizeof *known);
+    uintptr_t link_map = (uintptr_t)object->link_map;
+    uint32_t number;
+    if (!just_loaded && (find_number(&known_first, link_map, &number) ||
+                         find_number(LOAD(&tracer.modules), link_map, &number)))
+        return number;
+    bool stays = modules_came_with_program(object->link_map);
+    struct known_modules *known =
+        stays ? &known_first : private_get(&tracer.modules, sizeof *known);
     if (!known)
         return 0;
-    uintptr_t link_map = (uintptr_t)object->link_map;
-    _Atomic uint64_t *entry = entry_for(known, link_map);
-    uint64_t value = LOAD(entry);
-    if (place_offset(value) == place_offset(link_map) && !just_loaded)
-        return place_module(value);
-    uint32_t number = register_module(object, just_loaded);
-    blocks_watch(link_map);
-    STORE(entry, place_make(number, link_map));
+    number = register_module(object, just_loaded);
+    if (!stays)
+        blocks_watch(link_map);
+    STORE(entry_for(known, link_map), place_make(number, link_map));
     return number;
 }
 
@@ -109,9 +124,6 @@ uint64_t modules_place(uintptr_t address)
     return place_in(&object, unwind_find_object(address, &object) ? number_of(&object, false) : 0,
                     address);
 }
-
-/* Those that came with the program head the loader's list, and are never unloaded. */
-static unsigned first_objects;
 
 const struct link_map *modules_loaded_later(void)
 {
@@ -165,16 +177,17 @@ void modules_before_removal(const char *path, struct thread *entered)
 
 bool modules_is_link_map(const void *block)
 {
-    struct known_modules *known = LOAD(&tracer.modules);
-    return known &&
-           place_offset(LOAD(entry_for(known, (uintptr_t)block))) == place_offset((uintptr_t)block);
+    return find_number(LOAD(&tracer.modules), (uintptr_t)block, &(uint32_t){0});
 }
 
 void modules_forget(void)
 {
     struct known_modules *known = LOAD(&tracer.modules);
-    for (size_t i = 0; known && i < KNOWN_MODULES; i++)
-        STORE(&known->entries[i], 0);
+    for (size_t i = 0; i < KNOWN_MODULES; i++) {
+        STORE(&known_first.entries[i], 0); /* in case a constructor loaded it very early */
+        if (known)
+            STORE(&known->entries[i], 0);
+    }
     unwind_forget_code();
     tracer.code_generation++;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/base/real.h"
+#include "preload/track/modules.h"
 #include "unwind/object.h"
 
 enum {
@@ -11,6 +12,8 @@ enum {
     /* A signal handler's frames are taken to be fewer than this. */
     DEEPEST_HANDLER = 16,
 };
+
+static bool has_started;
 
 static void examine(const struct link_map *object, bool can_be_unloaded)
 {
@@ -27,12 +30,14 @@ void scripts_start(void)
     python.can_be_unloaded = false;
     for (const struct link_map *object = real_first_object(); object; object = object->l_next)
         examine(object, false);
+    has_started = true;
 }
 
 void scripts_notice(uintptr_t address)
 {
     struct unwind_object object;
-    if (!LOAD(&python.is_present) && unwind_find_object(address - 1, &object))
+    if (!LOAD(&python.is_present) && unwind_find_object(address - 1, &object) &&
+        !(has_started && modules_came_with_program(object.link_map)))
         examine(object.link_map, object.link_map != real_first_object());
 }
 

@@ -195,6 +195,7 @@ void thread_interrupt_fast_paths(void)
 
 void thread_after_fork(void)
 {
+    tracer.was_touched = true;
     /* A handler of pthread_atfork may have started the child already. */
     if (!tracer.process || tracer.pid != identity_own_id(SYS(getpid))) {
         private_after_fork();
