@@ -99,7 +99,7 @@ char *coverage_note(const struct coverage *coverage)
                  PLURAL(coverage->risers - 1));
     return xasprintf("the heap of %s (pid %d) rose by %s %s, and was not scanned%s; "
                      "--leaks all would tell whether that is a leak",
-                     model_string(coverage->model, riser->name), riser->pid,
+                     model_process_name(coverage->model, riser), riser->pid,
                      BYTES(coverage->rise_bytes),
                      riser->end == END_RUNNING ? "so far" : "until its end", more);
 }

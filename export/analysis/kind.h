@@ -29,7 +29,7 @@ struct subject;
 struct rule {
     const char *label;  /* starts the finding's line */
     const char *unit;   /* of a finding's amount, and its key in JSON; may be NULL */
-    const char *advice; /* may be NULL */
+    const char *advice; /* what to do next */
     /* Either may be NULL. Every rule examines the run before any examines a process. */
     void (*examine_run)(struct analysis *analysis);
     void (*examine_process)(struct analysis *analysis, const struct subject *subject);

@@ -116,7 +116,7 @@ static bool lacks_scan(const struct coverage *coverage, unsigned named_kinds)
     const struct model_process *riser = &coverage->model->processes.items[coverage->riser];
     terminal_say(
         "--fail-on growth cannot pass, since %s (pid %d) rose by %s and was not scanned: %s",
-        model_string(coverage->model, riser->name), riser->pid, BYTES(coverage->rise_bytes),
+        model_process_name(coverage->model, riser), riser->pid, BYTES(coverage->rise_bytes),
         scan_outcome_reason(riser->scan.outcome));
     return true;
 }

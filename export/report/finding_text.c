@@ -31,8 +31,7 @@ static char *closer_look(const struct report *report, const struct finding *find
                          floor((double)time_between(run->start_ns, finding->start_ns) / 1e7) / 100,
                          ceil((double)time_between(run->start_ns, finding->end_ns) / 1e7) / 100);
     bool shows_stacks = report->options.stacks || finding->kind == FINDING_DEADLOCK;
-    return finding->stacks.count && !shows_stacks ? xstrdup(" `--stacks` shows the callers.")
-                                                  : NULL;
+    return finding->stacks.count && !shows_stacks ? xstrdup(" `--stacks` shows callers.") : NULL;
 }
 
 void finding_print(const struct report *report, const struct page *page,
@@ -52,9 +51,6 @@ void finding_print(const struct report *report, const struct page *page,
             page_stack(page, LABEL_COLUMNS + 2, report->model, stack->stack);
         }
     char *look = closer_look(report, finding);
-    page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s%s",
-              rule->advice ? rule->advice
-                           : "The figures below leave that out; `strace -f` or `perf` can show it.",
-              look ? look : "");
+    page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s%s", rule->advice, look ? look : "");
     free(look);
 }

@@ -8,7 +8,7 @@
 /* A table is trivial below these, unless a finding points to it. */
 static const double MIN_TIME_SHARE = 0.01, MIN_MEMORY_SHARE = 0.02;
 enum { MIN_HELD_BYTES = 64 * KB, MIN_RESIDENT_BYTES = 16 * MB, MIN_MOVED_BYTES = MB };
-enum { MIN_BLOCKS = 1000, ALLOCATION_NS = 20 };
+enum { MIN_BLOCKS = 1000, ALLOCATION_NS = 20, MIN_TIME_NS = 1000000 };
 
 /* Memory matters as much as all of the time once a process has this much. */
 enum { GRAVE_RSS_BYTES = 1024 * MB };
@@ -29,6 +29,8 @@ static void note_findings(struct scale *scale)
         [FINDING_CONTENTION] = SOURCE_LOCKS, [FINDING_SMALL_IO] = SOURCE_IO,
         [FINDING_REOPEN] = SOURCE_IO};
     VEC_EACH (finding, &scale->printer->report->findings.list) {
+        if (finding->kind == FINDING_LEAK && finding->amount < MIN_HELD_BYTES)
+            continue; /* its own line says all that there is to say */
         scale->accused[about[finding->kind]] |= finding->kind != FINDING_UNSEEN;
         scale->accused[SOURCE_SCAN] |= finding->reach == REACH_LOST;
     }
@@ -75,11 +77,11 @@ static void add_time_ranking(struct scale *scale, const struct measure *measure,
                              const struct amounts *sums)
 {
     enum source source = measure->source;
-    double share =
-        (double)amount_of(sums, &measure->weight) * measure->ranking.ns_each / scale->run_ns;
+    double ns = (double)amount_of(sums, &measure->weight) * measure->ranking.ns_each;
+    double share = ns / scale->run_ns;
     bool accused = scale->accused[source] && source != SOURCE_HEAP && share > 0;
-    bool is_trivial = share < MIN_TIME_SHARE && !accused && source != SOURCE_CPU &&
-                      sums->moved_bytes < MIN_MOVED_BYTES;
+    bool is_trivial = (share < MIN_TIME_SHARE || ns < MIN_TIME_NS) && !accused &&
+                      source != SOURCE_CPU && sums->moved_bytes < MIN_MOVED_BYTES;
     if (source == SOURCE_HEAP)
         is_trivial = sums->allocations < MIN_BLOCKS || share < MIN_TIME_SHARE / 10 ||
                      repeats_the_peak(sums, measure);
@@ -105,7 +107,7 @@ static void add_other_tables(struct scale *scale)
     double unexplained_bytes = (double)scan->rss_bytes - (double)scan->rss_live_bytes;
     add(scale,
         (struct section){NULL, resident_print, memory_importance(scale, unexplained_bytes), true},
-        scan->rss_bytes < MIN_RESIDENT_BYTES);
+        unexplained_bytes < MIN_RESIDENT_BYTES);
     add(scale,
         (struct section){.print = sizes_print,
                          .importance = fmin((double)all->heap.allocations / scale->run_ns, 1)},

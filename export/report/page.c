@@ -1,5 +1,6 @@
 #include "export/report/page.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
@@ -80,14 +81,37 @@ static size_t room_after(const struct page *page, size_t used)
     return page->width > used + MIN_TEXT_COLUMNS ? page->width - used : MIN_TEXT_COLUMNS;
 }
 
-void page_wrap(const struct page *page, size_t indent, enum tone tone, const char *text)
+/* A number stays with its unit, and a pid with its label. */
+static bool is_good_break(const char *text, const char *space)
 {
-    for (;;) {
-        size_t bytes = bytes_within(text, room_after(page, indent));
-        const char *space = text[bytes] ? memrchr(text, ' ', bytes + 1) : NULL;
-        bytes = space && space > text ? (size_t)(space - text) : bytes;
-        while (bytes > 1 && text[bytes - 1] == ' ')
-            bytes--;
+    const char *word = space;
+    while (word > text && word[-1] != ' ')
+        word--;
+    word += strspn(word, "~([");
+    bool is_number = isdigit((unsigned char)*word) && isdigit((unsigned char)space[-1]) &&
+                     word + strspn(word, "0123456789.,") == space;
+    return !is_number && strncmp(word, "pid ", strlen("pid ")) != 0;
+}
+
+/* The bytes of the text's first line. Only a word that is longer than a line is cut. */
+static size_t line_bytes(const char *text, size_t columns)
+{
+    size_t bytes = bytes_within(text, columns), last_space = 0;
+    for (size_t at = text[bytes] ? bytes : 0; at; at--) {
+        if (text[at] != ' ' || text[at - 1] == ' ')
+            continue;
+        if (is_good_break(text, text + at))
+            return at;
+        last_space = last_space ? last_space : at;
+    }
+    return last_space ? last_space : bytes;
+}
+
+static void wrap(const struct page *page, size_t used, size_t indent, enum tone tone,
+                 const char *text)
+{
+    for (;; used = indent) {
+        size_t bytes = line_bytes(text, room_after(page, used));
         put_part(page, tone, text, bytes);
         fputc('\n', page->out);
         text += bytes + strspn(text + bytes, " ");
@@ -95,6 +119,16 @@ void page_wrap(const struct page *page, size_t indent, enum tone tone, const cha
             return;
         fprintf(page->out, "%*s", (int)indent, "");
     }
+}
+
+void page_wrap(const struct page *page, size_t indent, enum tone tone, const char *text)
+{
+    wrap(page, indent, indent, tone, text);
+}
+
+void page_item(const struct page *page, const char *text)
+{
+    wrap(page, 0, GAP, TONE_PLAIN, text);
 }
 
 void page_line(const struct page *page, size_t indent, enum tone tone, const char *format, ...)

@@ -25,6 +25,9 @@ void page_put(const struct page *page, enum tone tone, const char *text);
 /* Writes the rest of a line whose first `indent` columns are written, and wraps it to them. */
 void page_wrap(const struct page *page, size_t indent, enum tone tone, const char *text);
 
+/* One of several lines in a row. What wraps is indented, so that each one's start stands out. */
+void page_item(const struct page *page, const char *text);
+
 /* A wrapped line that is indented from its start. */
 void page_line(const struct page *page, size_t indent, enum tone tone, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

@@ -3,6 +3,7 @@
 #include "export/analysis/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
+#include "export/overview/labels.h"
 #include "symbolize/base/memory.h"
 
 enum { BAR_COLUMNS = 30 };
@@ -113,17 +114,17 @@ void resident_print(struct printer *printer)
         if (report_lists(printer->report, id) && printer->model->processes.items[id].scan.rss_bytes)
             VEC_PUSH(&order, printer->model->processes.items[id]);
     VEC_SORT(&order, compare_resident);
-    table_add(&printer->table, "RSS\tlive heap\tfree heap\tmapped\tother\tprocess");
+    table_add(&printer->table, "RSS\tlive\tfree\tmapped\tother\tpid\tprocess");
     for (size_t i = 0; i < order.count && i < printer->report->options.top; i++) {
         const struct model_process *process = &order.items[i];
         const struct model_scan *scan = &process->scan;
-        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s, pid %d", BYTES(scan->rss_bytes),
+        table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%d\t%s", BYTES(scan->rss_bytes),
                   BYTES(scan->rss_live_bytes), BYTES(scan->rss_free_bytes),
-                  BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)),
-                  model_process_name(printer->model, process), process->pid);
+                  BYTES(scan->rss_mapped_bytes), BYTES(scan_other_rss_bytes(scan)), process->pid,
+                  model_process_name(printer->model, process));
     }
     table_print(&printer->table, printer->page,
-                "Resident memory at the scan (malloc holds the free heap)");
+                "Resident memory at the scan (live and free are parts of the heap)");
     VEC_FREE(&order);
 }
 
@@ -166,10 +167,12 @@ void blocked_print(struct printer *printer)
             const struct model_thread *thread = &model->threads.items[call->thread];
             bool repeats = call > model->blocked.items && call[-1].thread == call->thread;
             bool idle_at_exit = !locks && model->processes.items[thread->process].end == END_EXIT;
-            if ((call->category == CATEGORY_LOCK) != locks || repeats || idle_at_exit ||
-                rows++ >= limit)
-                continue;
             uint64_t end_ns = model->processes.items[thread->process].end_ns;
+            /* A busy server goes on making calls while a snapshot is taken. */
+            bool came_later = call->start_ns >= end_ns && !locks;
+            if ((call->category == CATEGORY_LOCK) != locks || repeats || idle_at_exit ||
+                came_later || rows++ >= limit)
+                continue;
             char holder[48] = "";
             if (call->holder)
                 snprintf(holder, sizeof holder, ", waiting for %d",
@@ -190,17 +193,25 @@ static bool died(const struct model_process *process)
     return process->end == END_SIGNAL || process->end == END_ABRUPT;
 }
 
+struct listed {
+    const struct model_process *process;
+    process_id id;
+};
+
 static int compare_processes(const void *left, const void *right)
 {
-    const struct model_process *a = left, *b = right;
+    const struct model_process *a = ((const struct listed *)left)->process,
+                               *b = ((const struct listed *)right)->process;
     int order = COMPARE(died(b), died(a));
     order = order ? order : COMPARE(b->peak_rss_bytes, a->peak_rss_bytes);
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
-static void add_process(struct printer *printer, const struct model_process *process)
+static void add_process(struct printer *printer, struct labels *labels, process_id id)
 {
-    char *ending = process_ending(process);
+    const struct model_process *process = &printer->model->processes.items[id];
+    char *ending = process->end == END_RUNNING ? xstrdup("running") : process_ending(process);
+    char *name = labels_name(labels, id);
     bool plain_end = process->end == END_EXIT && !process->end_code;
     const struct model_heap *heap = &process->heap;
     bool seen = process->traced && (heap->allocations || !heap->unseen);
@@ -209,25 +220,28 @@ static void add_process(struct printer *printer, const struct model_process *pro
               process->cpu_ns ? DURATION(process->cpu_ns) : "?", heap->estimated ? "~" : "",
               seen ? BYTES(heap->peak_bytes) : "?",
               process->peak_rss_bytes ? BYTES(process->peak_rss_bytes) : "?", plain_end ? "" : "[",
-              plain_end ? "" : ending, plain_end ? "" : "] ",
-              process->title || !process->command_line
-                  ? model_process_name(printer->model, process)
-                  : model_string(printer->model, process->command_line));
+              plain_end ? "" : ending, plain_end ? "" : "] ", name);
+    free(name);
     free(ending);
 }
 
 void processes_print(struct printer *printer)
 {
     const struct report_options *options = &printer->report->options;
-    VEC(struct model_process) order = {0};
+    VEC(struct listed) order = {0};
     for (process_id id = 1; id < printer->model->processes.count; id++)
         if (report_lists(printer->report, id))
-            VEC_PUSH(&order, printer->model->processes.items[id]);
+            VEC_PUSH(&order, (struct listed){&printer->model->processes.items[id], id});
     VEC_SORT(&order, compare_processes);
     table_add(&printer->table, "pid\ttime\tCPU\theap\tRSS\tcommand");
-    for (size_t i = 0; i < order.count && i < options->top; i++)
-        add_process(printer, &order.items[i]);
-    size_t more = printer->overview.all.members.count - (printer->table.rows.count - 1);
+    /* A process has a row for each program that it was, but counts once. */
+    size_t more = printer->overview.all.members.count - printer->overview.all.members.execs;
+    struct labels labels = {.model = printer->model};
+    for (size_t i = 0; i < order.count && i < options->top; i++) {
+        add_process(printer, &labels, order.items[i].id);
+        more -= more && order.items[i].process->end != END_EXEC;
+    }
+    labels_free(&labels);
     if (more)
         table_add(&printer->table, "\t\t\t\t\tand %s more", COUNT(more));
     table_print(&printer->table, printer->page, "Processes, with their peaks");

@@ -39,7 +39,7 @@ def gates(lab, *flags):
 def test_a_lost_block_shows_everywhere(lab):
     summary = lab.record(build(lab, "lost_on_error_path")).said
     assert summary[0].startswith("libtrace: LEAK  load_section lost_on_error_path.c:")
-    assert summary[1].endswith("; 2.9 KB lost, 1.0 MB still reachable")
+    assert summary[2].endswith("; 2.9 KB lost, 1.0 MB still reachable")
     result = lab.report()
     assert [(finding["bytes"], finding["unreachable"]) for finding in result["findings"]] == [
         (3000, True)]
@@ -47,7 +47,7 @@ def test_a_lost_block_shows_everywhere(lab):
             for site in result["top"]["unreachable"]] == [("load_section", 3000, 50)]
     folded = lab.sanitized("export", "--format=folded", "--profile=unreachable", lab.trace)
     assert folded.stdout.endswith(";load_section 3000\n")
-    assert "Resident memory" in report(lab).stdout
+    assert "Resident memory" in report(lab, "--all").stdout
     assert gates(lab) == [1, 0, 1]
 
 

@@ -1,5 +1,6 @@
 /* The rules that findings are made of: names, blame and shapes. */
 #include "export/analysis/blame.h"
+#include "export/analysis/kind.h"
 #include "export/analysis/trend.h"
 #include "symbolize/base/memory.h"
 #include "tests/check_main.h"
@@ -152,6 +153,13 @@ START_TEST(a_few_samples_are_no_trend)
 }
 END_TEST
 
+START_TEST(every_kind_says_what_to_do_next)
+{
+    const char *advice = finding_specs[_i].rule->advice;
+    ck_assert_msg(advice && *advice, "%s has no advice", finding_specs[_i].name);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("findings_rules");
@@ -159,5 +167,6 @@ int main(void)
     tcase_add_loop_test(tests, the_blame_looks_through_wrappers, 0, ARRAY_SIZE(trials));
     tcase_add_loop_test(tests, shapes_are_told_apart, 0, ARRAY_SIZE(shapes));
     tcase_add_test(tests, a_few_samples_are_no_trend);
+    tcase_add_loop_test(tests, every_kind_says_what_to_do_next, 0, FINDING_KINDS);
     return run_tests("findings_rules", tests);
 }

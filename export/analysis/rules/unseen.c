@@ -12,4 +12,7 @@ static void find_unseen(struct analysis *analysis)
                          "%s", model_string(analysis->model, note->message));
 }
 
-const struct rule rule_unseen = {.label = "UNSEEN", .examine_run = find_unseen};
+const struct rule rule_unseen = {
+    .label = "UNSEEN",
+    .advice = "The figures leave that out; `strace -f` or `perf` can show it.",
+    .examine_run = find_unseen};
