@@ -7,6 +7,7 @@
 
 /* Fewer descriptors or mapped bytes than these are never a finding. */
 enum { FEW_DESCRIPTORS = 8, FEW_MAPPED_BYTES = 512 * KB };
+enum { MINOR_LEAK_BYTES = 64 * KB };
 enum { MIN_IDLE_FRACTION = 8 }; /* an eighth of its life */
 
 /* For a process that is in no traced call, as in pause: it is idle if it has used no CPU since. */
@@ -227,6 +228,12 @@ void findings_free(struct findings *findings)
         finding_free(finding);
     VEC_FREE(&findings->list);
     VEC_FREE(&findings->others);
+}
+
+bool finding_is_minor(const struct model *model, const struct finding *finding)
+{
+    return finding->kind == FINDING_LEAK && !model->frames.items[finding->frame].line &&
+           finding->amount < MINOR_LEAK_BYTES;
 }
 
 char **finding_path(const struct model *model, const struct finding *finding)

@@ -39,6 +39,9 @@ static inline bool finding_is_among(const struct finding *finding, unsigned kind
            (finding->reach == REACH_LOST && kinds >> FINDING_LEAK & 1);
 }
 
+/* A small leak in code without source lines, which is seldom the user's. */
+bool finding_is_minor(const struct model *model, const struct finding *finding);
+
 /* The names on the way from a root to the function to fix, or NULL. Release it with freeargv. */
 char **finding_path(const struct model *model, const struct finding *finding);
 

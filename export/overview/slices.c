@@ -35,6 +35,9 @@ static void add_finding(const struct model *model, const struct finding *finding
     if (!(finding->end_ns && fit(model, &slice, finding->start_ns, finding->end_ns)) &&
         !(finding->process && fit(model, &slice, process->start_ns, process->end_ns)))
         fit(model, &slice, model->run.start_ns, model->run.end_ns);
+    /* These come by the dozen, and a lane for each would push the processes off the screen. */
+    if (finding_is_minor(model, finding))
+        slice.start_ns = slice.end_ns;
     const struct finding_spec *spec = &finding_specs[finding->kind];
     const struct model_frame *frame = &model->frames.items[finding->frame];
     slice.name = concat(spec->rule->label, "  ", finding->message, NULL);

@@ -6,7 +6,7 @@
 #include "export/report/page.h"
 #include "symbolize/base/memory.h"
 
-enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2, MIN_LEAK_WITHOUT_LINE_BYTES = 64 * 1024 };
+enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2 };
 
 typedef VEC(char *) line_list;
 
@@ -58,14 +58,10 @@ static line_list list_caveats(const struct model *model, const struct coverage *
     return lines;
 }
 
-/* What was unseen is a caveat here, and a small leak in code without source is seldom the user's.
- */
+/* What was unseen is a caveat here. */
 static bool is_shown(const struct model *model, const struct finding *finding)
 {
-    if (finding->kind != FINDING_LEAK)
-        return finding->kind != FINDING_UNSEEN;
-    return model->frames.items[finding->frame].line ||
-           finding->amount >= MIN_LEAK_WITHOUT_LINE_BYTES;
+    return finding->kind != FINDING_UNSEEN && !finding_is_minor(model, finding);
 }
 
 static size_t least(size_t a, size_t b)

@@ -14,7 +14,7 @@ enum { FIRST_FINDINGS = 4 };
 static void print_and_free(const struct printer *printer, char *line)
 {
     if (line)
-        page_line(printer->page, 0, TONE_PLAIN, "%s", line);
+        page_item(printer->page, line);
     free(line);
 }
 
@@ -32,18 +32,31 @@ static void print_scope(const struct model *model, const struct page *page)
                   "Only the captures tagged '%s':", model_string(model, model->narrowed->tag));
 }
 
-/* Returns how many it printed. */
-static size_t print_first_findings(const struct report *report, const struct page *page)
+/* Moves the findings for the first screen to the front, and returns how many they are. */
+static size_t pick_first_findings(struct report *report)
+{
+    struct finding *order = report->findings.list.items;
+    size_t count = report->findings.list.count, first = 0;
+    for (size_t i = 0; i < count && first < FIRST_FINDINGS; i++) {
+        struct finding finding = order[i];
+        if (finding_is_minor(report->model, &finding))
+            continue;
+        memmove(order + first + 1, order + first, (i - first) * sizeof *order);
+        order[first++] = finding;
+    }
+    first = first ? first : 1;
+    return report->options.top && count > first + 1 ? first : count;
+}
+
+static void print_first_findings(const struct report *report, const struct page *page, size_t shown)
 {
     size_t count = report->findings.list.count;
-    size_t shown = report->options.top && count > FIRST_FINDINGS + 1 ? FIRST_FINDINGS : count;
     for (size_t i = 0; i < shown; i++)
         finding_print(report, page, &report->findings.list.items[i]);
     if (!count)
         page_line(page, 0, TONE_STRONG, "No findings.");
     else if (shown < count)
         page_line(page, 0, TONE_STRONG, "%s more findings follow below.", COUNT(count - shown));
-    return shown;
 }
 
 static void print_later_findings(const struct report *report, const struct page *page, size_t first)
@@ -117,7 +130,8 @@ void report_print_text(struct report *report, const struct page *page)
                               overview_of(report->model, report->options.pid),
                               {.model = report->model}};
     print_scope(report->model, page);
-    size_t shown_findings = print_first_findings(report, page);
+    size_t shown_findings = pick_first_findings(report);
+    print_first_findings(report, page, shown_findings);
     print_totals(&printer);
     if (report->options.top)
         print_tables(&printer, shown_findings);
