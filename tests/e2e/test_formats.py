@@ -48,7 +48,7 @@ def pprof(lab, path, *flags):
 
 
 def test_perfetto_shows_tracks_categories_and_the_counters_of_threads(lab):
-    slices, flows, counters = timeline(lab, sample_trace(lab))
+    slices, flows, counters, _ = timeline(lab, sample_trace(lab))
     assert ("helper (rank 2)", "GPU", "999995000", "1001", "0", "cuda", "kernel", "") in slices
     assert ("server", "server", "1004000000", "21000000", "0", "user", "solve",
             "file=/src/server.c, flops=3000000, function=main, instance=-3, line=91") in slices
@@ -162,7 +162,7 @@ def test_totals_are_exported_from_a_trace_whose_timeline_is_cut(lab):
 @pytest.mark.parametrize("flags, words", [
     ([], "needs --format"),
     (["--format=svg"], "not 'svg'"),
-    (["--format=pprof", "--profile=cpu"], "not 'cpu'"),
+    (["--format=pprof", "--profile=gpu"], "not 'gpu'"),
     (["--format=chrome", "--profile=io"], "--profile is for"),
     (["--format=chrome", "--capture=warm"], "--capture is for"),
     (["--format=memory", "--capture=cold"], "'cold'"),
@@ -248,4 +248,5 @@ def test_a_stored_trace_of_version_1_opens_whole(lab):
     assert ("level", 2.5) in [(row[1], float(row[3])) for row in stored.counters]
     assert stored.flows
     lab.must([lab.command, "merge", lab.trace, "-o", "rewritten.pftrace"])
-    assert timeline(lab, lab.work / "rewritten.pftrace") == stored
+    rewritten = timeline(lab, lab.work / "rewritten.pftrace")
+    assert rewritten.overview and rewritten._replace(overview=[]) == stored

@@ -2,7 +2,9 @@
 import functools
 import http.client
 import http.server
+import json
 import os
+import re
 import shutil
 import socket
 import threading
@@ -24,6 +26,8 @@ class Opened:
                                   "open", "--port", "0", *flags, lab.trace])
         self.url = self.process.stdout.readline().strip()
         self.page, address = self.url.split("#!/?url=")
+        address, commands = address.split("&startupCommands=")
+        self.commands = json.loads(urllib.parse.unquote(commands))
         self.file = urllib.parse.urlsplit(address)
         assert self.file.hostname == "127.0.0.1"
 
@@ -68,6 +72,39 @@ def test_the_browser_gets_the_address(lab):
     assert (lab.work / "address").read_text() == opened.url
     assert opened.ask(Origin=UI)[0] == 403
     assert opened.ask(Origin="http://ui.example")[0] == 200
+
+
+def expanded(opened, groups):
+    (command,) = opened.commands
+    assert command["id"] == "dev.perfetto.ExpandTracksByRegex"
+    return [group for group in groups if re.search(*command["args"], group)]
+
+
+@pytest.mark.parametrize("title", ["db: writer", 'a"b\\ (c|d)*[\n%22&#'])
+def test_the_overview_and_the_process_at_fault_are_expanded(lab, title):
+    lab.record(lab.program("titled"), title, "file")
+    parent, worker = lab.report()["processes"]
+    groups = ["Overview", f"{title} {worker['pid']}", f"titled {parent['pid']}",
+              f"{title} {worker['pid']}0", "Overview 7"]
+    opened = Opened(lab)
+    assert expanded(opened, groups) == groups[:2]
+    assert re.fullmatch(r"[\w%.-]+", opened.url.split("&startupCommands=")[1], re.ASCII)
+
+
+def test_without_a_fault_the_busiest_process_is_expanded(lab):
+    lab.record("sh", "-c", "env true; head -c 50M /dev/zero | sha256sum; env true")
+    groups = [f"{process['name']} {process['pid']}" for process in lab.report()["processes"]]
+    assert [group.split()[0] for group in expanded(Opened(lab), groups)] == ["sha256sum"]
+
+
+def test_a_page_that_does_not_fetch_gets_a_hint_and_more_time(lab):
+    lab.record("true")
+    opened = Opened(lab)
+    _, why, how = (opened.process.stderr.readline() for _ in range(3))
+    assert "permission" in why and "local addresses" in why
+    assert "Open trace file" in how and str(lab.trace) in how
+    assert opened.ask(Origin=UI)[0] == 200
+    assert lab.finish(opened.process).status == 0
 
 
 def test_what_cannot_be_served_is_refused(lab):

@@ -137,3 +137,40 @@ def test_a_path_stays_text(lab):
     for output in summary, text:
         assert "a?[2J???b�" in output and not CONTROL.search(output)
     assert lab.files()[f"{lab.work}/{name.decode(errors='replace')}"]["opens"] == 5000
+
+
+def titles(text):
+    return [block.splitlines()[0] for block in text.split("\n\n")[2:]]
+
+
+def test_findings_come_first_then_the_time_and_the_memory(lab):
+    record_mystery(lab, "killed_worker")
+    text = report(lab).stdout
+    assert re.match(r"GROWTH .*\n( .*\n)* +Free this memory.*\n\ntime: .*\nheap: ", text)
+    shown = [title for title in titles(text) if title != "Programs"]
+    assert shown[0].startswith("Where the") and re.match("Heap at|Live at|Lost", shown[1])
+
+
+def test_a_tree_is_summed_by_program_first(lab):
+    lab.record("sh", "-c", "for i in 1 2 3 4 5 6 7; do /bin/true; done")
+    text = report(lab).stdout
+    assert titles(text)[0] == "Programs" and re.search(r" 7 +[\d.]+ [KM]B  true\n", text)
+    assert "; 8 processes, " in text and " and 3 more\n" in text
+
+
+def test_trivial_tables_are_left_out_unless_asked_for(lab):
+    lab.record(lab.program("scale"), "rounds", "1")
+    assert not re.search("Heap at|Live at|Lost|Resident|by size", str(titles(report(lab).stdout)))
+    assert titles(report(lab).stdout)[-1].endswith("--all shows them.")
+    assert "Heap at its peak" in titles(report(lab, "--all").stdout)
+
+
+def test_lines_wrap_between_figures_at_any_width(lab):
+    lab.record(lab.program("titled"), "worker", "file", leaks="all")
+    whole = report(lab, "--top", "0").stdout
+    for columns in range(60, 81):
+        text = lab.must(["env", f"COLUMNS={columns}", lab.command, "report", "--top", "0",
+                         lab.trace]).stdout
+        assert text.split() == whole.split() and max(map(len, text.splitlines())) <= columns
+        assert not re.search(r" (~?[\d,.]*\d|pid)\n", text)
+        assert re.findall(r"^\S+", text, re.M) == re.findall(r"^\S+", whole, re.M)

@@ -1,4 +1,4 @@
-"""Decodes a trace's stacks and flame graphs with protoc."""
+"""Decodes a trace's tracks, stacks and flame graphs with protoc."""
 import codecs
 import collections
 import subprocess
@@ -61,6 +61,11 @@ class Sequence:
         return tuple(Frame(self.text("function", frame["function"]),
                            self.text("source_path", frame["source_path"]), sum(frame["line"]))
                      for frame in frames)
+
+
+def tracks(trace):
+    need_commands("protoc")
+    return [track for packet in packets(trace.read_bytes()) for track in packet["track"]]
 
 
 def decode(trace):

@@ -4,7 +4,8 @@ import subprocess
 
 from harness.lab import BUILD
 
-Timeline = collections.namedtuple("Timeline", "slices flows counters")
+Timeline = collections.namedtuple("Timeline", "slices flows counters overview")
+OVERVIEW = "finding", "process"
 
 PLACED = """with placed as (
     select s.*, coalesce(thread.name, track.name) as place, process.name as process
@@ -35,8 +36,11 @@ def timeline(lab, trace):
     """Rows start with their process's name, less a real pid that it may end with."""
     def plain(row):
         return tuple(cell.split(" (pid ")[0] for cell in row)
-    return Timeline(*(sorted(map(plain, rows))
-                      for rows in lab.perfetto.query(trace, SLICES, FLOWS, COUNTERS)))
+    slices, flows, counters = (sorted(map(plain, rows))
+                               for rows in lab.perfetto.query(trace, SLICES, FLOWS, COUNTERS))
+    # The Overview belongs to no process, except in Chrome's format.
+    return Timeline([row for row in slices if row[5] not in OVERVIEW], flows, counters,
+                    sorted(row[1:] for row in slices if row[5] in OVERVIEW))
 
 
 def sample_trace(lab):
