@@ -150,7 +150,7 @@ void overview_tracks_free(struct overview_track tracks[OVERVIEW_TRACKS])
 process_id overview_main_process(const struct model *model, const struct findings *findings)
 {
     VEC_EACH (finding, &findings->list)
-        if (finding->kind != FINDING_UNSEEN)
+        if (finding->kind != FINDING_UNSEEN && !finding_is_minor(model, finding))
             return finding->process;
     const struct model_process *processes = model->processes.items;
     process_id busiest = 0;

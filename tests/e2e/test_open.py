@@ -92,7 +92,12 @@ def test_the_overview_and_the_process_at_fault_are_expanded(lab, title):
 
 
 def test_without_a_fault_the_busiest_process_is_expanded(lab):
-    lab.record("sh", "-c", "env true; head -c 50M /dev/zero | sha256sum; env true")
+    """A small leak in code without source is not worth the first look."""
+    (lab.work / "drip.c").write_text("#include <stdlib.h>\nint main() { for (int i = 0; i < 9; i++)"
+                                     " if (!malloc(8)) return 1; }")
+    lab.compile(lab.work / "drip.c", "-O0", "-g0", "-o", "drip")
+    lab.record("sh", "-c", "./drip; truncate -s 50M zeros; sha256sum zeros; true", leaks="all")
+    assert "[drip, " in str(lab.report()["findings"])
     groups = [f"{process['name']} {process['pid']}" for process in lab.report()["processes"]]
     assert [group.split()[0] for group in expanded(Opened(lab), groups)] == ["sha256sum"]
 
