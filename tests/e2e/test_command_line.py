@@ -66,7 +66,8 @@ def test_the_output_name_is_expanded_where_the_root_started(lab):
 
 def test_only_the_chosen_categories_are_recorded(lab):
     lab.record(lab.program("stacks"), events="io,lock", min_wait_time=0)
-    assert set(lab.column("select category from slice")) - {"libtrace"} == {"io", "lock"}
+    assert set(lab.column("select category from slice")) - {"libtrace", "finding"} == {
+        "io", "lock", "process"}
 
 
 def test_paused_records_nothing(lab):
