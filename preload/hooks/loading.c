@@ -1,5 +1,9 @@
 #include "preload/hooks/loading.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "preload/base/latch.h"
 #include "preload/hooks/hook.h"
 #include "preload/track/deep_binding.h"
 #include "preload/track/modules.h"
@@ -38,9 +42,22 @@ void loading_look_back(const struct link_map *module)
         tracer_set_flag(UNSEEN_DEEP_BINDING);
 }
 
+/* The folder has a link for each thread, and two more. */
+static bool is_only_thread(void)
+{
+    struct stat status;
+    return single_threaded() ||
+           (SYS(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 && status.st_nlink == 3);
+}
+
+/* Another thread could be unmapping a module that is still on the loader's list, and taking the
+ * loader's lock could hang the exit. */
 __attribute__((destructor)) static void look_back_at_all(void)
 {
-    for (const struct link_map *module = modules_loaded_later(); module; module = module->l_next)
+    const struct link_map *module = modules_loaded_later();
+    if (!module || !is_only_thread())
+        return;
+    for (; module; module = module->l_next)
         loading_look_back(module);
 }
 
