@@ -78,7 +78,7 @@ const ElfW(Phdr) * unwind_object_segments(const struct unwind_object *object, si
 {
     enum { PAGE_BYTES = 4096 };
     /* A program may be mapped with gaps, and then `start` is only that of one segment. */
-    if (!*object->link_map->l_name) {
+    if (&_r_debug ? object->link_map == _r_debug.r_map : !*object->link_map->l_name) {
         *count = getauxval(AT_PHNUM);
         return (const void *)getauxval(AT_PHDR);
     }

@@ -240,19 +240,3 @@ COLD void *real_resolve_in_libc(void *_Atomic *known, const char *name)
     STORE(known, function);
     return function;
 }
-
-const ElfW(Phdr) *
-    real_program_headers(const struct link_map *object, uintptr_t start, size_t *count)
-{
-    /* An executable may be mapped with gaps, and then `start` is only that of one segment. */
-    if (object == real_first_object()) {
-        *count = getauxval(AT_PHNUM);
-        return (const void *)getauxval(AT_PHDR);
-    }
-    const ElfW(Ehdr) *header = (const void *)start;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > sys_page_bytes())
-        return NULL;
-    *count = header->e_phnum;
-    return (const void *)(start + header->e_phoff);
-}

@@ -53,7 +53,3 @@ const void *real_dynamic_table(const struct link_map *object, long tag);
 bool real_is_hidden(const char *name);
 
 const struct link_map *real_own_object(void);
-
-/* Returns the program headers of the object whose mapping starts at `start`, or NULL. */
-const ElfW(Phdr) *
-    real_program_headers(const struct link_map *object, uintptr_t start, size_t *count);

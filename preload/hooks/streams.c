@@ -114,8 +114,8 @@ static bool find_and_patch(void)
     real_write = real_find_in(libc, "_IO_file_write", NULL);
     real_seek = real_find_in(libc, "_IO_file_seek", NULL);
     real_close = real_find_in(libc, "_IO_file_close", NULL);
-    size_t count = 0;
-    const ElfW(Phdr) *segments = real_program_headers(libc, object.start, &count);
+    size_t count;
+    const ElfW(Phdr) *segments = unwind_object_segments(&object, &count);
     uintptr_t low = 0, high = 0, read_only_end = 0;
     for (size_t i = 0; i < count; i++) {
         uintptr_t start = libc->l_addr + segments[i].p_vaddr, end = start + segments[i].p_memsz;

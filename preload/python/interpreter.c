@@ -46,7 +46,7 @@ static struct span_of_memory span_of_module(const struct link_map *object)
     struct unwind_object found;
     size_t count = 0;
     const ElfW(Phdr) *segments = object && unwind_find_object((uintptr_t)object->l_ld, &found)
-                                     ? real_program_headers(object, found.start, &count)
+                                     ? unwind_object_segments(&found, &count)
                                      : NULL;
     struct span_of_memory span = {0};
     for (size_t i = 0; i < count; i++) {

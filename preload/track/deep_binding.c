@@ -156,7 +156,7 @@ static NOINLINE bool mend(const struct unwind_object *object)
     const struct link_map *map = object->link_map;
     struct module module = tables_of(map);
     module.object = object;
-    module.segments = real_program_headers(map, object->start, &module.segment_count);
+    module.segments = unwind_object_segments(object, &module.segment_count);
     /* Beside another allocator, some of our hooks would hand it this module's blocks. */
     bool may_change = only_definition("malloc", NULL), whole = true;
     const struct relocations tables[] = {data_relocations(map), call_relocations(map)};

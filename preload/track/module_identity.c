@@ -166,8 +166,8 @@ static NOINLINE ref intern_stamp(const struct module_identity *identity)
 struct module_identity module_identify(const struct unwind_object *object, bool just_loaded)
 {
     struct module_identity identity = {.object = object->link_map, .just_loaded = just_loaded};
-    size_t count = 0;
-    const ElfW(Phdr) *segments = real_program_headers(object->link_map, object->start, &count);
+    size_t count;
+    const ElfW(Phdr) *segments = unwind_object_segments(object, &count);
     for (size_t i = 0; i < count; i++) {
         if (segments[i].p_type == PT_LOAD && !identity.start) {
             identity.start = object->link_map->l_addr + segments[i].p_vaddr;
