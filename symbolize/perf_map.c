@@ -20,13 +20,14 @@ struct perf_map {
 static const char *const v8_functions[] = {
     "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:", NULL};
 
-/* Returns what follows the number and its space, or NULL. */
+/* Returns what follows the number and its blanks, or NULL. */
 static char *read_hex(char *text, uint64_t *number)
 {
     if (!text || !isxdigit((unsigned char)*text))
         return NULL;
     *number = strtoull(text, &text, 16);
-    return *text == ' ' ? text + 1 : NULL;
+    size_t blanks = strspn(text, " \t");
+    return blanks ? text + blanks : NULL;
 }
 
 static void add_line(struct perf_map *map, char *line)
@@ -42,7 +43,7 @@ static void add_line(struct perf_map *map, char *line)
         map->engine = ENGINE_JVM;
 }
 
-struct perf_map *perf_map_read(int fd, uint64_t file_bytes)
+struct perf_map *perf_map_read(int fd, uint64_t file_bytes, bool is_finished)
 {
     struct perf_map *map = xcalloc(1, sizeof *map);
     size_t wanted = file_bytes < PERF_MAP_MAX_BYTES ? file_bytes : PERF_MAP_MAX_BYTES, length = 0;
@@ -52,10 +53,14 @@ struct perf_map *perf_map_read(int fd, uint64_t file_bytes)
     for (ssize_t got; length < wanted; length += (size_t)got)
         if ((got = pread(fd, map->text + length, wanted - length, (off_t)(skipped + length))) <= 0)
             break;
+    if (is_finished)
+        map->text[length++] = '\n';
     /* A line that lacks its start or its end is only a part of one. */
     for (char *line = map->text, *end; (end = memchr(line, '\n', map->text + length - line));
          line = end + 1) {
         *end = '\0';
+        if (end > line && end[-1] == '\r')
+            end[-1] = '\0';
         if (line > map->text || !skipped)
             add_line(map, line);
     }

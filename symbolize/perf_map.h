@@ -24,8 +24,9 @@ struct perf_map_entry {
 };
 
 /* Reads a file of this size, or its last PERF_MAP_MAX_BYTES. Lines that make no sense are passed
- * over. Never returns NULL. */
-struct perf_map *perf_map_read(int fd, uint64_t file_bytes);
+ * over, and so is a last line without a newline unless the writer has finished. Never returns NULL.
+ */
+struct perf_map *perf_map_read(int fd, uint64_t file_bytes, bool is_finished);
 void perf_map_free(struct perf_map *map);
 
 /* Which engine wrote it, by its entries. */

@@ -19,6 +19,7 @@ struct kept_map {
     int fd;       /* held while it is followed, or -1 */
     struct timespec modified;
     uint64_t bytes;
+    bool was_finished;
 };
 
 static double realtime_s(const struct recording_header *header, uint64_t ticks)
@@ -74,11 +75,12 @@ static void open_map(struct kept_map *kept, const struct recording_header *heade
         try_path(kept, header, process, path + root_length);
 }
 
-static void read_if_new(struct perf_maps *maps, struct kept_map *kept, const struct stat *status)
+static void read_if_new(struct perf_maps *maps, struct kept_map *kept, const struct stat *status,
+                        bool is_finished)
 {
     bool is_cut = status->st_size > PERF_MAP_MAX_BYTES;
     uint64_t bytes = is_cut ? PERF_MAP_MAX_BYTES : (uint64_t)status->st_size;
-    if (kept->found.map && kept->bytes == bytes &&
+    if (kept->found.map && kept->bytes == bytes && kept->was_finished == is_finished &&
         kept->modified.tv_sec == status->st_mtim.tv_sec &&
         kept->modified.tv_nsec == status->st_mtim.tv_nsec)
         return;
@@ -88,7 +90,8 @@ static void read_if_new(struct perf_maps *maps, struct kept_map *kept, const str
     }
     maps->bytes += bytes - kept->bytes;
     perf_map_free(kept->found.map);
-    kept->found.map = perf_map_read(kept->fd, (uint64_t)status->st_size);
+    kept->found.map = perf_map_read(kept->fd, (uint64_t)status->st_size, is_finished);
+    kept->was_finished = is_finished;
     kept->found.problem = is_cut ? "is so large that only its last 64 MB were read" : NULL;
     kept->modified = status->st_mtim;
     kept->bytes = bytes;
@@ -102,7 +105,7 @@ static void bring_up_to_date(struct perf_maps *maps, struct kept_map *kept,
         open_map(kept, header, process);
     struct stat status;
     if (kept->fd >= 0 && fstat(kept->fd, &status) == 0 && is_from_life_of(&status, header, process))
-        read_if_new(maps, kept, &status);
+        read_if_new(maps, kept, &status, process->ending == RECORDED_EXIT);
     if (kept->fd >= 0 && !kept->followed) {
         close(kept->fd);
         kept->fd = -1;

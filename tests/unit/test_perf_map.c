@@ -9,18 +9,18 @@
 static struct perf_map *map;
 static struct perf_map_entry entry;
 
-static void load_at(off_t offset, const char *text, size_t bytes)
+static void load_at(off_t offset, const char *text, size_t bytes, bool is_finished)
 {
     int fd = memfd_create("map", 0);
     ck_assert_int_eq(pwrite(fd, text, bytes, offset), bytes);
     perf_map_free(map);
-    map = perf_map_read(fd, offset + bytes);
+    map = perf_map_read(fd, offset + bytes, is_finished);
     close(fd);
 }
 
 static void load(const char *text)
 {
-    load_at(0, text, strlen(text));
+    load_at(0, text, strlen(text), true);
 }
 
 static const char *name_at(uint64_t address, uint64_t written_bytes)
@@ -88,9 +88,19 @@ START_TEST(lines_that_make_no_sense_are_passed_over)
 {
     static const char text[] = "\n10\n10 1\n10 1 \n-10 1 a\n10 -1 b\n10 0 c\n1 ffffffffffffffff d\n"
                                "ffffffffffffffff 20 e\n10\0 1 f\n20 1 sound\n10 1 unfinished";
-    load_at(0, text, sizeof text - 1);
+    load_at(0, text, sizeof text - 1, false);
     ck_assert_str_eq(name_at(0x10, UINT64_MAX), "none");
     ck_assert_str_eq(name_at(0x20, UINT64_MAX), "sound");
+}
+END_TEST
+
+START_TEST(blanks_and_line_ends_may_vary)
+{
+    load("10 1 Interpreter\r\n\r\n20\t1   padded\n30 1 \r\n40 1 last");
+    ck_assert_int_eq(perf_map_engine(map), ENGINE_JVM);
+    ck_assert_str_eq(name_at(0x20, UINT64_MAX), "padded");
+    ck_assert_str_eq(name_at(0x30, UINT64_MAX), "none");
+    ck_assert_str_eq(name_at(0x40, UINT64_MAX), "last");
 }
 END_TEST
 
@@ -101,7 +111,7 @@ START_TEST(names_and_files_are_bounded)
     ck_assert_uint_lt(strlen(name_at(0x10, UINT64_MAX)), PERF_MAP_NAME_BYTES);
     free(text);
     static const char last[] = "\n20 1 last\n";
-    load_at((off_t)1 << 40, last, strlen(last));
+    load_at((off_t)1 << 40, last, strlen(last), true);
     ck_assert_str_eq(name_at(0x20, UINT64_MAX), "last");
 }
 END_TEST
@@ -113,6 +123,7 @@ int main(void)
     tcase_add_test(tests, java_names_lose_their_types);
     tcase_add_test(tests, a_reused_address_goes_by_how_much_was_written);
     tcase_add_test(tests, lines_that_make_no_sense_are_passed_over);
+    tcase_add_test(tests, blanks_and_line_ends_may_vary);
     tcase_add_test(tests, names_and_files_are_bounded);
     return run_tests("perf_map", tests);
 }

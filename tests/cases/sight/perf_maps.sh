@@ -38,8 +38,14 @@ int main(int argc, char **argv)
     memcpy(code, thunk, sizeof thunk);
     sprintf(path, "/tmp/perf-%d.map", getpid());
     const char *plant = getenv("PLANT");
-    if (argc > 1 || plant)
+    const char *text = getenv("TEXT");
+    if (argc > 1 || plant || text)
         unlink(path);
+    if (text) {
+        FILE *map = fopen(path, "w");
+        CHECK(map && fputs(text, map) >= 0 && !fclose(map));
+        CHECK(!getenv("OWNER") || chown(path, atoi(getenv("OWNER")), -1) == 0);
+    }
     if (plant)
         CHECK((*plant == 'l' ? symlink(realpath("planted", NULL), path) : mkfifo(path, 0600)) == 0);
     if (argc > 1)
@@ -92,3 +98,17 @@ for kind in link fifo; do
     expect "$(stack_of 70000)" '*;main;run;?generated code?'
     expect "$(report '.notes[].message')" '*perf map*not a regular file*'
 done
+
+# The last line needs no newline, and a name reaches neither a terminal nor a JSON reader as it is.
+TEXT=$'10000000 8 odd\e[2J\xff\r' trace ./jit
+remove_perf_maps
+expect "$(report '.top.leaked[0].function')" $'odd\e\\[2J\xef\xbf\xbd'
+expect "$("$libtrace" report --all t.pftrace)" '*odd*2J*'
+"$libtrace" report --all t.pftrace | LC_ALL=C grep -q $'[\e\xff]' && fail "the report has raw bytes"
+
+if [ "$(id -u)" = 0 ]; then
+    OWNER=54321 TEXT=$'10000000 8 planted\n' trace ./jit
+    remove_perf_maps
+    expect "$(stack_of 70000)" '*;main;run;?generated code?'
+    expect "$(report '.notes[].message')" '*perf map*another user*'
+fi
