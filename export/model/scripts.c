@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "symbolize/base/memory.h"
+#include "symbolize/base/text.h"
 
 /* Python's own scheme of installation tells its library, and packages, from the user's files. */
 static uint16_t flags_of_path(const char *path)
@@ -10,7 +11,7 @@ static uint16_t flags_of_path(const char *path)
     if (strstr(path, "/site-packages/") || strstr(path, "/dist-packages/"))
         return FRAME_INSTALLED;
     bool is_standard =
-        strncmp(path, "<frozen ", strlen("<frozen ")) == 0 ||
+        starts_with(path, "<frozen ") ||
         (strstr(path, "/python3") && (fnmatch("*/lib*/python3.[0-9]*/*", path, 0) == 0 ||
                                       fnmatch("*/lib*/python3[0-9]*.zip/*", path, 0) == 0));
     return is_standard ? FRAME_INSTALLED | FRAME_RUNTIME : 0;

@@ -24,7 +24,6 @@ struct generated {
     struct map runner_by_process;
     struct map engine_by_module; /* plus one */
     struct map code_by_frame;    /* of enum perf_map_code */
-    note_list notes;
 };
 
 static struct generated *state_of(struct reader *reader)
@@ -137,12 +136,6 @@ void generated_review_stack(struct reader *reader, process_id process, const uin
     }
 }
 
-static void add_note(struct reader *reader, enum note_kind kind, process_id process,
-                     string_id message)
-{
-    VEC_PUSH(&reader->generated->notes, (struct model_note){kind, process, message});
-}
-
 /* No flag gives Go's code unwind tables. */
 static bool is_go(struct reader *reader, const char *path)
 {
@@ -170,11 +163,10 @@ static void note_early_end(struct reader *reader, struct map *said, stack_id id)
         return;
     const char *path = model_string(model, model->modules.items[last->module].path);
     if (!is_go(reader, path))
-        add_note(reader, NOTE_SYMBOLS, 0,
-                 model_add_format(model,
-                                  "some stacks end early in %s, so a function named there may only "
-                                  "be a wrapper; build it with -fasynchronous-unwind-tables",
-                                  lbasename(path)));
+        reader_note(reader, NOTE_SYMBOLS, 0,
+                    "some stacks end early in %s, so a function named there may only "
+                    "be a wrapper; build it with -fasynchronous-unwind-tables",
+                    lbasename(path));
 }
 
 /* A CPU sample goes to its innermost function in any case. */
@@ -193,7 +185,7 @@ static void say(struct reader *reader, const struct runner *runner, enum note_ki
 {
     struct model *model = reader->model;
     const char *name = model_string(model, model->processes.items[runner->process].name);
-    add_note(reader, kind, runner->process, model_add_format(model, "%s %s", name, text));
+    reader_note(reader, kind, runner->process, "%s %s", name, text);
 }
 
 static void note_v8(struct reader *reader, const struct runner *runner)
@@ -245,7 +237,7 @@ static void note_runner(struct reader *reader, const struct runner *runner)
             "frames there show the latest");
 }
 
-note_list generated_finish(struct reader *reader)
+void generated_finish(struct reader *reader)
 {
     struct generated *state = state_of(reader);
     VEC_EACH (runner, &state->runners) {
@@ -256,12 +248,10 @@ note_list generated_finish(struct reader *reader)
         map_free(&runner->frames);
     }
     note_early_ends(reader);
-    note_list notes = state->notes;
     VEC_FREE(&state->runners);
     map_free(&state->runner_by_process);
     map_free(&state->engine_by_module);
     map_free(&state->code_by_frame);
     free(state);
     reader->generated = NULL;
-    return notes;
 }

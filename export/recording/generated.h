@@ -15,7 +15,5 @@ frame_id generated_frame(struct reader *reader, process_id process, ref stack, u
 void generated_review_stack(struct reader *reader, process_id process, const uint64_t *places,
                             frame_list *frames);
 
-typedef VEC(struct model_note) note_list;
-
-/* Call it once, after the totals have been read. The caller frees the list. */
-note_list generated_finish(struct reader *reader);
+/* Adds the notes. Call it once, after the totals have been read. */
+void generated_finish(struct reader *reader);

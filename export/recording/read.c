@@ -105,10 +105,10 @@ static void free_reader(struct reader *reader)
     map_free(&reader->tid_owners);
     map_free(&reader->futex_verdicts);
     VEC_FREE(&reader->given_edges);
-    struct map *maps[] = {&reader->names,         &reader->stacks,    &reader->places,
-                          &reader->objects,       &reader->callers,   &reader->processes,
-                          &reader->threads,       &reader->seen,      &reader->tracks,
-                          &reader->user_counters, &reader->self_named};
+    struct map *maps[] = {&reader->names,         &reader->stacks,     &reader->places,
+                          &reader->objects,       &reader->callers,    &reader->processes,
+                          &reader->threads,       &reader->seen,       &reader->tracks,
+                          &reader->user_counters, &reader->self_named, &reader->notes};
     for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
         map_free(maps[i]);
 }

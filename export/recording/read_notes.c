@@ -6,31 +6,6 @@
 /* Until then a missing program may only be on its way. */
 enum { JOINING_NS = 250000000 };
 
-struct notes {
-    struct reader *reader;
-    struct map said;
-};
-
-static void add_note(struct notes *notes, enum note_kind kind, process_id process,
-                     string_id message)
-{
-    struct reader *reader = notes->reader;
-    struct model *model = reader->model;
-    if ((*map_slot(&notes->said, message))++ == 0)
-        VEC_PUSH(&model->notes, (struct model_note){kind, process, message});
-    if (kind == NOTE_SYMBOLS || model->processes.count < 2)
-        return;
-    process = process ? process : 1;
-    struct args args = {0};
-    args_set(&args, ARG_MESSAGE, message);
-    reader_add_instant(reader, reader->lives.items[process].main_thread, CATEGORY_LIBTRACE,
-                       kind == NOTE_UNSEEN ? "unseen" : "events lost",
-                       model->processes.items[process].start_ns, &args);
-}
-
-#define NOTE(notes, kind, process, ...) \
-    add_note(notes, kind, process, model_add_format((notes)->reader->model, __VA_ARGS__))
-
 static const struct {
     enum process_flag flag;
     enum category category;
@@ -61,48 +36,50 @@ static const struct {
      "entered a sandbox that forbids reading the clock, and was not seen after that"},
 };
 
-static void note_process(struct notes *notes, process_id id)
+static void note_process(struct reader *reader, process_id id)
 {
-    const struct life *life = &notes->reader->lives.items[id];
-    const struct model_process *process = &notes->reader->model->processes.items[id];
-    const char *name = model_string(notes->reader->model, process->name);
+    const struct life *life = &reader->lives.items[id];
+    const struct model_process *process = &reader->model->processes.items[id];
+    const char *name = model_string(reader->model, process->name);
     bool had_time = process->end == END_EXIT || process->end == END_ABRUPT ||
                     process->end_ns - process->start_ns > JOINING_NS;
     if (life->ran_program && had_time)
-        NOTE(notes, NOTE_UNSEEN, id,
-             "%s was not traced: it is static or set-id, is not linked with glibc, or could not "
-             "load "
-             "libtrace or join the recording",
-             name);
+        reader_note(
+            reader, NOTE_UNSEEN, id,
+            "%s was not traced: it is static or set-id, is not linked with glibc, or could not "
+            "load "
+            "libtrace or join the recording",
+            name);
     uint32_t flags = life->record ? life->record->flags : 0;
     for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
-        if ((flags & unseen[i].flag) && (unseen[i].category == CATEGORY_COUNT ||
-                                         reader_records(notes->reader, unseen[i].category)))
-            NOTE(notes, NOTE_UNSEEN, id, "%s %s", name, unseen[i].text);
+        if ((flags & unseen[i].flag) &&
+            (unseen[i].category == CATEGORY_COUNT || reader_records(reader, unseen[i].category)))
+            reader_note(reader, NOTE_UNSEEN, id, "%s %s", name, unseen[i].text);
     if (flags & ZONES_TOO_DEEP)
-        NOTE(notes, NOTE_LIMIT, id,
-             "%s nested zones more than %d deep; the deeper ones are missing", name,
-             MAX_OPEN_ZONES);
+        reader_note(reader, NOTE_LIMIT, id,
+                    "%s nested zones more than %d deep; the deeper ones are missing", name,
+                    MAX_OPEN_ZONES);
     if (flags & LIBUNWIND_MISSING)
-        NOTE(notes, NOTE_LIMIT, 0,
-             "libunwind could not be loaded; install it (libunwind8) to use it for stacks");
+        reader_note(reader, NOTE_LIMIT, 0,
+                    "libunwind could not be loaded; install it (libunwind8) to use it for stacks");
 }
 
-static void note_limits(struct notes *notes)
+static void note_limits(struct reader *reader)
 {
-    const struct recording_header *header = notes->reader->header;
+    const struct recording_header *header = reader->header;
     uint32_t trouble = header->trouble;
     if (trouble & TROUBLE_DISK_FULL)
-        NOTE(notes, NOTE_LIMIT, 0,
-             "the recording's disk was full, so it could not grow (see LIBTRACE_RECORDING_DIR)");
+        reader_note(
+            reader, NOTE_LIMIT, 0,
+            "the recording's disk was full, so it could not grow (see LIBTRACE_RECORDING_DIR)");
     if (trouble & TROUBLE_TABLES_FULL)
-        NOTE(notes, NOTE_LIMIT, 0, "the recording reached its size limit of %s",
-             BYTES(header->file_bytes));
+        reader_note(reader, NOTE_LIMIT, 0, "the recording reached its size limit of %s",
+                    BYTES(header->file_bytes));
     if (trouble & TROUBLE_NO_MEMORY)
-        NOTE(notes, NOTE_LIMIT, 0,
-             "a process had no address space left to map more of the recording");
+        reader_note(reader, NOTE_LIMIT, 0,
+                    "a process had no address space left to map more of the recording");
     if (trouble & TROUBLE_SANDBOX)
-        NOTE(notes, NOTE_LIMIT, 0, "a process's sandbox kept the recording from growing");
+        reader_note(reader, NOTE_LIMIT, 0, "a process's sandbox kept the recording from growing");
     const struct {
         uint64_t count;
         const char *what;
@@ -112,28 +89,30 @@ static void note_limits(struct notes *notes)
                   {header->lost_names, "paths are shown as [other]"}};
     for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
         if (losses[i].count)
-            NOTE(notes, NOTE_LIMIT, 0, "for lack of room, %s %s", COUNT(losses[i].count),
-                 losses[i].what);
+            reader_note(reader, NOTE_LIMIT, 0, "for lack of room, %s %s", COUNT(losses[i].count),
+                        losses[i].what);
     if (header->rows)
-        NOTE(notes, NOTE_LIMIT, 0,
-             "in so large a tree, the less busy stacks and files count for their program and not "
-             "for each process; peaks by stack and findings leave those out");
+        reader_note(
+            reader, NOTE_LIMIT, 0,
+            "in so large a tree, the less busy stacks and files count for their program and not "
+            "for each process; peaks by stack and findings leave those out");
     if (header->object_row_count >= MAX_OBJECT_ROWS)
-        NOTE(notes, NOTE_LIMIT, 0, "after %s totals by file or lock, the rest went to [other]",
-             COUNT(MAX_OBJECT_ROWS));
+        reader_note(reader, NOTE_LIMIT, 0,
+                    "after %s totals by file or lock, the rest went to [other]",
+                    COUNT(MAX_OBJECT_ROWS));
 }
 
-static void note_symbols(struct notes *notes)
+static void note_symbols(struct reader *reader)
 {
     static const char *const reasons[] = {[SYMBOL_MISSING] = "cannot be opened",
                                           [SYMBOL_BROKEN] = "is not a usable ELF file",
                                           [SYMBOL_REPLACED] =
                                               "has been replaced since it was loaded"};
-    VEC_EACH (module, &notes->reader->code->modules) {
+    VEC_EACH (module, &reader->code->modules) {
         enum symbol_status status = code_module_status(module);
         if (status != SYMBOL_OK && module->is_used && strchr(module->path, '/'))
-            NOTE(notes, NOTE_SYMBOLS, 0, "%s %s, so its frames may have no names", module->path,
-                 reasons[status]);
+            reader_note(reader, NOTE_SYMBOLS, 0, "%s %s, so its frames may have no names",
+                        module->path, reasons[status]);
     }
 }
 
@@ -156,21 +135,16 @@ static void mark_lost_events(struct reader *reader)
 
 void read_notes(struct reader *reader)
 {
-    struct notes notes = {.reader = reader};
     struct model *model = reader->model;
     for (process_id id = 1; id < model->processes.count; id++)
-        note_process(&notes, id);
-    note_limits(&notes);
-    note_list on_stacks = generated_finish(reader);
-    VEC_EACH (note, &on_stacks)
-        add_note(&notes, note->kind, note->process, note->message);
-    VEC_FREE(&on_stacks);
-    note_symbols(&notes);
+        note_process(reader, id);
+    note_limits(reader);
+    generated_finish(reader);
+    note_symbols(reader);
     if (model->run.lost_events && model->processes.count > 1)
         mark_lost_events(reader);
     model->run.partial =
         reader->damaged || reader->file->damaged || recording_was_cut(reader->file);
     if (model->run.partial)
-        NOTE(&notes, NOTE_DAMAGE, 0, "the recording is damaged, so this trace is partial");
-    map_free(&notes.said);
+        reader_note(reader, NOTE_DAMAGE, 0, "the recording is damaged, so this trace is partial");
 }

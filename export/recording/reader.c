@@ -1,6 +1,9 @@
 #include "export/recording/reader.h"
 
+#include <stdarg.h>
+
 #include "export/model/version_1.h"
+#include "symbolize/base/memory.h"
 
 enum { FIRST_INVENTED_ID = 1 << 30 };
 #define LONGEST_RUN_NS 4e17 /* twelve years: anything later is damage */
@@ -174,4 +177,26 @@ void reader_name_thread(struct reader *reader, thread_id thread, string_id kerne
         reader->model->threads.items[thread].name = name;
     if (given_name)
         *map_slot(&reader->self_named, thread) = true;
+}
+
+void reader_note(struct reader *reader, enum note_kind kind, process_id process, const char *format,
+                 ...)
+{
+    struct model *model = reader->model;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    string_id message = model_add_string(model, text);
+    free(text);
+    if ((*map_slot(&reader->notes, message))++ == 0)
+        VEC_PUSH(&model->notes, (struct model_note){kind, process, message});
+    if (kind == NOTE_SYMBOLS || model->processes.count < 2)
+        return;
+    process = process ? process : 1;
+    struct args args = {0};
+    args_set(&args, ARG_MESSAGE, message);
+    reader_add_instant(reader, reader->lives.items[process].main_thread, CATEGORY_LIBTRACE,
+                       kind == NOTE_UNSEEN ? "unseen" : "events lost",
+                       model->processes.items[process].start_ns, &args);
 }

@@ -19,33 +19,27 @@ static uint64_t *count_arena_bytes(const struct model *model)
     return bytes;
 }
 
-/* Once for each program. */
-static void add_note(struct model *model, struct map *said, process_id id, const char *text)
-{
-    string_id message = model_add_format(
-        model, "%s %s", model_string(model, model->processes.items[id].name), text);
-    if ((*map_slot(said, message))++ == 0)
-        VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, id, message});
-}
-
 void read_script_notes(struct reader *reader)
 {
     struct model *model = reader->model;
     uint64_t *arena_bytes = count_arena_bytes(model);
-    struct map said = {0};
     for (process_id id = 1; id < reader->lives.count; id++) {
         const struct recorded_process *record = reader->lives.items[id].record;
         const struct model_process *process = &model->processes.items[id];
+        const char *name = model_string(model, process->name);
         uint64_t bytes = model_mapped_peak(process, arena_bytes[id]);
         if (record && record->flags & PYTHON_UNKNOWN)
-            add_note(model, &said, id,
-                     "runs a Python whose frames cannot be read, so its stacks are native; 3.9 to "
-                     "3.14 with the GIL are known");
+            reader_note(
+                reader, NOTE_SYMBOLS, id,
+                "%s runs a Python whose frames cannot be read, so its stacks are native; 3.9 to "
+                "3.14 with the GIL are known",
+                name);
         if (bytes >= MANY_ARENA_BYTES && bytes >= process->heap.peak_bytes / 2)
-            add_note(model, &said, id,
-                     "kept much of its memory in Python's arenas; run it with PYTHONMALLOC=malloc "
-                     "to see which lines made those objects");
+            reader_note(
+                reader, NOTE_SYMBOLS, id,
+                "%s kept much of its memory in Python's arenas; run it with PYTHONMALLOC=malloc "
+                "to see which lines made those objects",
+                name);
     }
-    map_free(&said);
     free(arena_bytes);
 }
