@@ -42,7 +42,9 @@ static ALWAYS_INLINE int plain_wait(__typeof__(&pthread_cond_wait) real, pthread
                                     pthread_mutex_t *mutex, const struct unwind_origin *origin)
 {
     struct condition_wait wait;
-    begin(&wait, ENDLESS("pthread_cond_wait"), condition, mutex, origin);
+    /* A thread that was made to give up the GIL waits until another has taken it. */
+    begin(&wait, gil_owns(condition) ? ENDLESS("drop_gil") : ENDLESS("pthread_cond_wait"),
+          condition, mutex, origin);
     return end(&wait, real(condition, mutex));
 }
 

@@ -212,6 +212,7 @@ def test_the_gil_is_a_lock_with_the_line_that_held_it(lab, python):
     waits = lab.column(f"select {arg('holder_caller')} from slice where name = 'take_gil' "
                        f"and {arg('lock')} = 'GIL' and {arg('caller')} = '<module> (app.py:7)'")
     assert waits.count("crunch (app.py:3)") >= 0.9 * len(waits) > 0
+    assert not lab.column("select id from slice where name glob 'pthread_cond_*'")
 
 
 # PyDLL keeps the GIL through a call, and CDLL lets it go.
