@@ -203,10 +203,14 @@ struct place frame_place(const struct model *model, frame_id id, frame_id via)
     const char *wrapper = model_string(model, frame_function(model, via));
     struct place place;
     char *end = place.text + sprintf(place.text, "%.*s", shown_bytes(function), function);
+    char *location = end;
     if (*file)
         end += sprintf(end, " %.*s", shown_bytes(file), file);
     if (*file && frame->line)
         end += sprintf(end, ":%u", frame->line);
+    /* A function without a name is called after its place. */
+    if (frame->line && *file && memmem(place.text, location - place.text, location, end - location))
+        *(end = location) = '\0';
     if (*wrapper && !(model->frames.items[via].flags & frame->flags & FRAME_UNNAMED))
         sprintf(end, " (via %.*s)", shown_bytes(wrapper), wrapper);
     return place;

@@ -19,6 +19,7 @@ expect "$(report '.top.leaked[0].function')" cacheThumbnail
 expect "$("$libtrace" export --format folded --profile leaked t.pftrace)" \
     '*;_start;*;(anonymous app.js:3);cacheThumbnail;*'
 expect "$(report '.notes[].message')" '!(*add --*)'
+expect "$("$libtrace" report --stacks t.pftrace | grep -m1 anonymous)" '* ?anonymous app.js:3?'
 
 # Writing the map a line at a time is not the program's fault.
 NODE_OPTIONS=--perf-basic-prof trace node app.js 1
