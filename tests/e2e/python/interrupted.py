@@ -42,8 +42,12 @@ signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
 while time.process_time() < float(sys.argv[1]):
     churn()
 signal.setitimer(signal.ITIMER_REAL, 0)
+if sys.version_info < (3, 11):
+    # These crash on their own if a daemon thread's wait for the GIL times out just before the exit.
+    sys.setswitchinterval(1000)
 for _ in range(4):
     threading.Thread(target=linger, daemon=True).start()
 for _ in range(10):
+    os.stat(".")
     churn()
 print("done")
