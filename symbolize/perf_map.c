@@ -65,6 +65,7 @@ struct perf_map *perf_map_read(int fd, uint64_t file_bytes, bool is_finished)
             add_line(map, line);
     }
     ranges_sort(&map->ranges);
+    ranges_limit_nesting(&map->ranges, MAX_TENANTS);
     return map;
 }
 
@@ -192,8 +193,9 @@ uint32_t perf_map_find(const struct perf_map *map, uint64_t address, uint64_t wr
                        bool *is_reused)
 {
     uint32_t latest = 0, earliest = 0, tenants = 0;
-    for (const struct range *range = ranges_first(&map->ranges, address);
-         range && tenants++ < MAX_TENANTS; range = ranges_next(&map->ranges, range, address)) {
+    for (const struct range *range = ranges_first(&map->ranges, address); range;
+         range = ranges_next(&map->ranges, range, address)) {
+        tenants++;
         if (range->value > latest && map->skipped_bytes + range->value < written_bytes)
             latest = range->value;
         if (!earliest || range->value < earliest)

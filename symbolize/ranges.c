@@ -56,6 +56,17 @@ void ranges_sort(range_list *ranges)
         ranges->items[i].outer = reaching(ranges, i, ranges->items[i].low);
 }
 
+void ranges_limit_nesting(range_list *ranges, uint32_t most)
+{
+    uint32_t *depths = xcalloc(ranges->count + 1, sizeof *depths); /* by position */
+    for (uint32_t i = 0; i < ranges->count; i++) {
+        struct range *range = &ranges->items[i];
+        range->outer = depths[range->outer] < most ? range->outer : 0;
+        depths[i + 1] = depths[range->outer] + 1;
+    }
+    free(depths);
+}
+
 const struct range *ranges_first(const range_list *ranges, uint64_t address)
 {
     size_t low = 0;

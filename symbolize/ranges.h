@@ -17,6 +17,9 @@ typedef VEC(struct range) range_list;
 /* Ignores an empty range. */
 void ranges_add(range_list *ranges, uint64_t low, uint64_t high, uint32_t value);
 void ranges_sort(range_list *ranges);
+/* Bounds the time of a search in a sorted list. Where more than this many ranges lie within each
+ * other, a search may miss those that start first. */
+void ranges_limit_nesting(range_list *ranges, uint32_t most);
 
 /* These give the ranges that hold `address`, the one that starts last first, and then NULL. */
 const struct range *ranges_first(const range_list *ranges, uint64_t address);

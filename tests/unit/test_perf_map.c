@@ -1,5 +1,6 @@
 #include "symbolize/perf_map.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -104,6 +105,23 @@ START_TEST(blanks_and_line_ends_may_vary)
 }
 END_TEST
 
+/* A search that went through them all would find the first. */
+START_TEST(a_search_does_not_follow_endless_nesting)
+{
+    char *text;
+    size_t length;
+    FILE *lines = open_memstream(&text, &length);
+    fputs("0 ffffff first\n", lines);
+    for (unsigned i = 1; i < 10000; i++)
+        fprintf(lines, "%x %x f%u\n", i, 2 * (10000 - i), i);
+    fclose(lines);
+    load(text);
+    free(text);
+    ck_assert_str_eq(name_at(10000, UINT64_MAX), "f9999");
+    ck_assert_str_eq(name_at(0xfffff, UINT64_MAX), "none");
+}
+END_TEST
+
 START_TEST(names_and_files_are_bounded)
 {
     char *text = xasprintf("10 1 JS:~%05000d /%05000d:1:1\n", 0, 0);
@@ -124,6 +142,7 @@ int main(void)
     tcase_add_test(tests, a_reused_address_goes_by_how_much_was_written);
     tcase_add_test(tests, lines_that_make_no_sense_are_passed_over);
     tcase_add_test(tests, blanks_and_line_ends_may_vary);
+    tcase_add_test(tests, a_search_does_not_follow_endless_nesting);
     tcase_add_test(tests, names_and_files_are_bounded);
     return run_tests("perf_map", tests);
 }
