@@ -106,6 +106,16 @@ static uintptr_t stack_pointer(const struct splice *splice, unsigned depth)
     return unwind_stack_pointer(splice->thread->walker, depth);
 }
 
+/* With -X perf, the interpreter calls its evaluator through generated code. */
+static bool is_interpreters(const struct splice *splice, unsigned depth)
+{
+    uint64_t address = splice->native[depth];
+    struct unwind_object object;
+    return memory_holds(python.module, address) ||
+           (depth && memory_holds(python.evaluator, splice->native[depth - 1] - 1) &&
+            address != UNWIND_ENDED_EARLY && !unwind_find_object(address - 1, &object));
+}
+
 /* Returns the depth of the first native frame that it has not dealt with. */
 static unsigned interleave_by_anchors(struct splice *splice)
 {
@@ -118,7 +128,7 @@ static unsigned interleave_by_anchors(struct splice *splice)
         add_native(splice, splice->native[depth]);
     }
     for (; depth < splice->native_depth; depth++) {
-        if (memory_holds(python.module, splice->native[depth]))
+        if (is_interpreters(splice, depth))
             continue;
         while (has_script_left(splice) && next_anchor(splice) < stack_pointer(splice, depth))
             add_evaluation(splice);
@@ -148,8 +158,7 @@ static unsigned interleave_by_counting(struct splice *splice)
 static bool has_host(const struct splice *splice, unsigned depth)
 {
     for (; depth + 1 < splice->native_depth; depth++)
-        if (!memory_holds(python.module, splice->native[depth]) &&
-            !memory_holds(python.libc, splice->native[depth]) &&
+        if (!is_interpreters(splice, depth) && !memory_holds(python.libc, splice->native[depth]) &&
             modules_place_frames(&(uint64_t){splice->native[depth]}, 1))
             return true;
     return false;
@@ -166,7 +175,7 @@ static bool interleave(struct splice *splice)
     if (splice->overflowed || splice->script->walk.truncated || !has_host(splice, depth))
         return false;
     for (; depth < splice->native_depth; depth++)
-        if (!memory_holds(python.module, splice->native[depth]))
+        if (!is_interpreters(splice, depth))
             add_native(splice, splice->native[depth]);
     return true;
 }

@@ -159,6 +159,18 @@ def test_frames_can_be_left_out(lab):
     assert "app.py" not in json.dumps(lab.report()["top"]["peak"])
 
 
+@pytest.mark.parametrize("version", [pytest.param("3.12", marks=pytest.mark.full), "3.14"])
+def test_the_trampolines_for_perf_are_left_out(lab, version):
+    (lab.work / "app.py").write_text(DEEP.format(1))
+    lab.record(conda_python(version), "-BX", "perf", "app.py", min_wait_time=0)
+    for process in lab.report()["processes"]:
+        Path(f"/tmp/perf-{process['pid']}.map").unlink()
+    (stack,) = decode(lab.trace).stacks["mkdir"]
+    assert [frame.function for frame in script_frames(stack)] == [
+        "<module>", "start", "dive", "dive"]
+    assert not [frame for frame in stack if frame.function.startswith(("py::", "[generated"))]
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("packages", ["3.8", "3.13 python-freethreading"])
 def test_an_unknown_version_keeps_native_stacks_and_says_so(lab, packages):
