@@ -211,13 +211,16 @@ static void note_jvm(struct reader *reader, const struct runner *runner)
                 ? "ran Java methods that have no names; add " JVM_MAP_FLAGS " " JVM_WALK_FLAG
                 : "has not exited normally, so its Java methods have no names; add " JVM_WALK_FLAG
                   ", and run jcmd PID Compiler.perfmap before the trace is taken");
+    const char *command_line = model_string(reader->model, process->command_line);
     if (runner->most_methods_in_a_row == METHODS_IN_A_ROW_BY_CHANCE &&
-        !strstr(model_string(reader->model, process->command_line), JVM_WALK_FLAG))
+        !strstr(command_line, JVM_WALK_FLAG))
         say(reader, runner, NOTE_SYMBOLS,
             "has stacks that lack the callers of compiled methods; add " JVM_WALK_FLAG);
-    if (runner->has_interpreter)
+    /* Even with this flag the JVM interprets some of its own start-up. */
+    if (runner->has_interpreter && !strstr(command_line, "-Xcomp"))
         say(reader, runner, NOTE_SYMBOLS,
-            "ran methods in its interpreter, where they have no names; -Xcomp compiles them all");
+            "ran some methods before compiling them, so those have no names; for a short run, add "
+            "-Xcomp -XX:TieredStopAtLevel=1 -XX:-Inline");
 }
 
 static void note_runner(struct reader *reader, const struct runner *runner)

@@ -30,6 +30,12 @@ expect "$("$libtrace" export --format folded --profile leaked t.pftrace)" \
     '*;JavaMain;*;Shop.serve;Shop.cacheThumbnail;java.nio.ByteBuffer.allocateDirect;*'
 expect "$(report '.findings[] | select(.kind == "unseen") | .message')" '*JVM*monitors*'
 expect "$(report '.notes[].message')" '!(*add -XX*)'
+expect "$(report '.notes[].message')" '*add -Xcomp*'
+
+trace "${java[@]}" "${map[@]}" -XX:+PreserveFramePointer -Xcomp Shop
+remove_perf_maps
+expect "$(report '.top.leaked[0] | .function, .leaked_bytes')" 'Shop.cacheThumbnail 600?????'
+expect "$(report '.notes[].message')" '!(*add -X*)'
 
 trace "${java[@]}" "${map[@]}" Shop
 remove_perf_maps
