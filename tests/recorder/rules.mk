@@ -6,6 +6,7 @@ RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objec
 	recording/slow_events)
 
 $(addprefix $(BUILD)/tests/unit/test_,blocks latch mapping_table names ring seccomp trie): $(RECORDING_OBJECTS)
+$(BUILD)/tests/unit/test_probe: $(call recorder_objects,python/probe)
 $(BUILD)/tests/unit/test_latch: $(call recorder_objects,base/latch)
 $(BUILD)/tests/unit/test_trie: $(call recorder_objects,recording/trie)
 $(BUILD)/tests/unit/test_stack_table: $(call recorder_objects,recording/stack_table)

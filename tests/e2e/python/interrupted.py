@@ -2,6 +2,7 @@
 
 It exits while daemon threads are still making calls without the GIL."""
 import os
+import random
 import signal
 import sys
 import threading
@@ -38,9 +39,13 @@ def linger():
 sink = os.open(os.devnull, os.O_WRONLY | os.O_NONBLOCK)
 signal.set_wakeup_fd(sink)
 signal.signal(signal.SIGALRM, lambda *_: None)
-signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+# One signal for each turn, at any point in it. A periodic timer could starve a slow machine.
+turn_s = 0
 while time.process_time() < float(sys.argv[1]):
+    signal.setitimer(signal.ITIMER_REAL, 1e-6 + random.random() * turn_s)
+    start_s = time.thread_time()
     churn()
+    turn_s = time.thread_time() - start_s
 signal.setitimer(signal.ITIMER_REAL, 0)
 if sys.version_info < (3, 11):
     # These crash on their own if a daemon thread's wait for the GIL times out just before the exit.
