@@ -6,7 +6,12 @@
 enum { METHODS_IN_A_ROW_BY_CHANCE = 2 };
 
 #define V8_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
-#define JVM_MAP_FLAGS "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+#define JVM_NO_NAMES                                                           \
+    "ran Java methods that have no names; add -XX:+UnlockDiagnosticVMOptions " \
+    "-XX:+DumpPerfMapAtExit"
+#define JVM_NO_NAMES_YET                                                                         \
+    "has not exited normally, so its Java methods have no names; run jcmd PID Compiler.perfmap " \
+    "before the trace is taken"
 #define JVM_WALK_FLAG "-XX:+PreserveFramePointer"
 
 /* A process whose stacks have generated code or an engine in them. */
@@ -205,15 +210,16 @@ static void note_jvm(struct reader *reader, const struct runner *runner)
     if (reader_records(reader, CATEGORY_LOCK))
         say(reader, runner, NOTE_UNSEEN,
             "runs a JVM, whose own monitors and locks were not seen: waits for them count as idle");
-    if (!runner->found.map && !runner->found.problem)
-        say(reader, runner, NOTE_SYMBOLS,
-            process->end == END_EXIT
-                ? "ran Java methods that have no names; add " JVM_MAP_FLAGS " " JVM_WALK_FLAG
-                : "has not exited normally, so its Java methods have no names; add " JVM_WALK_FLAG
-                  ", and run jcmd PID Compiler.perfmap before the trace is taken");
     const char *command_line = model_string(reader->model, process->command_line);
-    if (runner->most_methods_in_a_row == METHODS_IN_A_ROW_BY_CHANCE &&
-        !strstr(command_line, JVM_WALK_FLAG))
+    bool lacks_flag = !strstr(command_line, JVM_WALK_FLAG);
+    bool lacks_map = !runner->found.map && !runner->found.problem;
+    if (lacks_map && process->end == END_EXIT)
+        say(reader, runner, NOTE_SYMBOLS,
+            lacks_flag ? JVM_NO_NAMES " " JVM_WALK_FLAG : JVM_NO_NAMES);
+    else if (lacks_map)
+        say(reader, runner, NOTE_SYMBOLS,
+            lacks_flag ? JVM_NO_NAMES_YET ", and start it with " JVM_WALK_FLAG : JVM_NO_NAMES_YET);
+    if (runner->most_methods_in_a_row == METHODS_IN_A_ROW_BY_CHANCE && lacks_flag)
         say(reader, runner, NOTE_SYMBOLS,
             "has stacks that lack the callers of compiled methods; add " JVM_WALK_FLAG);
     /* Even with this flag the JVM interprets some of its own start-up. */

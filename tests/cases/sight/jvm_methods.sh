@@ -43,3 +43,6 @@ expect "$(report '.notes[].message')" '*add -XX:+PreserveFramePointer*'
 
 trace "${java[@]}" Shop
 expect "$(report '.notes[].message')" "*add ${map[*]} -XX:+PreserveFramePointer*"
+
+trace "${java[@]}" -XX:+PreserveFramePointer Shop
+expect "$(report '.notes[].message | select(contains("no names"))')" "*add ${map[*]}"
