@@ -197,7 +197,7 @@ static void sum_row(struct reader *reader, process_id id, const struct call_row 
     (void)id;
     struct row_parts parts = parts_of(reader, row);
     sums->brief[blocking_of(call->category)] += parts.brief_ns;
-    sums->running += parts.awake_ns;
+    sums->awake_ns[blocking_of(call->category)] += parts.awake_ns;
     if (row->off_ns && is_on_disk(reader, row, call))
         sums->disk_ns += parts.off_ns;
 }
@@ -207,18 +207,20 @@ static double fraction(double part, double whole)
     return whole > 0 ? fmin(fmax(part / whole, 0), 1) : 0;
 }
 
-/* Turns the sums of a slot's rows into their factors. A thread loses its core as often in a call as
- * outside one. */
+/* Turns the sums of a slot's rows into their factors. The first guess is that a thread loses its
+ * core as often in a call as outside one. */
 static void settle(struct call_shares *shares, const struct ledger *ledger)
 {
-    double awake_ns = shares->running, running_ns = (double)ledger->time.running_ns;
+    double awake_ns = 0, running_ns = (double)ledger->time.running_ns;
     for (int kind = 0; kind < BLOCKINGS; kind++) {
-        awake_ns -= fmin(ledger->brief_ns[kind], shares->brief[kind]);
+        awake_ns += shares->awake_ns[kind] -= fmin(ledger->brief_ns[kind], shares->brief[kind]);
         shares->slept[kind] = fraction(ledger->slept_ns[kind], ledger->off_ns[kind]);
         shares->brief[kind] = fraction(ledger->brief_ns[kind], shares->brief[kind]);
     }
-    double preempted_ns = fmax((double)ledger->time.runnable_ns - ledger->woken_ns, 0);
-    shares->running = fraction(running_ns, fmax(running_ns + preempted_ns, awake_ns));
+    shares->preempted_ns = fmax((double)ledger->time.runnable_ns - ledger->woken_ns, 0);
+    for (int kind = 0; kind < BLOCKINGS; kind++)
+        shares->running[kind] =
+            fraction(running_ns, fmax(running_ns + shares->preempted_ns, awake_ns));
     shares->disk_ns *= shares->slept[BLOCKED_IN_IO];
 }
 
@@ -263,6 +265,36 @@ static void add_whole_process(struct model_process *process, const struct record
     process->busy_time.system_ns = (uint64_t)(share * (double)process->busy_time.running_ns);
 }
 
+/* Of the calls that run only in the kernel: a lock may spin outside it. */
+static double awake_in_kernel_ns(const struct call_shares *shares)
+{
+    return shares->awake_ns[BLOCKED_IN_IO] + shares->awake_ns[BLOCKED_IN_WAIT];
+}
+
+/* How much lower their running share is if the thread only ever lost its core in them. */
+static double doubtful_share(const struct call_shares *shares)
+{
+    double least_share = 1 - fraction(shares->preempted_ns, awake_in_kernel_ns(shares));
+    return fmax(shares->running[BLOCKED_IN_IO] - least_share, 0);
+}
+
+/* A call that wakes another thread often loses its core to it, and so seems to have run for longer
+ * than the whole process was in the kernel. That time is only known to a tick. */
+static void bound_by_system_time(struct life *life, const struct model_process *process)
+{
+    enum { LONGEST_TICK_NS = 10000000 };
+    struct call_shares *end = life->shares + life->slots.count + 1;
+    double excess_ns = -(double)process->time.system_ns - LONGEST_TICK_NS, doubtful_ns = 0;
+    for (const struct call_shares *shares = life->shares + 1; shares < end; shares++) {
+        excess_ns += awake_in_kernel_ns(shares) * shares->running[BLOCKED_IN_IO];
+        doubtful_ns += awake_in_kernel_ns(shares) * doubtful_share(shares);
+    }
+    for (struct call_shares *shares = life->shares + 1; process->cpu_ns && shares < end; shares++) {
+        shares->running[BLOCKED_IN_IO] -= doubtful_share(shares) * fraction(excess_ns, doubtful_ns);
+        shares->running[BLOCKED_IN_WAIT] = shares->running[BLOCKED_IN_IO];
+    }
+}
+
 void read_times(struct reader *reader, process_id id)
 {
     struct life *life = &reader->lives.items[id];
@@ -275,6 +307,7 @@ void read_times(struct reader *reader, process_id id)
     visit_rows(reader, id, sum_row);
     sum_up(reader, id, ledgers);
     add_whole_process(&reader->model->processes.items[id], life->record);
+    bound_by_system_time(life, &reader->model->processes.items[id]);
     free(ledgers);
 }
 
@@ -293,7 +326,7 @@ static void add_call_time(struct reader *reader, process_id id, const struct cal
         .count = least(row->count, LARGEST_SANE),
         .total_ns = reader_duration(reader, row->ticks),
         .blocked_ns = (uint64_t)(parts.off_ns * shares->slept[kind] + brief_ns),
-        .running_ns = (uint64_t)((parts.awake_ns - brief_ns) * shares->running)};
+        .running_ns = (uint64_t)((parts.awake_ns - brief_ns) * shares->running[kind])};
     if (call->category != CATEGORY_THREAD)
         TOTALS_ADD(reader->totals, call_times, &time);
 }
@@ -303,7 +336,7 @@ void read_call_times(struct reader *reader, process_id id)
     struct life *life = &reader->lives.items[id];
     if (reader->model->processes.items[id].is_group && !life->shares) {
         /* Its rows are those of many threads, and are taken as they are. */
-        struct call_shares whole = {.slept = {1, 1, 1}, .running = 1, .is_busy = true};
+        struct call_shares whole = {.slept = {1, 1, 1}, .running = {1, 1, 1}, .is_busy = true};
         life->shares = xmemdup(&whole, sizeof whole, sizeof whole);
     }
     if (life->shares)

@@ -15,7 +15,8 @@ struct listed_row {
 struct call_shares {
     /* The fractions that were spent asleep: of a row's `off_ns`, and of its brief calls. */
     double slept[BLOCKINGS], brief[BLOCKINGS];
-    double running; /* of the rest */
+    double running[BLOCKINGS];                /* of the rest */
+    double awake_ns[BLOCKINGS], preempted_ns; /* that rest; the thread's time off the core, awake */
     double disk_ns;
     bool is_busy;
 };
@@ -29,6 +30,7 @@ struct life {
     uint32_t counter_base; /* add a counter's kind to get its place */
     bool has_tag[MAX_TAGS];
     bool foreign_ids, end_known, ran_program, lacks_runnable;
+    uint64_t sampled_ns;
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;
     VEC(struct listed_row) rows; /* of this generation; each thread's are together */
