@@ -143,6 +143,21 @@ static struct stretch take_reading(struct budget *budget, bool is_last)
     return stretch;
 }
 
+/* A call within another, as in a handler that interrupted it, also reads the outer one's sleep.
+ * What it cannot have slept itself is kept for that one. */
+static struct stretch stretch_of(struct budget *budget, const struct call *call, uint64_t own_ns)
+{
+    struct stretch stretch = take_reading(budget, false);
+    if (call->level) {
+        if (stretch.sleeps && stretch.off_ns > (int64_t)own_ns)
+            budget->outer_off_ns += stretch.off_ns - (int64_t)own_ns;
+    } else if (budget->outer_off_ns) {
+        stretch = (struct stretch){1, budget->outer_off_ns + (stretch.sleeps ? stretch.off_ns : 0)};
+        budget->outer_off_ns = 0;
+    }
+    return stretch;
+}
+
 NOINLINE void budget_note_call(struct thread *thread, struct call *call)
 {
     struct thread_time *time = thread->budget.time;
@@ -153,7 +168,7 @@ NOINLINE void budget_note_call(struct thread *thread, struct call *call)
     if (own_ns < MEASURED_CALL_NS) {
         calls->brief_ticks += call_ticks(call);
     } else {
-        struct stretch stretch = take_reading(&thread->budget, false);
+        struct stretch stretch = stretch_of(&thread->budget, call, own_ns);
         uint64_t off_ns = stretch.off_ns < 0 ? 0 : stretch.off_ns;
         off_ns = off_ns < own_ns ? off_ns : own_ns;
         if (stretch.sleeps) {

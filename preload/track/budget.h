@@ -15,6 +15,7 @@ struct budget {
     /* At the latest reading. */
     uint64_t wall_ns, running_ns;
     long sleeps, preemptions;
+    int64_t outer_off_ns; /* read already, but due to a call that has yet to end */
 };
 
 /* On the thread itself. */
