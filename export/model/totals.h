@@ -176,11 +176,12 @@ static const struct field cpu_site_fields[] = {
 #undef ROW
 
 /* What a thread was seen doing in one long turn of its event loop. A turn's rows differ only in
- * their first three fields, and one of them has the loop's own stack. */
+ * their first four fields, and one of them has the loop's own stack. */
 struct model_stall {
     stack_id stack;
     string_id call; /* 0 for computing */
     uint64_t marked_ns;
+    uint32_t marks; /* when: a bit for each equal part of all the marked time, the earliest lowest */
     process_id process;
     stack_id loop;
     string_id poll;
@@ -191,7 +192,7 @@ struct model_stall {
 
 #define ROW struct model_stall
 static const struct field stall_fields[] = {
-    STACK_KEY, KEY(call, IS_STRING), SUM(marked_ns), PROCESS_KEY,
+    STACK_KEY, KEY(call, IS_STRING), SUM(marked_ns), ANY(marks), PROCESS_KEY,
     KEY(loop, IS_STACK, .needed = true), KEY(poll, IS_STRING), KEY(start_ns, IS_TIME),
     LATEST(end_ns), MOST(held_ns), MOST(running_ns), MOST(short_turns), MOST(long_turns),
     MOST(usual_ns), {0}};

@@ -34,6 +34,7 @@ static void add_stall(struct reader *reader, process_id process, const struct re
         const struct reader_call *call = mark.call ? reader_call(reader, mark.call) : NULL;
         row.stack = reader_stack_or_marker(reader, process, mark.stack);
         row.call = call ? call->name : 0;
+        row.marks = 1u << i;
         TOTALS_ADD(reader->totals, stalls, &row);
     }
 }

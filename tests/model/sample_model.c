@@ -230,7 +230,7 @@ void sample_model_annotate(struct model *model)
                                                                  CATEGORY_IO, true, 4, 40, 30, 10});
     VEC_PUSH(&model->totals.cpu_sites, (struct model_cpu_site){SERVER, STORE, 2, 500});
     VEC_PUSH(&model->totals.stalls,
-             (struct model_stall){LOAD, TEXT("read"), 900, SERVER, STORE, TEXT("poll"), MS(10),
+             (struct model_stall){LOAD, TEXT("read"), 900, 6, SERVER, STORE, TEXT("poll"), MS(10),
                                   MS(15), 1000, 50, 9, 1, 20});
     zone.count = 1;
     add_capture(model, zone);

@@ -27,42 +27,57 @@ static bool is_stall(const struct model_stall *stall)
            stall->short_turns / MIN_SHORT_TURNS_PER_LONG >= stall->long_turns;
 }
 
-static uint64_t time_under(const struct program *program, const struct turn *turn,
-                           string_id function)
+/* What was seen in a function or under it. */
+struct presence {
+    uint64_t ns;
+    uint32_t marks;
+};
+
+static struct presence presence_of(const struct program *program, const struct turn *turn,
+                                   string_id function)
 {
-    uint64_t ns = 0;
+    struct presence presence = {0};
     for (const struct model_stall *row = turn->rows; row < turn->end; row++)
-        if (program_find(program, row->stack, function) != NO_DEPTH)
-            ns += row->marked_ns;
-    return ns;
+        if (program_find(program, row->stack, function) != NO_DEPTH) {
+            presence.ns += row->marked_ns;
+            presence.marks |= row->marks;
+        }
+    return presence;
+}
+
+/* If the thread was seen elsewhere in between, the function returned and was called again. */
+static bool is_unbroken(uint32_t marks)
+{
+    return !((marks + (marks & -marks)) & marks);
 }
 
 /* The innermost function that most of the turn was spent in or under. Plumbing only passes a call
  * on, but it may well be what computes. */
 static frame_id culprit_on(const struct program *program, const struct turn *turn,
-                           const struct model_stall *row, uint64_t *ns)
+                           const struct model_stall *row, bool in_one_go, uint64_t *ns)
 {
     for (uint32_t depth = program_first_own(program, row->stack); depth != NO_DEPTH;
          depth = program_next_own(program, row->stack, depth)) {
         depth = program_nearest_named(program, row->stack, depth);
         frame_id frame = stack_frame(program->model, row->stack, depth);
-        *ns = time_under(program, turn, frame_function(program->model, frame));
+        string_id function = frame_function(program->model, frame);
+        if (in_one_go && program_find(program, row->loop, function) != NO_DEPTH)
+            break;
+        struct presence presence = presence_of(program, turn, function);
+        *ns = presence.ns;
         if ((double)*ns >= MIN_CULPRIT_SHARE * (double)turn->marked_ns &&
+            (!in_one_go || is_unbroken(presence.marks)) &&
             (!row->call || program_name_class(program, frame) == NAME_SPECIFIC))
             return frame;
     }
     return 0;
 }
 
-static void find_culprit(const struct program *program, struct turn *turn)
+static void blame_innermost(const struct program *program, struct turn *turn, bool in_one_go)
 {
-    const struct model *model = program->model;
     uint64_t least_ns = UINT64_MAX, ns;
-    turn->frame = model->stacks.items[turn->rows->loop].caller;
-    if (turn->marked_ns < turn->rows->held_ns / 3)
-        return;
     for (const struct model_stall *row = turn->rows; row < turn->end; row++) {
-        frame_id frame = row->marked_ns ? culprit_on(program, turn, row, &ns) : 0;
+        frame_id frame = row->marked_ns ? culprit_on(program, turn, row, in_one_go, &ns) : 0;
         /* Of the functions that have most of it, the innermost has the least. */
         if (frame &&
             (ns < least_ns || (ns == least_ns && row->marked_ns > turn->worst->marked_ns))) {
@@ -71,6 +86,17 @@ static void find_culprit(const struct program *program, struct turn *turn)
             turn->frame = frame;
         }
     }
+}
+
+/* A helper that is called again and again keeps nobody: its caller does, unless that is the loop.
+ */
+static void find_culprit(const struct program *program, struct turn *turn)
+{
+    turn->frame = program->model->stacks.items[turn->rows->loop].caller;
+    if (turn->marked_ns < turn->rows->held_ns / 3)
+        return;
+    blame_innermost(program, turn, false);
+    blame_innermost(program, turn, true);
 }
 
 static char *describe_activity(const struct model *model, const struct turn *turn)
