@@ -188,11 +188,18 @@ static void merge_processes(const struct model *model, struct findings *findings
     }
     findings->list.count = kept;
     bool any_folded = false;
-    VEC_EACH (process, &model->processes)
-        any_folded |= process->members.count > 0;
-    for (size_t i = 0; i < kept && model->processes.count > 2; i++)
-        if (findings->list.items[i].kind != FINDING_UNSEEN)
-            name_process(model, &findings->list.items[i], others[i], any_folded);
+    size_t last_images = 0;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        any_folded |= model->processes.items[id].members.count > 0;
+        last_images += model->processes.items[id].end != END_EXEC;
+    }
+    for (size_t i = 0; i < kept; i++) {
+        struct finding *finding = &findings->list.items[i];
+        bool is_obvious =
+            last_images <= 1 && model->processes.items[finding->process].end != END_EXEC;
+        if (finding->kind != FINDING_UNSEEN && !is_obvious)
+            name_process(model, finding, others[i], any_folded);
+    }
     free(others);
     map_free(&rows);
 }

@@ -28,7 +28,10 @@ static struct worker *pick_processes(struct budget *budget, int32_t pid, struct 
         workers[id].is_busy |= process->is_group && !pid && !process->members.count;
         if (workers[id].is_busy) {
             time_add(time, &process->busy_time);
-            budget->threads += process->busy_threads;
+            const struct model_process *parent = &model->processes.items[process->parent];
+            bool goes_on = workers[process->parent].is_busy && parent->end == END_EXEC &&
+                           parent->pid == process->pid; /* an exec keeps its thread */
+            budget->threads += process->busy_threads - (goes_on && process->busy_threads);
         }
     }
     return workers;

@@ -80,23 +80,29 @@ static char *add_reach(char *line, const struct coverage *coverage)
     return line;
 }
 
+static uint32_t process_count(const struct overview *overview)
+{
+    return overview->all.members.count - overview->all.members.execs;
+}
+
 char *overview_heap(const struct overview *overview, const struct coverage *coverage)
 {
     const struct model_heap *heap = &overview->all.heap;
     const char *about = heap->estimated ? "~" : "";
+    bool is_sum = overview->heaps_seen > 1, is_tree = process_count(overview) > 1;
     char *line =
         heap->unseen && !heap->allocations
             ? xstrdup("heap: not recorded")
             : xasprintf("heap%s: %s allocation%s, peak %s%s%s, %s%s live %s",
                         heap->unseen ? ", as far as it was seen" : "", COUNT(heap->allocations),
                         PLURAL(heap->allocations), about, BYTES(heap->peak_bytes),
-                        overview->heaps_seen > 1 ? " in one process" : "", about,
+                        is_sum && is_tree ? " in one process" : "", about,
                         BYTES(heap->leaked_bytes),
                         overview->running                  ? "now"
                         : overview->first->end == END_EXIT ? "at exit"
                                                            : "at the end");
-    if (overview->heaps_seen > 1)
-        line = reconcat(line, line, ", added up", NULL);
+    if (is_sum)
+        line = reconcat(line, line, is_tree ? ", added up" : " or at an exec", NULL);
     if (heap->allocations || !heap->unseen)
         line = add_reach(line, coverage);
     return add_memory_outside_malloc(line, overview->model, overview->largest_rss);
@@ -125,7 +131,7 @@ char *overview_activity(const struct overview *overview, const struct rollup *ro
 {
     const struct amounts *io = &rollup->processes->of[SOURCE_IO],
                          *locks = &rollup->processes->of[SOURCE_LOCKS];
-    uint32_t processes = overview->all.members.count - overview->all.members.execs;
+    uint32_t processes = process_count(overview);
     char *line = io->calls ? xasprintf("I/O: %s call%s in %s, %s read, %s written",
                                        COUNT(io->calls), PLURAL(io->calls), DURATION(io->time_ns),
                                        BYTES(io->read_bytes), BYTES(io->written_bytes))
