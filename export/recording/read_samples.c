@@ -8,6 +8,8 @@ void read_cpu_totals(struct reader *reader, process_id process)
         struct model_cpu_site site = {
             process, reader_stack_or_marker(reader, process, listed->head.stack),
             least(row->samples, LARGEST_SANE), least(row->ns, LARGEST_SANE)};
+        if (!reader->tag)
+            reader->lives.items[process].sampled_ns += least(row->ns, LARGEST_SANE);
         if (site.samples)
             TOTALS_ADD(reader->totals, cpu_sites, &site);
     }

@@ -186,6 +186,18 @@ static bool can_walk_in_handler(void)
 #endif
 }
 
+/* A kernel that only emulates the thread's clocks, as gVisor does, moves even the exact one in
+ * whole ticks. It raises the signal from elsewhere and later, when that may interrupt a system
+ * call. */
+static bool kernel_times_threads(void)
+{
+    enum { SHORTEST_TICK_NS = 1000000 };
+    for (int reading = 0; reading < 2; reading++)
+        if (cpu_clock_ns(0, CLOCK_RUNNING) % SHORTEST_TICK_NS)
+            return true;
+    return false;
+}
+
 void sampler_start(struct thread *thread)
 {
     if (!image.samples_cpu)
@@ -194,7 +206,7 @@ void sampler_start(struct thread *thread)
         tracer_set_flag(SAMPLES_NO_WALK);
         return;
     }
-    if (!has_handler && !has_given_up && filters_allow_samples())
+    if (!has_handler && !has_given_up && filters_allow_samples() && kernel_times_threads())
         has_handler = set_handler();
     if (!thread->birth) /* libc has made this thread for itself; a creator sees to the others */
         sampler_keep_handler();

@@ -15,7 +15,7 @@ enum {
     MIN_SHARED_BYTES = 32 << 10,
 };
 
-/* Handlers for faults do not count: Rust and others keep a small stack only to report a crash. */
+/* Handlers for crashes do not count: Rust and others keep a small stack only to report one. */
 static _Atomic bool program_runs_handlers_there;
 
 /* A forked child finds its state wiped, but still has the stack. */
@@ -72,9 +72,15 @@ bool signal_stack_has_room(const struct signal_stack *stack)
     return stack->bytes_in_force >= (program_runs_handlers_there ? MIN_SHARED_BYTES : MIN_BYTES);
 }
 
+static bool is_crash(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT;
+}
+
 bool signal_stack_note_action(int number, const struct sigaction *action)
 {
-    return number != SIGSEGV && number != SIGBUS && action->sa_flags & SA_ONSTACK &&
+    return !is_crash(number) && action->sa_flags & SA_ONSTACK &&
            (uintptr_t)action->sa_handler > (uintptr_t)SIG_IGN &&
            !atomic_exchange(&program_runs_handlers_there, true);
 }

@@ -111,7 +111,8 @@ def test_an_old_trace_has_no_budget(lab):
 
 
 @pytest.mark.full
-def test_gvisor_has_no_scheduler_statistics(lab):
+def test_gvisor_has_no_scheduler_statistics_and_no_samples(lab):
+    """Its timers would interrupt system calls."""
     need_commands("runsc")
     need_root()
     lab.compile(ROOT / "tests" / "cases" / "sampling" / "no_interruptions.c", "-o", "app")
@@ -119,8 +120,9 @@ def test_gvisor_has_no_scheduler_statistics(lab):
                        "--ignore-cgroups", "do", f"--cwd={lab.work}", "sh", "-c",
                        f'"$@" && base64 {lab.trace}', "sh", *lab.preloaded("./app", cpu=1)])
     lab.trace.write_bytes(base64.b64decode(traced.stdout))
-    assert traced.lines_with("no scheduler statistics")
-    assert lab.report()["time"]["running_ns"] > 250e6
+    assert traced.lines_with("no scheduler statistics") and traced.lines_with("no usable timer")
+    report = lab.report()
+    assert report["time"]["running_ns"] > 250e6 and not report["top"]["cpu"]
 
 
 # ---- Against perf, which samples the same run ----
@@ -129,13 +131,18 @@ def shares(counts):
     return {name: count / counts.total() for name, count in counts.items()}
 
 
+def region(module, address):
+    """For code without a name. Only a library's addresses are the same for both."""
+    return f"{module.split('.so')[0]}+{int(address, 16) // 4096}" if ".so" in module else module
+
+
 def hottest_by_perf(lab, name):
     text = lab.must(["perf", "report", "-i", "perf.data", "--stdio", "--comm", name, "-n",
-                     "--sort", "dso,sym"]).stdout
-    rows = re.findall(r"^ +[\d.]+% +(\d+) +(\S+) +\[\.\] (.*?) *$", text, re.M)
+                     "--sort", "comm,dso,sym"]).stdout
+    rows = re.findall(r"^ +[\d.]+% +(\d+) +(?:\S+ +)?(\S+) +\[\.\] (.*?) *$", text, re.M)
     counts = collections.Counter()
     for count, module, function in rows:
-        counts[module.split(".so")[0] if function.startswith("0x") else function] += int(count)
+        counts[region(module, function) if function.startswith("0x") else function] += int(count)
     return shares(counts)
 
 
@@ -146,7 +153,8 @@ def hottest_by_samples(lab, name):
                      lab.trace]).stdout
     for stack, ns in (line.rsplit(" ", 1) for line in text.splitlines()):
         if stack.startswith(name + ";"):
-            counts[stack.rsplit(";", 1)[1].split("+0x")[0].split(".so")[0]] += int(ns)
+            function, _, address = stack.rsplit(";", 1)[1].partition("+0x")
+            counts[region(function, address) if address else function] += int(ns)
     return shares(counts)
 
 
@@ -156,7 +164,7 @@ SERVE = """(exec -a redis-server redis-check-rdb --port 0 --unixsocket r.sock --
     redis-cli -s r.sock shutdown nosave; wait"""
 HOT_PROGRAMS = {
     "xz": 'head -c 6M "$(cc -print-prog-name=cc1)" | xz -6 >/dev/null',
-    "cc1plus": f"c++ -O2 -c {WORKLOADS / 'headers.cpp'} -o /dev/null",
+    "cc1plus": f"for n in 1 2 3 4; do c++ -O2 -c {WORKLOADS / 'headers.cpp'} -o /dev/null; done",
     "redis-check-rdb": SERVE,
 }
 
