@@ -29,12 +29,15 @@ static bool is_held_rwlock(uint32_t state, uint32_t waiters)
     return state & waiters && (holders == HOLDERS || holders < MOST_READERS);
 }
 
-/* The program's own call would only fail on a bad address, so the kernel looks first. */
+/* The program's own call would only fail on a bad address, so the kernel looks first. This
+ * operation moves no waiter, and unlike a wait it cannot take a wake-up that is meant for one. */
 static bool has_readable_predecessor(const struct futex_request *request)
 {
-    return (uintptr_t)request->word % sys_page_bytes() &&
-           SYS(futex, request->word, FUTEX_WAIT_PRIVATE, ~request->value, &(struct timespec){0}) ==
-               -EAGAIN;
+    if ((uintptr_t)request->word % sys_page_bytes() == 0)
+        return false;
+    long result =
+        SYS(futex, request->word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, request->word, request->value);
+    return result == 0 || result == -EAGAIN;
 }
 
 static struct watched_lock *watched_rwlock(const uint32_t *state)
