@@ -41,9 +41,6 @@ def write_sources():
     Path("many.rs").write_text("".join(
         f"pub fn f{n}(s: &[u32]) -> Vec<u32> {{ s.iter().map(|x| x ^ {n}).collect() }}\n"
         for n in range(30)))
-    Path("many.go").write_text("package main\nfunc main() {}\n" + "".join(
-        f"func F{n}(s []int) (t int) {{ for _, x := range s {{ t += x ^ {n} }}; return }}\n"
-        for n in range(1000)))
     Path("words.cc").write_text("""#include <iostream>
 #include <map>
 #include <vector>
@@ -76,5 +73,5 @@ def write_repository():
 write_texts()
 write_sources()
 write_repository()
-subprocess.run("gzip -1k large.txt && xz -0k large.txt && tar cf tree.tar tree",
+subprocess.run("gzip -1k large.txt && tar cf tree.tar tree",
                shell=True, check=True)
