@@ -171,8 +171,9 @@ static bool create_timer(struct sampler *sampler, int32_t tid)
     sampler->thread_pointer = thread_pointer();
     sampler->running_ns = 0;
     sampler->user_ticks_ns = cpu_clock_ns(0, CLOCK_USER_TICKS);
-    return sampler->has_timer =
-               SYS(timer_create, cpu_clock_id(0, CLOCK_USER_TICKS), &event, &sampler->timer) == 0;
+    sampler->has_timer =
+        SYS(timer_create, cpu_clock_id(0, CLOCK_USER_TICKS), &event, &sampler->timer) == 0;
+    return sampler->has_timer;
 }
 
 /* libunwind, and the search for a module before glibc 2.35, take the loader's lock. */
