@@ -153,6 +153,20 @@ uint32_t program_find(const struct program *program, stack_id stack, string_id f
     return NO_DEPTH;
 }
 
+/* A function that has no name, or is beyond the end of a cut stack, may be on it unseen. */
+bool program_has_returned(const struct program *program, frame_id id, stack_id stack)
+{
+    const struct model *model = program->model;
+    const struct model_frame *function = &model->frames.items[id];
+    for (uint32_t depth = 0; depth < model->stacks.items[stack].depth; depth++) {
+        const struct model_frame *frame = &model->frames.items[stack_frame(model, stack, depth)];
+        if (frame->function == function->function || frame->flags & FRAME_MARKER ||
+            (frame->flags & function->flags & FRAME_UNNAMED && frame->module == function->module))
+            return false;
+    }
+    return id && stack;
+}
+
 enum name_class program_name_class(const struct program *program, frame_id id)
 {
     const struct model_frame *frame = &program->model->frames.items[id];

@@ -51,6 +51,8 @@ uint32_t program_next_own(const struct program *program, stack_id stack, uint32_
 frame_id program_via(const struct program *program, stack_id stack, uint32_t depth);
 /* The innermost depth at which the function is on the stack, or NO_DEPTH. */
 uint32_t program_find(const struct program *program, stack_id stack, string_id function);
+/* Whether a frame's function is certainly not on the stack. */
+bool program_has_returned(const struct program *program, frame_id id, stack_id stack);
 
 enum name_class program_name_class(const struct program *program, frame_id frame);
 bool program_is_main(const struct program *program, frame_id frame);

@@ -35,6 +35,7 @@ enum call_trait {
     TRAIT_REMOVES = 4,       /* it removes or renames its path */
     TRAIT_AWAITS_SIGNAL = 8, /* only another thread can end it */
     TRAIT_NESTED = 16,       /* libc made it as a step of another call, such as a lookup */
+    TRAIT_BORN_UNDER = 32,   /* a thread's first wait for a mutex that was held to create it */
     TRAIT_AWAITS_POST = 128, /* only another thread, or a signal handler, can end it */
 };
 

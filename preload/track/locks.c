@@ -73,13 +73,23 @@ static struct watched_lock *start_watching(uintptr_t key)
     return watch;
 }
 
+static struct call_type *type_of_wait(const struct lock_attempt *attempt, struct call_type *type)
+{
+    static struct call_type born_under = {"pthread_mutex_lock", CATEGORY_LOCK, ACTION_OTHER,
+                                          TRAIT_BORN_UNDER, 0};
+    if (attempt->key != current->birth_lock || strcmp(type->name, born_under.name) != 0)
+        return type;
+    current->birth_lock = 0;
+    return &born_under;
+}
+
 void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_t owner)
 {
     struct watched_lock *watch = tracer_paused() ? NULL : start_watching(attempt->key);
     if ((attempt->watch = watch) && watch->waiters++ == 0)
         STORE(&watch->waited_since, clock_ticks());
     struct call *call = &attempt->call;
-    if (!call_enter(call, type, EVENT_LOCK, attempt->origin))
+    if (!call_enter(call, type_of_wait(attempt, type), EVENT_LOCK, attempt->origin))
         return;
     attempt->stack = call->event.stack;
     call->lock_address = attempt->key;

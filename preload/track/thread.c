@@ -103,6 +103,9 @@ struct thread *thread_prepare(const struct thread *creator)
     if (thread) {
         thread_name_set(thread, creator->slot->name);
         thread->budget.created = clock_ticks();
+        const struct held_locks *held = &creator->slot->held;
+        thread->birth_lock =
+            held->count ? held->locks[(held->count - 1) % MAX_HELD_LOCKS].address : 0;
     }
     return thread;
 }
@@ -122,7 +125,7 @@ static void attach(void)
     if (!thread)
         return;
     thread->stack_bytes = 0;
-    thread->birth = thread->budget.created = 0;
+    thread->birth = thread->birth_lock = thread->budget.created = 0;
     thread_name_set(thread, tracer.process->name);
     thread_adopt(thread);
     if (thread->tid != tracer.pid)

@@ -76,6 +76,7 @@ struct thread {
     void *argument; /* a root for the scan until the thread ends, as libc's own copy would be */
     size_t stack_bytes;
     uint64_t birth;
+    uintptr_t birth_lock; /* the innermost that its creator held, until it has waited for that */
 
     struct thread *next, *next_retired;
     _Atomic pthread_t handle;

@@ -3,6 +3,7 @@
 
 #include "export/analysis/analysis.h"
 #include "export/analysis/holders.h"
+#include "export/analysis/rules/gates.h"
 #include "export/analysis/rules/paced.h"
 #include "export/analysis/shared_locks.h"
 #include "export/base/units.h"
@@ -224,6 +225,7 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
     paced_waits_remove(analysis, subject, &all);
+    gate_waits_remove(&analysis->program, &all);
     mark_families(analysis->model, &all);
     VEC_SORT(&all.suspects, compare_families);
     VEC_EACH (suspect, &all.suspects) {

@@ -1,5 +1,6 @@
 /* A lock that will never be released: its holder has ended, or the function that took it has
  * returned and its thread has gone on to other things. */
+#include "export/analysis/rules/gates.h"
 #include "export/analysis/rules/hangs.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
@@ -71,20 +72,6 @@ void hang_report_ended_holder(struct analysis *analysis, const struct model_bloc
                  taker ? "; it locked in " : "", taker ? PLACE(model, taker, 0) : "");
 }
 
-/* A function that has no name, or is beyond the end of a cut stack, may be on it unseen. */
-static bool has_returned(const struct program *program, frame_id taker, stack_id stack)
-{
-    const struct model *model = program->model;
-    const struct model_frame *function = &model->frames.items[taker];
-    for (uint32_t depth = 0; depth < model->stacks.items[stack].depth; depth++) {
-        const struct model_frame *frame = &model->frames.items[stack_frame(model, stack, depth)];
-        if (frame->function == function->function || frame->flags & FRAME_MARKER ||
-            (frame->flags & function->flags & FRAME_UNNAMED && frame->module == function->module))
-            return false;
-    }
-    return taker && stack;
-}
-
 /* A wrapper returns with the lock too. But what its caller then does, it does under the lock every
  * time; and waiters come through the same wrapper. */
 static bool was_forgotten(const struct program *program, frame_id taker,
@@ -92,7 +79,7 @@ static bool was_forgotten(const struct program *program, frame_id taker,
 {
     const struct model *model = program->model;
     if (!(waiter->facts & HOLDER_CALL_IS_NEW) || holders->category == CATEGORY_LOCK ||
-        !has_returned(program, taker, holders->stack))
+        !program_has_returned(program, taker, holders->stack))
         return false;
     return waiter->facts & HOLDER_WENT_BACK ||
            (holders->category == CATEGORY_WAIT && waited_ns(model, waiter) >= MIN_FIRST_IDLE_NS &&
@@ -111,6 +98,7 @@ bool hang_explain_forgotten_lock(struct analysis *analysis, const struct model_b
     if (!was_forgotten(program, taker, waiter, holders))
         return false;
     if (is_ignored(analysis, waiter) ||
+        lock_is_gate(program, model->threads.items[waiter->thread].process, waiter->object) ||
         analysis_ignores(analysis, FINDING_DEADLOCK, holders->stack))
         return true;
     struct finding finding = start_finding(model, waiter, taker);
