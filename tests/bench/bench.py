@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from figures import Row, against, all_seconds, print_row, processor_ratios, ratios, seconds, spread
-from measure import preload, run, scratch, take_turns, time_once, time_rounds
+from figures import (Rounds, Row, against, all_seconds, print_row, processor_ratios, ratios,
+                     seconds, spread)
+from measure import Job, one_after_another, preload, run, scratch, time_whole
 from server import time_redis
+from slices import side_by_side
 from workloads import Workload, beside_memray, workload
 
 MB = 1 << 20
@@ -29,12 +31,20 @@ REDIS_REQUESTS = 40000
 class Bench:
     build: Path
     rounds: int
-    few_rounds: int
+    peer_rounds: int
     scale: float
     peers: bool
 
     def workload(self, name: str, scale: float = 1.0) -> Workload:
         return workload(name, self.build, scale * self.scale)
+
+    def running(self, work: Workload, tools: Sequence[str]) -> Rounds:
+        jobs = [Job(self.build, work, tool) for tool in tools]
+        return dict(zip(tools, side_by_side(jobs, self.rounds)))
+
+    def whole(self, work: Workload, tools: Sequence[str], rounds: int) -> Rounds:
+        jobs = [Job(self.build, work, tool) for tool in tools]
+        return dict(zip(tools, one_after_another(jobs, rounds)))
 
     def has(self, peer: str) -> bool:
         return self.peers and shutil.which(peer) is not None
@@ -44,32 +54,34 @@ class Bench:
 
 def slowdown(targets: dict[str, float], peers: Sequence[str], bench: Bench,
              name: str) -> Iterator[Row]:
-    rounds = time_rounds(bench.build, bench.workload(name), ["untraced", *targets], bench.rounds)
+    rounds = bench.running(bench.workload(name), ["untraced", *targets])
     compared = []
-    for peer in peers:
-        if peer == "timeline" or bench.has(peer):
-            work = bench.workload(name, CALL_TRACER_SCALE if peer in ("strace", "uftrace") else 1)
-            few = time_rounds(bench.build, work, ["untraced", peer], bench.few_rounds)
-            compared.append(f"{FLAGS.get(peer, peer)} {statistics.median(ratios(few, peer)):.1f}")
+    for peer in filter(bench.has, peers):
+        work = bench.workload(name, 1 if peer == "heaptrack" else CALL_TRACER_SCALE)
+        few = bench.whole(work, ["untraced", peer], bench.peer_rounds)
+        compared.append(f"{peer} {statistics.median(ratios(few, peer)):.1f}")
     for mode, target in targets.items():
-        is_last = mode == list(targets)[-1]
         yield [f"{name}, {FLAGS[mode]}", f"{seconds(rounds, 'untraced'):.2f}",
                *against(ratios(rounds, mode), target), spread(processor_ratios(rounds, mode)),
-               ", ".join(compared) if is_last else ""]
+               "" if mode != "default" else ", ".join(compared)]
+
+
+def heap_slowdown(targets: Sequence[float], bench: Bench, name: str) -> Iterator[Row]:
+    return slowdown(dict(zip(FLAGS, targets)), ["heaptrack"], bench, name)
 
 
 def difference(label: str, name: str, tools: tuple[str, str], target: float, bench: Bench,
                _: str) -> Iterator[Row]:
     base, tool = tools
-    rounds = time_rounds(bench.build, bench.workload(name), tools, bench.rounds)
+    rounds = bench.running(bench.workload(name), tools)
     yield [f"{name}, {label}", f"{seconds(rounds, base):.2f}",
            *against(ratios(rounds, tool, base), target),
            spread(processor_ratios(rounds, tool, base)), ""]
 
 
 def redis(bench: Bench, _: str) -> Iterator[Row]:
-    turn = partial(time_redis, bench.build, round(REDIS_REQUESTS * bench.scale))
-    rounds = take_turns(turn, ["untraced", "default"], bench.rounds)
+    rounds = time_redis(bench.build, round(REDIS_REQUESTS * bench.scale), ["untraced", "default"],
+                        bench.rounds)
     yield ["Redis, share of untraced throughput", f"{seconds(rounds, 'untraced'):.2f}",
            *against(ratios(rounds, "untraced", "default"), 0.95, at_least=True),
            spread(processor_ratios(rounds, "default")), ""]
@@ -80,7 +92,7 @@ def redis(bench: Bench, _: str) -> Iterator[Row]:
 def one_stack(bench: Bench, _: str) -> Iterator[Row]:
     library = bench.build / "tests" / "bench" / "unwind_bench.so"
     costs: dict[str, list[float]] = {"fast": [], "libunwind": []}
-    for _round in range(bench.few_rounds):
+    for _round in range(bench.rounds):
         with scratch() as folder:
             said = run(["env", f"LD_PRELOAD={library}", *bench.workload("churn").command], folder)
         for method, ns in re.findall(r"(fast|libunwind) ([\d.]+) ns", said.stderr):
@@ -96,7 +108,7 @@ def one_zone(bench: Bench, _: str) -> Iterator[Row]:
                                     ("untraced", list[str](), 2)):
         with scratch() as folder:
             costs = [float(run(["env", *settings, *program], folder).stdout)
-                     for _round in range(bench.few_rounds)]
+                     for _round in range(bench.rounds)]
         yield [f"One zone, {label}, ns", *against(costs, target), ""]
 
 
@@ -106,9 +118,9 @@ def time_to_trace(target: float, mode: str, bench: Bench, row_name: str) -> Iter
     if not bench.has("heaptrack"):
         yield [label, "not run", f"≥ {target:g}", ""]
         return
-    untraced, _ = time_once(bench.build, workload(name, bench.build, 1), "untraced", True)
-    rounds = time_rounds(bench.build, bench.workload(name, LONG_RUN_S / untraced.wall),
-                         ["untraced", mode, "heaptrack"], bench.few_rounds, to_trace=True)
+    untraced, _ = time_whole(Job(bench.build, workload(name, bench.build, 1)))
+    rounds = bench.whole(bench.workload(name, LONG_RUN_S / untraced.wall),
+                         ["untraced", mode, "heaptrack"], bench.rounds)
     yield [label, *against(ratios(rounds, "heaptrack", mode), target, at_least=True),
            all_seconds(rounds)]
 
@@ -118,8 +130,7 @@ def full_scan(bench: Bench, _: str) -> Iterator[Row]:
     if not bench.has("valgrind"):
         yield [label, "not run", "≥ 20", ""]
         return
-    rounds = time_rounds(bench.build, bench.workload("python"), ["scan", "default", "valgrind"],
-                         bench.few_rounds, to_trace=True)
+    rounds = bench.whole(bench.workload("python"), ["scan", "valgrind"], bench.peer_rounds)
     yield [label, *against(ratios(rounds, "valgrind", "scan"), 20, at_least=True),
            all_seconds(rounds)]
 
@@ -130,8 +141,8 @@ def against_memray(bench: Bench, row_name: str) -> Iterator[Row]:
     if not bench.has("micromamba"):
         yield [label, "not run", "≥ 1", ""]
         return
-    rounds = time_rounds(bench.build, beside_memray(allocator, bench.scale),
-                         ["untraced", "default", "memray"], bench.few_rounds, to_trace=True)
+    rounds = bench.whole(beside_memray(allocator, bench.scale), ["untraced", "default", "memray"],
+                         bench.peer_rounds)
     yield [label, *against(ratios(rounds, "memray", "default"), 1, at_least=True),
            all_seconds(rounds)]
 
@@ -139,7 +150,7 @@ def against_memray(bench: Bench, row_name: str) -> Iterator[Row]:
 def conversion(bench: Bench, _: str) -> Iterator[Row]:
     command = str(bench.build / "libtrace")
     runs = []
-    for _round in range(bench.few_rounds):
+    for _round in range(bench.rounds):
         with scratch() as folder:
             # A library without the command beside it leaves its recording unconverted.
             alone = Path(shutil.copy(bench.build / "libtrace.so", folder))
@@ -163,23 +174,22 @@ def private_memory(bench: Bench, _: str) -> Iterator[Row]:
         with scratch() as folder:
             return int(run(traced, folder).stdout) - int(run(program, folder).stdout)
 
-    pairs = [(added_kb(0), added_kb(THREADS)) for _round in range(bench.few_rounds)]
+    pairs = [(added_kb(0), added_kb(THREADS)) for _round in range(bench.rounds)]
     yield ["Added private memory, MB", *against([alone / 1024 for alone, _ in pairs], 5), ""]
     yield ["Added private memory for each thread, KB",
            *against([(many - alone) / THREADS for alone, many in pairs], 100), ""]
 
 
 Measure = Callable[[Bench, str], Iterator[Row]]
-HEAP_PEERS = ["timeline", "heaptrack"]
 TABLES: list[tuple[Row, dict[str, Measure]]] = [
     (["Slowdown", "Base, s", "Wall time", "Target", "Processor time", "For comparison"], {
         "noise": partial(difference, "untraced against untraced", "python", ("untraced", "again"),
                          1.03),
-        "churn": partial(slowdown, {"default": 1.12, "exact": 2.3}, HEAP_PEERS),
-        "churn-threads": partial(slowdown, {"default": 1.12, "exact": 2.3}, HEAP_PEERS),
-        "python": partial(slowdown, {"default": 1.12, "exact": 1.6}, HEAP_PEERS),
-        "sqlite3": partial(slowdown, {"default": 1.06, "exact": 1.15}, HEAP_PEERS),
-        "g++": partial(slowdown, {"default": 1.08, "exact": 1.2}, HEAP_PEERS),
+        "churn": partial(heap_slowdown, [1.12, 2.3, 3.8]),
+        "churn-threads": partial(heap_slowdown, [1.12, 2.3, 3.6]),
+        "python": partial(heap_slowdown, [1.12, 1.6, 2.05]),
+        "sqlite3": partial(heap_slowdown, [1.06, 1.15, 1.17]),
+        "g++": partial(heap_slowdown, [1.08, 1.2, 1.39]),
         "smallio": partial(slowdown, {"default": 1.15}, ["strace", "uftrace"]),
         "locks": partial(slowdown, {"default": 1.2}, ["uftrace"]),
         "locks-single": partial(slowdown, {"default": 1.25}, ["uftrace"]),
@@ -215,18 +225,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs (default: all)")
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--rounds", type=int, default=31, help="for the slowdowns")
-    parser.add_argument("--few-rounds", type=int, default=5, help="for peers and other costs")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--peer-rounds", type=int, default=3, help="for the slow comparisons")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the workloads' sizes")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
-    if min(options.rounds, options.few_rounds) < 1 or not options.scale > 0:
+    if min(options.rounds, options.peer_rounds) < 1 or not options.scale > 0:
         parser.error("the rounds and the scale must be positive")
     chosen: set[str] = set()
     for pattern in options.rows:
         chosen.update(fnmatch.filter(names, pattern) or parser.error(f"no row matches {pattern}"))
 
-    bench = Bench(options.build.resolve(), options.rounds, options.few_rounds, options.scale,
+    bench = Bench(options.build.resolve(), options.rounds, options.peer_rounds, options.scale,
                   not options.no_peers)
     for heading, rows in TABLES:
         if chosen.isdisjoint(rows):

@@ -4,8 +4,9 @@ import fnmatch
 from pathlib import Path
 
 from figures import spread
-from measure import time_once
-from workloads import Workload, workload
+from measure import Job, one_after_another
+from slices import side_by_side
+from workloads import workload
 
 HEAP_WORKLOADS = ["churn", "churn-threads", "python", "sqlite3", "g++"]
 OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn", "forks"]
@@ -13,16 +14,6 @@ OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn
 ROWS = [*((name, "default", False) for name in HEAP_WORKLOADS + OTHER_WORKLOADS),
         *((name, "timeline", False) for name in HEAP_WORKLOADS),
         ("g++", "timeline", True), ("ls", "default", True)]
-
-
-def compare(builds: list[Path], work: Workload, mode: str, to_trace: bool,
-            rounds: int) -> list[float]:
-    ratios = []
-    for number in range(rounds):
-        seconds = {build: time_once(build, work, mode, to_trace)[0].wall
-                   for build in (builds[::-1] if number % 2 else builds)}
-        ratios.append(seconds[builds[0]] / seconds[builds[1]])
-    return ratios
 
 
 def main() -> None:
@@ -36,7 +27,9 @@ def main() -> None:
     for name, mode, to_trace in ROWS:
         label = f"{name} {mode}{', to the finished trace' if to_trace else ''}"
         if any(fnmatch.fnmatch(label, pattern) for pattern in options.rows):
-            ratios = compare(builds, workload(name, builds[0], 1.0), mode, to_trace, options.rounds)
+            jobs = [Job(build, workload(name, builds[0], 1.0), mode) for build in builds]
+            ours, theirs = (one_after_another if to_trace else side_by_side)(jobs, options.rounds)
+            ratios = [a.wall / b.wall for a, b in zip(ours, theirs)]
             print(f"| {label} | {spread(ratios)} |", flush=True)
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,10 +31,6 @@ SETTINGS: dict[str, list[str]] = {
 }
 MEMRAY = ["-m", "memray", "run", "--native", "--quiet", "--output", "trace"]
 HEAPTRACK_OUTPUT = re.compile(r"(?s).*starting application[^\n]*\n(.*)Heaptrack finished!.*")
-# Only the root waits for the trace, so a traced shell can time the running program by itself. It
-# moves to the program's cores once the watcher has started, which is then free to use another.
-STOPWATCH = ["bash", "-c", """taskset -pc "$0" $$ >/dev/null; TIMEFORMAT='%3R %3U %3S'
-             { time "$@" 2>&3; } 3>&2 2>stopwatch || exit"""]
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -82,52 +78,49 @@ def listed(cores: Sequence[int]) -> str:
     return ",".join(map(str, cores))
 
 
-def pinned(cores: Sequence[int]) -> list[str]:
-    return ["taskset", "-c", listed(cores)]
+@dataclass
+class Job:
+    """A workload under a tool. A name that is neither a mode nor a peer leaves it untraced."""
+    build: Path
+    workload: Workload
+    tool: str = "untraced"
+    cores: Sequence[int] = ()
 
+    def command(self, *wrapper: str) -> list[str]:
+        settings = [f"{name}={value}" for name, value in self.workload.environment.items()]
+        tool = (preload(self.build / "libtrace.so", self.tool) if self.tool in SETTINGS
+                else PEERS.get(self.tool, []))
+        program, *arguments = self.workload.command
+        return ["env", *settings, *tool, *wrapper, program, *MEMRAY * (self.tool == "memray"),
+                *arguments]
 
-def time_once(build: Path, workload: Workload, tool: str, to_trace: bool) -> tuple[Timing, str]:
-    """Returns the time, of the program alone or up to the finished trace, and the result.
+    def result(self, folder: Path) -> str:
+        if self.tool in {**SETTINGS, **PEERS} and not list(folder.glob("trace*")):
+            sys.exit(f"bench: {self.tool} wrote no trace:\n{(folder / 'stderr').read_text()}")
+        result = HEAPTRACK_OUTPUT.sub(r"\1", (folder / "stdout").read_text())
+        result_file = self.workload.result_file
+        return result + (folder / result_file).read_text() if result_file else result
 
-    A peer is always timed to its end. A tool of any other name runs the program untraced."""
-    command = ["env"] + [f"{name}={value}" for name, value in workload.environment.items()]
-    command += preload(build / "libtrace.so", tool) if tool in SETTINGS else PEERS.get(tool, [])
-    stopwatch = not to_trace and tool not in PEERS
-    if stopwatch:
-        command += [*STOPWATCH, listed(CORES[-workload.cores:])]
-    program, *arguments = workload.command
-    with scratch() as folder:
-        finished = run([*command, program, *MEMRAY * (tool == "memray"), *arguments], folder)
-        if (tool in SETTINGS or tool in PEERS) and not list(folder.glob("trace*")):
-            sys.exit(f"bench: {tool} wrote no trace:\n{finished.stderr}")
-        result = HEAPTRACK_OUTPUT.sub(r"\1", finished.stdout)
-        if workload.result_file:
-            result += (folder / workload.result_file).read_text()
-        if not stopwatch:
-            return Timing(finished.seconds, finished.processor_seconds), result
-        wall, user, system = map(float, (folder / "stopwatch").read_text().split())
-        return Timing(wall, user + system), result
-
-
-def take_turns(turn: Callable[[str], Timing], tools: Sequence[str],
-               rounds: int) -> dict[str, list[Timing]]:
-    """Gives each tool a turn in each round, in rotating order, so that drift hits all alike."""
-    timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
-    for number in range(rounds):
-        first = number % len(tools)
-        for tool in [*tools[first:], *tools[:first]]:
-            timings[tool].append(turn(tool))
-    return timings
-
-
-def time_rounds(build: Path, workload: Workload, tools: Sequence[str], rounds: int,
-                to_trace: bool = False) -> dict[str, list[Timing]]:
-    _, expected = time_once(build, workload, "untraced", to_trace)
-
-    def turn(tool: str) -> Timing:
-        timing, result = time_once(build, workload, tool, to_trace)
+    def check(self, result: str, expected: str) -> None:
         if result != expected:
-            sys.exit(f"bench: {tool} changed the result of {' '.join(workload.command)}")
-        return timing
+            sys.exit(f"bench: {self.tool} changed the result of {' '.join(self.workload.command)}")
 
-    return take_turns(turn, tools, rounds)
+
+def time_whole(job: Job) -> tuple[Timing, str]:
+    """Returns the time up to the finished trace, and the result."""
+    with scratch() as folder:
+        finished = run(job.command(), folder)
+        return Timing(finished.seconds, finished.processor_seconds), job.result(folder)
+
+
+def one_after_another(jobs: Sequence[Job], rounds: int) -> list[list[Timing]]:
+    """Gives each job a whole run in each round, in rotating order, so that drift hits all alike."""
+    _, expected = time_whole(Job(jobs[0].build, jobs[0].workload))
+    timings: list[list[Timing]] = [[] for _ in jobs]
+    for number in range(rounds):
+        for turn in range(len(jobs)):
+            place = (number + turn) % len(jobs)
+            timing, result = time_whole(jobs[place])
+            jobs[place].check(result, expected)
+            timings[place].append(timing)
+    return timings

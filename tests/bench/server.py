@@ -1,12 +1,33 @@
 """Times Redis under its own benchmark, with a core each."""
+import contextlib
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from measure import CORES, ENVIRONMENT, SETTINGS, Timing, pinned, preload, run, scratch
+from measure import CORES, ENVIRONMENT, SETTINGS, Job, Timing, listed, preload, scratch
+from slices import side_by_side
+from workloads import Workload
 
-CLIENT = ["redis-cli", "-s", "socket"]
+
+@contextlib.contextmanager
+def redis(build: Path, tool: str) -> Iterator[tuple[int, Path]]:
+    """Gives the server's pid and socket."""
+    with scratch() as folder:
+        # The server is this same file under another name, and its own package starts a service.
+        (folder / "redis-server").symlink_to(str(shutil.which("redis-check-rdb")))
+        traced = preload(build / "libtrace.so", tool) if tool in SETTINGS else []
+        command = ["taskset", "-c", listed(CORES[-1:]), "env", *traced, "./redis-server",
+                   "--port", "0", "--unixsocket", "socket", "--save", "", "--logfile", "log"]
+        with subprocess.Popen(command, cwd=folder, env={**ENVIRONMENT, "TMPDIR": str(folder)},
+                              stderr=subprocess.DEVNULL) as server:
+            try:
+                while not (folder / "socket").exists() and server.poll() is None:
+                    time.sleep(0.01)
+                yield server.pid, folder / "socket"
+            finally:
+                server.terminate()
 
 
 def processor_seconds(pid: int) -> float:
@@ -14,23 +35,17 @@ def processor_seconds(pid: int) -> float:
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def time_redis(build: Path, requests: int, tool: str) -> Timing:
-    """The seconds are the client's, and the processor time is the server's."""
-    with scratch() as folder:
-        # The server is this same file under another name, and its own package starts a service.
-        (folder / "redis-server").symlink_to(str(shutil.which("redis-check-rdb")))
-        traced = preload(build / "libtrace.so", tool) if tool in SETTINGS else []
-        command = [*pinned(CORES[-1:]), "env", *traced, "./redis-server", "--port", "0",
-                   "--unixsocket", "socket", "--save", "", "--logfile", "log"]
-        with subprocess.Popen(command, cwd=folder, env={**ENVIRONMENT, "TMPDIR": str(folder)},
-                              stderr=subprocess.DEVNULL) as server:
-            try:
-                while not (folder / "socket").exists() and server.poll() is None:
-                    time.sleep(0.01)
-                run([*CLIENT, "ping"], folder)
-                before = processor_seconds(server.pid)
-                load = run([*pinned(CORES[:1]), "redis-benchmark", "-s", "socket", "-q", "-n",
-                            str(requests), "-r", "100000", "-t", "set,get,lpush,lpop"], folder)
-                return Timing(load.seconds, processor_seconds(server.pid) - before)
-            finally:
-                server.terminate()
+def time_redis(build: Path, requests: int, tools: Sequence[str],
+               rounds: int) -> dict[str, list[Timing]]:
+    """The wall time is the client's, and the processor time is the server's."""
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(redis(build, tool)) for tool in tools]
+        load = 'exec redis-benchmark -s "$0" -q -n "$1" -r 100000 -t set,get,lpush,lpop >/dev/null'
+        clients = [Job(build, Workload(["sh", "-c", load, str(socket), str(requests)]),
+                       cores=CORES[:1]) for _, socket in servers]
+        used: list[list[float]] = []
+        timings = side_by_side(clients, rounds,
+                               lambda: used.append([processor_seconds(pid) for pid, _ in servers]))
+    return {tool: [Timing(timing.wall, after[i] - before[i])
+                   for timing, before, after in zip(timings[i], used, used[1:])]
+            for i, tool in enumerate(tools)}
