@@ -77,7 +77,7 @@ static void change_pauses(int change)
     if (!thread_ensure() || !current->slot || (change < 0 && !current->pauses))
         return;
     current->pauses += change;
-    current->small_limit = 0;
+    current->small_limit = current->plain_limit = 0;
     current->muted = current->pauses || current->scope.paused ? ~0u : 0;
 }
 

@@ -26,8 +26,7 @@ enum lock_method {
     METHOD_LOOK,
 };
 
-/* Hidden, which saves the fast path an instruction. */
-extern enum lock_method locking_method __attribute__((visibility("hidden")));
+extern enum lock_method locking_method HIDDEN;
 void locking_choose_method(void);
 
 /* Whether no other interposer is behind our hook of this function. */

@@ -138,9 +138,30 @@ HOOK int pthread_mutex_trylock(pthread_mutex_t *mutex)
     return locking_end(&locking, REAL(pthread_mutex_trylock)(mutex));
 }
 
+/* The reverse of take_default_mutex. It fails if a waiter has just come, whom glibc must wake. */
+static ALWAYS_INLINE bool give_back_default_mutex(pthread_mutex_t *mutex)
+{
+    int locked = 1;
+    mutex->__data.__owner = 0;
+    mutex->__data.__nusers--;
+    if (single_threaded()) {
+        __atomic_store_n(&mutex->__data.__lock, 0, __ATOMIC_RELEASE);
+        return true;
+    }
+    if (LIKELY(__atomic_compare_exchange_n(&mutex->__data.__lock, &locked, 0, false,
+                                           __ATOMIC_RELEASE, __ATOMIC_RELAXED)))
+        return true;
+    mutex->__data.__nusers++;
+    return false;
+}
+
 HOOK int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     static void *_Atomic real;
+    int (*unlock)(void *) = LOAD(&real);
+    if (LIKELY(unlock && locking_method == METHOD_TRY && mutex_has_no_waiters(mutex) &&
+               lock_pop_top(mutex)))
+        return give_back_default_mutex(mutex) ? 0 : unlock(mutex);
     return locking_unlock(mutex, true, &real, __func__);
 }
 

@@ -37,13 +37,14 @@ extern struct tracer {
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,
-        *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
+        *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks,
+        *_Atomic known_code;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
     uintptr_t filter_offset;
     _Atomic uintptr_t filter_mask; /* while both are 0, `first_count` is the whole filter */
     uint8_t first_count;
-} tracer;
+} tracer HIDDEN;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings
  * do not change after start-up, and are within their limits whatever the recording says. */
@@ -59,7 +60,7 @@ extern struct image {
     ref latest_process; /* the nearest ancestor that a child made behind our back can name */
     char recording_path[RECORDING_PATH_BYTES];
     char output_path[RECORDING_PATH_BYTES]; /* only in the image that created the recording */
-} image;
+} image HIDDEN;
 
 /* What the comments on `tracer`, `image` and `recording` promise, in a process that records. */
 static inline void tracer_check(void)

@@ -21,6 +21,7 @@ struct walker {
     struct probe *probe;
     bool keeps_frames;
     struct python_walk walk;
+    struct known_code *known;
 };
 
 /* A code object that is being freed may still be that of the innermost frame. */
@@ -54,14 +55,30 @@ static ALWAYS_INLINE uint64_t sign_of_code(const struct walker *walker, uintptr_
            sign_of_text(walker, PEEK(uintptr_t, code, layout->code_name)) * OTHER_SCATTER;
 }
 
+static ALWAYS_INLINE void add_key(struct python_walk *walk, uint64_t key)
+{
+    walk->count++;
+    walk->hash = (walk->hash << 29 | walk->hash >> 35) * OTHER_SCATTER + key;
+}
+
 static ALWAYS_INLINE void add(struct walker *walker, uintptr_t code, int32_t offset)
 {
     struct python_walk *walk = &walker->walk;
     uint64_t key = (sign_of_code(walker, code) * SCATTER + (uint32_t)offset) * SCATTER + code;
     if (walker->keeps_frames)
         walk->frames[walk->count] = (struct python_frame){code, key, offset, false, 0};
-    walk->count++;
-    walk->hash = (walk->hash << 29 | walk->hash >> 35) * OTHER_SCATTER + key;
+    add_key(walk, key);
+}
+
+static ALWAYS_INLINE bool add_if_known(struct walker *walker, uintptr_t code, uintptr_t instruction)
+{
+    if (UNLIKELY(!walker->known))
+        return false;
+    uint64_t entry = LOAD(known_code_place(walker->known, code));
+    if (UNLIKELY(!known_code_is(entry, code) || !code))
+        return false;
+    add_key(&walker->walk, entry * SCATTER + instruction);
+    return true;
 }
 
 /* Ends the frames of one call of the evaluator, if it has any. */
@@ -87,7 +104,9 @@ static ALWAYS_INLINE bool walk_objects(struct walker *walker, uintptr_t frame)
         uintptr_t code = PEEK(uintptr_t, frame, layout->frame_code);
         if (!probe_finds(probe, code, python.code_type, layout->code_bytes))
             return false;
-        add(walker, code, (int32_t)(PEEK(uint32_t, frame, layout->frame_instruction) * unit));
+        uint32_t offset = PEEK(uint32_t, frame, layout->frame_instruction) * unit;
+        if (!add_if_known(walker, code, offset))
+            add(walker, code, (int32_t)offset);
         mark_entry(walker, 0);
         frame = PEEK(uintptr_t, frame, layout->frame_previous);
     }
@@ -101,10 +120,12 @@ static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame,
     const struct python_layout *layout = walker->layout;
     struct probe *probe = walker->probe;
     uintptr_t code = PEEK(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAG_BITS;
+    uintptr_t instruction = PEEK(uintptr_t, frame, layout->frame_instruction);
+    if (LIKELY(add_if_known(walker, code, instruction)))
+        return true;
     if (UNLIKELY(!probe_finds(probe, code, python.code_type, layout->code_bytes)))
         return false;
-    intptr_t offset =
-        (intptr_t)(PEEK(uintptr_t, frame, layout->frame_instruction) - code - layout->code_bytes);
+    intptr_t offset = (intptr_t)(instruction - code - layout->code_bytes);
     intptr_t first = PEEK(int32_t, code, layout->code_first_traceable);
     if (probe && (offset < -INSTRUCTION_BYTES ||
                   offset / INSTRUCTION_BYTES > PEEK(intptr_t, code, OBJECT_LENGTH)))
@@ -114,14 +135,19 @@ static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame,
     return true;
 }
 
+/* A hash may take in more frames than would be kept. */
+static ALWAYS_INLINE bool has_room(const struct walker *walker)
+{
+    return !walker->keeps_frames || walker->walk.count < walker->walk.capacity;
+}
+
 /* From 3.11 on. */
 static ALWAYS_INLINE bool walk_records(struct walker *walker, uintptr_t frame, uintptr_t cframe)
 {
     const struct python_layout *layout = walker->layout;
     struct probe *probe = walker->probe;
     /* Each frame may come with an entry frame and a shim. Only a loop makes more steps. */
-    for (unsigned steps = 3 * walker->walk.capacity;
-         frame && steps && walker->walk.count < walker->walk.capacity; steps--) {
+    for (unsigned steps = 3 * walker->walk.capacity; frame && steps && has_room(walker); steps--) {
         if (!probe_allows(probe, frame, FRAME_BYTES))
             return false;
         uint8_t owner = PEEK(uint8_t, frame, layout->frame_owner);
@@ -129,7 +155,11 @@ static ALWAYS_INLINE bool walk_records(struct walker *walker, uintptr_t frame, u
             mark_entry(walker, frame);
         else if (!add_if_running(walker, frame, owner))
             return false;
-        if (layout->frame_is_entry && PEEK(uint8_t, frame, layout->frame_is_entry)) {
+        uint8_t is_entry =
+            layout->frame_is_entry ? PEEK(uint8_t, frame, layout->frame_is_entry) : 0;
+        if (!walker->keeps_frames) {
+            walker->walk.hash += is_entry;
+        } else if (is_entry) {
             if (!probe_allows(probe, cframe, CFRAME_BYTES))
                 return false;
             mark_entry(walker, cframe);
@@ -178,13 +208,13 @@ static ALWAYS_INLINE struct python_walk run(struct walker walker, uintptr_t thre
 void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe)
 {
     struct python_walk empty = {.frames = walk->frames, .capacity = walk->capacity};
-    *walk = run((struct walker){&python.layout, probe, true, empty}, thread_state);
+    *walk = run((struct walker){&python.layout, probe, true, .walk = empty}, thread_state);
 }
 
-uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity)
+uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity, struct known_code *known)
 {
 #define HASH_WITH(layout) \
-    run((struct walker){layout, .walk = {.capacity = capacity}}, thread_state).hash
+    run((struct walker){layout, .walk = {.capacity = capacity}, .known = known}, thread_state).hash
     switch (python.layout.minor) {
     case 11:
         return HASH_WITH(&python_layouts[11 - OLDEST_MINOR]);

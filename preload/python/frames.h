@@ -2,6 +2,7 @@
  * they keep their code alive. */
 #pragma once
 
+#include "preload/python/known_code.h"
 #include "preload/python/probe.h"
 
 struct python_frame {
@@ -25,5 +26,6 @@ struct python_walk {
  * interpreter may have been interrupted. The interpreter's module must stay loaded. */
 void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe);
 
-/* The hash that a walk without a probe would give, or 0 if it would be empty. It costs less. */
-uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity);
+/* A hash of the frames that a walk without a probe would find, or 0 for none. It costs less than
+ * that walk. `known` may be NULL. */
+uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity, struct known_code *known);

@@ -26,7 +26,7 @@ extern struct python {
     /* These two only read a variable and a pthread key, so a signal handler may call them. */
     uintptr_t (*thread_state)(void);
     int (*is_finalizing)(void);
-} python __attribute__((visibility("hidden")));
+} python HIDDEN;
 
 enum python_verdict { PYTHON_NOT_HERE, PYTHON_ADOPTED, PYTHON_UNKNOWN_VERSION };
 

@@ -7,7 +7,7 @@
 #include "preload/format/cycles.h"
 #include "preload/format/layout.h"
 
-extern bool ticks_are_cycles;
+extern bool ticks_are_cycles HIDDEN;
 extern double clock_tick_ns; /* as well as it was known when this program started */
 
 static inline uint64_t ticks_to_ns(uint64_t ticks)

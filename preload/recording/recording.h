@@ -24,7 +24,7 @@ extern struct recording {
     struct recorded_process *writer;              /* this process's record, once it has one */
     _Atomic bool wholly_accessible[MAX_SEGMENTS]; /* as a sandbox might not let us open it later */
     char *_Atomic segments[MAX_SEGMENTS];
-} recording;
+} recording HIDDEN;
 
 /* Returns a zeroed record, or NULL when there is no room; the header's `trouble` then says why. */
 void *recording_allocate(size_t bytes, ref *where);

@@ -1,5 +1,7 @@
 #include "preload/track/heap.h"
 
+#include <string.h>
+
 #include "preload/base/latch.h"
 #include "preload/format/shared.h"
 #include "preload/recording/clock.h"
@@ -107,6 +109,7 @@ static NOINLINE uint64_t read_clock(struct thread *thread)
     uint32_t uses = thread->heap_clock.uses;
     uses = !is_fast ? 0 : uses < MAX_CLOCK_USES / 2 ? 2 * uses + 1 : MAX_CLOCK_USES;
     thread->heap_clock = (struct heap_clock){now, uses, uses};
+    heap_rows_follow_time(thread, now);
     return now;
 }
 
@@ -147,14 +150,15 @@ static ALWAYS_INLINE int64_t release(struct thread *thread, uintptr_t address, s
     struct heap_change change = {.weight = weight_of(block),
                                  .frees = true,
                                  .temporary = address == thread->latest_block &&
-                                              heap_serial(thread) == thread->latest_block_serial};
+                                              (!image.min_exact_bytes ||
+                                               heap_serial(thread) == thread->latest_block_serial)};
     heap_row_change(thread, row, change, now);
     return change_live_bytes(thread, heap_change_bytes(change), now);
 }
 
 static unsigned size_class(size_t bytes)
 {
-    unsigned bits = bytes > 1 ? 64 - __builtin_clzll(bytes - 1) : 0;
+    unsigned bits = 63 - __builtin_clzll(2 * (bytes - (bytes > 0)) + 1);
     return bits < SIZE_CLASSES ? bits : SIZE_CLASSES - 1;
 }
 
@@ -208,8 +212,27 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
         add_event(thread, type, address, block.bytes, site->first, now, live);
 }
 
-void heap_allocated(struct call_type *type, void *address, size_t bytes,
-                    const struct unwind_origin *origin)
+/* A row's owner, scope, kind and sharing, to compare at once. */
+static ALWAYS_INLINE uint64_t kind_of_row(const struct row *row)
+{
+    _Static_assert(offsetof(struct row, owner) + sizeof(uint64_t) == sizeof *row, "one word");
+    uint64_t word;
+    memcpy(&word, (const char *)row + offsetof(struct row, owner), sizeof word);
+    return word;
+}
+
+static void open_plain_path(struct thread *thread)
+{
+    if (image.min_exact_bytes || thread->has_seen_tag)
+        return;
+    struct row own = {.owner = thread->slot_ref, .generation = thread->scope.generation};
+    thread->plain_row_kind = kind_of_row(&own);
+    thread->plain_limit =
+        image.min_heap_bytes < SHADOW_MAX_BYTES ? image.min_heap_bytes : SHADOW_MAX_BYTES;
+}
+
+static NOINLINE void allocated_slowly(struct call_type *type, void *address, size_t bytes,
+                                      const struct unwind_origin *origin)
 {
     struct thread *thread = address ? thread_enter() : NULL;
     if (!thread)
@@ -218,6 +241,7 @@ void heap_allocated(struct call_type *type, void *address, size_t bytes,
         int samples = count_allocation(thread, bytes);
         if (samples != UNTRACKED)
             track(thread, type, (uintptr_t)address, (struct block){bytes, 0, samples}, origin);
+        open_plain_path(thread);
     } else {
         thread->small_limit = 0;
     }
@@ -238,7 +262,12 @@ static ALWAYS_INLINE void note_free(struct thread *thread, uintptr_t address, st
                   stacks_entry(thread, hash)->first, now, live);
 }
 
-void heap_freeing(void *address, const struct unwind_origin *origin)
+static ALWAYS_INLINE bool is_from_loader(const struct unwind_origin *origin)
+{
+    return UNLIKELY(origin->pc - image.loader_start < image.loader_bytes);
+}
+
+static NOINLINE void freeing_slowly(void *address, const struct unwind_origin *origin)
 {
     struct thread *thread = address ? thread_enter() : NULL;
     if (!thread)
@@ -247,10 +276,97 @@ void heap_freeing(void *address, const struct unwind_origin *origin)
     if (blocks_remove((uintptr_t)address, &block))
         note_free(thread, (uintptr_t)address, block, origin);
     /* The loader frees a module's description while it still keeps other modules from loading. */
-    if (UNLIKELY(origin->pc - image.loader_start < image.loader_bytes) &&
-        modules_is_link_map(address))
+    if (is_from_loader(origin) && modules_is_link_map(address))
         modules_forget();
     thread_leave(thread);
+}
+
+/* ---- The plain path: in exact mode, a small block that is not on the timeline, of a row that the
+ * thread already has. It changes nothing unless it can do all. ---- */
+
+static ALWAYS_INLINE struct thread *enter_plainly(void)
+{
+    struct thread *thread = current;
+    if (!thread->plain_limit || UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.detour) ||
+                                         LOAD(&recording.header->scope) != thread->scope.all))
+        return NULL;
+    thread->state = THREAD_BUSY;
+    SIGNAL_FENCE();
+    return thread_checked(thread);
+}
+
+static ALWAYS_INLINE void change_plainly(struct thread *thread, struct heap_row *row,
+                                         struct heap_change change)
+{
+    if (UNLIKELY(!thread->heap_clock.uses_left--))
+        read_clock(thread);
+    heap_row_follow_stamp(row);
+    heap_row_add(row, change, false);
+    change_live_bytes(thread, heap_change_bytes(change), thread->heap_clock.ticks);
+}
+
+static ALWAYS_INLINE bool add_plainly(struct thread *thread, uintptr_t address, size_t bytes,
+                                      const struct unwind_origin *origin)
+{
+    shadow_word *word = shadow_find(address);
+    if (UNLIKELY(bytes >= thread->plain_limit || !word))
+        return false;
+    __builtin_prefetch((const void *)word, 1);
+    struct cache_entry *site =
+        cache_find(&thread->stacks, stacks_walk(thread, origin, SCRIPT_CALLED));
+    if (UNLIKELY(!site || !site->second) ||
+        UNLIKELY(!shadow_claim(word, shadow_pack(address, bytes, site->second))))
+        return false;
+    struct slot *slot = thread->slot;
+    slot->allocations++;
+    slot->allocated_bytes += bytes;
+    slot->size_classes[size_class(bytes)] += COUNT_UNIT;
+    thread->latest_block = address;
+    change_plainly(thread, recording_at(site->second),
+                   (struct heap_change){.weight = {bytes, COUNT_UNIT}});
+    return true;
+}
+
+static ALWAYS_INLINE bool remove_plainly(struct thread *thread, uintptr_t address)
+{
+    shadow_word *word = shadow_find(address);
+    uint64_t value = word ? LOAD(word) : 0;
+    struct block block = block_of_shadow_word(value);
+    if (UNLIKELY(!shadow_holds(value, address) || block.bytes >= thread->plain_limit))
+        return false;
+    struct heap_row *row = recording_at(block.row);
+    if (UNLIKELY(kind_of_row(&row->head) != thread->plain_row_kind))
+        return false;
+    STORE(word, 0);
+    change_plainly(thread, row,
+                   (struct heap_change){{block.bytes, COUNT_UNIT},
+                                        .frees = true,
+                                        .temporary = address == thread->latest_block});
+    return true;
+}
+
+/* ---- What the hooks call ---- */
+
+void heap_allocated(struct call_type *type, void *address, size_t bytes,
+                    const struct unwind_origin *origin)
+{
+    struct thread *thread = enter_plainly();
+    bool is_done = thread && add_plainly(thread, (uintptr_t)address, bytes, origin);
+    if (thread)
+        thread_leave(thread);
+    if (!is_done)
+        allocated_slowly(type, address, bytes, origin);
+}
+
+void heap_freeing(void *address, const struct unwind_origin *origin)
+{
+    scripts_note_free(address);
+    struct thread *thread = is_from_loader(origin) ? NULL : enter_plainly();
+    bool is_done = thread && remove_plainly(thread, (uintptr_t)address);
+    if (thread)
+        thread_leave(thread);
+    if (!is_done)
+        freeing_slowly(address, origin);
 }
 
 struct block heap_before_resize(void *address)

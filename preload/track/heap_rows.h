@@ -10,17 +10,27 @@ void heap_rows_follow_tag_peak(struct tagged_heap_row *tagged, int64_t change, u
 void heap_rows_advance_period(struct thread *thread, uint64_t now);
 void heap_rows_catch_up(struct heap_row *row, union heap_stamp stamp);
 
+static ALWAYS_INLINE void heap_rows_follow_time(struct thread *thread, uint64_t now)
+{
+    if (UNLIKELY(now >= thread->period_ends))
+        heap_rows_advance_period(thread, now);
+}
+
 /* Before a row changes, it saves what it held at the latest peak, and its history until now. */
+static ALWAYS_INLINE void heap_row_follow_stamp(struct heap_row *row)
+{
+    union heap_stamp stamp = tracer.process->heap_stamp;
+    if (UNLIKELY(row->stamp.both != stamp.both))
+        heap_rows_catch_up(row, stamp);
+}
+
 static ALWAYS_INLINE void heap_row_touch(struct thread *thread, struct heap_row *row,
                                          int64_t change, uint64_t now)
 {
     if (UNLIKELY(row->head.tag))
         heap_rows_follow_tag_peak((struct tagged_heap_row *)row, change, now);
-    if (UNLIKELY(now >= thread->period_ends))
-        heap_rows_advance_period(thread, now);
-    union heap_stamp stamp = tracer.process->heap_stamp;
-    if (row->stamp.both != stamp.both)
-        heap_rows_catch_up(row, stamp);
+    heap_rows_follow_time(thread, now);
+    heap_row_follow_stamp(row);
 }
 
 /* One block comes or goes. */
@@ -40,8 +50,8 @@ static ALWAYS_INLINE void heap_row_add(struct heap_row *row, struct heap_change 
     struct heap_counts *now = &row->now;
     row_add(shared, change.frees ? &now->freed_bytes : &now->allocated_bytes, change.weight.bytes);
     row_add(shared, change.frees ? &now->frees : &now->allocations, change.weight.count);
-    if (change.temporary)
-        row_add(shared, &row->temporary, change.weight.count);
+    if (change.frees)
+        row_add(shared, &row->temporary, change.temporary * change.weight.count);
     if (change.sampled)
         row->sampled = true;
 }

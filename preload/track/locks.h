@@ -70,18 +70,24 @@ static ALWAYS_INLINE bool mutex_has_no_waiters(const pthread_mutex_t *mutex)
     return __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) == 1 && !mutex->__data.__kind;
 }
 
-/* The fast path of releasing. Returns false if lock_releasing is needed. */
-static ALWAYS_INLINE bool lock_pop_quiet(const volatile void *lock, bool is_mutex)
+/* For a lock that nobody waits for. Fails unless it is the latest that this thread took. */
+static ALWAYS_INLINE bool lock_pop_top(const volatile void *lock)
 {
     struct held_locks *held = current->held;
-    if (UNLIKELY(!held))
-        return true;
-    uint64_t top = held->count - 1;
-    if (UNLIKELY(top >= MAX_HELD_LOCKS || held->locks[top].address != (uintptr_t)lock ||
-                 (lock_watch(lock) && !(is_mutex && mutex_has_no_waiters((const void *)lock)))))
+    uint64_t top = held ? held->count - 1 : MAX_HELD_LOCKS;
+    if (UNLIKELY(top >= MAX_HELD_LOCKS || held->locks[top].address != (uintptr_t)lock))
         return false;
     held->count = top;
     return true;
+}
+
+/* The fast path of releasing. Returns false if lock_releasing is needed. */
+static ALWAYS_INLINE bool lock_pop_quiet(const volatile void *lock, bool is_mutex)
+{
+    if (UNLIKELY(!current->held))
+        return true;
+    bool is_quiet = !lock_watch(lock) || (is_mutex && mutex_has_no_waiters((const void *)lock));
+    return LIKELY(is_quiet) && lock_pop_top(lock);
 }
 
 /* Call before the real unlock. Returns the entry that left the held list, for lock_hold_again. */

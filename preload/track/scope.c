@@ -32,5 +32,5 @@ COLD void thread_change_scope(struct thread *thread)
     thread->scope = scope;
     thread->has_seen_tag |= scope.tag != 0;
     thread->muted = scope.paused || thread->pauses ? ~0u : 0;
-    thread->small_limit = thread->heap_clock.uses_left = 0;
+    thread->small_limit = thread->plain_limit = thread->heap_clock.uses_left = 0;
 }

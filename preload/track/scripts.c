@@ -4,6 +4,7 @@
 
 #include "preload/base/real.h"
 #include "preload/track/modules.h"
+#include "preload/track/shadow.h"
 #include "unwind/object.h"
 
 enum {
@@ -96,18 +97,35 @@ uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin,
                         (course == UNWIND_CUT && image.stack_depth < DEEPEST_HANDLER);
     script->state = state;
     script->is_arena = moment == SCRIPT_ARENA;
-    uint64_t frames_hash = UNLIKELY(script->is_probed)
-                               ? walk_with_probe(script)
-                               : python_hash_frames(state, script->walk.capacity);
+    uint64_t frames_hash =
+        UNLIKELY(script->is_probed)
+            ? walk_with_probe(script)
+            : python_hash_frames(state, script->walk.capacity, LOAD(&tracer.known_code));
     if (!frames_hash)
         return hash;
     script->hash = key_mix(hash + script->is_arena, frames_hash) | 1ull << 62;
     return script->hash;
 }
 
+/* Exact mode sees every block of malloc's go, and takes enough stacks to gain from that. */
+static void remember_code(const struct python_walk *walk)
+{
+    for (unsigned i = 0; i < walk->count; i++) {
+        uintptr_t code = walk->frames[i].code;
+        shadow_word *word = shadow_find(code);
+        struct known_code *known = word && shadow_holds(LOAD(word), code)
+                                       ? private_get(&tracer.known_code, sizeof *known)
+                                       : NULL;
+        if (known)
+            known_code_add(known, code);
+    }
+}
+
 bool scripts_fill_walk(struct script *script)
 {
-    if (!script->is_probed)
+    if (!script->is_probed) {
         python_walk(&script->walk, script->state, NULL);
+        remember_code(&script->walk);
+    }
     return script->walk.count;
 }

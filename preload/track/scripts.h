@@ -47,3 +47,10 @@ uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin,
 /* That may have left the walk's frames out, as most stacks are known by their hash. Returns
  * whether there are any: the interpreter may have begun to end in between. */
 bool scripts_fill_walk(struct script *script);
+
+static ALWAYS_INLINE void scripts_note_free(const void *block)
+{
+    struct known_code *known = LOAD(&tracer.known_code);
+    if (UNLIKELY(known))
+        known_code_forget(known, (uintptr_t)block);
+}

@@ -10,7 +10,7 @@
 #define QUICK_CALLER (&UNWIND_CALLER())
 
 /* Set while walks may reach hooks: libunwind locks, maps and reads. */
-extern bool stacks_walk_calls_out;
+extern bool stacks_walk_calls_out HIDDEN;
 
 uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin,
                             enum script_moment moment);

@@ -25,6 +25,7 @@ struct thread {
     uint64_t sample_at;   /* until the slot's small bytes reach this */
     struct slot *slot;
     struct held_locks *held;
+    uint64_t plain_limit, plain_row_kind; /* for exact mode's plain path */
 
     volatile enum thread_state state;
     uint32_t categories; /* those that it records now */
