@@ -23,7 +23,8 @@ static bool keep(struct memo_table *table, size_t index, uintptr_t sp,
     return sp + sizeof sp * table->offsets[index] == witness->address;
 }
 
-void memo_add(struct memo_table *table, const struct chain *chain, uint64_t hash)
+/* Keeps the chain's stack, if all of it has witnesses. */
+static void add(struct memo_table *table, const struct chain *chain, uint64_t hash)
 {
     bool truncated = chain->count > chain->max_depth;
     const struct chain_frame *inner = &chain->frames[chain->count];
@@ -60,6 +61,15 @@ void memo_add(struct memo_table *table, const struct chain *chain, uint64_t hash
                           .ends_early = chain->ends_early};
     atomic_signal_fence(memory_order_seq_cst);
     memo->origin.sp = inner->sp;
+}
+
+void memo_learn(struct memo_table *table, const struct chain *chain, uint64_t hash)
+{
+    add(table, chain, hash);
+    if (table->misses < MEMO_TRIAL_MISSES)
+        return;
+    table->rest = table->hits < MEMO_TRIAL_HITS ? MEMO_REST_WALKS : 0;
+    table->misses = table->hits = 0;
 }
 
 void memo_frames(const struct memo_table *table, const struct memo *memo, uintptr_t *frames)

@@ -13,6 +13,11 @@ enum {
     MEMO_RING_WITNESSES = 2048,
     /* A stack that is frequent is soon caught, and the others cost little copying. */
     MEMO_MISSES_PER_ADDITION = 13,
+    /* Where stacks seldom come back, looking costs more than it saves. So memos rest for a while
+     * after a trial in which they have spared few walks. */
+    MEMO_TRIAL_MISSES = 64 * MEMO_MISSES_PER_ADDITION,
+    MEMO_TRIAL_HITS = MEMO_TRIAL_MISSES / 4,
+    MEMO_REST_WALKS = 16 * MEMO_TRIAL_MISSES,
 };
 
 struct memo {
@@ -25,14 +30,16 @@ struct memo {
 
 struct memo_table {
     uint64_t ring_end; /* counts all witnesses ever written */
-    unsigned misses;
+    uint64_t latest_hash;
+    unsigned misses, rest;
+    unsigned hits; /* not of the latest stack again, which the chain would prove as fast */
     struct memo slots[1 << MEMO_SLOT_BITS];
     uint16_t offsets[MEMO_RING_WITNESSES]; /* in words, from the origin's sp */
     uintptr_t values[MEMO_RING_WITNESSES];
 };
 
-/* Keeps the chain's stack, if all of it has witnesses. */
-void memo_add(struct memo_table *table, const struct chain *chain, uint64_t hash);
+/* Call for one miss in MEMO_MISSES_PER_ADDITION. */
+void memo_learn(struct memo_table *table, const struct chain *chain, uint64_t hash);
 
 /* Copies a memo's frames, innermost first. */
 void memo_frames(const struct memo_table *table, const struct memo *memo, uintptr_t *frames);

@@ -214,10 +214,12 @@ static __attribute__((noinline)) uint64_t walk_anew(struct unwind_state *state,
         chain_splice(&state->chain, 0, state->steps, state->steps + 1);
     }
     uint64_t hash = chain_hash(&state->chain);
-    if (UNLIKELY(++state->memos.misses == MEMO_MISSES_PER_ADDITION)) {
-        state->memos.misses = 0;
-        memo_add(&state->memos, &state->chain, hash);
-    }
+    struct memo_table *memos = &state->memos;
+    memos->latest_hash = hash;
+    if (memos->rest)
+        memos->rest--;
+    else if (UNLIKELY(++memos->misses % MEMO_MISSES_PER_ADDITION == 0))
+        memo_learn(memos, &state->chain, hash);
     return hash;
 }
 
@@ -230,8 +232,12 @@ uint64_t unwind_walk(struct unwind_state *state, const struct unwind_origin *ori
         atomic_signal_fence(memory_order_seq_cst);
         state->epoch = epoch;
     }
-    state->answer = memo_find(&state->memos, origin);
-    return state->answer ? state->answer->hash : walk_anew(state, origin);
+    struct memo_table *memos = &state->memos;
+    state->answer = memos->rest ? NULL : memo_find(memos, origin);
+    if (!state->answer)
+        return walk_anew(state, origin);
+    memos->hits += state->answer->hash != memos->latest_hash;
+    return memos->latest_hash = state->answer->hash;
 }
 
 unsigned unwind_frames(const struct unwind_state *state, uintptr_t *frames, bool *truncated)
