@@ -91,8 +91,9 @@ struct recording_header {
     _Atomic ref last_sighting;
     /* Set when a process has waited in vain for an answer to one, until the next answer. */
     _Atomic uint32_t sightings_stalled;
-    uint32_t root_view; /* of the files, which is also the watcher's */
-    uint32_t spare[41];
+    uint32_t root_view;        /* of the files, which is also the watcher's */
+    uint32_t root_has_one_pid; /* it is in the namespace of `proc_device` */
+    uint32_t spare[40];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

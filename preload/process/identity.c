@@ -18,7 +18,7 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 
-enum { POLLED_DESCRIPTORS = 64 };
+enum { POLLED_DESCRIPTORS = 64, RECENT_PROCESSES = 8 };
 
 __thread ref identity_forking_child;
 
@@ -137,6 +137,14 @@ static void name_program(struct recorded_process *process)
         process->program = name_intern_essential(base, strlen(base));
 }
 
+/* Both see one /proc, and have no pid but the one that it shows. That is cheaper to learn than
+ * the namespace. */
+static bool is_surely_in_roots_namespace(void)
+{
+    return image.start.has_one_pid && recording.header->root_has_one_pid &&
+           identity_proc_device() == recording.header->proc_device;
+}
+
 void identity_register_image(void)
 {
     ref where;
@@ -147,7 +155,7 @@ void identity_register_image(void)
     }
     process->pid = identity_own_id(SYS(getpid));
     process->parent_pid = (int32_t)SYS(getppid);
-    process->pid_namespace = identity_pid_namespace();
+    process->pid_namespace = is_surely_in_roots_namespace() ? 0 : identity_pid_namespace();
     if (!process->pid_namespace)
         process->pid_namespace = recording.header->root_pid_namespace;
     command_line_record(process);
@@ -157,6 +165,16 @@ void identity_register_image(void)
     usage_note_start(process);
     become(process, where);
     recording_link(&recording.header->last_process, &process->next, where);
+}
+
+const struct recorded_process *identity_before_exec(void)
+{
+    const struct recorded_process *own = tracer.process, *other = own;
+    for (int left = RECENT_PROCESSES; left && (other = recording_find(other->next, sizeof *other));
+         left--)
+        if (other->pid == own->pid && other->pid_namespace == own->pid_namespace)
+            return other->ending == RECORDED_EXIT || other->gone ? NULL : other;
+    return NULL;
 }
 
 void identity_register_fork(void)

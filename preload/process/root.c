@@ -17,6 +17,7 @@
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
 #include "preload/process/tracer.h"
+#include "preload/process/usage.h"
 #include "preload/process/view.h"
 #include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
@@ -127,6 +128,7 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->root_pid_namespace = identity_pid_namespace();
     header->launched_rank = (int32_t)launcher_rank(environment_current());
     header->proc_device = identity_proc_device();
+    header->root_has_one_pid = image.start.has_one_pid;
     header->root_view = view_of_files();
     recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
@@ -186,6 +188,9 @@ void root_finish_start(void)
     recording.header->root = tracer.process_ref;
     if (launch_would_be_hidden())
         start_watcher();
+    /* That time was ours, and must not show in the program's budget. */
+    tracer.process->start = clock_ticks();
+    usage_note_start(tracer.process);
 }
 
 /* Returns false if the watcher died or stalled first. Its work is finite, so a wait that goes on

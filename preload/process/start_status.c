@@ -10,8 +10,16 @@ static bool number_after(const char *line, const char *label, int64_t *number)
             return false;
     for (*number = 0; *line; line++)
         if (*line >= '0' && *line <= '9')
-            *number = 10 * *number + (*line - '0');
+            *number = (int64_t)(10 * (uint64_t)*number + (*line - '0'));
     return true;
+}
+
+static int count_tabs(const char *line)
+{
+    int count = 0;
+    while (*line)
+        count += *line++ == '\t';
+    return count;
 }
 
 static bool take_line(char *line, void *context)
@@ -20,6 +28,8 @@ static bool take_line(char *line, void *context)
     int64_t number;
     if (number_after(line, "PPid:", &number))
         status->parent_pid = (int32_t)number;
+    else if (number_after(line, "NSpid:", &number))
+        status->has_one_pid = count_tabs(line) == 1;
     else if (number_after(line, "VmRSS:", &number))
         status->rss_bytes = number * 1024;
     else if (number_after(line, "NoNewPrivs:", &number))

@@ -8,7 +8,7 @@
 
 struct start_status {
     uint32_t filters; /* how many seccomp filters it runs under */
-    bool no_new_rights;
+    bool no_new_rights, has_one_pid;
     int32_t parent_pid; /* as /proc counts; 0 if unknown */
     uint64_t rss_bytes;
 };

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "preload/format/text.h"
+#include "preload/process/identity.h"
 #include "preload/process/usage.h"
 #include "preload/track/calls.h"
 #include "preload/track/loops.h"
@@ -78,6 +79,20 @@ static struct thread_time *record_for(struct thread *thread, uint64_t start)
     return time;
 }
 
+/* A process that has not slept since the tree made it has spent the rest of that time waiting for
+ * a core. Knowing so spares each short child a look into /proc. */
+static bool infer_earlier_wait(uint64_t running_ns, uint64_t *runnable_ns)
+{
+    const struct recorded_process *earlier = identity_before_exec();
+    if (!earlier || earlier->origin == ORIGIN_IMAGE)
+        return false;
+    const struct thread_time *time = recording_find(earlier->thread_times, sizeof *time);
+    uint64_t whole_ns = ticks_to_ns(counted_since(earlier->start, clock_ticks()));
+    *runnable_ns = (time ? time->start_runnable_ns : 0) +
+                   counted_since(counted_since(earlier->start_cpu_ns, running_ns), whole_ns);
+    return true;
+}
+
 /* For a thread that had a life before we saw it. A forked child's is too short to matter, but for
  * its first wait for a core, which its parent's clock tells. */
 static void read_start(struct thread *thread, struct thread_time *time)
@@ -91,7 +106,9 @@ static void read_start(struct thread *thread, struct thread_time *time)
     } else {
         SYS(getrusage, RUSAGE_THREAD, &usage);
         budget->running_ns = cpu_clock_ns(0, CLOCK_RUNNING);
-        if (usage_may_open() && read_schedstat(thread, &stat))
+        bool is_inferred = thread->tid == tracer.pid && !usage.ru_nvcsw &&
+                           infer_earlier_wait(budget->running_ns, &time->start_runnable_ns);
+        if (!is_inferred && usage_may_open() && read_schedstat(thread, &stat))
             time->start_runnable_ns = stat.runnable_ns;
     }
     budget->sleeps = usage.ru_nvcsw;
