@@ -35,6 +35,7 @@ void eh_frame_scan_forget(void)
 static uint32_t word_at(uintptr_t address)
 {
     uint32_t word;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): callers keep within the tables. */
     memcpy(&word, (const void *)address, sizeof word);
     return word;
 }
@@ -42,7 +43,8 @@ static uint32_t word_at(uintptr_t address)
 /* Returns the address after the record, or 0 if its length is no record's. */
 static uintptr_t record_end(const struct eh_frame_tables *tables, uintptr_t record)
 {
-    if (record < tables->start || record + 2 * sizeof(uint32_t) > tables->end)
+    if (record < tables->start || record >= tables->end ||
+        tables->end - record < 2 * sizeof(uint32_t))
         return 0;
     uintptr_t length = word_at(record), end = record + sizeof(uint32_t) + length;
     return length > sizeof(uint32_t) && length < LARGEST_RECORD_BYTES && end <= tables->end ? end

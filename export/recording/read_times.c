@@ -168,17 +168,20 @@ static void visit_rows(struct reader *reader, process_id id, row_visitor *visit)
             visit(reader, id, &row, reader_call(reader, row.call), &life->shares[i + 1]);
 }
 
-/* A row's time, in the three parts that `struct call_shares` has factors for. */
+/* A row's time: the three parts that `struct call_shares` has factors for, and the rest. */
 struct row_parts {
-    double off_ns, brief_ns, awake_ns;
+    double off_ns, brief_ns, awake_ns, preempted_ns;
 };
 
 static struct row_parts parts_of(const struct reader *reader, const struct call_row *row)
 {
     uint64_t ns = reader_duration(reader, row->ticks), off_ns = least(row->off_ns, ns);
-    bool may_sleep = (ns - off_ns) / row->count >= BRIEF_CALL_NS;
-    return (struct row_parts){(double)off_ns, may_sleep ? (double)(ns - off_ns) : 0,
-                              (double)(ns - off_ns)};
+    uint64_t preempted_ns =
+        row->head.sharing == ROW_OF_THREAD ? least(row->preempted_ns, ns - off_ns) : 0;
+    uint64_t awake_ns = ns - off_ns - preempted_ns;
+    bool may_sleep = awake_ns / row->count >= BRIEF_CALL_NS;
+    return (struct row_parts){(double)off_ns, may_sleep ? (double)awake_ns : 0, (double)awake_ns,
+                              (double)preempted_ns};
 }
 
 /* Waiting for a pipe, a socket or a terminal is waiting for somebody else. */
@@ -198,6 +201,7 @@ static void sum_row(struct reader *reader, process_id id, const struct call_row 
     struct row_parts parts = parts_of(reader, row);
     sums->brief[blocking_of(call->category)] += parts.brief_ns;
     sums->awake_ns[blocking_of(call->category)] += parts.awake_ns;
+    sums->preempted_ns += parts.preempted_ns;
     if (row->off_ns && is_on_disk(reader, row, call))
         sums->disk_ns += parts.off_ns;
 }
@@ -207,9 +211,9 @@ static double fraction(double part, double whole)
     return whole > 0 ? fmin(fmax(part / whole, 0), 1) : 0;
 }
 
-/* Turns the sums of a slot's rows into their factors. The first guess is that a thread loses its
- * core as often in a call as outside one. */
-static void settle(struct call_shares *shares, const struct ledger *ledger)
+/* Turns the sums of a slot's rows into their factors. A thread's own rows tell where it lost its
+ * core. For shared ones the guess is that it does so as often in a call as outside one. */
+static void settle(struct call_shares *shares, const struct ledger *ledger, bool is_shared)
 {
     double awake_ns = 0, running_ns = (double)ledger->time.running_ns;
     for (int kind = 0; kind < BLOCKINGS; kind++) {
@@ -217,10 +221,11 @@ static void settle(struct call_shares *shares, const struct ledger *ledger)
         shares->slept[kind] = fraction(ledger->slept_ns[kind], ledger->off_ns[kind]);
         shares->brief[kind] = fraction(ledger->brief_ns[kind], shares->brief[kind]);
     }
-    shares->preempted_ns = fmax((double)ledger->time.runnable_ns - ledger->woken_ns, 0);
+    shares->preempted_ns =
+        fmax((double)ledger->time.runnable_ns - ledger->woken_ns - shares->preempted_ns, 0);
+    double guessed_ns = is_shared ? shares->preempted_ns : 0;
     for (int kind = 0; kind < BLOCKINGS; kind++)
-        shares->running[kind] =
-            fraction(running_ns, fmax(running_ns + shares->preempted_ns, awake_ns));
+        shares->running[kind] = fraction(running_ns, fmax(running_ns + guessed_ns, awake_ns));
     shares->disk_ns *= shares->slept[BLOCKED_IN_IO];
 }
 
@@ -232,13 +237,13 @@ static void sum_up(struct reader *reader, process_id id, const struct ledger *le
     struct worker *workers = xcalloc(count, sizeof *workers);
     struct ledger all = {0};
     for (size_t i = 1; i < count; i++) {
-        settle(&life->shares[i], &ledgers[i]);
+        settle(&life->shares[i], &ledgers[i], false);
         ledger_add(&all, &ledgers[i]);
         workers[i].work_ns = ledgers[i].time.running_ns + (uint64_t)life->shares[i].disk_ns;
         workers[i].life_ns = time_whole_ns(&ledgers[i].time);
         process->work_ns += workers[i].work_ns;
     }
-    settle(life->shares, &all);
+    settle(life->shares, &all, true);
     life->shares->is_busy = true;
     workers_pick_busy(workers, count, time_between(process->start_ns, process->end_ns));
     for (size_t i = 1; i < count; i++)

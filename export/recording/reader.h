@@ -16,7 +16,7 @@ struct call_shares {
     /* The fractions that were spent asleep: of a row's `off_ns`, and of its brief calls. */
     double slept[BLOCKINGS], brief[BLOCKINGS];
     double running[BLOCKINGS];                /* of the rest */
-    double awake_ns[BLOCKINGS], preempted_ns; /* that rest; the thread's time off the core, awake */
+    double awake_ns[BLOCKINGS], preempted_ns; /* that rest; time off the core that no row has */
     double disk_ns;
     bool is_busy;
 };

@@ -108,8 +108,11 @@ struct call_row {
             uint64_t scattered;          /* those that were not near the one before */
         };
     };
-    uint64_t threads; /* if it is shared, a bit for each; some share one */
-    uint64_t off_ns;  /* of the calls that are known to have slept; see times.h */
+    union {
+        uint64_t threads;      /* if it is shared, a bit for each; some share one */
+        uint64_t preempted_ns; /* if not, how long its calls that did not sleep were off the core */
+    };
+    uint64_t off_ns; /* of the calls that are known to have slept; see times.h */
 };
 
 /* All the mapped bytes, or all the descriptors, that one stack of a process has made. */

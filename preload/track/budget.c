@@ -192,6 +192,7 @@ NOINLINE void budget_note_call(struct thread *thread, struct call *call)
             calls->sleeps++;
             calls->off_ns += call->off_ns = off_ns;
         } else {
+            call->preempted_ns = off_ns;
             own_ns -= off_ns;
         }
         sampler_keep_handler();

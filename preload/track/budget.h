@@ -22,7 +22,7 @@ struct budget {
 void budget_start(struct thread *thread);
 void budget_end(struct thread *thread);
 
-/* For a call that took BRIEF_CALL_NS or more. Sets its `off_ns`. */
+/* For a call that took BRIEF_CALL_NS or more. Sets its `off_ns` or `preempted_ns`. */
 void budget_note_call(struct thread *thread, struct call *call);
 
 /* Before an exit or an exec: reads the counters of all the process's threads. */

@@ -54,6 +54,18 @@ static bool is_weighty(const struct call *call, struct call_key key, uint64_t by
                          tracer.process->start_open_files + USUAL_DESCRIPTORS);
 }
 
+/* The thread lost its core in this call only as far as the call took longer than its row's others.
+ * A first call has lost it if it was long enough to. */
+COLD void call_note_preemption(const struct call *call, struct call_row *row)
+{
+    uint64_t own_ns = ticks_to_ns(call_ticks(call)), off_ns = call->preempted_ns;
+    uint64_t awake_ns = counted_since(row->off_ns + row->preempted_ns, ticks_to_ns(row->ticks));
+    uint64_t excess_ns = row->count        ? counted_since(awake_ns / row->count, own_ns)
+                         : off_ns < own_ns ? own_ns
+                                           : 0;
+    row->preempted_ns += off_ns < excess_ns ? off_ns : excess_ns;
+}
+
 static void add_to_any_row(const struct call *call, struct call_row *row, uint64_t bytes)
 {
     if (row->head.sharing == ROW_OF_THREAD) {

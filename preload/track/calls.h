@@ -20,7 +20,8 @@ struct call {
     struct thread *thread; /* NULL if the call is not recorded */
     struct event event;
     uintptr_t frame, lock_address;
-    uint64_t off_ns; /* once it has stopped: for how long it is known to have slept */
+    uint64_t off_ns;       /* once it has stopped: for how long it is known to have slept */
+    uint64_t preempted_ns; /* else the thread's time off the core, in this call or before it */
     uint32_t level;
     uint8_t category, action;
 };
@@ -47,7 +48,7 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
                                  .call = call_type_number(type),
                                  .kind = kind};
     call->frame = origin->sp;
-    call->lock_address = call->off_ns = 0;
+    call->lock_address = call->off_ns = call->preempted_ns = 0;
     call->category = type->category;
     call->action = type->action;
     return thread;
@@ -133,10 +134,14 @@ static ALWAYS_INLINE uint64_t call_hash(const struct thread *thread, const struc
     return hash | 1ull << 63;
 }
 
+void call_note_preemption(const struct call *call, struct call_row *row);
+
 static ALWAYS_INLINE void call_add_to_row(const struct call *call, struct call_row *row,
                                           uint64_t bytes, bool shared)
 {
     uint64_t ticks = call_ticks(call);
+    if (UNLIKELY(call->preempted_ns) && !shared)
+        call_note_preemption(call, row);
     row_add(shared, &row->count, 1);
     row_add(shared, &row->errors, call->event.error != 0);
     row_add(shared, &row->bytes, bytes);

@@ -28,7 +28,8 @@ def main() -> None:
         label = f"{name} {mode}{', to the finished trace' if to_trace else ''}"
         if any(fnmatch.fnmatch(label, pattern) for pattern in options.rows):
             jobs = [Job(build, workload(name, builds[0], 1.0), mode) for build in builds]
-            ours, theirs = (one_after_another if to_trace else side_by_side)(jobs, options.rounds)
+            ours, theirs = (one_after_another(jobs, options.rounds) if to_trace
+                            else side_by_side(jobs, options.rounds))
             ratios = [a.wall / b.wall for a, b in zip(ours, theirs)]
             print(f"| {label} | {spread(ratios)} |", flush=True)
 

@@ -72,7 +72,7 @@ def one_round(jobs: Sequence[Job], slices_s: Sequence[float], first: int) -> lis
         results = [runner.finish() for runner in runners]
         for job, result in zip(jobs, results):
             job.check(result, results[0])
-        return [runner.timing for runner in runners]
+    return [runner.timing for runner in runners]
 
 
 def side_by_side(jobs: Sequence[Job], rounds: int,

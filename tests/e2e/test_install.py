@@ -127,12 +127,10 @@ def test_the_package(lab):
     check_traces(lab, "usr/bin/libtrace", "run", "echo", "hello")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("variables", [
-    ["CC=clang", "CFLAGS=-O0"],
-    pytest.param(["CC=clang"], marks=pytest.mark.full),
-    pytest.param(["CC=gcc", "CFLAGS=-O0"], marks=pytest.mark.full),
-    pytest.param(["CC=gcc", "CFLAGS=-O3 -flto=auto", "CPPFLAGS=-D_FORTIFY_SOURCE=3"],
-                 marks=pytest.mark.full)], ids=" ".join)
+    ["CC=clang", "CFLAGS=-O0"], ["CC=clang"], ["CC=gcc", "CFLAGS=-O0"],
+    ["CC=gcc", "CFLAGS=-O3 -flto=auto", "CPPFLAGS=-D_FORTIFY_SOURCE=3"]], ids=" ".join)
 def test_other_compilers_and_flags(lab, variables):
     need_commands("make", variables[0][3:])
     build = lab.folder / "other"

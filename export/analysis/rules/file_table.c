@@ -30,7 +30,7 @@ static void gather(const struct subject *subject, const struct blame *blame,
         const struct model_call_total *total = *row;
         uint32_t place =
             total->category == CATEGORY_IO ? map_get(&files->places, total->object) : 0;
-        if (!place)
+        if (!place || !files->list.items)
             continue;
         struct kept_file *file = &files->list.items[place - 1];
         raise_to(total->action == ACTION_OPEN ? &file->opened_ns : &file->used_ns, total->last_ns);

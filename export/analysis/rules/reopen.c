@@ -75,7 +75,7 @@ static void judge_reopens(struct analysis *analysis, const struct subject *subje
                             .mending = objects == 1 ? "keeping it" : "keeping them"};
     for (EACH_SUSPECT(suspect, blame, culprit))
         saving.took_ns += waste_call_ns(analysis, suspect->row);
-    saving.saved_ns = saving.took_ns + companions_ns(analysis, subject, blame, culprit);
+    saving.saved_ns = saving.took_ns += companions_ns(analysis, subject, blame, culprit);
     waste_report(analysis, subject, blame, culprit, FINDING_REOPEN, saving);
 }
 

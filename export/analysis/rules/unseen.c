@@ -14,5 +14,5 @@ static void find_unseen(struct analysis *analysis)
 
 const struct rule rule_unseen = {
     .label = "UNSEEN",
-    .advice = "The figures leave that out; `strace -f` or `perf` can show it.",
+    .advice = "The figures leave that out; try `strace -f`, `perf` or the language's own tools.",
     .examine_run = find_unseen};

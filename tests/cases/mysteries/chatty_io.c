@@ -2,7 +2,7 @@
 // exit: 0
 // finding: small-io log_field
 // finding: reopen load_settings
-// truth: log_field makes 12000 writes of under 20 B to access.log (fprintf + fflush); load_settings re-opens app.conf 1000 times.
+// truth: log_field makes 12000 writes of under 20 B to access.log (fprintf + fflush); load_settings re-opens app.conf 3000 times.
 //   All of that goes through stdio: the program never calls open, read or write for those two
 //   files.
 // decoys: save_snapshot writes far more bytes (8 MiB) in 8 calls; append_metric calls fprintf more often (30000) but is buffered.
@@ -53,9 +53,10 @@ NOINLINE void save_snapshot(void)
 
 NOINLINE void handle_request(FILE *log, FILE *metrics, int id)
 {
-    int limit = load_settings();
-    for (int k = 0; k < 12; k++)
+    for (int k = 0, limit = 1; k < 12; k++) {
+        limit = k % 4 ? limit : load_settings();
         log_field(log, k, id % limit);
+    }
     for (int k = 0; k < 30; k++)
         append_metric(metrics, id + k);
 }

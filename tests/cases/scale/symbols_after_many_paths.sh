@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: After a million distinct paths, a new program still has its names, its command and its own RSS.
+# slow: It fills the table of names.
 . "${0%/*}/../case.sh"
 compile later <<'C'
 #include "tests/cases/case.h"
