@@ -72,7 +72,7 @@ def test_rankings_follow_top_and_stacks(lab):
     record_mystery(lab, "chatty_io")
     top = json.loads(report(lab, "--json", "--top", "100").stdout)["top"]
     calls = {(site["function"], site["call"]): site["calls"] for site in top["io"]}
-    assert (calls["log_field", "write"], calls["load_settings", "fopen"]) == (12000, 1000)
+    assert (calls["log_field", "write"], calls["load_settings", "fopen"]) == (12000, 3000)
     assert len(json.loads(report(lab, "--json", "--top", "2").stdout)["top"]["io"]) == 2
     assert "I/O by call site" not in report(lab, "--top", "0").stdout
     assert "handle_request" not in report(lab, "--top", "0").stdout
