@@ -15,7 +15,7 @@ from workloads import Workload
 ENVIRONMENT = {**{name: value for name, value in os.environ.items()
                   if not name.startswith(("LIBTRACE_", "DEBUGINFOD_"))}, "LC_ALL": "C"}
 PEERS = {
-    "heaptrack": ["heaptrack", "--output", "trace"],
+    "heaptrack": ["prlimit", f"--as={8 << 30}", "heaptrack", "--output", "trace"],
     "memray": list[str](),  # It goes between the interpreter and its script.
     "strace": ["strace", "-f", "-qq", "-o", "trace"],
     "uftrace": ["uftrace", "record", "--force", "--data=trace"],
