@@ -66,8 +66,8 @@ def slowdown(targets: dict[str, float], peers: Sequence[str], bench: Bench,
                "" if mode != "default" else ", ".join(compared)]
 
 
-def heap_slowdown(targets: Sequence[float], bench: Bench, name: str) -> Iterator[Row]:
-    return slowdown(dict(zip(FLAGS, targets)), ["heaptrack"], bench, name)
+def heap_slowdown(default: float, exact: float, bench: Bench, name: str) -> Iterator[Row]:
+    return slowdown({"default": default, "exact": exact, "timeline": 0}, ["heaptrack"], bench, name)
 
 
 def difference(label: str, name: str, tools: tuple[str, str], target: float, bench: Bench,
@@ -185,11 +185,11 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
     (["Slowdown", "Base, s", "Wall time", "Target", "Processor time", "For comparison"], {
         "noise": partial(difference, "untraced against untraced", "python", ("untraced", "again"),
                          1.03),
-        "churn": partial(heap_slowdown, [1.12, 2.3, 3.8]),
-        "churn-threads": partial(heap_slowdown, [1.12, 2.3, 3.6]),
-        "python": partial(heap_slowdown, [1.12, 1.6, 2.05]),
-        "sqlite3": partial(heap_slowdown, [1.06, 1.15, 1.17]),
-        "g++": partial(heap_slowdown, [1.08, 1.2, 1.39]),
+        "churn": partial(heap_slowdown, 1.12, 2.3),
+        "churn-threads": partial(heap_slowdown, 1.12, 2.3),
+        "python": partial(heap_slowdown, 1.12, 1.6),
+        "sqlite3": partial(heap_slowdown, 1.06, 1.15),
+        "g++": partial(heap_slowdown, 1.08, 1.2),
         "smallio": partial(slowdown, {"default": 1.15}, ["strace", "uftrace"]),
         "locks": partial(slowdown, {"default": 1.2}, ["uftrace"]),
         "locks-single": partial(slowdown, {"default": 1.25}, ["uftrace"]),

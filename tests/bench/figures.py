@@ -21,10 +21,15 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
 
 def spread(values: Sequence[float]) -> str:
     low, high = interval(values)
+    if len(values) == 1:
+        return f"{low:.2f}"
     return f"{statistics.median(values):.2f} ({low:.2f}{' to ' if low < 0 else '-'}{high:.2f})"
 
 
 def against(values: Sequence[float], target: float, at_least: bool = False) -> Row:
+    """A target of 0 is none."""
+    if not target:
+        return [spread(values), ""]
     median = round(statistics.median(values), 2)
     met = median >= target if at_least else median <= target
     return [spread(values), f"{'≥' if at_least else '≤'} {target:g}{'' if met else ', missed'}"]

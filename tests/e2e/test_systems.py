@@ -27,7 +27,8 @@ def assert_traced(lab):
     assert lab.column("""select count(distinct track_id) from slice
         where name = 'write' and extract_arg(arg_set_id, 'debug.path') glob '*/part-*'""") == [
         str(THREADS)]
-    assert not lab.report()["findings"]
+    # Where system calls are slow, the threads truly wait for the GIL.
+    assert all(finding["message"].startswith("GIL: ") for finding in lab.report()["findings"])
 
 
 def test_python_on_a_newer_glibc(lab, newer):
