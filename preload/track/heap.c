@@ -350,7 +350,7 @@ static ALWAYS_INLINE bool remove_plainly(struct thread *thread, uintptr_t addres
 void heap_allocated(struct call_type *type, void *address, size_t bytes,
                     const struct unwind_origin *origin)
 {
-    struct thread *thread = enter_plainly();
+    struct thread *thread = address ? enter_plainly() : NULL;
     bool is_done = thread && add_plainly(thread, (uintptr_t)address, bytes, origin);
     if (thread)
         thread_leave(thread);
