@@ -32,7 +32,7 @@ static struct cache_entry *place(struct cache_entry *entries, size_t mask, struc
 static void grow(struct cache *cache)
 {
     size_t bytes = bytes_of(cache), mask = 2 * cache->mask + 1;
-    struct cache_entry *old = cache->entries, *entries = private_allocate(2 * bytes);
+    struct cache_entry *old = cache->entries, *entries = private_allocate_dense(2 * bytes);
     if (!entries) {
         cache_reset(cache);
         return;

@@ -7,6 +7,7 @@
 
 enum {
     ALIGNMENT = 64,
+    SMALLEST_PAGE_BYTES = 4096,
     LARGE_BYTES = 64 << 10,
     FIRST_ARENA_BYTES = 128 << 10,
     ARENA_BYTES = 1 << 20,
@@ -143,6 +144,15 @@ void *private_allocate(size_t bytes)
         if (!add_arena(arena, arena ? ARENA_BYTES : FIRST_ARENA_BYTES))
             return NULL;
     }
+}
+
+void *private_allocate_dense(size_t bytes)
+{
+    volatile char *block = private_allocate(bytes);
+    for (size_t offset = 0; block && offset < bytes;
+         offset += SMALLEST_PAGE_BYTES - (uintptr_t)(block + offset) % SMALLEST_PAGE_BYTES)
+        block[offset] = 0;
+    return (void *)block;
 }
 
 void private_free(void *block, size_t bytes)

@@ -23,6 +23,10 @@ void private_after_fork(void);
 /* Returns memory aligned to a cache line, or NULL. */
 void *private_allocate(size_t bytes);
 
+/* The same for a table that will soon be used all over. A page that is read before it is written
+ * costs two faults, so this writes to each. */
+void *private_allocate_dense(size_t bytes);
+
 /* Gives back a large block. A small one is never used again, so its owner should grow
  * by doubling. */
 void private_free(void *block, size_t bytes);

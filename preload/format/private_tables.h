@@ -6,7 +6,7 @@
 
 #include "preload/format/ref.h"
 
-enum { PRIVATE_TABLES_VERSION = 3 };
+enum { PRIVATE_TABLES_VERSION = 4 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -34,8 +34,9 @@ struct block {
     uint32_t samples; /* how many sampling points fell on it, or BLOCK_EXACT */
 };
 
+/* Without an address it is free. */
 struct block_entry {
-    uint64_t address : BLOCK_ADDRESS_BITS, samples : 2, high_bytes : 14; /* no address: free */
+    uint64_t address : BLOCK_ADDRESS_BITS, samples : 2, flagged : 1, high_bytes : 13;
     uint32_t low_bytes;
     ref row;
 };
@@ -82,10 +83,12 @@ struct shadow_region {
     void *_Atomic words;
 };
 
-/* A word is a row above a size above the address's place in its granule; 0 is free. */
+/* A word is a row, this flag, a size and the address's place in its granule; 0 is free. */
+#define SHADOW_FLAG (1u << 31)
+
 static inline struct block block_of_shadow_word(uint64_t word)
 {
-    return (struct block){(uint32_t)word >> SHADOW_GRANULE_BITS, word >> 32, BLOCK_EXACT};
+    return (struct block){word % SHADOW_FLAG >> SHADOW_GRANULE_BITS, word >> 32, BLOCK_EXACT};
 }
 
 /* ---- Descriptors ---- */

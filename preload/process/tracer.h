@@ -32,13 +32,13 @@ extern struct tracer {
     _Atomic uint64_t cached_stacks;  /* the extra room in its threads' caches */
     _Atomic uint32_t thread_times, stalls, sampler_holds;
     _Atomic uint64_t longest_stall_ns;
+    _Atomic uint64_t flagged_frees; /* see blocks_flag */
     uint64_t fork_ticks;            /* from its parent's call until it first ran */
     uint64_t inherited_descriptors; /* a bit for each of the first 64 */
 
     /* The trackers' tables, each made on first use. */
     void *_Atomic threads, *_Atomic modules, *_Atomic blocks, *_Atomic filter, *_Atomic shadow,
-        *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks,
-        *_Atomic known_code;
+        *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
     uintptr_t filter_offset;

@@ -1,6 +1,7 @@
 #include "preload/python/frames.h"
 
 #include "preload/base/cache.h"
+#include "preload/base/latch.h"
 #include "preload/python/code.h"
 
 enum {
@@ -10,6 +11,8 @@ enum {
     FIRST_OWNER_ON_C_STACK = 3,
     REFERENCE_TAG_BITS = 3,
     INSTRUCTION_BYTES = 2,
+    /* Each frame may come with an entry frame and a shim. Only a loop makes more steps. */
+    STEPS_PER_FRAME = 3,
 };
 
 #define SCATTER 0xd1342543de82ef95u
@@ -19,9 +22,7 @@ enum {
 struct walker {
     const struct python_layout *layout;
     struct probe *probe;
-    bool keeps_frames;
     struct python_walk walk;
-    struct known_code *known;
 };
 
 /* A code object that is being freed may still be that of the innermost frame. */
@@ -49,36 +50,35 @@ static ALWAYS_INLINE uint64_t sign_of_code(const struct walker *walker, uintptr_
     const struct python_layout *layout = walker->layout;
     if (layout->code_version)
         return PEEK(uint32_t, code, layout->code_version);
+    if (memory_holds(python.module, code)) /* frozen, and never freed */
+        return 0;
     uint64_t place = (uint64_t)PEEK(uint32_t, code, layout->code_first_line) << 48 ^
                      PEEK(uintptr_t, code, layout->code_lines);
     return place + sign_of_text(walker, PEEK(uintptr_t, code, layout->code_file)) * SCATTER +
            sign_of_text(walker, PEEK(uintptr_t, code, layout->code_name)) * OTHER_SCATTER;
 }
 
-static ALWAYS_INLINE void add_key(struct python_walk *walk, uint64_t key)
+static ALWAYS_INLINE uint64_t hash_in(uint64_t hash, uint64_t key)
 {
-    walk->count++;
-    walk->hash = (walk->hash << 29 | walk->hash >> 35) * OTHER_SCATTER + key;
+    return (hash << 29 | hash >> 35) * OTHER_SCATTER + key;
+}
+
+static ALWAYS_INLINE uintptr_t code_of(const struct python_layout *layout, uintptr_t frame)
+{
+    return PEEK(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAG_BITS;
+}
+
+static ALWAYS_INLINE uint8_t is_entry_frame(const struct python_layout *layout, uintptr_t frame)
+{
+    return layout->frame_is_entry ? PEEK(uint8_t, frame, layout->frame_is_entry) : 0;
 }
 
 static ALWAYS_INLINE void add(struct walker *walker, uintptr_t code, int32_t offset)
 {
     struct python_walk *walk = &walker->walk;
     uint64_t key = (sign_of_code(walker, code) * SCATTER + (uint32_t)offset) * SCATTER + code;
-    if (walker->keeps_frames)
-        walk->frames[walk->count] = (struct python_frame){code, key, offset, false, 0};
-    add_key(walk, key);
-}
-
-static ALWAYS_INLINE bool add_if_known(struct walker *walker, uintptr_t code, uintptr_t instruction)
-{
-    if (UNLIKELY(!walker->known))
-        return false;
-    uint64_t entry = LOAD(known_code_place(walker->known, code));
-    if (UNLIKELY(!known_code_is(entry, code) || !code))
-        return false;
-    add_key(&walker->walk, entry * SCATTER + instruction);
-    return true;
+    walk->frames[walk->count++] = (struct python_frame){code, key, offset, false, 0};
+    walk->hash = hash_in(walk->hash, key);
 }
 
 /* Ends the frames of one call of the evaluator, if it has any. */
@@ -86,7 +86,7 @@ static ALWAYS_INLINE void mark_entry(struct walker *walker, uintptr_t anchor)
 {
     struct python_walk *walk = &walker->walk;
     walk->hash++;
-    if (!walker->keeps_frames || !walk->count || walk->frames[walk->count - 1].is_entry)
+    if (!walk->count || walk->frames[walk->count - 1].is_entry)
         return;
     walk->frames[walk->count - 1].is_entry = true;
     walk->frames[walk->count - 1].anchor = anchor;
@@ -105,8 +105,7 @@ static ALWAYS_INLINE bool walk_objects(struct walker *walker, uintptr_t frame)
         if (!probe_finds(probe, code, python.code_type, layout->code_bytes))
             return false;
         uint32_t offset = PEEK(uint32_t, frame, layout->frame_instruction) * unit;
-        if (!add_if_known(walker, code, offset))
-            add(walker, code, (int32_t)offset);
+        add(walker, code, (int32_t)offset);
         mark_entry(walker, 0);
         frame = PEEK(uintptr_t, frame, layout->frame_previous);
     }
@@ -119,10 +118,8 @@ static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame,
 {
     const struct python_layout *layout = walker->layout;
     struct probe *probe = walker->probe;
-    uintptr_t code = PEEK(uintptr_t, frame, layout->frame_code) & ~(uintptr_t)REFERENCE_TAG_BITS;
+    uintptr_t code = code_of(layout, frame);
     uintptr_t instruction = PEEK(uintptr_t, frame, layout->frame_instruction);
-    if (LIKELY(add_if_known(walker, code, instruction)))
-        return true;
     if (UNLIKELY(!probe_finds(probe, code, python.code_type, layout->code_bytes)))
         return false;
     intptr_t offset = (intptr_t)(instruction - code - layout->code_bytes);
@@ -135,19 +132,13 @@ static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame,
     return true;
 }
 
-/* A hash may take in more frames than would be kept. */
-static ALWAYS_INLINE bool has_room(const struct walker *walker)
-{
-    return !walker->keeps_frames || walker->walk.count < walker->walk.capacity;
-}
-
 /* From 3.11 on. */
 static ALWAYS_INLINE bool walk_records(struct walker *walker, uintptr_t frame, uintptr_t cframe)
 {
     const struct python_layout *layout = walker->layout;
     struct probe *probe = walker->probe;
-    /* Each frame may come with an entry frame and a shim. Only a loop makes more steps. */
-    for (unsigned steps = 3 * walker->walk.capacity; frame && steps && has_room(walker); steps--) {
+    unsigned steps = STEPS_PER_FRAME * walker->walk.capacity;
+    for (; frame && steps && walker->walk.count < walker->walk.capacity; steps--) {
         if (!probe_allows(probe, frame, FRAME_BYTES))
             return false;
         uint8_t owner = PEEK(uint8_t, frame, layout->frame_owner);
@@ -155,11 +146,7 @@ static ALWAYS_INLINE bool walk_records(struct walker *walker, uintptr_t frame, u
             mark_entry(walker, frame);
         else if (!add_if_running(walker, frame, owner))
             return false;
-        uint8_t is_entry =
-            layout->frame_is_entry ? PEEK(uint8_t, frame, layout->frame_is_entry) : 0;
-        if (!walker->keeps_frames) {
-            walker->walk.hash += is_entry;
-        } else if (is_entry) {
+        if (is_entry_frame(layout, frame)) {
             if (!probe_allows(probe, cframe, CFRAME_BYTES))
                 return false;
             mark_entry(walker, cframe);
@@ -171,60 +158,114 @@ static ALWAYS_INLINE bool walk_records(struct walker *walker, uintptr_t frame, u
     return true;
 }
 
-/* Once it is finalizing, the interpreter frees the states of daemon threads, though not their
- * frames. Asking after the read as well leaves no moment in which a freed state is believed. */
-static ALWAYS_INLINE bool walk_from(struct walker *walker, uintptr_t state)
+static ALWAYS_INLINE bool another_thread_finalizes(void)
 {
-    const struct python_layout *layout = walker->layout;
-    struct probe *probe = walker->probe;
-    if (python.is_finalizing() || !probe_allows(probe, state + layout->thread_frame, sizeof state))
-        return false;
-    uintptr_t frame = PEEK(uintptr_t, state, layout->thread_frame), cframe = frame;
     atomic_thread_fence(memory_order_acquire);
-    if (!frame || python.is_finalizing())
-        return false;
-    if (!layout->frame_owner)
-        return walk_objects(walker, frame);
-    if (layout->has_cframe) {
-        if (!probe_allows(probe, cframe + layout->cframe_frame, sizeof frame))
-            return false;
-        frame = PEEK(uintptr_t, cframe, layout->cframe_frame);
-        /* The outermost cframe is a part of the state. */
-        atomic_thread_fence(memory_order_acquire);
-        if (python.is_finalizing())
-            return false;
-    }
-    return walk_records(walker, frame, cframe);
+    return !single_threaded() && python.is_finalizing();
 }
 
-static ALWAYS_INLINE struct python_walk run(struct walker walker, uintptr_t thread_state)
+/* Returns the innermost frame, or 0. Once it is finalizing, the interpreter frees the states of
+ * daemon threads, though not their frames. Asking after the read as well leaves no moment in which
+ * a freed state is believed. */
+static ALWAYS_INLINE uintptr_t first_frame(const struct python_layout *layout, struct probe *probe,
+                                           uintptr_t state, uintptr_t *cframe)
 {
-    if (!walk_from(&walker, thread_state))
+    if (python.is_finalizing() || !probe_allows(probe, state + layout->thread_frame, sizeof state))
+        return 0;
+    uintptr_t frame = *cframe = PEEK(uintptr_t, state, layout->thread_frame);
+    if (!frame || another_thread_finalizes())
+        return 0;
+    if (!layout->has_cframe)
+        return frame;
+    if (!probe_allows(probe, *cframe + layout->cframe_frame, sizeof frame))
+        return 0;
+    frame = PEEK(uintptr_t, *cframe, layout->cframe_frame);
+    return another_thread_finalizes() ? 0 : frame; /* the outermost cframe is in the state */
+}
+
+static ALWAYS_INLINE bool walk_from(struct walker *walker, uintptr_t state)
+{
+    uintptr_t cframe, frame = first_frame(walker->layout, walker->probe, state, &cframe);
+    if (!frame)
+        return false;
+    return walker->layout->frame_owner ? walk_records(walker, frame, cframe)
+                                       : walk_objects(walker, frame);
+}
+
+static ALWAYS_INLINE struct python_walk run(const struct python_layout *layout, struct probe *probe,
+                                            uintptr_t state, const struct python_walk *room)
+{
+    struct walker walker = {layout, probe, {.frames = room->frames, .capacity = room->capacity}};
+    if (!walk_from(&walker, state))
         walker.walk.count = 0;
     walker.walk.hash = walker.walk.count ? 2 * walker.walk.hash + walker.walk.truncated : 0;
     return walker.walk;
 }
 
-void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe)
+/* Returns what a function makes of the layout, which for the usual versions is a constant. */
+#define RETURN_BY_LAYOUT(function, ...)                                   \
+    switch (python.layout.minor) {                                        \
+    case 11:                                                              \
+        return function(&python_layouts[11 - OLDEST_MINOR], __VA_ARGS__); \
+    case 12:                                                              \
+        return function(&python_layouts[12 - OLDEST_MINOR], __VA_ARGS__); \
+    case 13:                                                              \
+        return function(&python_layouts[13 - OLDEST_MINOR], __VA_ARGS__); \
+    case 14:                                                              \
+        return function(&python_layouts[14 - OLDEST_MINOR], __VA_ARGS__); \
+    default:                                                              \
+        return function(&python.layout, __VA_ARGS__);                     \
+    }
+
+static ALWAYS_INLINE struct python_walk run_plainly(uintptr_t state, const struct python_walk *room)
 {
-    struct python_walk empty = {.frames = walk->frames, .capacity = walk->capacity};
-    *walk = run((struct walker){&python.layout, probe, true, .walk = empty}, thread_state);
+    RETURN_BY_LAYOUT(run, NULL, state, room)
 }
 
-uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity, struct known_code *known)
+void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe)
 {
-#define HASH_WITH(layout) \
-    run((struct walker){layout, .walk = {.capacity = capacity}, .known = known}, thread_state).hash
-    switch (python.layout.minor) {
-    case 11:
-        return HASH_WITH(&python_layouts[11 - OLDEST_MINOR]);
-    case 12:
-        return HASH_WITH(&python_layouts[12 - OLDEST_MINOR]);
-    case 13:
-        return HASH_WITH(&python_layouts[13 - OLDEST_MINOR]);
-    case 14:
-        return HASH_WITH(&python_layouts[14 - OLDEST_MINOR]);
-    default:
-        return HASH_WITH(&python.layout);
+    *walk =
+        probe ? run(&python.layout, probe, thread_state, walk) : run_plainly(thread_state, walk);
+}
+
+/* ---- Frames by their addresses alone ---- */
+
+static ALWAYS_INLINE uint64_t hash_addresses(const struct python_layout *layout, uintptr_t state,
+                                             unsigned capacity)
+{
+    uintptr_t cframe, frame = first_frame(layout, NULL, state, &cframe);
+    uint64_t hash = 0;
+    for (unsigned steps = STEPS_PER_FRAME * capacity; frame;
+         frame = PEEK(uintptr_t, frame, layout->frame_previous)) {
+        if (UNLIKELY(!steps--))
+            return hash + 1;
+        /* An instruction's address is even. */
+        hash = layout->frame_owner
+                   ? hash_in(hash, PEEK(uintptr_t, frame, layout->frame_instruction) +
+                                       is_entry_frame(layout, frame))
+                   : hash_in(hash_in(hash, code_of(layout, frame)),
+                             PEEK(uint32_t, frame, layout->frame_instruction));
     }
+    return hash;
+}
+
+uint64_t python_hash_addresses(uintptr_t thread_state, unsigned capacity)
+{
+    RETURN_BY_LAYOUT(hash_addresses, thread_state, capacity)
+}
+
+bool python_all_code(uintptr_t thread_state, unsigned capacity, bool (*test)(uintptr_t code))
+{
+    const struct python_layout *layout = &python.layout;
+    uintptr_t cframe, frame = first_frame(layout, NULL, thread_state, &cframe);
+    if (!frame)
+        return false;
+    for (unsigned steps = STEPS_PER_FRAME * capacity; frame && steps; steps--) {
+        bool has_code = !layout->frame_owner ||
+                        PEEK(uint8_t, frame, layout->frame_owner) < FIRST_OWNER_ON_C_STACK;
+        if (has_code && !test(code_of(layout, frame)))
+            return false;
+        frame = PEEK(uintptr_t, frame, layout->frame_previous);
+    }
+    return true;
 }

@@ -2,7 +2,6 @@
  * they keep their code alive. */
 #pragma once
 
-#include "preload/python/known_code.h"
 #include "preload/python/probe.h"
 
 struct python_frame {
@@ -26,6 +25,9 @@ struct python_walk {
  * interpreter may have been interrupted. The interpreter's module must stay loaded. */
 void python_walk(struct python_walk *walk, uintptr_t thread_state, struct probe *probe);
 
-/* A hash of the frames that a walk without a probe would find, or 0 for none. It costs less than
- * that walk. `known` may be NULL. */
-uint64_t python_hash_frames(uintptr_t thread_state, unsigned capacity, struct known_code *known);
+/* A hash of the frames that reads no code object, and so stands for them only while their code
+ * lives. The interpreter must not have been interrupted. */
+uint64_t python_hash_addresses(uintptr_t thread_state, unsigned capacity);
+
+/* Whether all of that code passes a test. */
+bool python_all_code(uintptr_t thread_state, unsigned capacity, bool (*test)(uintptr_t code));

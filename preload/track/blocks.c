@@ -60,7 +60,7 @@ static COLD bool grow(struct block_shard *shard)
 {
     struct block_entry *old = shard->entries;
     size_t old_count = old ? shard->mask + 1 : 0, count = old ? 2 * old_count : FIRST_ENTRIES;
-    struct block_entry *entries = private_allocate(count * sizeof *entries);
+    struct block_entry *entries = private_allocate_dense(count * sizeof *entries);
     if (!entries)
         return false;
     for (size_t i = 0; i < old_count; i++)
@@ -80,6 +80,13 @@ static void count_in_filter(uintptr_t address, int change)
         *count += change;
 }
 
+static struct block take_entry(const struct block_entry *entry)
+{
+    if (UNLIKELY(entry->flagged))
+        tracer.flagged_frees++;
+    return block_of_entry(entry);
+}
+
 static bool add_to_table(uintptr_t address, struct block block, struct block *replaced)
 {
     address = untagged(address);
@@ -90,13 +97,13 @@ static bool add_to_table(uintptr_t address, struct block block, struct block *re
     if (has_room) {
         struct block_entry *entry = probe(shard->entries, shard->mask, address);
         if (entry->address) {
-            *replaced = block_of_entry(entry);
+            *replaced = take_entry(entry);
         } else {
             shard->count++;
             count_in_filter(address, 1);
         }
-        *entry =
-            (struct block_entry){address, block.samples, block.bytes >> 32, block.bytes, block.row};
+        *entry = (struct block_entry){address,           block.samples, false,
+                                      block.bytes >> 32, block.bytes,   block.row};
     }
     latch_drop(&shard->lock);
     return has_room;
@@ -137,10 +144,29 @@ bool blocks_remove_slowly(uintptr_t address, struct block *block)
     struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
     bool found = entry && entry->address;
     if (found) {
-        *block = block_of_entry(entry);
+        *block = take_entry(entry);
         erase(shard, entry - shard->entries);
         count_in_filter(address, -1);
     }
+    latch_drop(&shard->lock);
+    return found;
+}
+
+bool blocks_flag(uintptr_t address)
+{
+    shadow_word *word = shadow_find(address);
+    uint64_t value = word ? LOAD(word) : 0;
+    if (shadow_holds(value, address))
+        return (value & SHADOW_FLAG) ||
+               atomic_compare_exchange_strong(word, &value, value | SHADOW_FLAG);
+    address = untagged(address);
+    struct block_shard *shard = take_shard(address);
+    if (!shard)
+        return false;
+    struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
+    bool found = entry && entry->address;
+    if (found)
+        entry->flagged = true;
     latch_drop(&shard->lock);
     return found;
 }

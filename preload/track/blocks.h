@@ -46,6 +46,8 @@ static ALWAYS_INLINE bool blocks_remove_from_shadow(uintptr_t address, struct bl
     if (!shadow_holds(value, address))
         return false;
     STORE(word, 0);
+    if (UNLIKELY(value & SHADOW_FLAG))
+        tracer.flagged_frees++;
     *block = block_of_shadow_word(value);
     return true;
 }
@@ -54,6 +56,9 @@ static ALWAYS_INLINE bool blocks_remove(uintptr_t address, struct block *block)
 {
     return blocks_remove_from_shadow(address, block) || blocks_remove_slowly(address, block);
 }
+
+/* Makes the end of a block count in `tracer.flagged_frees`. Returns false if it is not tracked. */
+bool blocks_flag(uintptr_t address);
 
 /* Lets the free of this address past the filter from now on. */
 void blocks_watch(uintptr_t address);

@@ -332,7 +332,8 @@ static ALWAYS_INLINE bool remove_plainly(struct thread *thread, uintptr_t addres
     shadow_word *word = shadow_find(address);
     uint64_t value = word ? LOAD(word) : 0;
     struct block block = block_of_shadow_word(value);
-    if (UNLIKELY(!shadow_holds(value, address) || block.bytes >= thread->plain_limit))
+    if (UNLIKELY(!shadow_holds(value, address) || (value & SHADOW_FLAG) ||
+                 block.bytes >= thread->plain_limit))
         return false;
     struct heap_row *row = recording_at(block.row);
     if (UNLIKELY(kind_of_row(&row->head) != thread->plain_row_kind))
@@ -360,7 +361,6 @@ void heap_allocated(struct call_type *type, void *address, size_t bytes,
 
 void heap_freeing(void *address, const struct unwind_origin *origin)
 {
-    scripts_note_free(address);
     struct thread *thread = is_from_loader(origin) ? NULL : enter_plainly();
     bool is_done = thread && remove_plainly(thread, (uintptr_t)address);
     if (thread)

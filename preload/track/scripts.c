@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "preload/base/real.h"
+#include "preload/track/blocks.h"
 #include "preload/track/modules.h"
-#include "preload/track/shadow.h"
+#include "preload/track/stacks.h"
 #include "unwind/object.h"
 
 enum {
@@ -12,6 +13,9 @@ enum {
     WALKED_PER_KEPT_FRAME = 4,
     /* A signal handler's frames are taken to be fewer than this. */
     DEEPEST_HANDLER = 16,
+    /* Aliases rest for a while after a trial in which they had fewer hits than misses. */
+    ALIAS_TRIAL_MISSES = 256,
+    ALIAS_REST_WALKS = 8 * ALIAS_TRIAL_MISSES,
 };
 
 static bool has_started;
@@ -75,11 +79,53 @@ static uintptr_t find_state(struct thread *thread, const struct unwind_origin *o
     return may_be_inside || is_inside_interpreter(thread, origin) ? python.thread_state() : 0;
 }
 
-static NOINLINE uint64_t walk_with_probe(struct script *script)
+static NOINLINE uint64_t key_of_stack(struct script *script, uint64_t native_hash)
 {
-    memset(&script->probe, 0, sizeof script->probe);
-    python_walk(&script->walk, script->state, &script->probe);
-    return script->walk.hash;
+    if (script->is_probed)
+        memset(&script->probe, 0, sizeof script->probe);
+    python_walk(&script->walk, script->state, script->is_probed ? &script->probe : NULL);
+    if (!script->walk.count)
+        return native_hash;
+    return script->hash = key_mix(native_hash + script->is_arena, script->walk.hash) | 1ull << 62;
+}
+
+/* ---- Aliases. Exact mode sees every block of malloc's go. So a stack that comes back gets a
+ * second key, made of addresses alone, which holds until any code that has one is freed. ---- */
+
+static bool stays_or_is_flagged(uintptr_t code)
+{
+    return memory_holds(python.module, code) || blocks_flag(code);
+}
+
+static NOINLINE uint64_t add_alias(struct thread *thread, uint64_t native_hash, uint64_t alias)
+{
+    struct script *script = thread->script;
+    struct alias_trial *trial = &script->aliases;
+    if (++trial->misses == ALIAS_TRIAL_MISSES)
+        *trial = (struct alias_trial){.rest = trial->hits < trial->misses ? ALIAS_REST_WALKS : 0};
+    uint64_t key = key_of_stack(script, native_hash);
+    const struct cache_entry *found = cache_find(&thread->stacks, key);
+    if (!found || !python_all_code(script->state, script->walk.capacity, stays_or_is_flagged))
+        return key;
+    struct cache_entry entry = *found;
+    stacks_remember(thread, alias, entry.first)->second = entry.second;
+    return alias;
+}
+
+static uint64_t alias_of_stack(struct thread *thread, uint64_t native_hash)
+{
+    struct script *script = thread->script;
+    if (UNLIKELY(script->aliases.rest)) {
+        script->aliases.rest--;
+        return key_of_stack(script, native_hash);
+    }
+    uint64_t context = key_mix(native_hash, 2 * LOAD(&tracer.flagged_frees) + script->is_arena);
+    uint64_t alias =
+        key_mix(context, python_hash_addresses(script->state, script->walk.capacity)) | 1ull << 60;
+    if (UNLIKELY(!cache_find(&thread->stacks, alias)))
+        return add_alias(thread, native_hash, alias);
+    script->aliases.hits++;
+    return alias;
 }
 
 uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin, uint64_t hash,
@@ -97,35 +143,6 @@ uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin,
                         (course == UNWIND_CUT && image.stack_depth < DEEPEST_HANDLER);
     script->state = state;
     script->is_arena = moment == SCRIPT_ARENA;
-    uint64_t frames_hash =
-        UNLIKELY(script->is_probed)
-            ? walk_with_probe(script)
-            : python_hash_frames(state, script->walk.capacity, LOAD(&tracer.known_code));
-    if (!frames_hash)
-        return hash;
-    script->hash = key_mix(hash + script->is_arena, frames_hash) | 1ull << 62;
-    return script->hash;
-}
-
-/* Exact mode sees every block of malloc's go, and takes enough stacks to gain from that. */
-static void remember_code(const struct python_walk *walk)
-{
-    for (unsigned i = 0; i < walk->count; i++) {
-        uintptr_t code = walk->frames[i].code;
-        shadow_word *word = shadow_find(code);
-        struct known_code *known = word && shadow_holds(LOAD(word), code)
-                                       ? private_get(&tracer.known_code, sizeof *known)
-                                       : NULL;
-        if (known)
-            known_code_add(known, code);
-    }
-}
-
-bool scripts_fill_walk(struct script *script)
-{
-    if (!script->is_probed) {
-        python_walk(&script->walk, script->state, NULL);
-        remember_code(&script->walk);
-    }
-    return script->walk.count;
+    return image.min_exact_bytes || script->is_probed ? key_of_stack(script, hash)
+                                                      : alias_of_stack(thread, hash);
 }

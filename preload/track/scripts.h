@@ -13,14 +13,20 @@ enum script_moment {
     SCRIPT_RELEASING,   /* it gives back memory, perhaps that of its frames: these are not read */
 };
 
+enum { RECENT_SITES = 256 };
+
 /* A thread's latest walk of its script, and its room to work in. */
 struct script {
     struct python_walk walk;
     uint64_t hash;   /* together with the native stack's */
     uintptr_t state; /* the interpreter's, for this thread */
     bool is_arena, is_probed;
+    struct alias_trial {
+        unsigned hits, misses, rest;
+    } aliases;
     struct probe probe;
     struct gil_wait *gil_wait;
+    struct cache_entry recent_sites[RECENT_SITES]; /* a small copy, which stays near the core */
     uint64_t places[MAX_STACK_DEPTH];
     char text[RECORDING_PATH_BYTES];
     struct python_frame frames[];
@@ -40,17 +46,7 @@ void scripts_notice(uintptr_t address);
 /* Returns the thread's, or NULL for lack of memory. */
 struct script *scripts_of(struct thread *thread);
 
-/* Takes the hash of the native walk from `origin`, and returns that of the whole stack. */
+/* Takes the hash of the native walk from `origin`, and returns a key for the whole stack.
+ * If the thread's cache lacks that, it is the script's `hash`, and its `walk` has the frames. */
 uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin, uint64_t hash,
                       enum script_moment moment);
-
-/* That may have left the walk's frames out, as most stacks are known by their hash. Returns
- * whether there are any: the interpreter may have begun to end in between. */
-bool scripts_fill_walk(struct script *script);
-
-static ALWAYS_INLINE void scripts_note_free(const void *block)
-{
-    struct known_code *known = LOAD(&tracer.known_code);
-    if (UNLIKELY(known))
-        known_code_forget(known, (uintptr_t)block);
-}

@@ -42,13 +42,27 @@ static ref describe(struct script *script, const struct python_frame *frame)
 }
 
 /* A frame's key is as good as a stack's hash, so the thread's stacks and sites share a cache. */
-static uint64_t place_of_frame(struct splice *splice, const struct python_frame *frame)
+static NOINLINE ref find_site(struct splice *splice, const struct python_frame *frame, uint64_t key)
 {
-    uint64_t key = key_mix(0, frame->key) | 1ull << 61;
     struct cache_entry *entry = cache_find(&splice->thread->stacks, key);
     if (!entry)
         entry = stacks_remember(splice->thread, key, describe(splice->script, frame));
-    return place_make(INTERPRETED_MODULE, entry->first);
+    return entry->first;
+}
+
+static ALWAYS_INLINE uint64_t place_of_frame(struct splice *splice,
+                                             const struct python_frame *frame)
+{
+    uint64_t key = key_mix(splice->thread->cached_generation, frame->key) | 1ull << 61;
+    struct cache_entry *recent = &splice->script->recent_sites[key % RECENT_SITES];
+    if (UNLIKELY(recent->key != key)) {
+        recent->key = 0; /* in case a signal handler jumps out of this */
+        SIGNAL_FENCE();
+        recent->first = find_site(splice, frame, key);
+        SIGNAL_FENCE();
+        recent->key = key;
+    }
+    return place_make(INTERPRETED_MODULE, recent->first);
 }
 
 static uint64_t place_of_label(enum site_role role)
@@ -107,13 +121,21 @@ static uintptr_t stack_pointer(const struct splice *splice, unsigned depth)
 }
 
 /* With -X perf, the interpreter calls its evaluator through generated code. */
-static bool is_interpreters(const struct splice *splice, unsigned depth)
+static bool is_trampoline(const struct splice *splice, unsigned depth)
 {
     uint64_t address = splice->native[depth];
     struct unwind_object object;
-    return memory_holds(python.module, address) ||
-           (depth && memory_holds(python.evaluator, splice->native[depth - 1] - 1) &&
-            address != UNWIND_ENDED_EARLY && !unwind_find_object(address - 1, &object));
+    return depth && memory_holds(python.evaluator, splice->native[depth - 1] - 1) &&
+           address != UNWIND_ENDED_EARLY && !unwind_find_object(address - 1, &object);
+}
+
+/* Returns the depth of the next native frame that is not the interpreter's, or that of the end. */
+static unsigned skip_interpreter(const struct splice *splice, unsigned depth)
+{
+    while (depth < splice->native_depth &&
+           (memory_holds(python.module, splice->native[depth]) || is_trampoline(splice, depth)))
+        depth++;
+    return depth;
 }
 
 /* Returns the depth of the first native frame that it has not dealt with. */
@@ -127,9 +149,7 @@ static unsigned interleave_by_anchors(struct splice *splice)
             break;
         add_native(splice, splice->native[depth]);
     }
-    for (; depth < splice->native_depth; depth++) {
-        if (is_interpreters(splice, depth))
-            continue;
+    for (; (depth = skip_interpreter(splice, depth)) < splice->native_depth; depth++) {
         while (has_script_left(splice) && next_anchor(splice) < stack_pointer(splice, depth))
             add_evaluation(splice);
         if (!has_script_left(splice))
@@ -157,8 +177,8 @@ static unsigned interleave_by_counting(struct splice *splice)
 /* Beyond the script there is only start-up code, unless a program has embedded the interpreter. */
 static bool has_host(const struct splice *splice, unsigned depth)
 {
-    for (; depth + 1 < splice->native_depth; depth++)
-        if (!is_interpreters(splice, depth) && !memory_holds(python.libc, splice->native[depth]) &&
+    for (; (depth = skip_interpreter(splice, depth)) + 1 < splice->native_depth; depth++)
+        if (!memory_holds(python.libc, splice->native[depth]) &&
             modules_place_frames(&(uint64_t){splice->native[depth]}, 1))
             return true;
     return false;
@@ -174,9 +194,8 @@ static bool interleave(struct splice *splice)
         add_evaluation(splice);
     if (splice->overflowed || splice->script->walk.truncated || !has_host(splice, depth))
         return false;
-    for (; depth < splice->native_depth; depth++)
-        if (!is_interpreters(splice, depth))
-            add_native(splice, splice->native[depth]);
+    for (; (depth = skip_interpreter(splice, depth)) < splice->native_depth; depth++)
+        add_native(splice, splice->native[depth]);
     return true;
 }
 

@@ -61,7 +61,7 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
     bool truncated = false;
     uint64_t *frames = thread->scratch.frames;
     unsigned depth = image.stack_depth ? unwind_frames(thread->walker, frames, &truncated) : 0;
-    if (thread->script && thread->script->hash == hash && scripts_fill_walk(thread->script)) {
+    if (thread->script && thread->script->hash == hash) {
         depth = splice_frames(thread, depth, &truncated);
         frames = thread->script->places;
     } else if (depth) {

@@ -2,6 +2,7 @@
 import collections
 import gzip
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -66,6 +67,19 @@ def test_stacks_equal_the_interpreters_tracebacks(lab, python, request):
 @pytest.mark.full
 def test_libunwind_gives_the_same_stacks(lab):
     check_tracebacks(lab, PYTHON, 8, unwinder="libunwind")
+
+
+@pytest.mark.parametrize("lines", [0, 600], ids=["small", "large"])
+def test_exact_mode_tells_code_from_earlier_code_at_its_address(lab, python, lines):
+    outcome = lab.record("PYTHONMALLOC=malloc", python, "-S", "-B", SCRIPTS / "reused_code.py",
+                         lines, exact=1, leaks="off")
+    assert int(outcome.stdout) < 150, "too few addresses were reused"
+    folded = lab.must([lab.command, "export", "--format=folded", "--profile", "allocated",
+                       "-o", "/dev/stdout", lab.trace]).stdout
+    blocks = collections.Counter()
+    for piece, allocated_bytes in re.findall(r"(piece_\d+).* (\d+)$", folded, re.M):
+        blocks[piece] += int(allocated_bytes) / 3000
+    assert blocks == {f"piece_{number:03}": pytest.approx(20, abs=0.9) for number in range(200)}
 
 
 def test_signals_samples_and_daemon_threads_at_exit_do_no_harm(lab, python, request):
