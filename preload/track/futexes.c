@@ -29,14 +29,19 @@ static bool is_held_rwlock(uint32_t state, uint32_t waiters)
     return state & waiters && (holders == HOLDERS || holders < MOST_READERS);
 }
 
-/* The program's own call would only fail on a bad address, so the kernel looks first. This
- * operation moves no waiter, and unlike a wait it cannot take a wake-up that is meant for one. */
+/* Returns 0 if the word has this value, -EAGAIN if it has another, and else an error. The kernel
+ * looks, since a bad address only makes the program's own call fail. This operation moves no
+ * waiter, and unlike a wait it cannot take a wake-up that is meant for one. */
+static long compare_word(const volatile void *word, uint32_t value)
+{
+    return SYS(futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, value);
+}
+
 static bool has_readable_predecessor(const struct futex_request *request)
 {
     if ((uintptr_t)request->word % sys_page_bytes() == 0)
         return false;
-    long result =
-        SYS(futex, request->word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, request->word, request->value);
+    long result = compare_word(request->word, request->value);
     return result == 0 || result == -EAGAIN;
 }
 
@@ -87,12 +92,23 @@ void futex_wait_begin(struct futex_wait *wait, const struct futex_request *reque
         STORE(&watch->found_held, clock_ticks());
 }
 
-/* A condition variable counts on, and its neighbour has no reason to change. */
+/* A busy mutex may change between two looks, so each of its states gets several. */
+static bool has_state_of_mutex(const volatile void *word)
+{
+    enum { STATES = MUTEX_CONTENDED + 1, LOOKS = 4 * STATES };
+    long result = -EAGAIN;
+    for (uint32_t look = 0; look < LOOKS && result == -EAGAIN; look++)
+        result = compare_word(word, look % STATES);
+    return result == 0;
+}
+
+/* A condition variable counts on, and its neighbour has no reason to change. The memory of either
+ * may be gone once its waiter has been woken. */
 static bool changed_as_lock(const struct futex_wait *wait)
 {
-    uint32_t state = __atomic_load_n((const uint32_t *)wait->attempt.lock, __ATOMIC_RELAXED);
-    return wait->shape == MUTEX ? state <= MUTEX_CONTENDED
-                                : wait->shape == READER || state != wait->state;
+    if (wait->shape == MUTEX)
+        return has_state_of_mutex(wait->attempt.lock);
+    return wait->shape == READER || compare_word(wait->attempt.lock, wait->state) == -EAGAIN;
 }
 
 static void count_as(struct call *call, struct call_type *type)

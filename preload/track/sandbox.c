@@ -91,7 +91,10 @@ static void let_watcher_open_modules(void)
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    for (const struct link_map *object = real_first_object(); object; object = object->l_next)
+    /* Another thread may be unloading a later one. Most of those were seen as they were loaded. */
+    for (const struct link_map *object = real_first_object();
+         object && (single_threaded() || modules_came_with_program(object));
+         object = object->l_next)
         modules_place((uintptr_t)object->l_ld);
     thread_leave(thread);
     struct mailbox *mailbox = &recording.header->mailbox;
@@ -111,6 +114,6 @@ void sandbox_hand_over(uid_t user)
     /* Once it is another user's, a third must not get it too. */
     uint32_t nobody = 0;
     if (atomic_compare_exchange_strong(&recording.header->handed_to, &nobody, user) &&
-        SYS(fchownat, AT_FDCWD, image.recording_path, user, -1, AT_SYMLINK_NOFOLLOW) < 0)
+        SYS(fchownat, AT_FDCWD, image_paths.recording, user, -1, AT_SYMLINK_NOFOLLOW) < 0)
         recording.header->handed_to = 0;
 }
