@@ -20,7 +20,15 @@ COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm $(LIBC_PARTS)
 
 PROTOS := $(wildcard export/*/*.proto)
 GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
-LIBRARY_SOURCES := $(wildcard unwind/*.c preload/*.c preload/*/*.c)
+# Likewise, what each process runs as it starts and ends is linked first.
+STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/process/*.c) \
+	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
+	$(patsubst %,preload/track/%.c,thread thread_name registry budget sampler loan lineage ending \
+		modules scripts scan_request) \
+	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c \
+	unwind/object.c unwind/raw_syscall.c
+LIBRARY_SOURCES := $(STARTING_SOURCES) \
+	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))
 COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c export/*/*/*.c \
 	preload/format/*.c)
 

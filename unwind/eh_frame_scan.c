@@ -23,7 +23,7 @@ struct index {
     } parts[PARTS];
 };
 
-static struct index indexes[INDEXES];
+static _Alignas(64) struct index indexes[INDEXES]; /* so sorted away from small variables */
 static _Atomic unsigned next_index;
 static _Atomic uint64_t generation;
 

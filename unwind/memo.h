@@ -17,6 +17,7 @@ enum {
      * after a trial in which they have spared few walks. */
     MEMO_TRIAL_MISSES = 64 * MEMO_MISSES_PER_ADDITION,
     MEMO_TRIAL_HITS = MEMO_TRIAL_MISSES / 4,
+    MEMO_FIRST_REST_WALKS = 64, /* so that a short thread never touches their pages */
     MEMO_REST_WALKS = 16 * MEMO_TRIAL_MISSES,
 };
 

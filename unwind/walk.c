@@ -74,6 +74,7 @@ void unwind_state_attach(struct unwind_state *state, unsigned max_depth, size_t 
         chain->depth_multiplier *= CHAIN_HASH_MULTIPLIER;
     state->answer = NULL;
     memo_forget_all(&state->memos);
+    state->memos.rest = MEMO_FIRST_REST_WALKS;
     bounds_attach(&state->stepper.bounds, stack_bytes);
 }
 

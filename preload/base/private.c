@@ -9,35 +9,39 @@ enum {
     ALIGNMENT = 64,
     SMALLEST_PAGE_BYTES = 4096,
     LARGE_BYTES = 64 << 10,
-    FIRST_ARENA_BYTES = 128 << 10,
     ARENA_BYTES = 1 << 20,
     STOCK_BYTES = 8 << 20,
+    REST_SIZE_BITS = 22,
 };
 
-struct arena {
-    _Alignas(ALIGNMENT) _Atomic size_t used;
-    size_t capacity;
-};
+/* What is left of the arena in use: an address above a size, both in units of ALIGNMENT. A forked
+ * child goes on from here. It never reuses what its parent has given out, since a stale pointer
+ * into that must keep reading zero. */
+static _Atomic uint64_t rest;
 
 static struct {
-    void *statics;
-    size_t bytes;
+    void **statics;
+    size_t bytes, arena_bytes;
     bool by_kernel;
-    /* The first few hundred of our mappings; a start of 0 marks a free place. */
-    struct {
-        _Atomic uintptr_t start, end;
-    } mapped[256];
 } wiping;
+
+/* The first few hundred of our mappings; a start of 0 marks a free place. */
+static BULKY struct {
+    _Atomic uintptr_t start, end;
+} mapped[256];
 
 /* Once there is a stock, large blocks come from it too, and so none may be unmapped. */
 static _Atomic bool stocked;
 static _Atomic bool new_mappings_are_locked;
 
-/* The arena in use is the first word of the statics, so that a child forgets it. A child never
- * reuses its parent's arenas: a stale pointer into them must keep reading zero. */
-static struct arena *_Atomic *current_arena(void)
+static uint64_t rest_of(void *start, size_t bytes)
 {
-    return wiping.statics;
+    return (uintptr_t)start / ALIGNMENT << REST_SIZE_BITS | bytes / ALIGNMENT;
+}
+
+static size_t bytes_in(uint64_t left)
+{
+    return left % (1 << REST_SIZE_BITS) * ALIGNMENT;
 }
 
 static bool wipe_on_fork(void *start, size_t bytes)
@@ -45,28 +49,30 @@ static bool wipe_on_fork(void *start, size_t bytes)
     return SYS(madvise, start, bytes, MADV_WIPEONFORK) == 0;
 }
 
-void private_start(void *statics, size_t bytes)
+void private_start(void *statics, size_t bytes, size_t arena_bytes)
 {
     wiping.statics = statics;
     wiping.bytes = bytes;
-    wiping.by_kernel = wipe_on_fork(statics, bytes);
+    wiping.arena_bytes = arena_bytes;
+    wiping.by_kernel = wipe_on_fork(statics, bytes + arena_bytes);
+    rest = rest_of((char *)statics + bytes, arena_bytes);
 }
 
 void private_after_fork(void)
 {
     /* qemu-user accepts the advice and ignores it. */
-    if (wiping.statics && (!wiping.by_kernel || *current_arena()))
+    if (wiping.statics && (!wiping.by_kernel || *wiping.statics))
         memset(wiping.statics, 0, wiping.bytes);
 }
 
 static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
 {
-    for (size_t i = 0; i < sizeof wiping.mapped / sizeof *wiping.mapped; i++) {
+    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
         uintptr_t expected = old_start;
-        if (LOAD(&wiping.mapped[i].start) == old_start &&
-            atomic_compare_exchange_strong(&wiping.mapped[i].start, &expected, start)) {
+        if (LOAD(&mapped[i].start) == old_start &&
+            atomic_compare_exchange_strong(&mapped[i].start, &expected, start)) {
             if (start)
-                wiping.mapped[i].end = start + bytes;
+                mapped[i].end = start + bytes;
             return;
         }
     }
@@ -74,9 +80,11 @@ static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
 
 uintptr_t private_end_of_mapping(uintptr_t address)
 {
-    for (size_t i = 0; i < sizeof wiping.mapped / sizeof *wiping.mapped; i++)
-        if (wiping.mapped[i].start == address)
-            return (wiping.mapped[i].end + sys_page_bytes() - 1) & -sys_page_bytes();
+    if (address == (uintptr_t)wiping.statics)
+        return address + wiping.bytes + wiping.arena_bytes;
+    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++)
+        if (mapped[i].start == address)
+            return (mapped[i].end + sys_page_bytes() - 1) & -sys_page_bytes();
     return address;
 }
 
@@ -110,49 +118,51 @@ void private_avoid_locks(void)
     new_mappings_are_locked = true;
 }
 
-static bool add_arena(struct arena *full, size_t bytes)
+static bool add_arena(uint64_t too_little, size_t bytes)
 {
-    struct arena *arena = map_private(bytes);
-    if (!arena)
-        return false;
-    arena->capacity = bytes;
-    arena->used = sizeof *arena;
-    if (!atomic_compare_exchange_strong(current_arena(), &full, arena))
+    void *arena = map_private(bytes);
+    if (arena && !atomic_compare_exchange_strong(&rest, &too_little, rest_of(arena, bytes)))
         unmap_private(arena, bytes);
-    return true;
+    return arena;
 }
 
-static void *take_from(struct arena *arena, size_t bytes)
+/* A page that is read before it is written costs two faults. */
+static void *touched(void *block, size_t bytes)
 {
-    size_t used = arena ? LOAD(&arena->used) : 0;
-    while (arena && bytes <= arena->capacity - used)
-        if (atomic_compare_exchange_weak(&arena->used, &used, used + bytes))
-            return (char *)arena + used;
-    return NULL;
+    volatile char *start = block;
+    for (size_t offset = 0; block && offset < bytes;
+         offset += SMALLEST_PAGE_BYTES - (uintptr_t)(start + offset) % SMALLEST_PAGE_BYTES)
+        start[offset] = 0;
+    return block;
+}
+
+static void *allocate(size_t bytes)
+{
+    bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+    for (;;) {
+        uint64_t left = rest;
+        if (bytes <= bytes_in(left) && (bytes < LARGE_BYTES || stocked)) {
+            char *block = (char *)((left >> REST_SIZE_BITS) * ALIGNMENT);
+            if (atomic_compare_exchange_weak(&rest, &left,
+                                             rest_of(block + bytes, bytes_in(left) - bytes)))
+                return block;
+        } else if (bytes >= LARGE_BYTES) {
+            return map_private(bytes);
+        } else if (!add_arena(left, ARENA_BYTES)) {
+            return NULL;
+        }
+    }
 }
 
 void *private_allocate(size_t bytes)
 {
-    bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
-    for (;;) {
-        struct arena *arena = *current_arena();
-        void *block = bytes < LARGE_BYTES || stocked ? take_from(arena, bytes) : NULL;
-        if (block)
-            return block;
-        if (bytes >= LARGE_BYTES)
-            return map_private(bytes);
-        if (!add_arena(arena, arena ? ARENA_BYTES : FIRST_ARENA_BYTES))
-            return NULL;
-    }
+    void *block = allocate(bytes);
+    return touched(block, bytes < SMALLEST_PAGE_BYTES ? bytes : SMALLEST_PAGE_BYTES);
 }
 
 void *private_allocate_dense(size_t bytes)
 {
-    volatile char *block = private_allocate(bytes);
-    for (size_t offset = 0; block && offset < bytes;
-         offset += SMALLEST_PAGE_BYTES - (uintptr_t)(block + offset) % SMALLEST_PAGE_BYTES)
-        block[offset] = 0;
-    return (void *)block;
+    return touched(allocate(bytes), bytes);
 }
 
 void private_free(void *block, size_t bytes)
@@ -163,10 +173,10 @@ void private_free(void *block, size_t bytes)
 
 void private_stock_up(void)
 {
-    struct arena *arena = *current_arena();
+    uint64_t left = rest;
     stocked = true;
-    if (!arena || arena->capacity - arena->used < STOCK_BYTES / 2)
-        add_arena(arena, STOCK_BYTES);
+    if (bytes_in(left) < STOCK_BYTES / 2)
+        add_arena(left, STOCK_BYTES);
 }
 
 COLD void *private_create(void *_Atomic *place, size_t bytes)

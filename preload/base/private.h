@@ -14,8 +14,10 @@ enum { LARGEST_PAGE_BYTES = 4096 };
 enum { LARGEST_PAGE_BYTES = 65536 };
 #endif
 
-/* Arranges the wiping, of `statics` too, which must be whole pages of .bss. */
-void private_start(void *statics, size_t bytes);
+/* Arranges the wiping, of `statics` too, and takes the room that follows them as its first arena.
+ * Both must be whole pages of .bss. The first word of the statics must be set while they are in
+ * use. */
+void private_start(void *statics, size_t bytes, size_t arena_bytes);
 
 /* Wipes by hand, in a child that we saw being forked, where the kernel could not. */
 void private_after_fork(void);
@@ -23,8 +25,7 @@ void private_after_fork(void);
 /* Returns memory aligned to a cache line, or NULL. */
 void *private_allocate(size_t bytes);
 
-/* The same for a table that will soon be used all over. A page that is read before it is written
- * costs two faults, so this writes to each. */
+/* The same, at less cost for a table that will soon be used all over. */
 void *private_allocate_dense(size_t bytes);
 
 /* Gives back a large block. A small one is never used again, so its owner should grow

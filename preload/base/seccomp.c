@@ -30,7 +30,7 @@ static struct copy {
     _Atomic uint32_t users;
     _Atomic uint32_t length; /* 0 until the instructions are there */
     const struct sock_filter *program;
-} copies[MAX_COPIES];
+} copies[MAX_COPIES] BULKY;
 static _Atomic uint32_t latest_copy;
 
 static struct sock_filter *find_room(size_t length)

@@ -25,6 +25,8 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* On a variable's declaration, it saves each use an instruction. */
 #define HIDDEN __attribute__((visibility("hidden")))
+/* For a large static variable. The linker sorts by alignment, so the small ones share few pages. */
+#define BULKY __attribute__((aligned(64)))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))

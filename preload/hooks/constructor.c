@@ -38,7 +38,7 @@ __attribute__((constructor)) static void start(void)
     /* If we had no recording to make or to join, our children need not each say so again. */
     const char *given = environment_get(environ, RECORDING_VARIABLE);
     if (image.heads_tree && !(records && given && *given == RECORDING_NEW))
-        environment_publish(records ? image.recording_path : RECORDING_OFF);
+        environment_publish(records ? image_paths.recording : RECORDING_OFF);
     if (records) {
         exit_register_handlers();
         scan_request_show_tables();

@@ -26,7 +26,7 @@ static enum { PROVIDER_UNKNOWN, PROVIDER_GLIBC, PROVIDER_OTHER } provider;
 static __thread struct attempt *latest_attempt;
 
 /* Who last began to initialize what: half of a hash, above a tid. */
-static _Atomic uint64_t initializers[INITIALIZERS];
+static BULKY _Atomic uint64_t initializers[INITIALIZERS];
 
 static uint64_t hash_of(const pthread_once_t *once)
 {

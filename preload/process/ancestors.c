@@ -11,7 +11,7 @@
 
 enum { MAX_ANCESTORS = 32, MAX_MAPPINGS = 10000, BUFFER_BYTES = 16 << 10 };
 
-static _Alignas(struct dirent64) char buffer[BUFFER_BYTES];
+static BULKY char buffer[BUFFER_BYTES];
 
 struct proc_path {
     char text[48];

@@ -63,7 +63,7 @@ void environment_publish(const char *value)
 
 size_t environment_room_to_complete(char *const *environment)
 {
-    if (!seccomp_confined || !environment || !*image.recording_path ||
+    if (!seccomp_confined || !environment || !*image_paths.recording ||
         !environment_get(environment, "LD_PRELOAD") ||
         environment_get(environment, RECORDING_VARIABLE))
         return 1;
@@ -78,7 +78,7 @@ char *const *environment_complete(char *const *environment, char **room, size_t 
     static char entry[sizeof RECORDING_VARIABLE + RECORDING_PATH_BYTES] = RECORDING_VARIABLE "=";
     if (room_count < 2)
         return environment;
-    memcpy(entry + sizeof RECORDING_VARIABLE, image.recording_path, RECORDING_PATH_BYTES);
+    memcpy(entry + sizeof RECORDING_VARIABLE, image_paths.recording, RECORDING_PATH_BYTES);
     memcpy(room, environment, (room_count - 2) * sizeof *room);
     room[room_count - 2] = entry;
     room[room_count - 1] = NULL;

@@ -24,7 +24,7 @@ static struct {
     char *arguments[5], *environment[MAX_PASSED_VARIABLES];
     long result;
     _Alignas(16) char stacks[2][CHILD_STACK_BYTES];
-} launch;
+} launch BULKY;
 
 /* Above a library in /tmp, say, anyone could have left a program of that name. */
 static bool is_trusted(const char *command, const char *library)
@@ -39,7 +39,7 @@ const char *launch_find_command(void)
 {
     static const char *const places[] = {"/libtrace", "/../bin/libtrace", "/../../bin/libtrace",
                                          "/../../../bin/libtrace"};
-    static char path[RECORDING_PATH_BYTES];
+    static BULKY char path[RECORDING_PATH_BYTES];
     if (*path)
         return path;
     /* Through /proc, the library's name becomes absolute and free of links. */
@@ -96,7 +96,7 @@ static long arrange_descriptors(void)
         fd = SYS(openat, AT_FDCWD, "/", O_PATH);
     while (fd >= 0 && fd < WATCHER_RECORDING_FD);
     SYS(close, WATCHER_RECORDING_FD);
-    fd = SYS(openat, AT_FDCWD, image.recording_path, O_RDWR | O_NOFOLLOW);
+    fd = SYS(openat, AT_FDCWD, image_paths.recording, O_RDWR | O_NOFOLLOW);
     if (fd >= 0 && SYS(pidfd_open, tracer.pid, 0) == WATCHER_ROOT_FD)
         SYS(fcntl, WATCHER_ROOT_FD, F_SETFD, 0); /* a pidfd starts as close-on-exec */
     /* The limit may be tiny, and the watcher has no use for these two. */
@@ -161,8 +161,8 @@ long launch_watcher(const char *command)
 {
     launch.arguments[0] = (char *)command;
     launch.arguments[1] = "watch";
-    launch.arguments[2] = image.recording_path;
-    launch.arguments[3] = image.output_path;
+    launch.arguments[2] = image_paths.recording;
+    launch.arguments[3] = image_paths.output;
     choose_environment();
     /* The watcher keeps this mask, so that what ends the program does not end it. */
     uint64_t mask = signals_block();

@@ -29,7 +29,7 @@ enum {
     STALL_MS = 5000, /* a watcher that shows no progress for this long is given up */
 };
 
-static char working_folder[RECORDING_PATH_BYTES];
+static BULKY char working_folder[RECORDING_PATH_BYTES];
 
 static void complain(const char *message)
 {
@@ -46,7 +46,7 @@ static long create_in(const char *folder, const struct settings *settings)
 {
     uint64_t random = vdso_clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
     SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
-    struct text path = text_in(image.recording_path, sizeof image.recording_path);
+    struct text path = text_in(image_paths.recording, sizeof image_paths.recording);
     start_absolute_path(&path, folder);
     TEXT_ADD(&path, folder, "/" RECORDING_PREFIX);
     text_add_number(&path, random, 16, 16);
@@ -71,7 +71,7 @@ static long create_anywhere(const struct settings *settings)
 
 static long create_at(const char *path, const struct settings *settings)
 {
-    struct text copy = text_in(image.recording_path, sizeof image.recording_path);
+    struct text copy = text_in(image_paths.recording, sizeof image_paths.recording);
     text_add(&copy, path);
     return recording_create(path, settings);
 }
@@ -110,9 +110,9 @@ void root_expand_output(const char *pattern, char *path)
 
 static void name_output(struct recording_header *header)
 {
-    static char name[RECORDING_PATH_BYTES];
+    static BULKY char name[RECORDING_PATH_BYTES];
     root_expand_output(header->settings.output, name);
-    struct text path = text_in(image.output_path, sizeof image.output_path);
+    struct text path = text_in(image_paths.output, sizeof image_paths.output);
     start_absolute_path(&path, name);
     text_add(&path, name);
     keep_ranks_apart(header->settings.output, header->settings.rank, &path);
@@ -154,7 +154,7 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
 
 void root_create(const char *path)
 {
-    static struct settings settings;
+    static BULKY struct settings settings;
     clock_choose();
     struct clock_pair first_clock = clock_read_pair();
     settings_load(&settings, environment_current(), complain);
@@ -177,7 +177,7 @@ static bool start_watcher(void)
     long result = launch_watcher(command);
     if (result < 0) {
         SAY("cannot run ", command, ": ", say_error(result),
-            "; convert the recording with: ", "libtrace recover ", image.recording_path);
+            "; convert the recording with: ", "libtrace recover ", image_paths.recording);
         recording.header->mailbox.root_reported = 1;
     }
     return result >= 0;
@@ -254,5 +254,5 @@ void root_end(bool may_wait, bool watcher_has_stalled)
     bool waits = may_wait && !watcher_has_stalled;
     if (!(waits && root_wait_for_watcher(&mailbox->root_reported)) && !mailbox->root_reported)
         SAY("the watcher does not answer; if no trace appears, run: libtrace recover ",
-            image.recording_path);
+            image_paths.recording);
 }

@@ -20,6 +20,7 @@
 
 struct tracer tracer;
 struct image image;
+BULKY struct image_paths image_paths;
 
 static void adopt_settings(void)
 {
@@ -57,7 +58,7 @@ static long join(const char *path)
 {
     if (!real_glibc()) /* the trace tells of it, as of any program that did not join */
         return 0;
-    struct text copy = text_in(image.recording_path, sizeof image.recording_path);
+    struct text copy = text_in(image_paths.recording, sizeof image_paths.recording);
     text_add(&copy, path);
     long result = inherited_filters_obey(path, image.start.filters);
     return result < 0 ? result : recording_join(path);
@@ -82,7 +83,7 @@ static void join_named(const char *path, char *found)
 
 static void find_or_create_recording(void)
 {
-    static char found[RECORDING_PATH_BYTES];
+    static BULKY char found[RECORDING_PATH_BYTES];
     const char *variable = environment_get(environment_current(), RECORDING_VARIABLE);
     if (variable && strcmp(variable, RECORDING_OFF) == 0)
         return;
@@ -109,7 +110,7 @@ static void start_image(void)
         return;
     adopt_settings();
     find_loader();
-    private_start(&tracer, sizeof tracer);
+    private_start(&tracer, offsetof(struct tracer, first_arena), sizeof tracer.first_arena);
     identity_register_image();
     if (image.heads_tree && tracer.process)
         root_finish_start();

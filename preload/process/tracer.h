@@ -11,18 +11,20 @@ enum detour {
     DETOUR_LOAN = 2,       /* times the number of children of vfork that run on our memory */
 };
 
+enum { FIRST_ARENA_BYTES = 192 << 10 }; /* enough for a short process and its forked child */
+
 /* What belongs to this one process. A forked child finds all of it zeroed.
  * - `process` is set once, and last: with it come `process_ref`, `pid`, a recording and `image`.
  * - Each table is set once, and never freed. */
 extern struct tracer {
-    _Alignas(LARGEST_PAGE_BYTES) void *arena; /* first: the private allocator's */
-    struct recorded_process *process;         /* NULL until the process has started recording */
+    _Alignas(LARGEST_PAGE_BYTES) struct recorded_process
+        *process; /* NULL until the process has started recording */
     ref process_ref;
     int32_t pid;
     _Atomic uint32_t starting;
     _Atomic uint32_t execs; /* under way */
     _Atomic bool is_halting;
-    volatile bool was_touched;        /* a write before the first read spares a page fault */
+    _Atomic bool was_touched;
     _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* how often code has been unloaded */
@@ -41,9 +43,11 @@ extern struct tracer {
         *_Atomic descriptors, *_Atomic mappings, *_Atomic watched_locks, *_Atomic marks;
 
     /* Counts the tracked blocks by address, so that free can ignore the others. */
-    uintptr_t filter_offset;
+    _Atomic uintptr_t filter_offset;
     _Atomic uintptr_t filter_mask; /* while both are 0, `first_count` is the whole filter */
     uint8_t first_count;
+
+    _Alignas(LARGEST_PAGE_BYTES) char first_arena[FIRST_ARENA_BYTES];
 } tracer HIDDEN;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings
@@ -58,9 +62,12 @@ extern struct image {
     uint64_t brief_ticks; /* BRIEF_CALL_NS */
     uintptr_t loader_start, loader_bytes;
     ref latest_process; /* the nearest ancestor that a child made behind our back can name */
-    char recording_path[RECORDING_PATH_BYTES];
-    char output_path[RECORDING_PATH_BYTES]; /* only in the image that created the recording */
 } image HIDDEN;
+
+extern struct image_paths {
+    char recording[RECORDING_PATH_BYTES];
+    char output[RECORDING_PATH_BYTES]; /* only in the image that created the recording */
+} image_paths HIDDEN;
 
 /* What the comments on `tracer`, `image` and `recording` promise, in a process that records. */
 static inline void tracer_check(void)
@@ -72,6 +79,13 @@ static inline void tracer_check(void)
     INVARIANT((char *)recording.header == recording.segments[0]);
     INVARIANT(recording.open_bytes >= sizeof *recording.header);
     INVARIANT(recording.open_bytes <= recording.file_bytes);
+}
+
+/* A write before the first read spares a page fault. */
+static inline void tracer_touch(void)
+{
+    STORE(&tracer.was_touched, true);
+    SIGNAL_FENCE();
 }
 
 static inline bool tracer_paused(void)

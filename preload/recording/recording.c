@@ -7,7 +7,7 @@
 
 enum { STOCK_BYTES = 4 << 20, WATCHER_WAIT_MS = 500, ACCESS = PROT_READ | PROT_WRITE };
 
-struct recording recording;
+_Alignas(2048) struct recording recording; /* with its first segment, it then lies in one page */
 
 static uint64_t least(uint64_t a, uint64_t b)
 {

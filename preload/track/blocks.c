@@ -6,12 +6,16 @@
 enum {
     FILTER_BYTES = 1 << 20,
     FIRST_ENTRIES = 128,
+    /* The filter costs a mapping, which a short process can do without. */
+    LOOKS_BEFORE_FILTER = 256,
     SATURATED = UINT8_MAX, /* a filter's count that never goes down again */
 };
 
 /* A shard's latch also guards its part of the filter. */
 struct table {
     struct block_shard shards[BLOCK_SHARDS];
+    bool is_in_filter[BLOCK_SHARDS];
+    _Atomic uint32_t looks;
 };
 
 static uintptr_t untagged(uintptr_t address)
@@ -21,15 +25,56 @@ static uintptr_t untagged(uintptr_t address)
 
 static COLD struct table *create_table(void)
 {
-    /* In exact mode every block is tracked, and the filter would only cost cache misses. */
-    uint8_t *filter = image.min_exact_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
-    if (filter) {
-        tracer.filter_offset = (uintptr_t)filter - (uintptr_t)&tracer.first_count;
-        tracer.filter_mask = FILTER_BYTES - 1;
-    } else {
-        tracer.first_count = SATURATED;
-    }
+    tracer.first_count = SATURATED;
     return private_create(&tracer.blocks, sizeof(struct table));
+}
+
+static size_t place_in_filter(uintptr_t address)
+{
+    return (address >> FILTER_GRANULE_BITS) % FILTER_BYTES;
+}
+
+static size_t shard_of(uintptr_t address)
+{
+    return place_in_filter(address) / (FILTER_BYTES / BLOCK_SHARDS);
+}
+
+static void change_count(uintptr_t address, int change)
+{
+    uint8_t *count = (uint8_t *)LOAD(&tracer.filter) + place_in_filter(address);
+    if (*count != SATURATED)
+        *count += change;
+}
+
+static void count_in_filter(uintptr_t address, int change)
+{
+    const struct table *table = LOAD(&tracer.blocks);
+    if (table->is_in_filter[shard_of(address)])
+        change_count(address, change);
+}
+
+/* Each shard keeps its part up to date from the moment that it is filled. `free` begins to ask the
+ * filter once all are. */
+static COLD void fill_filter(struct table *table)
+{
+    uint8_t *filter = private_get(&tracer.filter, FILTER_BYTES);
+    if (!filter)
+        return;
+    for (size_t number = 0; number < BLOCK_SHARDS; number++) {
+        struct block_shard *shard = &table->shards[number];
+        if (!tracer_take_latch(&shard->lock))
+            return;
+        if (number == 0) /* where a free looks if it has seen the new offset, but the old mask */
+            filter[0] = SATURATED;
+        for (size_t i = 0; !table->is_in_filter[number] && shard->entries && i <= shard->mask; i++)
+            if (shard->entries[i].address)
+                change_count(shard->entries[i].address, 1);
+        SIGNAL_FENCE();
+        table->is_in_filter[number] = true;
+        latch_drop(&shard->lock);
+    }
+    atomic_store(&tracer.filter_offset, (uintptr_t)filter - (uintptr_t)&tracer.first_count);
+    tracer.filter_mask = FILTER_BYTES - 1;
 }
 
 static struct block_shard *take_shard(uintptr_t address)
@@ -37,8 +82,11 @@ static struct block_shard *take_shard(uintptr_t address)
     struct table *table = tracer.blocks;
     if (UNLIKELY(!table) && !(table = create_table()))
         return NULL;
-    struct block_shard *shard = &table->shards[(address >> FILTER_GRANULE_BITS) % FILTER_BYTES /
-                                               (FILTER_BYTES / BLOCK_SHARDS)];
+    /* In exact mode every block is tracked, and the filter would only cost cache misses. */
+    if (UNLIKELY(!LOAD(&tracer.filter_mask)) && image.min_exact_bytes &&
+        ++table->looks % LOOKS_BEFORE_FILTER == 0)
+        fill_filter(table);
+    struct block_shard *shard = &table->shards[shard_of(address)];
     return tracer_take_latch(&shard->lock) ? shard : NULL;
 }
 
@@ -71,13 +119,6 @@ static COLD bool grow(struct block_shard *shard)
     shard->mask = count - 1;
     private_free(old, old_count * sizeof *old);
     return true;
-}
-
-static void count_in_filter(uintptr_t address, int change)
-{
-    uint8_t *count = blocks_filter_at(address);
-    if (*count != SATURATED)
-        *count += change;
 }
 
 static struct block take_entry(const struct block_entry *entry)
@@ -174,8 +215,10 @@ bool blocks_flag(uintptr_t address)
 void blocks_watch(uintptr_t address)
 {
     struct block_shard *shard = take_shard(untagged(address));
-    if (shard) {
-        *blocks_filter_at(address) = SATURATED;
-        latch_drop(&shard->lock);
-    }
+    if (!shard)
+        return;
+    uint8_t *filter = image.min_exact_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
+    if (filter)
+        filter[place_in_filter(address)] = SATURATED;
+    latch_drop(&shard->lock);
 }

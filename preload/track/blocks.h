@@ -5,17 +5,13 @@
 
 enum { MAX_BLOCK_SAMPLES = 3, FILTER_GRANULE_BITS = 5 };
 
-static ALWAYS_INLINE uint8_t *blocks_filter_at(uintptr_t address)
-{
-    uintptr_t index = address >> FILTER_GRANULE_BITS &
-                      atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
-    return (uint8_t *)((uintptr_t)&tracer.first_count + tracer.filter_offset + index);
-}
-
 /* False only if the block is certainly not tracked. */
 static ALWAYS_INLINE bool blocks_may_have(const void *address)
 {
-    return *blocks_filter_at((uintptr_t)address);
+    uintptr_t index = (uintptr_t)address >> FILTER_GRANULE_BITS &
+                      atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
+    uintptr_t offset = atomic_load_explicit(&tracer.filter_offset, memory_order_acquire);
+    return *(const uint8_t *)((uintptr_t)&tracer.first_count + offset + index);
 }
 
 bool blocks_add_slowly(uintptr_t address, struct block block, struct block *replaced);

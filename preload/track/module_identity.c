@@ -139,7 +139,7 @@ static struct remembered_stamp {
     struct recorded_module module;
 } * remembered_for(const struct link_map *object)
 {
-    static struct remembered_stamp stamps[REMEMBERED_STAMPS];
+    static BULKY struct remembered_stamp stamps[REMEMBERED_STAMPS];
     struct remembered_stamp *entry = stamps;
     while (entry < stamps + REMEMBERED_STAMPS - 1 && entry->object && entry->object != object)
         entry++;

@@ -23,7 +23,7 @@ struct known_modules {
 /* Those that came with the program head the loader's list, and are never unloaded. So a forked
  * child can keep what is known of them. */
 static unsigned first_objects;
-static struct known_modules known_first;
+static BULKY struct known_modules known_first;
 
 /* The watcher is told where to find the file before anything can name the module. */
 static NOINLINE uint32_t register_module(const struct unwind_object *object, bool just_loaded)

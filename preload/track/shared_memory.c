@@ -12,7 +12,7 @@ enum { FREE, CHANGING }; /* in place of a range's end */
 static struct range {
     _Atomic uintptr_t start, end;
     _Atomic uint64_t first_key;
-} ranges[MAX_RANGES];
+} ranges[MAX_RANGES] BULKY;
 _Atomic uint32_t shared_memory_ranges; /* none beyond these was ever used */
 
 #define EACH_RANGE(range)                         \

@@ -13,7 +13,7 @@
 #include "preload/track/registry.h"
 #include "preload/track/thread_name.h"
 
-static struct thread detached;
+static BULKY struct thread detached;
 static struct thread opaque = {.state = THREAD_OPAQUE};
 __thread struct thread *current = &detached;
 
@@ -113,6 +113,7 @@ struct thread *thread_prepare(const struct thread *creator)
 static void attach(void)
 {
     current = &opaque;
+    tracer_touch();
     latch_user.held = NULL;
     loan_forget();
     if (!startup_ensure()) {
@@ -198,7 +199,7 @@ void thread_interrupt_fast_paths(void)
 
 void thread_after_fork(void)
 {
-    tracer.was_touched = true;
+    tracer_touch();
     /* A handler of pthread_atfork may have started the child already. */
     if (!tracer.process || tracer.pid != identity_own_id(SYS(getpid))) {
         private_after_fork();

@@ -17,7 +17,7 @@ static void set_up(void)
 {
     image.min_exact_bytes = 4096;
     stride = 16;
-    private_start(&tracer, sizeof tracer);
+    private_start(&tracer, offsetof(struct tracer, first_arena), sizeof tracer.first_arena);
 }
 
 static void expect_same(struct block found, struct block expected)
@@ -39,7 +39,7 @@ static void take_out(uintptr_t address, struct block *expected)
 static struct block random_block(uint64_t *random, ref row)
 {
     uint64_t bytes = random_below(random, 2) ? random_below(random, SHADOW_MAX_BYTES + 2)
-                                             : (uint64_t)random_below(random, UINT32_MAX) << 14;
+                                             : (uint64_t)random_below(random, UINT32_MAX) << 13;
     return (struct block){bytes, row,
                           image.min_exact_bytes ? random_below(random, MAX_BLOCK_SAMPLES + 1)
                                                 : BLOCK_EXACT};
@@ -95,12 +95,39 @@ START_TEST(racing_threads_share_the_shadows_granules)
 }
 END_TEST
 
+START_TEST(a_filter_that_comes_late_knows_the_earlier_blocks)
+{
+    struct block replaced;
+    uintptr_t end = FIRST_ADDRESS;
+    for (; !tracer.filter_mask; end += 1 << 12)
+        ck_assert(blocks_add(end, (struct block){.row = 1}, &replaced));
+    for (uintptr_t address = FIRST_ADDRESS; address < end; address += 1 << 12)
+        ck_assert(blocks_may_have((void *)address) && !blocks_may_have((void *)(address + 64)));
+}
+END_TEST
+
+START_TEST(the_end_of_a_flagged_block_is_counted)
+{
+    image.min_exact_bytes = 0;
+    struct block block = {_i ? SHADOW_MAX_BYTES + 1 : SHADOW_MAX_BYTES, 1, BLOCK_EXACT}, found;
+    ck_assert(!blocks_flag(FIRST_ADDRESS));
+    for (unsigned flags = 0; flags < 3; flags++) {
+        ck_assert(blocks_add(FIRST_ADDRESS, block, &found));
+        for (unsigned i = 0; i < flags; i++)
+            ck_assert(blocks_flag(FIRST_ADDRESS));
+        take_out(FIRST_ADDRESS, &(struct block){block.bytes, block.row, block.samples});
+        ck_assert_uint_eq(tracer.flagged_frees, flags);
+    }
+}
+END_TEST
+
 START_TEST(a_watched_address_always_passes_the_filter)
 {
     struct block block = {.row = 1}, found;
     ck_assert(!blocks_may_have((void *)FIRST_ADDRESS));
     blocks_watch(FIRST_ADDRESS);
-    ck_assert(blocks_add(FIRST_ADDRESS, block, &found) && blocks_remove(FIRST_ADDRESS, &found));
+    while (!tracer.filter_mask)
+        ck_assert(blocks_add(FIRST_ADDRESS, block, &found) && blocks_remove(FIRST_ADDRESS, &found));
     ck_assert(blocks_may_have((void *)FIRST_ADDRESS));
 }
 END_TEST
@@ -113,6 +140,8 @@ int main(void)
                         2 * sizeof strides / sizeof *strides);
     tcase_add_test(tests, racing_threads_leave_the_filter_empty);
     tcase_add_test(tests, racing_threads_share_the_shadows_granules);
+    tcase_add_test(tests, a_filter_that_comes_late_knows_the_earlier_blocks);
+    tcase_add_loop_test(tests, the_end_of_a_flagged_block_is_counted, 0, 2);
     tcase_add_test(tests, a_watched_address_always_passes_the_filter);
     return run_tests("blocks", tests);
 }
