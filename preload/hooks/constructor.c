@@ -24,6 +24,7 @@ static void choose_unwinder(void)
         return;
     struct thread *hidden = thread_hide();
     stacks_walk_calls_out = true;
+    tracer.code_generation++; /* so that each thread changes its way of walking */
     if (!unwind_use_libunwind()) {
         stacks_walk_calls_out = false;
         tracer_set_flag(LIBUNWIND_MISSING);

@@ -223,7 +223,7 @@ static ALWAYS_INLINE uint64_t kind_of_row(const struct row *row)
 
 static void open_plain_path(struct thread *thread)
 {
-    if (image.min_exact_bytes || thread->has_seen_tag)
+    if (thread->has_seen_tag)
         return;
     struct row own = {.owner = thread->slot_ref, .generation = thread->scope.generation};
     thread->plain_row_kind = kind_of_row(&own);
@@ -231,8 +231,8 @@ static void open_plain_path(struct thread *thread)
         image.min_heap_bytes < SHADOW_MAX_BYTES ? image.min_heap_bytes : SHADOW_MAX_BYTES;
 }
 
-static NOINLINE void allocated_slowly(struct call_type *type, void *address, size_t bytes,
-                                      const struct unwind_origin *origin)
+NOINLINE void heap_add(struct call_type *type, void *address, size_t bytes,
+                       const struct unwind_origin *origin)
 {
     struct thread *thread = address ? thread_enter() : NULL;
     if (!thread)
@@ -241,7 +241,8 @@ static NOINLINE void allocated_slowly(struct call_type *type, void *address, siz
         int samples = count_allocation(thread, bytes);
         if (samples != UNTRACKED)
             track(thread, type, (uintptr_t)address, (struct block){bytes, 0, samples}, origin);
-        open_plain_path(thread);
+        if (!image.min_exact_bytes && image.min_heap_bytes)
+            open_plain_path(thread);
     } else {
         thread->small_limit = 0;
     }
@@ -267,7 +268,7 @@ static ALWAYS_INLINE bool is_from_loader(const struct unwind_origin *origin)
     return UNLIKELY(origin->pc - image.loader_start < image.loader_bytes);
 }
 
-static NOINLINE void freeing_slowly(void *address, const struct unwind_origin *origin)
+NOINLINE void heap_remove(void *address, const struct unwind_origin *origin)
 {
     struct thread *thread = address ? thread_enter() : NULL;
     if (!thread)
@@ -287,8 +288,8 @@ static NOINLINE void freeing_slowly(void *address, const struct unwind_origin *o
 static ALWAYS_INLINE struct thread *enter_plainly(void)
 {
     struct thread *thread = current;
-    if (!thread->plain_limit || UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.detour) ||
-                                         LOAD(&recording.header->scope) != thread->scope.all))
+    if (UNLIKELY(thread->state != THREAD_IDLE || LOAD(&tracer.detour) ||
+                 LOAD(&recording.header->scope) != thread->scope.all))
         return NULL;
     thread->state = THREAD_BUSY;
     SIGNAL_FENCE();
@@ -346,28 +347,28 @@ static ALWAYS_INLINE bool remove_plainly(struct thread *thread, uintptr_t addres
     return true;
 }
 
-/* ---- What the hooks call ---- */
-
-void heap_allocated(struct call_type *type, void *address, size_t bytes,
-                    const struct unwind_origin *origin)
+void heap_add_plainly(struct call_type *type, void *address, size_t bytes,
+                      const struct unwind_origin *origin)
 {
     struct thread *thread = address ? enter_plainly() : NULL;
     bool is_done = thread && add_plainly(thread, (uintptr_t)address, bytes, origin);
     if (thread)
         thread_leave(thread);
     if (!is_done)
-        allocated_slowly(type, address, bytes, origin);
+        heap_add(type, address, bytes, origin);
 }
 
-void heap_freeing(void *address, const struct unwind_origin *origin)
+void heap_remove_plainly(void *address, const struct unwind_origin *origin)
 {
     struct thread *thread = is_from_loader(origin) ? NULL : enter_plainly();
     bool is_done = thread && remove_plainly(thread, (uintptr_t)address);
     if (thread)
         thread_leave(thread);
     if (!is_done)
-        freeing_slowly(address, origin);
+        heap_remove(address, origin);
 }
+
+/* ---- realloc ---- */
 
 struct block heap_before_resize(void *address)
 {

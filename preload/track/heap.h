@@ -26,12 +26,31 @@ static inline uint64_t heap_serial(const struct thread *thread)
     return thread->slot ? thread->slot->small_allocations + thread->slot->allocations : 0;
 }
 
+void heap_add(struct call_type *type, void *address, size_t bytes,
+              const struct unwind_origin *origin);
+void heap_add_plainly(struct call_type *type, void *address, size_t bytes,
+                      const struct unwind_origin *origin);
+void heap_remove(void *address, const struct unwind_origin *origin);
+void heap_remove_plainly(void *address, const struct unwind_origin *origin);
+
 /* Call after the real allocation, if the fast path declined. `address` may be NULL. */
-void heap_allocated(struct call_type *type, void *address, size_t bytes,
-                    const struct unwind_origin *origin);
+static ALWAYS_INLINE void heap_allocated(struct call_type *type, void *address, size_t bytes,
+                                         const struct unwind_origin *origin)
+{
+    if (bytes < current->plain_limit)
+        heap_add_plainly(type, address, bytes, origin);
+    else
+        heap_add(type, address, bytes, origin);
+}
 
 /* Call before the real free, if blocks_may_have the address. */
-void heap_freeing(void *address, const struct unwind_origin *origin);
+static ALWAYS_INLINE void heap_freeing(void *address, const struct unwind_origin *origin)
+{
+    if (current->plain_limit)
+        heap_remove_plainly(address, origin);
+    else
+        heap_remove(address, origin);
+}
 
 /* Around realloc: the old block leaves the table first, as its address may be reused at once. */
 struct block heap_before_resize(void *address);

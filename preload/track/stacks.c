@@ -16,8 +16,9 @@ enum {
     PROCESS_CACHE_ENTRIES = 1 << 19,
 };
 
-/* In place of a code generation, it keeps a thread off the fast path, which knows of no scripts. */
+/* In place of a code generation, these keep a thread off the fast path, which only walks. */
 #define WALKER_WITH_SCRIPTS (WALKER_UNATTACHED - 1)
+#define WALKER_UNUSUAL (WALKER_UNATTACHED - 2)
 
 bool stacks_walk_calls_out;
 
@@ -80,7 +81,9 @@ void stacks_catch_up(struct thread *thread)
         cache_reset(&thread->stacks);
     python_check_presence();
     thread->cached_generation = generation;
-    thread->code_generation = scripts_are_wanted() ? WALKER_WITH_SCRIPTS : generation;
+    thread->code_generation = scripts_are_wanted()                          ? WALKER_WITH_SCRIPTS
+                              : stacks_walk_calls_out || !image.stack_depth ? WALKER_UNUSUAL
+                                                                            : generation;
 }
 
 static uint64_t walk_unseen(struct thread *thread, const struct unwind_origin *origin)
@@ -96,7 +99,7 @@ static uint64_t walk_unseen(struct thread *thread, const struct unwind_origin *o
 NOINLINE uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin,
                                      enum script_moment moment)
 {
-    if (thread->code_generation != WALKER_WITH_SCRIPTS ||
+    if (thread->code_generation == WALKER_UNATTACHED ||
         thread->cached_generation != LOAD(&tracer.code_generation))
         stacks_catch_up(thread);
     if (!image.stack_depth)

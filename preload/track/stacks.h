@@ -21,8 +21,7 @@ struct cache_entry *stacks_remember(struct thread *thread, uint64_t key, ref id)
 static ALWAYS_INLINE uint64_t stacks_walk(struct thread *thread, const struct unwind_origin *origin,
                                           enum script_moment moment)
 {
-    if (UNLIKELY(stacks_walk_calls_out || !image.stack_depth ||
-                 thread->code_generation != LOAD(&tracer.code_generation)))
+    if (UNLIKELY(thread->code_generation != LOAD(&tracer.code_generation)))
         return stacks_walk_slowly(thread, origin, moment);
     uint64_t hash = unwind_walk(thread->walker, origin);
     __builtin_prefetch(&thread->stacks.entries[hash & thread->stacks.mask]);
