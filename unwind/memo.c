@@ -14,13 +14,13 @@ static uint64_t reserve(struct memo_table *table, size_t count)
     return position;
 }
 
-/* Returns false if the word is out of an offset's reach. */
-static bool keep(struct memo_table *table, size_t index, uintptr_t sp,
-                 const struct witness *witness)
+/* Returns the word's distance from `sp`, of which only an offset's bits are kept. */
+static inline uintptr_t keep(struct memo_table *table, size_t index, uintptr_t sp,
+                             struct witness witness)
 {
-    table->offsets[index] = (uint16_t)((witness->address - sp) / sizeof sp);
-    table->values[index] = witness->value;
-    return sp + sizeof sp * table->offsets[index] == witness->address;
+    table->offsets[index] = (uint16_t)((witness.address - sp) / sizeof sp);
+    table->values[index] = witness.value;
+    return witness.address - sp;
 }
 
 /* Keeps the chain's stack, if all of it has witnesses. */
@@ -36,17 +36,19 @@ static void add(struct memo_table *table, const struct chain *chain, uint64_t ha
     size_t batches = (inner->witness_end - outer->witness_end + CHAIN_BATCH - 1) / CHAIN_BATCH;
     uint64_t position = reserve(table, batches * CHAIN_BATCH);
     size_t first = position % MEMO_RING_WITNESSES, next_other = first + (size_t)(inner - outer);
-    bool fits = true;
+    uintptr_t sp = inner->sp, distances = 0;
+    const struct witness *witnesses = chain->witnesses, *end = &witnesses[inner->witness_end];
+    size_t next_return = first;
     for (const struct chain_frame *frame = inner; frame > outer; frame--) {
-        const struct witness *witness = &chain->witnesses[frame[-1].witness_end];
-        fits &= keep(table, first + (size_t)(inner - frame), inner->sp, witness);
-        while (++witness < &chain->witnesses[frame->witness_end])
-            fits &= keep(table, next_other++, inner->sp, witness);
+        const struct witness *start = &witnesses[frame[-1].witness_end];
+        distances |= keep(table, next_return++, sp, *start);
+        while (--end > start)
+            distances |= keep(table, next_other++, sp, *end);
     }
-    if (!fits)
+    if (distances & ~(UINT16_MAX * sizeof sp))
         return;
     while (next_other < first + batches * CHAIN_BATCH) /* repeating a witness does no harm */
-        keep(table, next_other++, inner->sp, &chain->witnesses[outer->witness_end]);
+        keep(table, next_other++, sp, *end);
 
     /* A signal handler may leave by longjmp, so the memo matches nothing until it is whole. */
     struct memo *memo = &table->slots[memo_slot(inner->pc, inner->sp)];
