@@ -9,6 +9,9 @@ enum {
     ALIGNMENT = 64,
     SMALLEST_PAGE_BYTES = 4096,
     LARGE_BYTES = 64 << 10,
+    /* Enough for a short process and its forked child. It cannot be static: a leak checker in the
+     * program would find our pointers to its blocks. */
+    FIRST_ARENA_BYTES = 192 << 10,
     ARENA_BYTES = 1 << 20,
     STOCK_BYTES = 8 << 20,
     REST_SIZE_BITS = 22,
@@ -21,7 +24,7 @@ static _Atomic uint64_t rest;
 
 static struct {
     void **statics;
-    size_t bytes, arena_bytes;
+    size_t bytes;
     bool by_kernel;
 } wiping;
 
@@ -49,13 +52,11 @@ static bool wipe_on_fork(void *start, size_t bytes)
     return SYS(madvise, start, bytes, MADV_WIPEONFORK) == 0;
 }
 
-void private_start(void *statics, size_t bytes, size_t arena_bytes)
+void private_start(void *statics, size_t bytes)
 {
     wiping.statics = statics;
     wiping.bytes = bytes;
-    wiping.arena_bytes = arena_bytes;
-    wiping.by_kernel = wipe_on_fork(statics, bytes + arena_bytes);
-    rest = rest_of((char *)statics + bytes, arena_bytes);
+    wiping.by_kernel = wipe_on_fork(statics, bytes);
 }
 
 void private_after_fork(void)
@@ -80,8 +81,6 @@ static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
 
 uintptr_t private_end_of_mapping(uintptr_t address)
 {
-    if (address == (uintptr_t)wiping.statics)
-        return address + wiping.bytes + wiping.arena_bytes;
     for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++)
         if (mapped[i].start == address)
             return (mapped[i].end + sys_page_bytes() - 1) & -sys_page_bytes();
@@ -148,7 +147,7 @@ static void *allocate(size_t bytes)
                 return block;
         } else if (bytes >= LARGE_BYTES) {
             return map_private(bytes);
-        } else if (!add_arena(left, ARENA_BYTES)) {
+        } else if (!add_arena(left, left ? ARENA_BYTES : FIRST_ARENA_BYTES)) {
             return NULL;
         }
     }

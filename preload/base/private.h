@@ -14,10 +14,9 @@ enum { LARGEST_PAGE_BYTES = 4096 };
 enum { LARGEST_PAGE_BYTES = 65536 };
 #endif
 
-/* Arranges the wiping, of `statics` too, and takes the room that follows them as its first arena.
- * Both must be whole pages of .bss. The first word of the statics must be set while they are in
- * use. */
-void private_start(void *statics, size_t bytes, size_t arena_bytes);
+/* Arranges the wiping, of `statics` too, which must be whole pages of .bss. Their first word must
+ * be set while they are in use. */
+void private_start(void *statics, size_t bytes);
 
 /* Wipes by hand, in a child that we saw being forked, where the kernel could not. */
 void private_after_fork(void);

@@ -110,7 +110,7 @@ static void start_image(void)
         return;
     adopt_settings();
     find_loader();
-    private_start(&tracer, offsetof(struct tracer, first_arena), sizeof tracer.first_arena);
+    private_start(&tracer, sizeof tracer);
     identity_register_image();
     if (image.heads_tree && tracer.process)
         root_finish_start();

@@ -11,8 +11,6 @@ enum detour {
     DETOUR_LOAN = 2,       /* times the number of children of vfork that run on our memory */
 };
 
-enum { FIRST_ARENA_BYTES = 192 << 10 }; /* enough for a short process and its forked child */
-
 /* What belongs to this one process. A forked child finds all of it zeroed.
  * - `process` is set once, and last: with it come `process_ref`, `pid`, a recording and `image`.
  * - Each table is set once, and never freed. */
@@ -46,8 +44,6 @@ extern struct tracer {
     _Atomic uintptr_t filter_offset;
     _Atomic uintptr_t filter_mask; /* while both are 0, `first_count` is the whole filter */
     uint8_t first_count;
-
-    _Alignas(LARGEST_PAGE_BYTES) char first_arena[FIRST_ARENA_BYTES];
 } tracer HIDDEN;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings

@@ -17,7 +17,7 @@ static void set_up(void)
 {
     image.min_exact_bytes = 4096;
     stride = 16;
-    private_start(&tracer, offsetof(struct tracer, first_arena), sizeof tracer.first_arena);
+    private_start(&tracer, sizeof tracer);
 }
 
 static void expect_same(struct block found, struct block expected)

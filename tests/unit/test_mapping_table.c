@@ -12,7 +12,7 @@ static ref owners[PAGES + WIDEST_CUT]; /* a page is one byte here */
 static void set_up(void)
 {
     static _Alignas(LARGEST_PAGE_BYTES) char statics[LARGEST_PAGE_BYTES];
-    private_start(statics, sizeof statics, 0);
+    private_start(statics, sizeof statics);
 }
 
 static void take_all(uintptr_t start, uintptr_t end)
