@@ -25,7 +25,7 @@ extern struct tracer {
     _Atomic bool was_touched;
     _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
-    _Atomic uint32_t code_generation; /* how often code has been unloaded */
+    _Atomic uint32_t code_generation; /* rises when code is unloaded, or walks change their way */
     _Atomic uint32_t row_count, rows_won;
     _Atomic bool grew_first, sampler_outlasted_libc;
     _Atomic int64_t tree_heap_bytes; /* live, in rows of the tree */

@@ -16,6 +16,7 @@ struct table {
     struct block_shard shards[BLOCK_SHARDS];
     bool is_in_filter[BLOCK_SHARDS];
     _Atomic uint32_t looks;
+    _Atomic bool lacks_filter; /* for good, as a watched address could not be put in it */
 };
 
 static uintptr_t untagged(uintptr_t address)
@@ -31,7 +32,7 @@ static COLD struct table *create_table(void)
 
 static size_t place_in_filter(uintptr_t address)
 {
-    return (address >> FILTER_GRANULE_BITS) % FILTER_BYTES;
+    return blocks_granule(address) % FILTER_BYTES;
 }
 
 static size_t shard_of(uintptr_t address)
@@ -57,7 +58,7 @@ static void count_in_filter(uintptr_t address, int change)
  * filter once all are. */
 static COLD void fill_filter(struct table *table)
 {
-    uint8_t *filter = private_get(&tracer.filter, FILTER_BYTES);
+    uint8_t *filter = table->lacks_filter ? NULL : private_get(&tracer.filter, FILTER_BYTES);
     if (!filter)
         return;
     for (size_t number = 0; number < BLOCK_SHARDS; number++) {
@@ -176,21 +177,28 @@ static void erase(struct block_shard *shard, size_t hole)
     shard->count--;
 }
 
+static struct block_entry *entry_of(const struct block_shard *shard, uintptr_t address)
+{
+    struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
+    return entry && entry->address ? entry : NULL;
+}
+
 bool blocks_remove_slowly(uintptr_t address, struct block *block)
 {
     address = untagged(address);
     struct block_shard *shard = take_shard(address);
-    if (!shard)
+    if (!shard) {
+        blocks_note_unseen_free();
         return false;
-    struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
-    bool found = entry && entry->address;
-    if (found) {
+    }
+    struct block_entry *entry = entry_of(shard, address);
+    if (entry) {
         *block = take_entry(entry);
         erase(shard, entry - shard->entries);
         count_in_filter(address, -1);
     }
     latch_drop(&shard->lock);
-    return found;
+    return entry;
 }
 
 bool blocks_flag(uintptr_t address)
@@ -204,12 +212,11 @@ bool blocks_flag(uintptr_t address)
     struct block_shard *shard = take_shard(address);
     if (!shard)
         return false;
-    struct block_entry *entry = shard->entries ? probe(shard->entries, shard->mask, address) : NULL;
-    bool found = entry && entry->address;
-    if (found)
+    struct block_entry *entry = entry_of(shard, address);
+    if (entry)
         entry->flagged = true;
     latch_drop(&shard->lock);
-    return found;
+    return entry;
 }
 
 void blocks_watch(uintptr_t address)
@@ -220,5 +227,7 @@ void blocks_watch(uintptr_t address)
     uint8_t *filter = image.min_exact_bytes ? private_get(&tracer.filter, FILTER_BYTES) : NULL;
     if (filter)
         filter[place_in_filter(address)] = SATURATED;
+    else
+        ((struct table *)tracer.blocks)->lacks_filter = true;
     latch_drop(&shard->lock);
 }

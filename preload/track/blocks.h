@@ -5,10 +5,16 @@
 
 enum { MAX_BLOCK_SAMPLES = 3, FILTER_GRANULE_BITS = 5 };
 
+/* The filter's first count is always set, so NULL must fall on another. */
+static ALWAYS_INLINE uintptr_t blocks_granule(uintptr_t address)
+{
+    return (address - 1) >> FILTER_GRANULE_BITS;
+}
+
 /* False only if the block is certainly not tracked. */
 static ALWAYS_INLINE bool blocks_may_have(const void *address)
 {
-    uintptr_t index = (uintptr_t)address >> FILTER_GRANULE_BITS &
+    uintptr_t index = blocks_granule((uintptr_t)address) &
                       atomic_load_explicit(&tracer.filter_mask, memory_order_acquire);
     uintptr_t offset = atomic_load_explicit(&tracer.filter_offset, memory_order_acquire);
     return *(const uint8_t *)((uintptr_t)&tracer.first_count + offset + index);
@@ -55,6 +61,13 @@ static ALWAYS_INLINE bool blocks_remove(uintptr_t address, struct block *block)
 
 /* Makes the end of a block count in `tracer.flagged_frees`. Returns false if it is not tracked. */
 bool blocks_flag(uintptr_t address);
+
+/* For a free that could not be looked up: it may have been a flagged block's. */
+static inline void blocks_note_unseen_free(void)
+{
+    if (LOAD(&tracer.shadow))
+        tracer.flagged_frees++;
+}
 
 /* Lets the free of this address past the filter from now on. */
 void blocks_watch(uintptr_t address);

@@ -270,9 +270,13 @@ static ALWAYS_INLINE bool is_from_loader(const struct unwind_origin *origin)
 
 NOINLINE void heap_remove(void *address, const struct unwind_origin *origin)
 {
-    struct thread *thread = address ? thread_enter() : NULL;
-    if (!thread)
+    if (!address)
         return;
+    struct thread *thread = thread_enter();
+    if (!thread) {
+        blocks_note_unseen_free();
+        return;
+    }
     struct block block;
     if (blocks_remove((uintptr_t)address, &block))
         note_free(thread, (uintptr_t)address, block, origin);

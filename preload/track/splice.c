@@ -53,7 +53,8 @@ static NOINLINE ref find_site(struct splice *splice, const struct python_frame *
 static ALWAYS_INLINE uint64_t place_of_frame(struct splice *splice,
                                              const struct python_frame *frame)
 {
-    uint64_t key = key_mix(splice->thread->cached_generation, frame->key) | 1ull << 61;
+    uint64_t key =
+        key_mix((uint64_t)splice->thread->cached_generation << 48, frame->key) | 1ull << 61;
     struct cache_entry *recent = &splice->script->recent_sites[key % RECENT_SITES];
     if (UNLIKELY(recent->key != key)) {
         recent->key = 0; /* in case a signal handler jumps out of this */

@@ -99,7 +99,8 @@ static uint64_t walk_unseen(struct thread *thread, const struct unwind_origin *o
 NOINLINE uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin,
                                      enum script_moment moment)
 {
-    if (thread->code_generation == WALKER_UNATTACHED ||
+    if ((thread->code_generation != WALKER_WITH_SCRIPTS &&
+         thread->code_generation != WALKER_UNUSUAL) ||
         thread->cached_generation != LOAD(&tracer.code_generation))
         stacks_catch_up(thread);
     if (!image.stack_depth)

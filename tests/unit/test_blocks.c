@@ -103,6 +103,7 @@ START_TEST(a_filter_that_comes_late_knows_the_earlier_blocks)
         ck_assert(blocks_add(end, (struct block){.row = 1}, &replaced));
     for (uintptr_t address = FIRST_ADDRESS; address < end; address += 1 << 12)
         ck_assert(blocks_may_have((void *)address) && !blocks_may_have((void *)(address + 64)));
+    ck_assert(!blocks_may_have(NULL));
 }
 END_TEST
 
