@@ -12,6 +12,11 @@ BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated -Wall -Wextra $(W
 # The library defines libc's own functions, so the headers must not rename or inline them.
 LIBRARY_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
 	-fno-plt -fno-lto -fdata-sections -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
+# On Intel's Skylake family a jump across a 32-byte boundary is slow, which can cost a short hook more
+# than all its work. GCC and Clang spell the remedy differently, and other processors have none.
+ALIGNED_JUMPS := $(shell for flag in -Wa,-mbranches-within-32B-boundaries -mbranches-within-32B-boundaries; do \
+	object=$$(mktemp) && $(CC) -Werror $$flag -c -xc -o $$object /dev/null 2>/dev/null && found=$$flag; \
+	rm -f $$object; done; echo $$found)
 # Every traced process pays for each segment and page that it touches: keep small variables together.
 LIBRARY_LAYOUT = -Wl,--sort-section=alignment,-z,noseparate-code
 # Parts of libc that were libraries of their own before glibc 2.34.
@@ -35,7 +40,8 @@ COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c export/
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o)
 
-COMPILE_LIBRARY = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
+COMPILE_LIBRARY = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(ALIGNED_JUMPS) \
+	-MMD -MP -c -o $@ $<
 LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
 	$(LIBRARY_LAYOUT) -Wl,--version-script=preload/libtrace.map -o $@ $(filter %.o,$^) $(LIBC_PARTS)
 
