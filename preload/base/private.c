@@ -7,7 +7,6 @@
 
 enum {
     ALIGNMENT = 64,
-    SMALLEST_PAGE_BYTES = 4096,
     LARGE_BYTES = 64 << 10,
     /* Enough for a short process and its forked child. It cannot be static: a leak checker in the
      * program would find our pointers to its blocks. */

@@ -21,6 +21,8 @@
 #define SYS_openat2 437
 #endif
 
+enum { SMALLEST_PAGE_BYTES = 4096 }; /* of any supported processor */
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* On a variable's declaration, it saves each use an instruction. */

@@ -1,6 +1,6 @@
 #include "preload/python/probe.h"
 
-enum { SMALLEST_PAGE_BYTES = 4096, LARGEST_OBJECT_BYTES = 16 << 20, SLOTS_TRIED = 16 };
+enum { LARGEST_OBJECT_BYTES = 16 << 20, SLOTS_TRIED = 16 };
 
 /* Returns the page's slot, or else where to put it. A walk goes back and forth between a few pages,
  * and two that shared a slot would cost a system call for every frame. */

@@ -13,7 +13,7 @@
 #define SCM_PIDFD 4
 #endif
 
-enum { NO_DESCRIPTOR = -1, SMALLEST_PAGE_BYTES = 4096 };
+enum { NO_DESCRIPTOR = -1 };
 
 static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *type, int fd,
                                           const struct unwind_origin *origin)
