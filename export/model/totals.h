@@ -181,7 +181,9 @@ struct model_stall {
     stack_id stack;
     string_id call; /* 0 for computing */
     uint64_t marked_ns;
-    uint32_t marks; /* when: a bit for each equal part of all the marked time, the earliest lowest */
+    /* When it was seen, the earliest lowest. Each equal part of the marked time has two bits: for a
+     * moment within it, and for its end. */
+    uint64_t marks;
     process_id process;
     stack_id loop;
     string_id poll;

@@ -28,14 +28,18 @@ static void add_stall(struct reader *reader, process_id process, const struct re
     row.running_ns = least(stall->running_ns, row.held_ns);
     row.stack = row.loop;
     TOTALS_ADD(reader->totals, stalls, &row);
-    row.marked_ns = least(stall->mark_ns, row.held_ns);
     for (uint32_t i = 0; i < stall->mark_count && i < STALL_MARKS; i++) {
         struct stall_mark mark = stall->marks[i];
+        struct model_stall seen = row;
+        seen.stack = reader_stack_or_marker(reader, process, mark.stray ? mark.stray : mark.stack);
+        seen.marks = 1ull << 2 * i;
+        TOTALS_ADD(reader->totals, stalls, &seen);
         const struct reader_call *call = mark.call ? reader_call(reader, mark.call) : NULL;
-        row.stack = reader_stack_or_marker(reader, process, mark.stack);
-        row.call = call ? call->name : 0;
-        row.marks = 1u << i;
-        TOTALS_ADD(reader->totals, stalls, &row);
+        seen.stack = reader_stack_or_marker(reader, process, mark.stack);
+        seen.call = call ? call->name : 0;
+        seen.marked_ns = least(stall->mark_ns, row.held_ns);
+        seen.marks = 2ull << 2 * i;
+        TOTALS_ADD(reader->totals, stalls, &seen);
     }
 }
 

@@ -197,8 +197,7 @@ NOINLINE void budget_note_call(struct thread *thread, struct call *call)
         }
         sampler_keep_handler();
     }
-    loop_note_activity(&thread->loop, (struct stall_mark){call->event.stack, call->event.call},
-                       own_ns);
+    loop_note_activity(&thread->loop, call->event.stack, call->event.call, own_ns);
 }
 
 /* ---- The end ---- */

@@ -1,5 +1,6 @@
 #include "preload/track/loops.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "preload/track/calls.h"
@@ -11,17 +12,56 @@ enum {
     FREE_STALLS = 256,      /* of a process; after those, only the longest so far is kept */
 };
 
-void loop_add_marks(struct loop *loop, struct stall_mark mark)
+static const struct stack_record *whole_stack(ref id)
 {
+    const struct stack_record *record = recording_find(id & ~STACK_UNHASHED, sizeof *record);
+    return record && !record->truncated &&
+                   recording_find(id & ~STACK_UNHASHED,
+                                  sizeof *record + record->depth * sizeof *record->frames)
+               ? record
+               : NULL;
+}
+
+/* How many outer frames two stacks share. UINT_MAX if none, since one of them was then cut short or
+ * is of another context, and says nothing about the other. */
+static unsigned likeness(ref first, ref second)
+{
+    const struct stack_record *a = whole_stack(first), *b = whole_stack(second);
+    unsigned shared = 0;
+    for (unsigned i = a ? a->depth : 0, j = b ? b->depth : 0;
+         i-- && j-- && a->frames[i] == b->frames[j];)
+        shared++;
+    return shared ? shared : UINT_MAX;
+}
+
+static ref least_like(ref stack, ref first, ref second)
+{
+    return first != second && likeness(stack, second) < likeness(stack, first) ? second : first;
+}
+
+static void halve_marks(struct loop *loop)
+{
+    for (size_t i = 0; i < STALL_MARKS / 2; i++) {
+        struct stall_mark dropped = loop->marks[2 * i], kept = loop->marks[2 * i + 1];
+        ref before = i ? loop->marks[i - 1].stack : 0;
+        kept.stray =
+            least_like(before, least_like(before, dropped.stray, dropped.stack), kept.stray);
+        loop->marks[i] = kept;
+    }
+    loop->mark_count /= 2;
+    loop->mark_ns *= 2;
+}
+
+void loop_mark(struct loop *loop, ref stack, uint32_t call)
+{
+    if (loop->mark_count)
+        loop->stray = least_like(loop->marks[loop->mark_count - 1].stack, loop->stray, stack);
     while (loop->unmarked_ns >= loop->mark_ns) {
         loop->unmarked_ns -= loop->mark_ns;
-        loop->marks[loop->mark_count++] = mark;
-        if (loop->mark_count < STALL_MARKS)
-            continue;
-        for (size_t i = 0; i < STALL_MARKS / 2; i++)
-            loop->marks[i] = loop->marks[2 * i + 1];
-        loop->mark_count /= 2;
-        loop->mark_ns *= 2;
+        loop->marks[loop->mark_count++] = (struct stall_mark){stack, call, loop->stray};
+        loop->stray = 0;
+        if (loop->mark_count == STALL_MARKS)
+            halve_marks(loop);
     }
 }
 
@@ -141,6 +181,6 @@ void loop_leave(struct thread *thread, const struct call *call)
     loop->off_ns = budget_off_ns(&thread->budget);
     loop->runnable_ns = LOAD(&thread->budget.time->runnable_ns);
     loop->mark_ns = STALL_NS / STALL_MARKS;
-    loop->unmarked_ns = loop->mark_count = 0;
+    loop->unmarked_ns = loop->mark_count = loop->stray = 0;
     loop->left = call->event.end;
 }

@@ -15,6 +15,7 @@ struct loop {
     uint64_t running_ns, running_read, off_ns, runnable_ns;
     uint64_t mark_ns, unmarked_ns;
     uint32_t mark_count;
+    ref stray; /* for the next mark */
     struct stall_mark marks[STALL_MARKS];
 };
 
@@ -22,11 +23,11 @@ struct loop {
 void loop_arrive(struct thread *thread, const struct call *call);
 void loop_leave(struct thread *thread, const struct call *call);
 
-void loop_add_marks(struct loop *loop, struct stall_mark mark);
+void loop_mark(struct loop *loop, ref stack, uint32_t call);
 
 /* The thread has spent this long in a call, or computing where a sample found it. */
-static inline void loop_note_activity(struct loop *loop, struct stall_mark mark, uint64_t ns)
+static inline void loop_note_activity(struct loop *loop, ref stack, uint32_t call, uint64_t ns)
 {
-    if (loop->left && (loop->unmarked_ns += ns) >= loop->mark_ns)
-        loop_add_marks(loop, mark);
+    if (loop->left && ((loop->unmarked_ns += ns) >= loop->mark_ns || loop->mark_count))
+        loop_mark(loop, stack, call);
 }

@@ -93,7 +93,7 @@ static NOINLINE void take_sample(struct sampler *sampler, const struct unwind_or
         ref stack = stacks_capture_interrupted(thread, origin);
         count(thread, stack, ns);
         sample_ring_add(clock_ticks(), tracer.process_ref, thread->tid, stack, ns);
-        loop_note_activity(&thread->loop, (struct stall_mark){stack, 0}, ns);
+        loop_note_activity(&thread->loop, stack, 0, ns);
     }
     thread_leave(thread);
 }

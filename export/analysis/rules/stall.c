@@ -16,7 +16,7 @@ static const double MIN_CULPRIT_SHARE = 0.6; /* of what was seen of the turn */
 /* One long turn: the rows with its start. */
 struct turn {
     const struct model_stall *rows, *end;
-    uint64_t marked_ns;
+    uint64_t marked_ns, marks;
     const struct model_stall *worst; /* of those under the culprit; NULL if too little was seen */
     frame_id frame;
 };
@@ -29,8 +29,7 @@ static bool is_stall(const struct model_stall *stall)
 
 /* What was seen in a function or under it. */
 struct presence {
-    uint64_t ns;
-    uint32_t marks;
+    uint64_t ns, marks;
 };
 
 static struct presence presence_of(const struct program *program, const struct turn *turn,
@@ -46,9 +45,12 @@ static struct presence presence_of(const struct program *program, const struct t
 }
 
 /* If the thread was seen elsewhere in between, the function returned and was called again. */
-static bool is_unbroken(uint32_t marks)
+static bool had_most_in_one_go(const struct turn *turn, uint64_t marks)
 {
-    return !((marks + (marks & -marks)) & marks);
+    int longest = 0;
+    for (; marks; marks &= marks << 1)
+        longest++;
+    return longest >= MIN_CULPRIT_SHARE * __builtin_popcountll(turn->marks);
 }
 
 /* The innermost function that most of the turn was spent in or under. Plumbing only passes a call
@@ -66,7 +68,7 @@ static frame_id culprit_on(const struct program *program, const struct turn *tur
         struct presence presence = presence_of(program, turn, function);
         *ns = presence.ns;
         if ((double)*ns >= MIN_CULPRIT_SHARE * (double)turn->marked_ns &&
-            (!in_one_go || is_unbroken(presence.marks)) &&
+            (!in_one_go || had_most_in_one_go(turn, presence.marks)) &&
             (!row->call || program_name_class(program, frame) == NAME_SPECIFIC))
             return frame;
     }
@@ -169,8 +171,10 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
     struct map places = {0};
     for (size_t at = 0; at < rows.count;) {
         struct turn turn = {.rows = &rows.items[at]};
-        for (; at < rows.count && !longest_first(turn.rows, &rows.items[at]); at++)
+        for (; at < rows.count && !longest_first(turn.rows, &rows.items[at]); at++) {
             turn.marked_ns += rows.items[at].marked_ns;
+            turn.marks |= rows.items[at].marks;
+        }
         turn.end = rows.items + at;
         find_culprit(&analysis->program, &turn);
         if (!analysis_ignores(analysis, FINDING_STALL,
