@@ -48,22 +48,21 @@ uint32_t graph_find(struct graph *graph, uint64_t word)
     if (!region || !region->first_node)
         return 0;
     graph->latest = region;
-    const uint32_t *page =
-        &region->first_node[(address - region->start) >> graph->memory->page_bits];
-    uint32_t low = page[0], high = page[1];
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (graph->nodes.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    unsigned bits = graph->memory->page_bits;
+    const uint32_t *page = &region->first_node[(address - region->start) >> bits];
+    /* Start where it would be among equal nodes: that misses the cache less than a binary search.
+     */
+    uint32_t number = page[0] + ((address & ((1u << bits) - 1)) * (page[1] - page[0]) >> bits);
+    while (number < page[1] && graph_node(graph, number + 1)->start <= address)
+        number++;
+    while (number > page[0] && graph_node(graph, number)->start > address)
+        number--;
+    if (!number)
         return 0;
-    const struct node *node = graph_node(graph, low);
+    const struct node *node = graph_node(graph, number);
     const struct block *block = graph_block(graph, node);
     uint64_t offset = address - node->start;
-    return !offset || offset < (block ? block->bytes : node->usable_bytes) ? low : 0;
+    return !offset || offset < (block ? block->bytes : node->usable_bytes) ? number : 0;
 }
 
 typedef void visit_function(struct graph *graph, uint32_t from, uint32_t to, uint64_t address);
