@@ -100,7 +100,8 @@ def test_there_is_no_recording_folder(lab):
 
 def test_the_command_is_missing(lab):
     alone = shutil.copy(lab.library, lab.new_folder("alone"))
-    outcome = lab.run(lab.preloaded("PATH=", lab.program("ending"), "wait", preload=alone))
+    no_commands = f"PATH={lab.work}"
+    outcome = lab.run(lab.preloaded(no_commands, lab.program("ending"), "wait", preload=alone))
     assert outcome.own == READY
     assert_one_line(outcome, "no such file")
     assert_recoverable(lab, outcome)

@@ -22,9 +22,11 @@ PREFIX = "libtrace:"
 # Only ever reached by a hang: no test depends on how fast the machine is.
 PATIENCE_S = 120
 SANITIZER_STATUS = 70
+# Inherited from perf or a package build, these would send `make install` into the real system.
+INSTALL_VARIABLES = "DESTDIR", "PREFIX", "BINDIR", "LIBDIR", "INCLUDEDIR", "DATADIR", "MANDIR"
 ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items()
-       if not name.startswith(("LIBTRACE_", "MAKE", "MFLAGS", "GIT_", "DEBUGINFOD_"))},
+    **{name: value for name, value in os.environ.items() if name not in INSTALL_VARIABLES
+       and not name.startswith(("LIBTRACE_", "MAKE", "MFLAGS", "GIT_", "DEBUGINFOD_"))},
     "LC_ALL": "C",
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:hard_rss_limit_mb=3000",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
