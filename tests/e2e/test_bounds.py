@@ -41,6 +41,7 @@ def test_a_longer_run_costs_no_more(lab):
         assert long[measure] <= short[measure] * slack, measure
 
 
+@pytest.mark.full
 def test_2000_processes(lab):
     assert len(scale(lab, "processes", 2000)["processes"]) == 2001
     assert lab.leaks()["leak_one"] == 2000 * LEAK_BYTES
@@ -51,6 +52,7 @@ def test_10000_threads(lab):
     assert lab.leaks()["leak_one"] == 10_000 * LEAK_BYTES
 
 
+@pytest.mark.full
 def test_10_million_live_blocks(lab):
     heap = scale(lab, "blocks", 10_000_000, min_heap_size=0)["processes"][0]["heap"]
     assert (heap["leaked_bytes"], heap["estimated"]) == (10_000_000 * SMALL_BYTES, False)

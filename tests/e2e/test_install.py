@@ -110,6 +110,7 @@ def test_a_layout_that_hides_the_command_is_refused(lab):
     assert outcome.status != 0 and "would not find" in outcome.stderr and not files_in(lab.work)
 
 
+@pytest.mark.full
 def test_the_package(lab):
     """This is also the build with Debian's hardening flags."""
     need_commands("dpkg-shlibdeps", "readelf")

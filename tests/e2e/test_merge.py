@@ -116,6 +116,7 @@ def heap_peak_of_merge(lab, traces):
     return lab.report(own)["processes"][0]["heap"]["peak_bytes"]
 
 
+@pytest.mark.full
 def test_memory_does_not_grow_with_the_timelines(lab):
     rounds, copies, events_per_round, event_bytes = 1000, 256, 3, 56
     lab.record(lab.program("scale"), "rounds", rounds, min_wait_time=0)

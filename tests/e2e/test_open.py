@@ -102,6 +102,7 @@ def test_without_a_fault_the_busiest_process_is_expanded(lab):
     assert [group.split()[0] for group in expanded(Opened(lab), groups)] == ["sha256sum"]
 
 
+@pytest.mark.full
 def test_a_page_that_does_not_fetch_gets_a_hint_and_more_time(lab):
     lab.record("true")
     opened = Opened(lab)

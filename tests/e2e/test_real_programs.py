@@ -10,6 +10,7 @@ from harness.needs import need, need_commands
 
 SCRIPTS = Path(__file__).parent / "real"
 SLOW_SCRIPTS = "java", "rustc"
+SLOW_CPYTHON_TESTS = "subprocess", "threads"
 CPYTHON_TESTS = {
     "subprocess": "test_subprocess -m *close_fds* -m *pass_fds* -m *env* -m *preexec*",
     "threads": "test_thread test_threading_local test_fork1 test_wait4",
@@ -47,7 +48,7 @@ def test_program(compare, script):
     compare(["bash", script], lambda outcome: outcome.own)
 
 
-@pytest.mark.parametrize("tests", [full_if(name == "threads", tests, name)
+@pytest.mark.parametrize("tests", [full_if(name in SLOW_CPYTHON_TESTS, tests, name)
                                    for name, tests in CPYTHON_TESTS.items()])
 def test_cpython(lab, compare, tests):
     need(lab.run([PYTHON, "-Bc", "import test.test_posix"]).status == 0, "CPython's test suite")

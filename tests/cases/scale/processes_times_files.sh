@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: Two thousand children look at the same 600 paths. Every path keeps its whole count.
+# slow: It looks up 1.2 million paths.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/case.h"

@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: A thousand children allocate from the same 1,500 stacks, and keep a few blocks. Every sum is whole.
+# slow: It passes through 1.5 million stacks.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/case.h"

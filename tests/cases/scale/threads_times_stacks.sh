@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: Two hundred threads pass through the same 20,000 stacks. Memory and disk follow the stacks.
+# slow: It passes through 4 million stacks.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/case.h"
