@@ -11,10 +11,32 @@ enum module_trait { MODULE_SHARED = 1, MODULE_HAS_LINES = 2, MODULE_STRIPPED = 4
 enum { MAX_LIBRARY_DEPTH_UNDER_MAIN = 16 };
 enum { MAX_UNNAMED_FRAMES = 3 };
 
+static frame_id first_with_key(struct map *firsts, uint32_t high, uint32_t low, frame_id id)
+{
+    uint32_t *first = map_slot(firsts, (uint64_t)high << 32 | low);
+    return *first = *first ? *first : id;
+}
+
+static frame_id *find_script_units(const struct model *model)
+{
+    frame_id *units = xcalloc(model->frames.count, sizeof *units);
+    struct map functions = {0}, top_lines = {0};
+    for (frame_id id = 1; id < model->frames.count; id++) {
+        const struct model_frame *frame = &model->frames.items[id];
+        if (frame->flags & FRAME_INTERPRETED)
+            units[id] = strcmp(model_string(model, frame->function), "<module>") == 0
+                            ? first_with_key(&top_lines, frame->file, frame->line, id)
+                            : first_with_key(&functions, frame->file, frame->function, id);
+    }
+    map_free(&functions);
+    map_free(&top_lines);
+    return units;
+}
+
 void program_init(struct program *program, const struct model *model)
 {
     *program = (struct program){model, xcalloc(model->strings.count, 1),
-                                xcalloc(model->modules.count, 1), false};
+                                xcalloc(model->modules.count, 1), find_script_units(model), false};
     for (module_id id = 1; id < model->modules.count; id++)
         if (strstr(lbasename(model_string(model, model->modules.items[id].path)), ".so"))
             program->module_traits[id] = MODULE_SHARED;
@@ -30,6 +52,7 @@ void program_free(struct program *program)
 {
     free(program->name_classes);
     free(program->module_traits);
+    free(program->script_units);
 }
 
 static const struct model_frame *frame_at(const struct program *program, stack_id stack,
@@ -187,12 +210,8 @@ bool program_is_main(const struct program *program, frame_id frame)
 uint32_t program_unit(const struct program *program, frame_id id)
 {
     const struct model_frame *frame = &program->model->frames.items[id];
-    if (!(frame->flags & FRAME_INTERPRETED))
-        return frame->function;
-    bool is_top_level = strcmp(model_string(program->model, frame->function), "<module>") == 0;
-    return (uint32_t)hash_mix(hash_mix(frame->function, (uint64_t)frame->file << 32),
-                              is_top_level ? frame->line : 0) |
-           1u << 31;
+    return frame->flags & FRAME_INTERPRETED ? program->script_units[id] | 1u << 31
+                                            : frame->function;
 }
 
 bool program_is_stripped(const struct program *program, frame_id frame)

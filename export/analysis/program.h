@@ -9,6 +9,7 @@ struct program {
     const struct model *model;
     uint8_t *name_classes;  /* by string; 0 until asked for */
     uint8_t *module_traits; /* by module */
+    frame_id *script_units; /* by a script's frame, the first frame of its unit */
     bool has_scripts;
 };
 

@@ -49,6 +49,13 @@ static void add(uintptr_t start, size_t bytes, uint64_t first_key)
     }
 }
 
+enum backing { ANONYMOUS, OF_FILE, OF_SEGMENT };
+
+static uint64_t identify(enum backing backing, uint64_t owner, uint64_t number)
+{
+    return key_mix(key_mix(key_mix(0, backing), owner), number);
+}
+
 void shared_memory_mapped(const void *address, size_t bytes, int fd, off_t offset)
 {
     static _Atomic uint32_t anonymous_count;
@@ -57,8 +64,8 @@ void shared_memory_mapped(const void *address, size_t bytes, int fd, off_t offse
         return;
     /* Each mapping of /dev/zero is memory of its own. */
     uint64_t identity = fd < 0 || S_ISCHR(file.st_mode)
-                            ? key_mix(0, (uint64_t)tracer.process_ref << 32 | ++anonymous_count)
-                            : key_mix(key_mix(1, file.st_dev), file.st_ino);
+                            ? identify(ANONYMOUS, tracer.process_ref, ++anonymous_count)
+                            : identify(OF_FILE, file.st_dev, file.st_ino);
     add((uintptr_t)address, bytes, identity + offset);
 }
 
@@ -66,7 +73,7 @@ void shared_memory_attached(const void *address, int segment)
 {
     struct shmid_ds status = {0};
     if (thread_ensure() && current->held && SYS(shmctl, segment, IPC_STAT, &status) == 0)
-        add((uintptr_t)address, status.shm_segsz, key_mix(key_mix(2, status.shm_cpid), segment));
+        add((uintptr_t)address, status.shm_segsz, identify(OF_SEGMENT, status.shm_cpid, segment));
 }
 
 void shared_memory_moved(const void *old, size_t old_bytes, const void *address, size_t bytes)

@@ -49,7 +49,7 @@ void map_free(struct map *map);
         &(vec)->items[*place_ - 1];            \
     })
 
-/* `hash` may be a small number too: its halves are swapped, so that it does not cancel `value`. */
+/* `hash` may be a plain number if both it and `value` fit in 32 bits. Wider ones can cancel. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {
     hash = hash << 32 | hash >> 32;

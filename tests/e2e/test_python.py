@@ -168,6 +168,16 @@ def test_an_installed_program_is_blamed_itself_and_not_its_launcher(lab):
     assert place(lab.report()["top"]["peak"][0]) == ("main", "tool.py", 2)
 
 
+def test_each_function_of_each_file_has_its_own_row(lab):
+    places = [(f"task_{number // 2}", f"part_{number}.py", 1) for number in range(100)]
+    for task, file, _ in places:
+        (lab.work / file).write_text(f"def {task}(): return bytearray(100_000)\nkept = {task}()\n")
+    record_script(lab, "".join(f"import {Path(file).stem}\n" for _, file, _ in places))
+    report = json.loads(lab.must([lab.command, "report", "--json", "--top=999", lab.trace]).stdout)
+    rows = [row for row in report["top"]["peak"] if row["function"].startswith("task_")]
+    assert sorted(map(place, rows)) == sorted(places)
+
+
 def test_frames_can_be_left_out(lab):
     record_shop(lab, frames="native")
     assert "app.py" not in json.dumps(lab.report()["top"]["peak"])
