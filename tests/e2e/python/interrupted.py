@@ -41,7 +41,8 @@ signal.set_wakeup_fd(sink)
 signal.signal(signal.SIGALRM, lambda *_: None)
 # One signal for each turn, at any point in it. A periodic timer could starve a slow machine.
 turn_s = 0
-while time.process_time() < float(sys.argv[1]):
+end_s = time.process_time() + float(sys.argv[1])
+while time.process_time() < end_s:
     signal.setitimer(signal.ITIMER_REAL, 1e-6 + random.random() * turn_s)
     start_s = time.thread_time()
     churn()
