@@ -60,8 +60,16 @@ static struct watched_lock *start_watching(uintptr_t key)
     struct watched_lock *table = key & SHARED_LOCK
                                      ? recording_get(&recording.header->shared_locks, TABLE_BYTES)
                                      : private_get(&tracer.watched_locks, TABLE_BYTES);
-    struct watched_lock *watch = table ? lock_watch_in(table, key) : NULL;
-    if (!watch || LOAD(&watch->address) == key)
+    if (!table)
+        return NULL;
+    struct watched_lock *watch = lock_watch_in(table, key);
+    uintptr_t found = LOAD(&watch->address);
+    /* An unused entry is not cleared: that could undo the work of a waiter who came with us. */
+    if (!found && atomic_compare_exchange_strong(&watch->address, &found, key)) {
+        STORE(&watch->credit, FIRST_CREDIT);
+        return watch;
+    }
+    if (found == key)
         return watch;
     if (watch->waiters > 0)
         return NULL;
@@ -95,13 +103,14 @@ void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_
     call->lock_address = attempt->key;
     call->event.place = modules_place((uintptr_t)attempt->lock);
     call->event.holder_tid = owner;
+    uint64_t first_place = watch ? LOAD(&watch->place) : 0;
+    if (watch && !first_place)
+        atomic_compare_exchange_strong(&watch->place, &first_place, call->event.place);
     if (attempt->key & SHARED_LOCK) {
         call->action = ACTION_SHARED_LOCK;
         call->event.holder_tid = -owner;
-        call->event.place = watch && watch->place ? watch->place : call->event.place;
+        call->event.place = first_place ? first_place : call->event.place;
     }
-    if (watch && !watch->place)
-        watch->place = call->event.place;
     call_start(call);
 }
 

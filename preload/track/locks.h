@@ -24,8 +24,8 @@ struct lock_release {
 
 struct watched_lock {
     _Alignas(LINE_BYTES) _Atomic uintptr_t address; /* its key */
-    uint64_t place;        /* where its first waiter had it, which names it in every process */
-    bool has_writers_word; /* a futex lock, whose writers wait on the next word */
+    _Atomic uint64_t place; /* where its first waiter had it, which names it in every process */
+    bool has_writers_word;  /* a futex lock, whose writers wait on the next word */
     _Alignas(LINE_BYTES) _Atomic int32_t waiters;
     _Atomic int32_t credit;
     _Atomic uint64_t waited_since;

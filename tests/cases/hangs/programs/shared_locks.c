@@ -7,6 +7,10 @@
 
 #include "tests/cases/case.h"
 
+#ifndef HOLD_US
+#define HOLD_US 100000
+#endif
+
 enum { WORKERS = 6, PAGE_BYTES = 1 << 16 };
 
 static struct {
@@ -29,7 +33,7 @@ NOINLINE void compact_journal(void)
     CHECK((is_rwlock ? pthread_rwlock_rdlock(&shared->rwlock)
                      : pthread_mutex_lock(&shared->mutex)) == 0);
     pthread_barrier_wait(&shared->turn);
-    usleep(100000);
+    usleep(HOLD_US);
     CHECK((is_rwlock ? pthread_rwlock_unlock(&shared->rwlock)
                      : pthread_mutex_unlock(&shared->mutex)) == 0);
 }
