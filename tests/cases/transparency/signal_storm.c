@@ -1,6 +1,4 @@
 // about: Fast timer and profiling signals interrupt malloc, locks and I/O, and the handler does file I/O of its own.
-// note: A small ring wraps in the storm, and is quicker to import.
-// env: LIBTRACE_BUFFER_SIZE=4M
 // exit: 0
 // leak: leak_during_storm 1800000
 #include <errno.h>
