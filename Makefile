@@ -28,14 +28,14 @@ GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
 # Likewise, what each process runs as it starts and ends is linked first.
 STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/process/*.c) \
 	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
-	$(patsubst %,preload/track/%.c,thread thread_name registry budget sampler loan lineage ending \
-		modules scripts scan_request) \
+	$(patsubst %,preload/%.c,thread/thread thread/thread_name thread/registry thread/loan \
+		calls/budget calls/sampler life/lineage life/ending life/scan_request stacks/modules \
+		stacks/scripts) \
 	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c \
 	unwind/object.c unwind/raw_syscall.c
 LIBRARY_SOURCES := $(STARTING_SOURCES) \
 	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))
-COMMAND_SOURCES := $(wildcard symbolize/*.c symbolize/*/*.c export/*/*.c export/*/*/*.c \
-	preload/format/*.c)
+COMMAND_SOURCES := $(sort $(shell find symbolize export preload/format -name '*.c'))
 
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o)

@@ -62,7 +62,7 @@ $(FUZZERS): $(BUILD)/%: $(SANITIZED)/%.o $(SANITIZED_ARCHIVE)
 	$(SANITIZED_LINK) -fsanitize=fuzzer
 
 -include $(CHECKED_OBJECTS:.o=.d)
--include $(wildcard $(SANITIZED)/*/*.d $(SANITIZED)/*/*/*.d $(SANITIZED)/*/*/*/*.d)
+-include $(shell find $(SANITIZED) -name '*.d' 2>/dev/null)
 
 # ---- Running the tests ----
 

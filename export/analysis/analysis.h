@@ -1,7 +1,7 @@
 /* What the rules in rules/ share. */
 #pragma once
 
-#include "export/analysis/blame.h"
+#include "export/analysis/blame/blame.h"
 #include "export/analysis/cost.h"
 #include "export/analysis/findings.h"
 #include "export/analysis/paths.h"

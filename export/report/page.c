@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "export/analysis/program.h"
+#include "export/analysis/blame/program.h"
 #include "export/base/terminal.h"
 #include "symbolize/base/memory.h"
 

@@ -1,7 +1,7 @@
 #include "export/report/sites.h"
 
 #include "export/analysis/analysis.h"
-#include "export/analysis/holders.h"
+#include "export/analysis/blame/holders.h"
 #include "symbolize/base/memory.h"
 
 struct builder {

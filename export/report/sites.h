@@ -2,7 +2,7 @@
  * decide what is a wrapper here, so that two runs agree. */
 #pragma once
 
-#include "export/analysis/blame.h"
+#include "export/analysis/blame/blame.h"
 #include "export/analysis/suppressions.h"
 #include "export/model/measures.h"
 

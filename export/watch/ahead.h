@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "export/recording/code.h"
+#include "export/modules/code.h"
 
 struct ahead {
     struct code code;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "export/analysis/findings.h"
-#include "export/recording/read.h"
+#include "export/convert/read.h"
 
 struct conversion {
     const char *path;       /* the trace's */

@@ -5,7 +5,7 @@
 
 #include "export/analysis/fold.h"
 #include "export/base/output.h"
-#include "export/recording/read.h"
+#include "export/convert/read.h"
 #include "export/recording/rights.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"

@@ -2,8 +2,8 @@
  * only the kernel knows whether there are others, and what else could end those waits. */
 #pragma once
 
+#include "export/proc/probe.h"
 #include "export/recording/file.h"
-#include "export/watch/probe.h"
 
 /* What the watcher remembers of one process. It starts zeroed. */
 struct standstill {

@@ -1,6 +1,6 @@
 #include "export/watch/thread_times.h"
 
-#include "export/watch/probe.h"
+#include "export/proc/probe.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 

@@ -2,8 +2,8 @@
  * killed. */
 #pragma once
 
+#include "export/proc/probe.h"
 #include "export/recording/file.h"
-#include "export/watch/probe.h"
 
 void titles_update(struct recording_file *file, struct recorded_process *process,
                    const struct probe *probe);

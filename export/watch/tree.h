@@ -1,8 +1,8 @@
 /* The traced processes that are still alive: it samples them, and notes how they end. */
 #pragma once
 
+#include "export/proc/probe.h"
 #include "export/recording/file.h"
-#include "export/watch/probe.h"
 #include "export/watch/standstill.h"
 #include "symbolize/base/vec.h"
 

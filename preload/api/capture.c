@@ -3,7 +3,7 @@
 #include "preload/api/sites.h"
 #include "preload/format/shared.h"
 #include "preload/recording/clock.h"
-#include "preload/track/thread.h"
+#include "preload/thread/thread.h"
 
 /* Returns 0, no tag, once they have all been given out. */
 static uint8_t number_of_tag(ref name)

@@ -6,7 +6,7 @@
 #include "preload/base/latch.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
-#include "preload/track/thread.h"
+#include "preload/thread/thread.h"
 
 /* Each counter's value, by name, and each track's name, by number. */
 struct marks {

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "preload/format/output_name.h"
+#include "preload/io/descriptors.h"
 #include "preload/libtrace.h"
 #include "preload/process/root.h"
 #include "preload/recording/names.h"
-#include "preload/track/descriptors.h"
 
 _Static_assert((int)RESULT_PERFETTO == LIBTRACE_PERFETTO && (int)RESULT_CHROME == LIBTRACE_CHROME &&
                    (int)RESULT_REPORT_JSON == LIBTRACE_REPORT_JSON &&

@@ -2,7 +2,7 @@
 
 #include "preload/api/sites.h"
 #include "preload/recording/clock.h"
-#include "preload/track/rows.h"
+#include "preload/thread/rows.h"
 
 #define CALLER_FRAME ((uintptr_t)__builtin_dwarf_cfa())
 

@@ -6,7 +6,7 @@
 #include "preload/api/results.h"
 #include "preload/api/zones.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/thread.h"
+#include "preload/thread/thread.h"
 
 static const struct libtrace_table_ table = {
     .bytes = sizeof table,

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/lineage.h"
-#include "preload/track/loan.h"
+#include "preload/life/lineage.h"
+#include "preload/thread/loan.h"
 
 static pid_t traced_fork(pid_t (*real)(void), const struct unwind_origin *origin)
 {

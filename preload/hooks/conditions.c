@@ -1,10 +1,10 @@
 /* Condition variables, which let go of their mutex for the while. */
 #include <threads.h>
 
+#include "preload/calls/waits.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/gil.h"
-#include "preload/track/locks.h"
-#include "preload/track/waits.h"
+#include "preload/sync/gil.h"
+#include "preload/sync/locks.h"
 
 #define ENDLESS(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_AWAITS_SIGNAL)
 #define TIMED(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_TIMED)

@@ -4,9 +4,9 @@
 #include "preload/hooks/exit.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
+#include "preload/life/scan_request.h"
 #include "preload/process/environment.h"
-#include "preload/track/scan_request.h"
-#include "preload/track/stacks.h"
+#include "preload/stacks/stacks.h"
 
 HOOK const int libtrace_abi_version = 1;
 

@@ -4,7 +4,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/hooks/loading.h"
 #include "preload/hooks/namespaces.h"
-#include "preload/track/modules.h"
+#include "preload/stacks/modules.h"
 #include "unwind/object.h"
 
 /* The free hook usually sees an unload first, but not in a program with a malloc of its own. */

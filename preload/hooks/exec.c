@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/life/lineage.h"
 #include "preload/process/environment.h"
-#include "preload/track/lineage.h"
 
 /* A call in its most general form, and the real function that makes it. */
 struct exec {

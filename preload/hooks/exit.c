@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/ending.h"
+#include "preload/life/ending.h"
 
 static __thread int quick_exit_status;
 

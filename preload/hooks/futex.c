@@ -1,7 +1,7 @@
 /* Futex calls made through syscall(), as Rust and the C++ runtime make theirs. */
 #include "preload/hooks/futex.h"
 
-#include "preload/track/futexes.h"
+#include "preload/sync/futexes.h"
 
 long futex_call(long (*real)(const long *arguments), const long *arguments,
                 const struct unwind_origin *origin)

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/io.h"
+#include "preload/io/io.h"
 
 #define BY_FD_WITH(label, action, traits) \
     struct io_call io;                    \

@@ -5,8 +5,8 @@
 
 #include "preload/base/latch.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/deep_binding.h"
-#include "preload/track/modules.h"
+#include "preload/stacks/deep_binding.h"
+#include "preload/stacks/modules.h"
 
 static NOINLINE void note_start(uintptr_t address)
 {

@@ -10,8 +10,8 @@
 #include <threads.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/locks.h"
-#include "preload/track/shared_memory.h"
+#include "preload/sync/locks.h"
+#include "preload/sync/shared_memory.h"
 
 #define TIMED_LOCK_TYPE(label) CALL_TYPE_WITH(label, LOCK, OTHER, TRAIT_TIMED)
 

@@ -5,7 +5,7 @@
 
 #include "preload/hooks/allocator.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/heap.h"
+#include "preload/memory/heap.h"
 
 #define HEAP_TYPE(label) CALL_TYPE(label, HEAP, OTHER)
 

@@ -12,7 +12,7 @@
 #include <utime.h>
 
 #include "preload/hooks/io_shapes.h"
-#include "preload/track/descriptors.h"
+#include "preload/io/descriptors.h"
 
 #define PATH const char *path
 #define AT int folder, const char *path

@@ -4,9 +4,9 @@
 #include <sys/shm.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/locked_memory.h"
-#include "preload/track/mappings.h"
-#include "preload/track/shared_memory.h"
+#include "preload/memory/locked_memory.h"
+#include "preload/memory/mappings.h"
+#include "preload/sync/shared_memory.h"
 
 #define MAP(name)                                                                                  \
     WRAP(void *, name, (void *address, size_t bytes, int access, int flags, int fd, off_t offset), \

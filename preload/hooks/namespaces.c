@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/thread.h"
+#include "preload/thread/thread.h"
 
 /* The hook cannot see the call's result, so it assumes success until the exit shows otherwise. */
 static _Atomic bool was_asked_for, may_have_held_module;

@@ -7,7 +7,7 @@
 
 #include "preload/hooks/allocator.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/heap.h"
+#include "preload/memory/heap.h"
 
 static enum { PROVIDER_UNKNOWN, PROVIDER_RUNTIME, PROVIDER_OTHER } provider;
 static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0, 0};

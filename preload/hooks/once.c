@@ -3,9 +3,9 @@
  * an exception or a cancellation just passes through. */
 #include <threads.h>
 
+#include "preload/calls/waits.h"
 #include "preload/hooks/locking.h"
-#include "preload/track/modules.h"
-#include "preload/track/waits.h"
+#include "preload/stacks/modules.h"
 
 enum { RUNNING = 1, DONE = 2 }; /* glibc's bits */
 enum { INITIALIZERS = 128 };

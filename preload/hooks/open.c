@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "preload/hooks/io_shapes.h"
-#include "preload/track/descriptors.h"
+#include "preload/io/descriptors.h"
 
 #define OPEN(name, label, folder_fd, ...) \
     WRAP(int, name, __VA_ARGS__, BY_PATH_AT(label, OPEN, folder_fd), io_end_open(&io, result))

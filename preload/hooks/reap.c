@@ -2,9 +2,9 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "preload/calls/waits.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/lineage.h"
-#include "preload/track/waits.h"
+#include "preload/life/lineage.h"
 
 static pid_t end_wait(struct call *call, pid_t pid, const int *status)
 {

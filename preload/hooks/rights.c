@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/sandbox.h"
-#include "preload/track/thread_name.h"
+#include "preload/life/sandbox.h"
+#include "preload/thread/thread_name.h"
 
 static long install_filter(long (*real)(const long *), const long *arguments, unsigned flags)
 {

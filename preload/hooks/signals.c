@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "preload/base/private_signal.h"
+#include "preload/calls/sampler.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/halt.h"
-#include "preload/track/sampler.h"
+#include "preload/life/halt.h"
 
 static long by_libc(const stack_t *stack, stack_t *old)
 {

@@ -1,6 +1,6 @@
 /* Sockets. */
 #include "preload/hooks/io_shapes.h"
-#include "preload/track/socket_names.h"
+#include "preload/io/socket_names.h"
 
 #define BUFFER(qualifier) int fd, qualifier void *data, size_t bytes
 #define PEER __SOCKADDR_ARG peer, socklen_t *peer_bytes

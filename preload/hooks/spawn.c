@@ -6,14 +6,14 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "preload/calls/waits.h"
 #include "preload/format/text.h"
 #include "preload/format/values.h"
 #include "preload/hooks/hook.h"
+#include "preload/io/descriptors.h"
+#include "preload/io/io.h"
+#include "preload/life/lineage.h"
 #include "preload/process/environment.h"
-#include "preload/track/descriptors.h"
-#include "preload/track/io.h"
-#include "preload/track/lineage.h"
-#include "preload/track/waits.h"
 
 #define SHELL "/bin/sh"
 

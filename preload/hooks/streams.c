@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "preload/hooks/io_shapes.h"
-#include "preload/track/descriptors.h"
+#include "preload/io/descriptors.h"
 #include "unwind/object.h"
 
 enum {

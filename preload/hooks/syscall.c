@@ -10,9 +10,9 @@
 #include "preload/hooks/io_shapes.h"
 #include "preload/hooks/rights.h"
 #include "preload/hooks/signals.h"
-#include "preload/track/ending.h"
-#include "preload/track/lineage.h"
-#include "preload/track/sandbox.h"
+#include "preload/life/ending.h"
+#include "preload/life/lineage.h"
+#include "preload/life/sandbox.h"
 
 #ifndef SYS_pidfd_getfd
 #define SYS_pidfd_getfd 438

@@ -3,9 +3,9 @@
 #include <threads.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/lineage.h"
-#include "preload/track/openmp.h"
-#include "preload/track/thread_name.h"
+#include "preload/life/lineage.h"
+#include "preload/sync/openmp.h"
+#include "preload/thread/thread_name.h"
 #include "unwind/libunwind_walk.h"
 
 static void adopt(struct thread *thread)

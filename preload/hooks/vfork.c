@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include "preload/hooks/hook.h"
-#include "preload/track/lineage.h"
-#include "preload/track/loan.h"
+#include "preload/life/lineage.h"
+#include "preload/thread/loan.h"
 
 #if defined(__x86_64__) || defined(__aarch64__)
 

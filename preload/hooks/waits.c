@@ -10,8 +10,8 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include "preload/calls/waits.h"
 #include "preload/hooks/hook.h"
-#include "preload/track/waits.h"
 
 /* How a call reports failure. */
 #define IN_ERRNO (result < 0 ? errno : 0)

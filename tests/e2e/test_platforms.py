@@ -40,7 +40,7 @@ def test_musl_is_refused_in_one_line(lab):
     ("unwind/new.c", "preload/base/sys.h", "may not include"),
     ("preload/new.c", "symbolize/symbolize.h", "may not include"),
     ("symbolize/new.c", "export/base/error.h", "may not include"),
-    ("export/cli/new.c", "preload/track/heap.h", "may not include"),
+    ("export/cli/new.c", "preload/memory/heap.h", "may not include"),
     ("export/base/new.c", "export/model/model.h", "depend on each other")])
 def test_a_dependency_in_the_wrong_direction_is_found(lab, file, header, complaint):
     for folder in "unwind", "preload", "symbolize", "export":

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export/recording/read.h"
+#include "export/convert/read.h"
 #include "export/report/json_report.h"
 #include "export/report/summary.h"
 #include "export/trace/perfetto.h"

@@ -10,8 +10,8 @@ $(BUILD)/tests/unit/test_probe: $(call recorder_objects,python/probe)
 $(BUILD)/tests/unit/test_latch: $(call recorder_objects,base/latch)
 $(BUILD)/tests/unit/test_trie: $(call recorder_objects,recording/trie)
 $(BUILD)/tests/unit/test_stack_table: $(call recorder_objects,recording/stack_table)
-$(BUILD)/tests/unit/test_mapping_table: $(call recorder_objects,base/private track/mapping_table)
-$(BUILD)/tests/unit/test_blocks: $(call recorder_objects,base/latch base/private track/blocks track/shadow)
+$(BUILD)/tests/unit/test_mapping_table: $(call recorder_objects,base/private memory/mapping_table)
+$(BUILD)/tests/unit/test_blocks: $(call recorder_objects,base/latch base/private blocks/blocks blocks/shadow)
 
 SAMPLE_RECORDING := $(BUILD)/tests/fuzz/fuzz_recording.sample
 EDIT_SEEDS := $(addprefix $(BUILD)/tests/fuzz/fuzz_recording.seeds/,65 128 257 512 1025 2048)

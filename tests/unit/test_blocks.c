@@ -1,5 +1,5 @@
 /* The table of tracked heap blocks and its filter and shadow, against a plain array. */
-#include "preload/track/blocks.h"
+#include "preload/blocks/blocks.h"
 #include "tests/check_main.h"
 #include "tests/recorder/random.h"
 #include "tests/recorder/support.h"

@@ -1,5 +1,5 @@
 /* The rules that findings are made of: names, blame and shapes. */
-#include "export/analysis/blame.h"
+#include "export/analysis/blame/blame.h"
 #include "export/analysis/kind.h"
 #include "export/analysis/trend.h"
 #include "symbolize/base/memory.h"

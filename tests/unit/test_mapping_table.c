@@ -1,6 +1,6 @@
 /* The ordered table of mappings, against a plain array with an entry for each page. */
 #include "preload/base/private.h"
-#include "preload/track/mapping_table.h"
+#include "preload/memory/mapping_table.h"
 #include "tests/check_main.h"
 #include "tests/recorder/random.h"
 

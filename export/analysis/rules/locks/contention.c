@@ -1,0 +1,250 @@
+/* Locks for which threads spend a good part of their time waiting. The holder gets the blame. */
+#include <math.h>
+
+#include "export/analysis/analysis.h"
+#include "export/analysis/blame/holders.h"
+#include "export/analysis/rules/locks/gates.h"
+#include "export/analysis/rules/locks/paced.h"
+#include "export/analysis/shared_locks.h"
+#include "export/base/units.h"
+#include "symbolize/base/memory.h"
+
+enum {
+    MIN_WAITED_NS = 40 * MS,
+    MIN_WAITED_IF_STRIPPED_NS = 300 * MS, /* there is no line to point to */
+    MIN_WAITS = 5,
+    LONG_WAIT_NS = 400 * MS,
+    /* File locks are counted even if they were free, which takes less than this. */
+    MIN_UNOWNED_WAIT_NS = 50000,
+    SHORT_WAIT_NS = MS / 2,
+    SLIGHT_PER_MILLE = 20,
+};
+
+/* Of a waiter's time. */
+static const double MIN_SHARE_IF_HOLDER_BLOCKS = 0.04, MIN_SHARE = 0.1, MIN_SHARE_IF_SHORT = 0.3;
+static const double MIN_SHARE_OF_RUN = 0.02;
+static const double MAX_WAITS_PER_THREAD_IN_A_STALL = 1.5;
+static const double MIN_KNOWN_HOLDER_SHARE = 0.25; /* of the waits for unseen holders */
+
+struct lock_waits {
+    struct model_call_total sums;
+    uint32_t locks;
+    /* What they would have cost with a core for each thread, and that as a share of a waiter's
+     * time. */
+    double cost_ns, share;
+};
+
+static struct lock_waits sum_waits(const struct blame *holders)
+{
+    struct lock_waits waits = {.sums = {.first_ns = UINT64_MAX, .threads = 1}};
+    struct map locks = {0};
+    VEC_EACH (suspect, &holders->suspects) {
+        row_add(call_total_fields, &waits.sums, suspect->row);
+        map_slot(&locks, ((const struct model_call_total *)suspect->row)->object);
+    }
+    waits.locks = locks.count;
+    map_free(&locks);
+    return waits;
+}
+
+/* A holder that computes keeps the lock for longer when it has to wait for a core. That part of
+ * the waits goes, and the waiters' own waits for a core do. */
+static void weigh_waits(const struct analysis *analysis, const struct subject *subject,
+                        const struct blame *holders, bool holder_blocks, struct lock_waits *waits)
+{
+    double on_core = holder_blocks ? 1 : cost_share_on_core(subject->process), stretched_ns = 0;
+    VEC_EACH (suspect, &holders->suspects) {
+        struct cost cost = cost_of(&analysis->costs, suspect->row);
+        waits->cost_ns += cost.running_ns + on_core * cost.blocked_ns;
+        stretched_ns += (1 - on_core) * cost.blocked_ns;
+    }
+    const struct model_time *time = &subject->process->busy_time;
+    double starved = (double)time->runnable_ns / fmax((double)time_whole_ns(time), 1);
+    double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
+                            (double)subject->lifetime_ns / 2);
+    double waiters_ns = waits->sums.threads * window_ns * (1 - starved) - stretched_ns;
+    waits->share = waits->cost_ns / fmax(fmax(waiters_ns, waits->cost_ns), 1);
+}
+
+/* Of a waiter's time. Waking a thread takes a while, so a busy queue has many short waits however
+ * briefly its lock is held; and on a busy machine, one descheduled holder can stall all others. */
+static double least_share(const struct blame *holders, const struct lock_waits *waits,
+                          bool holder_blocks)
+{
+    if (holder_blocks)
+        return MIN_SHARE_IF_HOLDER_BLOCKS;
+    const struct culprit *holder = holders->culprits.items;
+    bool are_short = holder->weight < (double)culprit_calls(holders, holder).count * SHORT_WAIT_NS;
+    bool is_one_stall =
+        waits->sums.max_ns < LONG_WAIT_NS &&
+        (double)waits->sums.total_ns <
+            MAX_WAITS_PER_THREAD_IN_A_STALL * waits->sums.threads * (double)waits->sums.max_ns;
+    return are_short || is_one_stall ? MIN_SHARE_IF_SHORT : MIN_SHARE;
+}
+
+static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
+                             const string_id *calls, size_t call_count)
+{
+    if (!holder->worst->frame) {
+        const struct model_call_total *wait = holder->worst->row;
+        return xasprintf(" in %s, called by %s; its holder was not seen",
+                         model_string(model, wait->name),
+                         PLACE(model, model->stacks.items[wait->stack].caller, 0));
+    }
+    return xasprintf("; %.0f%% while %s held it%s%s%s%s", floor(100 * holder->weight / all_ns),
+                     PLACE(model, holder->worst->frame, 0), call_count ? ", in " : "",
+                     model_string(model, calls[0]), call_count > 1 ? " and " : "",
+                     model_string(model, calls[1]));
+}
+
+/* The suspect of a holder that says most about what it did. */
+static const struct suspect *best_witness(const struct blame *holders, const struct culprit *holder)
+{
+    const struct suspect *best = holder->worst;
+    for (EACH_SUSPECT(suspect, holders, holder))
+        if (((const struct model_call_total *)suspect->row)->holder_context &&
+            !((const struct model_call_total *)best->row)->holder_context)
+            best = suspect;
+    return best;
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct blame *holders, const struct lock_waits *waits, char *holding)
+{
+    const struct culprit *holder = holders->culprits.items;
+    const struct model_call_total *worst = holder->worst->row;
+    struct finding finding = {.kind = FINDING_CONTENTION,
+                              .process = subject->id,
+                              .start_ns = waits->sums.first_ns,
+                              .end_ns = waits->sums.last_ns,
+                              .amount = waits->sums.total_ns,
+                              .severity =
+                                  severity_between(1000 * waits->share, SLIGHT_PER_MILLE, 1000)};
+    if (holder->worst->frame) {
+        finding_accuse(&finding, holders, holder);
+        VEC_EACH (stack, &finding.stacks)
+            stack->caption = xstrdup("the holder");
+    } else {
+        finding.frame = analysis->model->stacks.items[worst->stack].caller;
+    }
+    VEC_PUSH(&finding.stacks, (struct finding_stack){worst->stack, xstrdup("a waiter")});
+    uint32_t others = waits->locks - 1;
+    char more[64] = "";
+    if (others)
+        snprintf(more, sizeof more, " and %s other lock%s", COUNT(others), PLURAL(others));
+    analysis_add(analysis, finding, "%s%s: %s wait%s took %s, %u%% of the waiters' time%s",
+                 model_string(analysis->model, worst->object), more, COUNT(waits->sums.count),
+                 PLURAL(waits->sums.count), DURATION(waits->sums.total_ns),
+                 cost_percent(waits->share), holding);
+    free(holding);
+}
+
+static void judge_lock(struct analysis *analysis, const struct subject *subject,
+                       struct blame *holders)
+{
+    struct lock_waits waits = sum_waits(holders);
+    if (waits.sums.total_ns < MIN_WAITED_NS ||
+        (waits.sums.count < MIN_WAITS && waits.sums.max_ns < LONG_WAIT_NS))
+        return;
+    blame_group(holders, BY_FUNCTION);
+    /* Short holds can end unseen; a known holder with a fair share says more. */
+    struct culprit *top = holders->culprits.items;
+    if (!top->worst->frame && holders->culprits.count > 1 &&
+        top[1].weight >= MIN_KNOWN_HOLDER_SHARE * top->weight)
+        top[0] = top[1];
+    if (!top->worst->frame && waits.sums.total_ns / MIN_UNOWNED_WAIT_NS < waits.sums.count)
+        return;
+    string_id calls[MAX_HELD_CALLS] = {0};
+    size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),
+                                     subject->totals.items, subject->totals.count, calls);
+    weigh_waits(analysis, subject, holders, call_count, &waits);
+    bool is_stripped = program_is_stripped(&analysis->program, top->worst->frame);
+    if (waits.cost_ns >= (is_stripped ? MIN_WAITED_IF_STRIPPED_NS : MIN_WAITED_NS) &&
+        waits.share >= least_share(holders, &waits, call_count) &&
+        cost_share_of_run(&analysis->costs, top->worst->row, waits.cost_ns, waits.sums.threads) >=
+            MIN_SHARE_OF_RUN)
+        report(
+            analysis, subject, holders, &waits,
+            describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));
+}
+
+/* Until the suspects are grouped, `next` is free to hold their locks' families. The locks in one
+ * array count as one. So do locks without a name whose main holder is the same function. */
+static void mark_families(const struct model *model, struct blame *holders)
+{
+    struct map main_holders = {0};
+    VEC_EACH (suspect, &holders->suspects) {
+        const struct model_call_total *total = suspect->row;
+        uint32_t *link = map_slot(&main_holders, total->object);
+        if (!*link || suspect->weight > blame_suspect(holders, *link)->weight)
+            *link = suspect - holders->suspects.items + 1;
+    }
+    VEC_EACH (suspect, &holders->suspects) {
+        const struct model_call_total *total = suspect->row;
+        const char *name = model_string(model, total->object);
+        frame_id holder = holders->suspects.items[map_get(&main_holders, total->object) - 1].frame;
+        suspect->next = strncmp(name, "0x", 2) == 0
+                            ? hash_mix(0, frame_function(model, holder))
+                            : hash_bytes(name, *name == '/' ? strlen(name) : strcspn(name, "+"));
+    }
+    map_free(&main_holders);
+}
+
+static int compare_families(const void *left, const void *right)
+{
+    const struct suspect *a = left, *b = right;
+    return a->next != b->next ? COMPARE(a->next, b->next) : COMPARE(a->row, b->row);
+}
+
+static bool is_explained(const struct analysis *analysis, const struct subject *subject,
+                         const struct suspect *suspect, bool deadlocked)
+{
+    const struct model_call_total *total = suspect->row;
+    if (total->action == ACTION_SHARED_LOCK ||
+        analysis_ignores(analysis, FINDING_CONTENTION, suspect->stack) ||
+        analysis_ignores(analysis, FINDING_CONTENTION, total->stack))
+        return true;
+    if (deadlocked)
+        VEC_EACH (call, &subject->blocked)
+            if ((*call)->object == total->object)
+                return true;
+    return false;
+}
+
+static void find_contention(struct analysis *analysis, const struct subject *subject)
+{
+    uint64_t waited_ns = 0;
+    VEC_EACH (total, &subject->totals)
+        waited_ns += (*total)->category == CATEGORY_LOCK ? (*total)->total_ns : 0;
+    if (waited_ns < MIN_WAITED_NS)
+        return;
+    bool deadlocked = false;
+    VEC_EACH (finding, &analysis->findings->list)
+        deadlocked |= finding->kind == FINDING_DEADLOCK && finding->process == subject->id;
+
+    struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
+    holders_blame(&all, subject->totals.items, subject->totals.count);
+    paced_waits_remove(analysis, subject, &all);
+    gate_waits_remove(&analysis->program, &all);
+    mark_families(analysis->model, &all);
+    VEC_SORT(&all.suspects, compare_families);
+    VEC_EACH (suspect, &all.suspects) {
+        if (!is_explained(analysis, subject, suspect, deadlocked))
+            VEC_PUSH(&family.suspects, *suspect);
+        if (suspect == VEC_LAST(&all.suspects) || suspect[1].next != suspect->next) {
+            judge_lock(analysis, subject, &family);
+            family.suspects.count = 0;
+        }
+    }
+    blame_free(&all);
+    blame_free(&family);
+}
+
+static void find_shared_contention(struct analysis *analysis)
+{
+    shared_locks_examine(analysis, find_contention);
+}
+
+const struct rule rule_contention = {
+    "CONTENTION", "ns", "Move the slow work out of the lock, or split the lock.",
+    .examine_run = find_shared_contention, .examine_process = find_contention};

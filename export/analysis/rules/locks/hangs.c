@@ -1,0 +1,33 @@
+#include "export/analysis/rules/locks/hangs.h"
+
+#include "export/base/units.h"
+#include "symbolize/base/memory.h"
+
+char *hang_describe_wish(const struct model *model, const struct model_blocked *call)
+{
+    const char *object = model_string(model, call->object), *name = model_string(model, call->name);
+    int32_t holder = model->threads.items[call->holder].tid;
+    if (call->category == CATEGORY_LOCK)
+        return xasprintf("wants %s", object);
+    if (call->holder == call->thread && call->object)
+        return xasprintf("waits for %s, which it is initializing itself", object);
+    if (call->holder && call->object)
+        return xasprintf("waits for thread %d to initialize %s", holder, object);
+    if (call->holder)
+        return xasprintf("joins thread %d", holder);
+    bool is_named = call->category == CATEGORY_WAIT && *object && strncmp(object, "0x", 2) != 0;
+    return xasprintf("waits in %s%s%s", name, is_named ? " for " : "", is_named ? object : "");
+}
+
+void hang_add_stack(const struct model *model, struct finding *finding,
+                    const struct model_blocked *call, const char *does, frame_id locked_in)
+{
+    const struct model_thread *thread = &model->threads.items[call->thread];
+    char *caption =
+        xasprintf("thread %d (%s) %s, for %s%s%s", thread->tid, model_string(model, thread->name),
+                  does, DURATION(waited_ns(model, call)), locked_in ? "; it locked in " : "",
+                  locked_in ? PLACE(model, locked_in, 0) : "");
+    VEC_PUSH(&finding->stacks, (struct finding_stack){call->stack, caption});
+    raise_to(&finding->start_ns, call->start_ns); /* it is a hang since the last one stopped */
+    raise_to(&finding->end_ns, model->processes.items[thread->process].end_ns);
+}

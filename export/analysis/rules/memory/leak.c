@@ -1,0 +1,113 @@
+/* Blocks that nothing points to. A lost structure counts for the block that held the rest, and
+ * losses that went on through the run are growth. */
+#include <stdio.h>
+
+#include "export/analysis/rules/memory/memory.h"
+#include "export/base/units.h"
+
+enum { MAX_BLOCKS_PER_STREAM = 4, MIN_STREAM_BUFFER_BYTES = 4 * KB };
+
+static const double MIN_LOST_GAIN_SHARE = 0.5; /* of the gain of the stacks that lost blocks */
+
+struct loss {
+    struct model_scan_site sum;
+    struct model_heap_site touched; /* the stacks whose blocks are more than address space */
+    uint64_t touched_lost_bytes;
+};
+
+static struct loss measure(const struct subject *subject, const struct blame *blame,
+                           const struct culprit *culprit)
+{
+    struct loss loss = {0};
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
+        const struct model_scan_site *scan = subject_scan(subject, suspect->stack);
+        row_add(scan_site_fields, &loss.sum, scan);
+        if (!site_is_address_space(subject, suspect->row)) {
+            row_add(heap_site_fields, &loss.touched, suspect->row);
+            loss.touched_lost_bytes += scan->lost_bytes;
+        }
+    }
+    return loss;
+}
+
+/* A history is of all that a stack had live, so it only speaks for the losses if they are most. */
+static bool kept_growing(const struct analysis *analysis, const struct loss *loss,
+                         const struct trend *trend)
+{
+    struct climb climb = trend_climb(trend);
+    return loss->touched_lost_bytes >= MIN_GAIN_BYTES &&
+           loss->sum.structures >= MIN_GROWING_BLOCKS && !climb.cleaned_up &&
+           (double)loss->sum.unreachable_bytes >= MIN_LOST_GAIN_SHARE * climb.gain &&
+           climb_is_steady(&climb, loss->touched.estimated ? analysis->sample_bytes : 0);
+}
+
+/* A DIR takes its buffer with it; the descriptors are the finding. */
+static bool is_of_leaked_streams(const struct analysis *analysis, const struct subject *subject,
+                                 const struct suspect *worst, const struct model_scan_site *sum)
+{
+    return stack_is_runtimes_own(analysis->model, worst->stack) &&
+           analysis_has(analysis, subject, FINDING_FD_LEAK, worst->frame) &&
+           sum->lost_bytes / MIN_STREAM_BUFFER_BYTES >= sum->structures &&
+           sum->lost_blocks / MAX_BLOCKS_PER_STREAM <=
+               analysis_amount(analysis, subject, FINDING_FD_LEAK);
+}
+
+static void report(struct analysis *analysis, const struct subject *subject,
+                   const struct blame *blame, const struct culprit *culprit)
+{
+    struct loss loss = measure(subject, blame, culprit);
+    const struct model_scan_site *sum = &loss.sum;
+    struct trend trend = trend_for_heap(subject->process, subject->active_end_ns);
+    trend_add_site(&trend, &loss.touched);
+    bool grew = kept_growing(analysis, &loss, &trend);
+    if (is_of_leaked_streams(analysis, subject, culprit->worst, sum) ||
+        (grew && suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
+                                         culprit->worst->row)))
+        return;
+    struct finding finding = {.kind = grew ? FINDING_GROWTH : FINDING_LEAK,
+                              .process = subject->id,
+                              .amount = sum->lost_bytes,
+                              .severity = growth_severity((double)sum->lost_bytes),
+                              .estimated = sum->estimated,
+                              .reach = REACH_LOST,
+                              .trend = grew ? trend : (struct trend){0}};
+    finding_accuse(&finding, blame, culprit);
+    const char *about = sum->estimated ? "~" : "";
+    char held[80] = "";
+    if (sum->structures < sum->lost_blocks)
+        snprintf(held, sizeof held, ", as %s%s structure%s", about,
+                 COUNT(rounded_if(*about, sum->structures)), PLURAL(sum->structures));
+    analysis_add(analysis, finding, "%s  %s%s lost in %s%s block%s%s%s",
+                 PLACE(analysis->model, finding.frame, culprit->worst->via), about,
+                 BYTES(sum->lost_bytes), about, COUNT(rounded_if(*about, sum->lost_blocks)),
+                 PLURAL(sum->lost_blocks), held, grew ? ", still growing" : "");
+}
+
+static void find_leaks(struct analysis *analysis, const struct subject *subject)
+{
+    if (!subject->process->scan.unreachable_bytes)
+        return;
+    struct blame blame = {.program = &analysis->program,
+                          .noise = analysis_heap_noise(analysis, subject)};
+    VEC_EACH (site, &subject->sites) {
+        if (suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_LEAK, *site))
+            continue;
+        /* A caller that still points to its blocks is as innocent as one that freed them. */
+        const struct model_scan_site *scan = subject_scan(subject, (*site)->stack);
+        struct suspect suspect =
+            heap_suspect(*site, fmin((double)scan->lost_bytes, (double)scan->unreachable_bytes));
+        suspect.kept = suspect.weight;
+        VEC_PUSH(&blame.suspects, suspect);
+    }
+    blame_assign(&blame);
+    VEC_EACH (suspect, &blame.suspects)
+        suspect->weight = (double)subject_scan(subject, suspect->stack)->lost_bytes;
+    VEC_KEEP_IF(suspect, &blame.suspects, suspect->weight > 0);
+    blame_group(&blame, BY_FUNCTION);
+    VEC_EACH (culprit, &blame.culprits)
+        report(analysis, subject, &blame, culprit);
+    blame_free(&blame);
+}
+
+const struct rule rule_leak = {"LEAK", "bytes", "Free it before the last pointer to it goes.",
+                               .examine_process = find_leaks};

@@ -1,0 +1,138 @@
+/* Each process's scan for unreachable blocks, or why it has none. */
+#include <inttypes.h>
+
+#include "export/convert/reader.h"
+#include "preload/format/scan_cost.h"
+#include "symbolize/base/memory.h"
+
+void scans_free(struct scans *scans)
+{
+    VEC_EACH (scanned, &scans->all) {
+        VEC_EACH (path, &scanned->paths)
+            free(path->module);
+        VEC_FREE(&scanned->paths);
+        VEC_FREE(&scanned->sites);
+    }
+    VEC_FREE(&scans->all);
+    map_free(&scans->by_process);
+}
+
+static void write_root(struct reader *reader, const struct scanned_path *path, FILE *out)
+{
+    static const char *const names[ROOT_KINDS] = {[ROOT_MAPPING] = "[mapped memory]",
+                                                  [ROOT_STACK] = "[a thread's stack]",
+                                                  [ROOT_KERNEL] = "[the kernel]",
+                                                  [ROOT_STREAM] = "[an open stream]"};
+    if (path->root != ROOT_VARIABLE) {
+        fputs(names[path->root], out);
+        return;
+    }
+    const char *name = code_variable_at(reader->code, path->module, path->inode, path->address);
+    if (name)
+        fputs(name, out);
+    else
+        fprintf(out, "[a variable of %s]", lbasename(path->module));
+}
+
+static string_id function_of(struct reader *reader, process_id process, ref stack)
+{
+    stack_id id = reader_stack(reader, process, stack);
+    return reader->model->frames.items[reader->model->stacks.items[id].caller].function;
+}
+
+static string_id describe_path(struct reader *reader, process_id process,
+                               const struct scanned_path *path)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return 0;
+    write_root(reader, path, out);
+    string_id own = function_of(reader, process, path->stack), previous = 0;
+    for (int i = 0; i < PATH_LINKS && path->links[i]; i++) {
+        string_id function = function_of(reader, process, path->links[i]);
+        if (function == own)
+            break;
+        if (function && function != previous)
+            fprintf(out, "\n%s", model_string(reader->model, function));
+        previous = function;
+    }
+    fclose(out);
+    string_id id = model_add_text(reader->model, text, length);
+    free(text);
+    return id;
+}
+
+/* The one that most of the stack's samples took. */
+static string_id usual_path(struct reader *reader, process_id process,
+                            const struct scanned *scanned, ref stack)
+{
+    struct map counts = {0};
+    string_id usual = 0;
+    VEC_EACH (path, &scanned->paths) {
+        string_id text = path->stack == stack ? describe_path(reader, process, path) : 0;
+        uint32_t most = map_get(&counts, usual);
+        if (text && ++*map_slot(&counts, text) > most)
+            usual = text;
+    }
+    map_free(&counts);
+    return usual;
+}
+
+static uint64_t whole_count(uint64_t count)
+{
+    return count ? (count + COUNT_UNIT / 2) / COUNT_UNIT + (count < COUNT_UNIT / 2) : 0;
+}
+
+static void add_sites(struct reader *reader, process_id process, const struct scanned *scanned)
+{
+    VEC_EACH (found, &scanned->sites) {
+        struct model_scan_site site = found->figures;
+        site.retained_by =
+            found->reachable_bytes ? usual_path(reader, process, scanned, found->stack) : 0;
+        if (!(site.unreachable_blocks | site.dropped_streams | site.untouched_bytes |
+              site.untouched_mapped_bytes | site.retained_by))
+            continue;
+        site.process = process;
+        site.stack = reader_stack_or_marker(reader, process, found->stack);
+        site.unreachable_blocks = whole_count(site.unreachable_blocks);
+        site.structures = whole_count(site.structures);
+        site.lost_blocks = whole_count(site.lost_blocks);
+        TOTALS_ADD(reader->totals, scan_sites, &site);
+    }
+}
+
+static enum scan_outcome why_not(const struct reader *reader, const struct recorded_process *record,
+                                 enum process_end end)
+{
+    static const enum scan_outcome obstacles[] = {[OBSTACLE_OFF] = SCAN_OFF,
+                                                  [OBSTACLE_HEAP_UNSEEN] = SCAN_HEAP_UNSEEN,
+                                                  [OBSTACLE_ALLOCATOR] = SCAN_OTHER_ALLOCATOR};
+    enum scan_obstacle obstacle = scan_obstacle(reader->header, record);
+    if (reader->version == 1)
+        return SCAN_UNKNOWN;
+    if (end == END_EXEC)
+        return SCAN_EXECUTED;
+    if (obstacle)
+        return obstacles[obstacle];
+    if (record->ending != RECORDED_EXIT)
+        return end == END_RUNNING ? SCAN_RUNNING : SCAN_KILLED;
+    return record->scan_state == SCAN_NOT_ASKED           ? SCAN_PASSED_OVER
+           : record->scan_state == SCAN_CANNOT_HOLD_STILL ? SCAN_THREADS_RAN_ON
+                                                          : SCAN_NO_WATCHER;
+}
+
+void read_scan(struct reader *reader, process_id id)
+{
+    const struct life *life = &reader->lives.items[id];
+    struct model_process *process = &reader->model->processes.items[id];
+    ref where = ((const char *)life->record - reader->file->body) / REF_BYTES;
+    uint32_t place = reader->scans ? map_get(&reader->scans->by_process, where) : 0;
+    if (!place) {
+        process->scan.outcome = why_not(reader, life->record, process->end);
+        return;
+    }
+    process->scan = reader->scans->all.items[place - 1].scan;
+    add_sites(reader, id, &reader->scans->all.items[place - 1]);
+}

@@ -1,0 +1,149 @@
+/* The threads' slots: their names, and the calls that they are still in. */
+#include "export/convert/futexes.h"
+#include "export/convert/holdings.h"
+
+static uint32_t pending_count(const struct slot *slot)
+{
+    uint32_t count = slot->pending_count;
+    return count < MAX_PENDING_CALLS ? count : MAX_PENDING_CALLS;
+}
+
+void read_slots(struct reader *reader)
+{
+    for (process_id id = 1; id < reader->lives.count; id++) {
+        struct life *life = &reader->lives.items[id];
+        const struct recorded_track *track;
+        for (ref where = life->record ? life->record->tracks : 0;
+             (track = reader_record_once(reader, where, sizeof *track)); where = track->next)
+            reader_name_thread(reader, reader_track(reader, id, track->number), 0, track->name);
+        const struct slot *slot;
+        for (ref where = life->record ? life->record->slots : 0;
+             (slot = reader_record_once(reader, where, sizeof *slot)); where = slot->next) {
+            VEC_PUSH(&life->slots, slot);
+            string_id name = reader_field(reader, slot->name, sizeof slot->name);
+            thread_id thread = reader_thread(reader, id, slot->tid, UINT64_MAX);
+            if (slot->tid > 0 && !slot->in_handler)
+                reader_name_thread(reader, thread, name, slot->given_name);
+            for (uint32_t i = 0; i < pending_count(slot); i++)
+                if (life->latest_ns < reader_time(reader, slot->pending[i].event.start))
+                    life->latest_ns = reader_time(reader, slot->pending[i].event.start);
+        }
+    }
+    holdings_list(reader);
+}
+
+static struct model_blocked describe_blocked(struct reader *reader, process_id process,
+                                             const struct event *event, struct reader_call call)
+{
+    uint64_t start_ns = reader_time(reader, event->start);
+    struct model_blocked blocked = {
+        .thread = reader_thread(reader, process, event->tid, start_ns),
+        .name = call.name,
+        .stack = reader_stack(reader, process, event->stack),
+        .start_ns = start_ns,
+        .category = call.category,
+        .traits = call.traits,
+    };
+    if (event->kind == EVENT_FILE)
+        blocked.object = reader_name(reader, event->path);
+    else if (event->kind == EVENT_LOCK || event->kind == EVENT_WAIT)
+        blocked.object = reader_object(reader, event->place);
+    return blocked;
+}
+
+/* Adds a row for each holder of the lock, and returns whether there is any. A lock that was
+ * unlocked by another thread, or taken over from a dead one, is still on its taker's list. So those
+ * that have ended count only if none lives, and among several only the lock's owner is judged. */
+static bool add_holders(struct reader *reader, process_id process, struct model_blocked blocked,
+                        uint64_t key, struct unfinished_call *call)
+{
+    struct holding *first;
+    size_t count = holdings_find(reader, process, key, &first), living = 0;
+    for (size_t i = 0; i < count; i++)
+        living += !holding_has_ended(reader, &first[i], process);
+    int32_t owner = call->event.holder_tid, sign = key & SHARED_LOCK ? -1 : 1;
+    for (size_t i = 0; i < count; i++) {
+        struct holding *holding = &first[i];
+        bool has_ended = holding_has_ended(reader, holding, process);
+        if ((i && holding[-1].tid == holding->tid) || (has_ended && living))
+            continue;
+        call->event.holder_tid = sign * holding->tid;
+        call->event.holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
+        call->holder_context = holding->lock.context;
+        blocked.holder = reader_thread(reader, holding->process, holding->tid, blocked.start_ns);
+        blocked.holder_stack = reader_stack(reader, holding->process, call->event.holder_stack);
+        blocked.facts = has_ended ? HOLDER_ENDED : holding_facts(reader, holding);
+        if (living > 1 && owner && owner != call->event.holder_tid)
+            blocked.facts &= HOLDER_LIVES;
+        VEC_PUSH(&reader->model->blocked, blocked);
+    }
+    return count;
+}
+
+static void read_pending_call(struct reader *reader, process_id process,
+                              struct pending_call pending)
+{
+    struct unfinished_call call = {pending.event, 0, pending.lock_address & SHARED_LOCK};
+    struct event *event = &call.event;
+    event->error = 0;
+    const struct reader_call *type = reader_call(reader, event->call);
+    if (type && type->category != CATEGORY_THREAD) {
+        struct model_blocked blocked = describe_blocked(
+            reader, process, event, futex_judge(reader, process, type, event->stack));
+        if (event->kind != EVENT_LOCK ||
+            !add_holders(reader, process, blocked, pending.lock_address, &call)) {
+            int32_t tid = event->kind == EVENT_LOCK   ? event->holder_tid
+                          : event->kind == EVENT_WAIT ? event->joined_tid
+                                                      : 0;
+            blocked.holder = tid > 0 ? reader_thread(reader, process, tid, blocked.start_ns) : 0;
+            VEC_PUSH(&reader->model->blocked, blocked);
+        }
+    }
+    read_event(reader, process, event, true, NULL);
+    VEC_PUSH(&reader->unfinished, call);
+}
+
+/* Whether the threads are still in the waits in which the watcher saw them. */
+static bool stands_still(const struct life *life)
+{
+    uint64_t seen = life->record ? life->record->standstill : 0;
+    uint32_t threads = 0;
+    VEC_EACH (slot, &life->slots) {
+        for (uint32_t i = 0; i < pending_count(*slot); i++)
+            if ((*slot)->pending[i].event.start >= seen)
+                return false;
+        threads += pending_count(*slot) && !(*slot)->in_handler;
+    }
+    return seen && threads == life->record->standstill_threads;
+}
+
+static void read_open_zones(struct reader *reader, process_id process, const struct slot *slot)
+{
+    const struct open_zones *open = reader_record_once(reader, slot->open_zones, sizeof *open);
+    for (uint32_t i = 0; open && i < open->count && i < MAX_OPEN_ZONES; i++) {
+        struct open_zone zone = open->zones[i];
+        struct event event = {.start = zone.start,
+                              .site = zone.site,
+                              .number = zone.value,
+                              .zone_flags = zone.flags,
+                              .tid = slot->tid,
+                              .kind = EVENT_ZONE};
+        if (zone.site)
+            read_user_event(reader, process, &event, true);
+    }
+}
+
+void read_pending(struct reader *reader, process_id process)
+{
+    const struct life *life = &reader->lives.items[process];
+    size_t first = reader->model->blocked.count;
+    reader->unfinished.count = 0;
+    VEC_EACH (slot, &life->slots) {
+        read_open_zones(reader, process, *slot);
+        for (uint32_t i = 0; i < pending_count(*slot); i++)
+            read_pending_call(reader, process, (*slot)->pending[i]);
+    }
+    if (reader->version > 1 && stands_still(life))
+        for (size_t i = first; i < reader->model->blocked.count; i++)
+            reader->model->blocked.items[i].facts |= BLOCKED_IN_STANDSTILL;
+}

@@ -1,0 +1,74 @@
+/* Which figures of time are missing, and why. */
+#include "export/convert/reader.h"
+#include "symbolize/base/memory.h"
+
+enum { MIN_EXPECTED_NS = 100000000, SCANT_FRACTION = 20 };
+
+static const struct {
+    enum process_flag flag;
+    const char *text;
+} gaps[] = {
+    {NO_SCHEDSTAT, "the kernel gave no scheduler statistics (/proc/PID/schedstat), so some waiting "
+                   "for a core counts as blocked time"},
+    {SAMPLES_REFUSED,
+     "some CPU samples are missing: the kernel or a sandbox gave no usable timer, or "
+     "the program took over signal 33"},
+    {SAMPLES_NO_STACK,
+     "some CPU samples are missing: a thread's signal stack had no room for them"},
+    {SAMPLES_NO_WALK, "there are no CPU samples: they need glibc 2.35 or later, and the fast "
+                      "unwinder"},
+};
+
+static void add_note(struct model *model, process_id id, const char *text)
+{
+    string_id message = model_add_format(
+        model, "for %s, %s", model_string(model, model->processes.items[id].name), text);
+    VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, id, message});
+}
+
+/* What a runtime does without libc sets no flag, and shows only by the samples that never came. */
+static bool lacks_samples_unawares(const struct reader *reader, process_id id)
+{
+    const struct life *life = &reader->lives.items[id];
+    const struct model_time *time = &reader->model->processes.items[id].time;
+    uint64_t user_ns = counted_since(time->system_ns, time->running_ns);
+    return life->record &&
+           !(life->record->flags & (SAMPLES_REFUSED | SAMPLES_NO_STACK | SAMPLES_NO_WALK)) &&
+           user_ns >= MIN_EXPECTED_NS && life->sampled_ns < user_ns / SCANT_FRACTION;
+}
+
+/* A pause keeps samples away too, and those of a huge tree count for their program. */
+static void note_unsampled(struct reader *reader)
+{
+    const struct recording_header *header = reader->header;
+    if (!reader->settings.cpu || reader->settings.paused || header->last_switch || header->rows)
+        return;
+    for (process_id id = 1; id < reader->lives.count; id++)
+        if (lacks_samples_unawares(reader, id)) {
+            add_note(reader->model, id,
+                     "most CPU samples are missing: it may start threads or handle signals "
+                     "without libc, as Go does without cgo");
+            return;
+        }
+}
+
+void read_time_notes(struct reader *reader)
+{
+    struct model *model = reader->model;
+    for (size_t i = 0; i < ARRAY_SIZE(gaps); i++)
+        for (process_id id = 1; id < reader->lives.count; id++) {
+            const struct life *life = &reader->lives.items[id];
+            if (!life->record || !(life->record->flags & gaps[i].flag) ||
+                (gaps[i].flag == NO_SCHEDSTAT && !life->lacks_runnable))
+                continue;
+            add_note(model, id, gaps[i].text);
+            break;
+        }
+    note_unsampled(reader);
+    if (model->run.lost_samples) {
+        string_id message = model_add_format(
+            model, "the timeline lost its first %s CPU samples, but the totals have them",
+            COUNT(model->run.lost_samples));
+        VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, 0, message});
+    }
+}

@@ -1,0 +1,203 @@
+#include "export/proc/probe.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "export/recording/mapped.h"
+
+enum {
+    STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */
+    STAT_START = 22,
+    STAT_ARGUMENTS = 48,
+    STAT_EXIT_CODE = 52,
+    START_SLACK_NS = 1000000000, /* a parent notes a child's start just before it happens */
+    SPARED_DESCRIPTORS = 8,      /* with half of all, for modules and the trace */
+};
+
+/* The first version of the kernel's struct pidfd_info, which libc's headers may not have yet. */
+struct exit_info {
+    uint64_t mask, cgroup;
+    uint32_t ids[11];
+    int32_t wait_status;
+};
+#define GET_INFO _IOWR(0xff, 11, struct exit_info)
+#define INFO_EXIT (1u << 3)
+
+bool probe_proc_is_ours(void)
+{
+    static int answer = -1;
+    char target[16] = "";
+    if (answer < 0)
+        answer = readlink("/proc/self", target, sizeof target - 1) > 0 &&
+                 strtol(target, NULL, 10) == getpid();
+    return answer;
+}
+
+static bool read_proc(pid_t pid, const char *name, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "/proc/%d/%s", pid, name);
+    int fd = probe_proc_is_ours() ? open(text, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, text, capacity - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+struct status {
+    char state;
+    uint64_t fields[STAT_EXIT_CODE + 1];
+};
+
+static bool read_status(pid_t pid, struct status *status)
+{
+    char text[1280];
+    char *rest = read_proc(pid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!rest || strlen(rest) < sizeof ") S")
+        return false;
+    status->state = rest[2];
+    rest += strlen(") S");
+    for (int field = 4; field <= STAT_EXIT_CODE; field++)
+        status->fields[field] = strtoull(rest, &rest, 10);
+    return true;
+}
+
+static bool is_zombie(const struct status *status)
+{
+    return status->state == 'Z' && status->fields[STAT_THREADS] <= 1;
+}
+
+bool probe_open(struct probe *probe, pid_t pid, uint64_t alive_at_ns)
+{
+    *probe = (struct probe){pid, (int)syscall(SYS_pidfd_open, pid, 0), 0};
+    if (probe->pidfd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
+        return false;
+    if (probe->pidfd >= getdtablesize() / 2 - SPARED_DESCRIPTORS)
+        probe_close(probe);
+    struct status status;
+    if (read_status(pid, &status))
+        probe->start_time = status.fields[STAT_START];
+    if (probe->start_time * (1000000000 / sysconf(_SC_CLK_TCK)) > alive_at_ns + START_SLACK_NS) {
+        probe_close(probe);
+        return false;
+    }
+    return true;
+}
+
+void probe_close(struct probe *probe)
+{
+    if (probe->pidfd >= 0)
+        close(probe->pidfd);
+    probe->pidfd = -1;
+}
+
+bool probe_has_ended(const struct probe *probe)
+{
+    if (probe->pidfd >= 0)
+        return poll(&(struct pollfd){.fd = probe->pidfd, .events = POLLIN}, 1, 0) > 0;
+    struct status status;
+    if (!read_status(probe->pid, &status))
+        return kill(probe->pid, 0) < 0 && errno == ESRCH;
+    return is_zombie(&status) ||
+           (probe->start_time && probe->start_time != status.fields[STAT_START]);
+}
+
+bool probe_wait_status(const struct probe *probe, int *wait_status)
+{
+    /* A zombie's code reads as 0 to anyone who may not trace it, nor read its namespaces. */
+    struct status status;
+    char guarded[40], target[40];
+    snprintf(guarded, sizeof guarded, "/proc/%d/ns/pid", probe->pid);
+    if (read_status(probe->pid, &status) && is_zombie(&status) &&
+        (status.fields[STAT_EXIT_CODE] || readlink(guarded, target, sizeof target) > 0)) {
+        *wait_status = (int)status.fields[STAT_EXIT_CODE];
+        return true;
+    }
+    struct exit_info info = {.mask = INFO_EXIT};
+    if (probe->pidfd < 0 || ioctl(probe->pidfd, GET_INFO, &info) != 0 || !(info.mask & INFO_EXIT))
+        return false;
+    *wait_status = info.wait_status;
+    return true;
+}
+
+bool probe_command_line(const struct probe *probe, char *text, size_t capacity)
+{
+    return read_proc(probe->pid, "cmdline", text, capacity);
+}
+
+uint64_t probe_arguments_address(const struct probe *probe)
+{
+    struct status status;
+    return read_status(probe->pid, &status) ? status.fields[STAT_ARGUMENTS] : 0;
+}
+
+static uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+/* The ids just below that of a process's exact clock count its ticks, and those outside the kernel.
+ */
+static double system_share(clockid_t exact)
+{
+    uint64_t user_ns = clock_ns(exact - 1), all_ns = clock_ns(exact - 2);
+    return all_ns > user_ns ? (double)(all_ns - user_ns) / (double)all_ns : 0;
+}
+
+bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat)
+{
+    char name[40], text[80];
+    snprintf(name, sizeof name, "task/%d/schedstat", tid);
+    return read_proc(pid, name, text, sizeof text) && schedstat_parse(text, stat);
+}
+
+bool probe_usage(const struct probe *probe, struct usage *usage)
+{
+    char text[160], *rest = text;
+    clockid_t clock;
+    struct timespec cpu;
+    if (!read_proc(probe->pid, "statm", text, sizeof text) ||
+        (*text == '0' && !read_proc(mapped_other_thread(probe->pid), "statm", text, sizeof text)) ||
+        clock_getcpuclockid(probe->pid, &clock) || clock_gettime(clock, &cpu))
+        return false;
+    uint64_t pages = strtoull(rest, &rest, 10);
+    usage->rss_bytes = strtoull(rest, &rest, 10) * getpagesize();
+    usage->file_rss_bytes = strtoull(rest, &rest, 10) * getpagesize();
+    usage->cpu_ns = cpu.tv_sec * 1000000000ull + cpu.tv_nsec;
+    usage->system_ns = (uint64_t)((double)usage->cpu_ns * system_share(clock));
+    return pages;
+}
+
+bool probe_shares_file(const struct probe *probe, int fd)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", probe->pid);
+    struct stat ours, theirs;
+    DIR *listing = probe_proc_is_ours() && fstat(fd, &ours) == 0 ? opendir(path) : NULL;
+    if (!listing)
+        return true;
+    bool shares = false;
+    int listed = 0;
+    for (const struct dirent *entry; !shares && (entry = readdir(listing)); listed++)
+        shares = fstatat(dirfd(listing), entry->d_name, &theirs, 0) == 0
+                     ? theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino
+                     : errno == EACCES;
+    closedir(listing);
+    /* A main thread that has ended lists none, although the others still have theirs. */
+    struct status status;
+    return shares || (listed <= 2 && read_status(probe->pid, &status) && status.state == 'Z');
+}

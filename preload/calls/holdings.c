@@ -1,0 +1,56 @@
+#include "preload/calls/holdings.h"
+
+#include "preload/thread/rows.h"
+
+void holdings_link(struct thread *thread, ref call_row)
+{
+    struct call_row *row = call_row ? recording_at(call_row) : NULL;
+    if (!row || LOAD(&row->holding) || row->head.sharing == ROW_OF_TREE)
+        return;
+    enum row_kind kind = row->action == ACTION_MAP ? ROW_MAPPINGS : ROW_DESCRIPTORS;
+    struct row_wish wish = {.key = row_key(kind, row->head.tag, row->head.stack, 0),
+                            .stack = row->head.stack,
+                            .kind = kind,
+                            .tag = row->head.tag,
+                            .flags = WISH_ONE_ROW};
+    row->holding = rows_get(thread, &wish);
+}
+
+void holdings_change(ref call_row, int64_t change)
+{
+    if (!call_row)
+        return;
+    struct call_row *row = recording_at(call_row);
+    int64_t live = atomic_fetch_add(&row->live, change) + change;
+    struct holding_row *holding = recording_find(LOAD(&row->holding), sizeof *holding);
+    if (!holding) {
+        row_raise(true, &row->live_peak, live > 0 ? live : 0);
+        return;
+    }
+    live = atomic_fetch_add(&holding->live, change) + change;
+    int64_t peak = LOAD(&holding->peak);
+    while (live > peak && !atomic_compare_exchange_weak(&holding->peak, &peak, live))
+        continue;
+    row_add(true, &row->live_peak, live > peak ? live - peak : 0);
+}
+
+void holdings_note_opening(ref call_row, uint64_t time)
+{
+    const struct call_row *row = call_row ? recording_at(call_row) : NULL;
+    struct descriptors_row *holding =
+        row ? recording_find(LOAD(&row->holding), sizeof *holding) : NULL;
+    if (!holding)
+        return;
+    struct opening now = holding->latest =
+        (struct opening){time, LOAD(&tracer.process->open_files)};
+    uint64_t number = holding->openings++, step = 1;
+    while (number / step >= OPENING_POINTS)
+        step *= 2;
+    if (number % step)
+        return;
+    if (step > 1 && number / step == OPENING_POINTS / 2)
+        for (size_t i = 0; i < OPENING_POINTS; i++)
+            holding->points[i] =
+                i < OPENING_POINTS / 2 ? holding->points[2 * i] : (struct opening){0};
+    holding->points[number / step] = now;
+}

@@ -1,0 +1,86 @@
+#include "preload/calls/signal_stack.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "preload/base/sys.h"
+
+enum {
+    /* The program's handlers that ask for an alternate stack get ours too. Untraced they would have
+     * had the thread's own, so ours is as large, unless address space is limited. */
+    USUAL_BYTES = 8 << 20,
+    SPARING_BYTES = 256 << 10,
+    /* Of the program's: the first holds a sample, and the second one on top of a handler. */
+    MIN_BYTES = 8 << 10,
+    MIN_SHARED_BYTES = 32 << 10,
+};
+
+/* Handlers for crashes do not count: Rust and others keep a small stack only to report one. */
+static _Atomic bool program_runs_handlers_there;
+
+/* A forked child finds its state wiped, but still has the stack. */
+static __thread stack_t inherited;
+
+static stack_t map_stack(size_t bytes)
+{
+    struct rlimit limit = {0};
+    SYS(prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    if (limit.rlim_cur != RLIM_INFINITY || (bytes && bytes < SPARING_BYTES))
+        bytes = SPARING_BYTES;
+    else if (!bytes || bytes > USUAL_BYTES)
+        bytes = USUAL_BYTES;
+    size_t guard_bytes = sys_page_bytes();
+    long start = SYS(mmap, NULL, guard_bytes + bytes, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (sys_failed(start))
+        return (stack_t){0};
+    SYS(munlock, start, guard_bytes + bytes); /* after mlockall(MCL_FUTURE) */
+    SYS(madvise, start, guard_bytes + bytes, MADV_NOHUGEPAGE);
+    if (SYS(mprotect, start + guard_bytes, bytes, PROT_READ | PROT_WRITE) == 0)
+        return (stack_t){.ss_sp = (char *)start + guard_bytes, .ss_size = bytes};
+    SYS(munmap, start, guard_bytes + bytes);
+    return (stack_t){0};
+}
+
+void signal_stack_ensure(struct signal_stack *stack, size_t thread_bytes)
+{
+    stack_t told;
+    stack->bytes_in_force = 0;
+    if (!stack->own.ss_sp)
+        stack->own = inherited;
+    if (SYS(sigaltstack, NULL, &told) < 0)
+        return;
+    if (!(told.ss_flags & SS_DISABLE)) {
+        stack->bytes_in_force = told.ss_size;
+        return;
+    }
+    if (!stack->own.ss_sp)
+        stack->own = map_stack(thread_bytes);
+    inherited = stack->own;
+    if (stack->own.ss_sp && SYS(sigaltstack, &stack->own, NULL) == 0)
+        stack->bytes_in_force = stack->own.ss_size;
+}
+
+void signal_stack_hide(const struct signal_stack *stack, stack_t *told)
+{
+    if (told->ss_sp && told->ss_sp == stack->own.ss_sp)
+        *told = (stack_t){.ss_flags = SS_DISABLE};
+}
+
+bool signal_stack_has_room(const struct signal_stack *stack)
+{
+    return stack->bytes_in_force >= (program_runs_handlers_there ? MIN_SHARED_BYTES : MIN_BYTES);
+}
+
+static bool is_crash(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT;
+}
+
+bool signal_stack_note_action(int number, const struct sigaction *action)
+{
+    return !is_crash(number) && action->sa_flags & SA_ONSTACK &&
+           (uintptr_t)action->sa_handler > (uintptr_t)SIG_IGN &&
+           !atomic_exchange(&program_runs_handlers_there, true);
+}

@@ -1,0 +1,19 @@
+/* Sleeps, polls, and waits on condition variables, semaphores, threads and children. */
+#pragma once
+
+#include "preload/calls/calls.h"
+
+#define WAIT_TYPE(label) CALL_TYPE(label, WAIT, OTHER)
+
+/* `object` may be NULL. */
+void wait_begin(struct call *call, struct call_type *type, const volatile void *object,
+                const struct unwind_origin *origin);
+void wait_begin_join(struct call *call, struct call_type *type, pthread_t target,
+                     const struct unwind_origin *origin);
+
+/* `error` is an errno, or 0. */
+void wait_end(struct call *call, int error);
+
+/* For the calls that an event loop is built on. */
+void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin);
+void wait_end_poll(struct call *call, int error);

@@ -1,0 +1,88 @@
+#include "preload/life/ending.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#include "preload/base/latch.h"
+#include "preload/base/real.h"
+#include "preload/life/halt.h"
+#include "preload/life/lineage.h"
+#include "preload/life/scan_request.h"
+#include "preload/process/identity.h"
+#include "preload/process/root.h"
+#include "preload/process/usage.h"
+
+void __cxa_finalize(void *module);
+
+static bool has_had_threads(void)
+{
+    return !single_threaded() || (tracer.detour & DETOUR_SHARED_TLS);
+}
+
+/* All that libc's exit would do after our handler, while other threads still run and so still
+ * release its locks. A sanitizer may have registered a handler before ours. */
+static void finish_libcs_work(void)
+{
+    if (has_had_threads())
+        LIBC(__cxa_finalize)(NULL);
+    scan_request_keep_buffers();
+    LIBC(fcloseall)();
+}
+
+/* Of threads that exit at once, the first decides. */
+static bool note_own_end(int *status)
+{
+    uint32_t first = 0;
+    if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | *status)) {
+        *status = (int)(first & 0xff);
+        return false;
+    }
+    identity_note_end(tracer.process, RECORDED_EXIT, *status);
+    budget_note_end();
+    usage_note_end(tracer.process);
+    return true;
+}
+
+/* Untraced, no thread would outlive this moment by more than microseconds. If they cannot be
+ * stopped we do not linger: there is no scan, and the root's trace comes moments later. */
+static void linger(enum ending ending, int status, bool scans, const void *called)
+{
+    bool may_halt = has_had_threads() && ending != ENDING_INTERPOSED;
+    if (may_halt)
+        halt_prepare();
+    if (ending == ENDING_EXIT)
+        finish_libcs_work();
+    signals_block();
+    bool halted = may_halt && halt_other_threads(), alone = halted || !halt_is_needed();
+    bool is_first = note_own_end(&status), has_stalled = false;
+    thread_hide();
+    if (scans && !alone)
+        tracer.process->scan_state = SCAN_CANNOT_HOLD_STILL;
+    else if (scans && is_first)
+        has_stalled = !scan_request_make(called);
+    else if (scans)
+        root_wait_for_watcher(&tracer.process->scan_released);
+    if (tracer_is_root())
+        root_end(alone, has_stalled);
+    if (halted)
+        raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
+}
+
+void ending_note(enum ending ending, int status, const void *called)
+{
+    /* In strict seccomp mode this call is fatal, but no more so than the exit itself. */
+    if (image.clock_forbidden && SYS(prctl, PR_SET_TSC, PR_TSC_ENABLE) < 0)
+        return;
+    struct recorded_process *process = lineage_calling_process();
+    status &= 0xff;
+    if (process != tracer.process || !process) {
+        if (process)
+            identity_note_end(process, RECORDED_EXIT, status);
+        return;
+    }
+    bool scans = scan_request_is_due();
+    if (scans || tracer_is_root())
+        linger(ending, status, scans, called);
+    else
+        note_own_end(&status);
+}

@@ -1,0 +1,170 @@
+#include "preload/life/lineage.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "preload/io/descriptors.h"
+#include "preload/io/io.h"
+#include "preload/life/halt.h"
+#include "preload/process/identity.h"
+#include "preload/process/usage.h"
+#include "preload/thread/loan.h"
+#include "preload/thread/registry.h"
+
+static void finish(struct call *call, int error)
+{
+    struct thread *thread = call_stop(call, error);
+    if (thread) {
+        ring_add(&thread->ring, &call->event);
+        thread_leave(thread);
+    }
+}
+
+/* A bare name stays bare: it may be looked up in PATH. */
+static ref intern_program(struct thread *thread, int folder_fd, const char *path)
+{
+    if (!io_path_readable(path))
+        return 0;
+    ref name = loan_borrower() || (*path && !strchr(path, '/'))
+                   ? REF_OTHER
+                   : descriptors_resolve(thread, folder_fd, path);
+    return name == REF_OTHER ? name_intern_essential(path, strnlen(path, RECORDING_PATH_BYTES))
+                             : name;
+}
+
+ref child_expect(enum child_kind kind, const char *path)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return 0;
+    ref child = identity_expect_child(kind == CHILD_COPY ? ORIGIN_FORK : ORIGIN_SPAWN,
+                                      path ? intern_program(thread, AT_FDCWD, path) : 0);
+    thread_leave(thread);
+    return child;
+}
+
+void child_started(ref child, long pid)
+{
+    if (child && tracer.process)
+        identity_child_started(child, pid > 0 ? (int32_t)pid : -1);
+}
+
+void child_begin(struct child_call *call, struct call_type *type, enum child_kind kind,
+                 const char *path, const struct unwind_origin *origin)
+{
+    *call = (struct child_call){.kind = kind, .child = child_expect(kind, path)};
+    if (call_enter(&call->call, type, EVENT_CHILD, origin)) {
+        call->call.event.child = call->child;
+        call_start(&call->call);
+    }
+    if (call->child) /* inside the call's slice, so that its arrow points forwards */
+        ((struct recorded_process *)recording_at(call->child))->start = clock_ticks();
+    if (kind == CHILD_COPY)
+        identity_forking_child = call->child;
+}
+
+void child_runs(const struct child_call *call)
+{
+    if (call->kind == CHILD_COPY) {
+        thread_after_fork();
+        return;
+    }
+    /* The parent may never get to say so. In another pid namespace there is no parent to see. */
+    long pid = call->child && !loan_borrower() && SYS(getppid) == tracer.pid ? SYS(getpid) : 0;
+    if (pid > 0)
+        child_started(call->child, pid);
+    loan_start(call->child);
+}
+
+void child_end(struct child_call *call, long result)
+{
+    if (result == 0 && call->kind == CHILD_COPY) {
+        child_runs(call);
+        return;
+    }
+    identity_forking_child = 0;
+    child_started(call->child, result);
+    finish(&call->call, result < 0 ? (int)-result : 0);
+}
+
+void child_reaped(int pid, int wait_status)
+{
+    if (thread_ensure() && !image.clock_forbidden)
+        identity_child_reaped(pid, wait_status);
+}
+
+struct recorded_process *lineage_calling_process(void)
+{
+    if (!thread_ensure())
+        return NULL;
+    ref borrower = loan_borrower();
+    if (borrower)
+        return recording_find(borrower, sizeof(struct recorded_process));
+    long pid = SYS(getpid);
+    return pid < 0 || pid == tracer.pid ? tracer.process : NULL;
+}
+
+void exec_begin(struct call *call, struct call_type *type, int folder_fd, const char *path,
+                const struct unwind_origin *origin)
+{
+    call->thread = NULL;
+    struct recorded_process *process = lineage_calling_process();
+    if (process && process == tracer.process)
+        halt_before_exec();
+    struct thread *thread = process ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    process->exec_path = intern_program(thread, folder_fd, path);
+    thread_leave(thread);
+    if (process == tracer.process) {
+        budget_note_end();
+        usage_note_end(process);
+    }
+    if (call_enter(call, type, EVENT_EXEC, origin)) {
+        call->event.path = process->exec_path;
+        call_start(call);
+    }
+    identity_note_end(process, RECORDED_EXEC, 0);
+}
+
+void exec_failed(struct call *call)
+{
+    struct recorded_process *process = lineage_calling_process();
+    if (process && process == tracer.process)
+        halt_after_exec();
+    if (process && process->ending != RECORDED_EXIT)
+        identity_note_end(process, RECORDED_ALIVE, 0);
+    finish(call, errno);
+}
+
+struct thread *thread_call_begin(struct call *call, struct call_type *type,
+                                 const struct unwind_origin *origin)
+{
+    static _Atomic uint32_t births;
+    call->thread = NULL;
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return NULL;
+    struct thread *created = thread_prepare(current);
+    thread_leave(thread);
+    uint64_t birth = (uint64_t)tracer.process_ref << 32 | ++births;
+    if (created)
+        created->birth = birth;
+    if (call_enter(call, type, EVENT_THREAD_CREATE, origin)) {
+        call->event.birth = birth;
+        call_start(call);
+    }
+    return created;
+}
+
+void thread_call_end(struct call *call, struct thread *created, const pthread_t *handle, int error)
+{
+    /* So that it can be named before it has run. */
+    pthread_t unknown = 0;
+    if (created && !error && !created->tid)
+        atomic_compare_exchange_strong(&created->handle, &unknown, *handle);
+    if (created && error)
+        registry_retire(created);
+    sampler_keep_handler();
+    finish(call, error);
+}

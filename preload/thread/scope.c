@@ -1,0 +1,36 @@
+/* A thread catches up with a start, a stop or a discard. */
+#include <string.h>
+
+#include "preload/thread/thread.h"
+
+/* Old rows stay in the file, and readers pass them over by their generation. */
+static void start_generation(struct thread *thread, uint16_t generation)
+{
+    struct slot *slot = thread->slot;
+    cache_reset(&thread->stacks);
+    cache_reset(&thread->rows);
+    slot->discarded_allocations = slot->allocations + slot->small_allocations;
+    slot->discarded_bytes = slot->allocated_bytes + slot->small_bytes;
+    memset(slot->size_classes, 0, sizeof slot->size_classes);
+    slot->other_heap.now = slot->other_heap.at_peak = (struct heap_counts){0};
+    slot->other_heap.head.generation = slot->generation = generation;
+    thread->reported_heap_bytes = thread->unreported_heap_bytes = 0;
+
+    struct recorded_process *process = tracer.process;
+    if (atomic_exchange(&process->generation, generation) != generation) {
+        process->heap_bytes = 0;
+        process->heap_peak_bytes = 0;
+        process->heap_stamp.epoch++;
+    }
+}
+
+COLD void thread_change_scope(struct thread *thread)
+{
+    union scope scope = recording_scope(recording.header);
+    if (scope.generation != thread->scope.generation)
+        start_generation(thread, scope.generation);
+    thread->scope = scope;
+    thread->has_seen_tag |= scope.tag != 0;
+    thread->muted = scope.paused || thread->pauses ? ~0u : 0;
+    thread->small_limit = thread->plain_limit = thread->heap_clock.uses_left = 0;
+}
