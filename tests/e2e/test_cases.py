@@ -15,9 +15,9 @@ from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
 FOLDERS = sorted(path.name for path in CASES.iterdir() if path.is_dir() and path.name != "stress")
+ALSO_SAMPLED = "harmless", "safety", "transparency", "leaks"
 # Rules and sizes do not depend on the C library.
-ON_EVERY_GLIBC = "harmless", "timeline", "transparency", "leaks", "sampling", "sight", "hangs"
-ALSO_SAMPLED = "harmless", "transparency", "leaks"
+ON_EVERY_GLIBC = *ALSO_SAMPLED, "timeline", "sampling", "sight", "hangs"
 # A script runs many programs, each with a limit of its own.
 SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {
