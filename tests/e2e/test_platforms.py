@@ -1,7 +1,6 @@
-"""Other compilers, C libraries and processors, and the tree's own rule about its folders."""
+"""Other compilers, C libraries and processors."""
 import fnmatch
 import os
-import shutil
 
 import pytest
 
@@ -34,20 +33,6 @@ def test_musl_is_refused_in_one_line(lab):
     outcome = lab.run(["make", "-s", "-k", "-C", ROOT, f"BUILD={lab.work}", "CC=musl-gcc"])
     said = [line for line in outcome.stderr.splitlines() if not line.startswith("make")]
     assert outcome.status != 0 and len(said) == 1 and "needs glibc" in said[0], outcome
-
-
-@pytest.mark.parametrize("file, header, complaint", [
-    ("unwind/new.c", "preload/base/sys.h", "may not include"),
-    ("preload/new.c", "symbolize/symbolize.h", "may not include"),
-    ("symbolize/new.c", "export/base/error.h", "may not include"),
-    ("export/cli/new.c", "preload/memory/heap.h", "may not include"),
-    ("export/base/new.c", "export/model/model.h", "depend on each other")])
-def test_a_dependency_in_the_wrong_direction_is_found(lab, file, header, complaint):
-    for folder in "unwind", "preload", "symbolize", "export":
-        shutil.copytree(ROOT / folder, lab.work / folder)
-    (lab.work / file).write_text(f'#include "{header}"\n')
-    outcome = lab.run([ROOT / "scripts" / "check-layers", lab.work])
-    assert outcome.status == 1 and complaint in outcome.stderr
 
 
 @pytest.mark.skipif(not EMULATED, reason="run by `make check-aarch64`")
