@@ -168,14 +168,15 @@ static void write_counter(struct chrome *chrome, const struct model_counter *cou
     free(name);
 }
 
-/* An arrow binds to the slice or instant that was written just before it. */
+/* An arrow binds to the slice or instant that was written just before it. Its id is a string,
+ * because Perfetto v58 drops an arrow whose id is a number above 2^63 - 1. */
 static void write_flow(struct chrome *chrome, const struct model_event *event, enum arg end)
 {
     uint64_t id;
     if (!model_event_arg(chrome->model, event, end, &id))
         return;
     open_thread_event(chrome, end == ARG_FLOW_OUT ? 's' : 'f', event->thread, event->start_ns);
-    fprintf(chrome->out, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":%" PRIu64 "%s}", id,
+    fprintf(chrome->out, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":\"0x%" PRIx64 "\"%s}", id,
             end == ARG_FLOW_IN ? ",\"bp\":\"e\"" : "");
 }
 
