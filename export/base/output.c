@@ -10,6 +10,8 @@
 
 #include "symbolize/base/memory.h"
 
+enum { PRIVATE_MODE = 0600, SHAREABLE_MODE = 0666 };
+
 /* A link is followed unless another user made it: then it is replaced. */
 static bool is_own_link(const char *path)
 {
@@ -25,7 +27,23 @@ static bool is_device_or_pipe(const char *path)
            !S_ISLNK(status.st_mode);
 }
 
-static int open_temporary(struct output *output, bool private)
+/* Whatever the umask. A file system without modes may refuse. */
+static void make_private(int fd)
+{
+    fchmod(fd, PRIVATE_MODE);
+}
+
+/* A file that some could not read gives way to a private one: the new file's group may be another,
+ * so the same mode could still let more people in. */
+static mode_t mode_to_replace(const char *path)
+{
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return SHAREABLE_MODE;
+    return old.st_mode & S_IROTH ? (old.st_mode & SHAREABLE_MODE) | PRIVATE_MODE : PRIVATE_MODE;
+}
+
+static int open_temporary(struct output *output, mode_t mode)
 {
     char *target = is_own_link(output->path) ? realpath(output->path, NULL) : NULL;
     if (target) {
@@ -37,8 +55,10 @@ static int open_temporary(struct output *output, bool private)
     int folder_length = (int)(lbasename(output->path) - output->path);
     output->temporary_path = xasprintf("%.*s.libtrace-%016llx.tmp", folder_length, output->path,
                                        (unsigned long long)random);
-    return open(output->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                private ? 0600 : 0666);
+    int fd = open(output->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd >= 0 && mode == PRIVATE_MODE)
+        make_private(fd);
+    return fd;
 }
 
 static bool give_up(struct output *output, int cause, struct error *error)
@@ -52,20 +72,40 @@ static bool give_up(struct output *output, int cause, struct error *error)
     return false;
 }
 
-bool output_open(struct output *output, const char *path, bool private, struct error *error)
+static bool open_with_mode(struct output *output, const char *path, mode_t mode,
+                           struct error *error)
 {
     *output = (struct output){.path = xstrdup(path)};
     int fd;
     if (strcmp(path, "-") == 0)
         fd = dup(STDOUT_FILENO);
     else if (!is_device_or_pipe(path))
-        fd = open_temporary(output, private);
+        fd = open_temporary(output, mode);
     else if ((fd = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
                                   (is_own_link(path) ? 0 : O_NOFOLLOW))) >= 0)
         fcntl(fd, F_SETFL, 0); /* it was only to not hang on a pipe without a reader */
     if (fd < 0 || !(output->stream = fdopen(fd, "w")))
         return give_up(output, errno, error);
     return true;
+}
+
+void output_make_stdout_private(void)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+        make_private(STDOUT_FILENO);
+}
+
+bool output_open(struct output *output, const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        output_make_stdout_private();
+    return open_with_mode(output, path, PRIVATE_MODE, error);
+}
+
+bool output_open_shareable(struct output *output, const char *path, struct error *error)
+{
+    return open_with_mode(output, path, mode_to_replace(path), error);
 }
 
 bool output_close(struct output *output, int status, struct error *error)

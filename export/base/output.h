@@ -10,8 +10,17 @@ struct output {
     char *path, *temporary_path; /* no temporary for "-", a device or a pipe */
 };
 
-/* A private file gets mode 0600. Both calls set errno on failure. */
-bool output_open(struct output *output, const char *path, bool private, struct error *error);
+/* The file gets mode 0600, since command lines can hold passwords. The path "-" is standard output.
+ * All these calls set errno on failure. */
+bool output_open(struct output *output, const char *path, struct error *error);
+
+/* For a file that holds no command line and no captured data. The umask decides its mode, but it
+ * is never more public than the file that it replaces. */
+bool output_open_shareable(struct output *output, const char *path, struct error *error);
+
+/* Gives mode 0600 to an empty file on standard output, as `> FILE` leaves it. One that already
+ * holds something, such as a log, is not ours to change. */
+void output_make_stdout_private(void);
 
 /* Always ends the output. `status` is the writer's: 0 or a negative errno. */
 bool output_close(struct output *output, int status, struct error *error);

@@ -112,8 +112,8 @@ static bool export_model(struct model *model, const struct request *request, str
     if (request->capture && !model_narrow_to_capture(model, request->capture))
         return fail(error, "the trace has no capture tagged '%s'", request->capture);
     struct output output;
-    bool private = model->run.captured_data && format->parts == PERFETTO_EVERYTHING;
-    if (!output_open(&output, request->path, private, error))
+    bool has_command_lines = format->parts == PERFETTO_EVERYTHING;
+    if (!(has_command_lines ? output_open : output_open_shareable)(&output, request->path, error))
         return false;
     if (output.temporary_path)
         progress_show("writing");

@@ -11,7 +11,7 @@
 static bool write_merged(struct merge *merge, const char *path, struct error *error)
 {
     struct output output;
-    if (!output_open(&output, path, merge->model.run.captured_data, error))
+    if (!output_open(&output, path, error))
         return false;
     int status;
     if (merge_write(merge, output.stream, &status, error))

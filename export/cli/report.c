@@ -1,5 +1,6 @@
 #include <limits.h>
 
+#include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
@@ -146,6 +147,7 @@ static int print_report(const struct arguments *arguments, struct request *reque
     suppressions_bind(&request->suppressions, model);
     report_build(&report, model, request->options);
     progress_end();
+    output_make_stdout_private(); /* a report shows command lines */
     struct page page = page_for(stdout);
     if (flag_value(arguments, "json"))
         report_print_json(&report, stdout);

@@ -44,8 +44,7 @@ static bool rewrite(struct model *model, const char *path, const char *destinati
         return true;
     struct output output;
     progress_show("writing the trace");
-    return output_open(&output, destination ? destination : path, model->run.captured_data,
-                       error) &&
+    return output_open(&output, destination ? destination : path, error) &&
            output_close(&output, perfetto_write(model, output.stream), error);
 }
 

@@ -43,7 +43,7 @@ bool convert_save(const struct model *model, const struct findings *findings,
                   enum result_format format, const char *path, struct error *error)
 {
     struct output output;
-    return output_open(&output, path, model->run.captured_data, error) &&
+    return output_open(&output, path, error) &&
            output_close(&output, convert_write(model, findings, format, output.stream), error);
 }
 

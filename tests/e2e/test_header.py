@@ -155,6 +155,7 @@ def test_results_while_running(lab, as_pid_one):
 
     saved = [lab.work / "all" / name for name in
              ("trace.pftrace", "trace.json", "report.json", "summary.txt", "memory.json")]
+    assert {path.stat().st_mode & 0o777 for path in saved} == {0o600}
     rendered = [lab.work / f"rendered{number}" for number in range(5)]
     for files, fillers in (saved, "0"), (rendered, "5000"):
         for timeline in files[:2]:

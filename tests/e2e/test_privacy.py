@@ -1,4 +1,6 @@
-"""A recording is its owner's alone, and gives nobody root's rights."""
+"""Recordings, and files that hold command lines, are their owner's alone. A recording gives nobody
+root's rights."""
+import gzip
 import os
 import stat
 
@@ -21,7 +23,54 @@ def test_the_recording_is_private_and_out_of_sight(lab):
     assert os.listdir(lab.work) == ["last"]
 
 
-def test_captured_bytes_make_the_trace_private(lab):
+WRITERS = {
+    "snapshot": "snapshot $PID -o out", "recover": "recover $RECORDING -o out",
+    "chrome snapshot": "snapshot $PID -o out.json && mv out.json out",
+    "merge": "merge first.pftrace -o out", "symbolize": "symbolize first.pftrace -o out",
+    "export": "export --format chrome first.pftrace -o out",
+    "redirected export": "export --format chrome first.pftrace >out",
+    "redirected snapshot": "snapshot $PID -o - >out",
+    "redirected report": "report first.pftrace >out",
+    "redirected JSON": "report --json first.pftrace >out"}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_file_with_a_command_line_is_private(lab, writer):
+    lab.record("true", "-pSECRET")
+    lab.trace.rename(lab.work / "first.pftrace")
+    server = lab.start_until_ready(lab.preloaded(lab.program("server"), "-pSECRET"))
+    lab.must(["env", f"PID={server.pid}", f"RECORDING={lab.recordings()[0]}", "sh", "-c",
+              f"umask 0; touch out; {lab.command} {WRITERS[writer]}"])
+    assert (lab.work / "out").stat().st_size and mode(lab.work / "out") == 0o600
+
+
+@pytest.mark.parametrize("umask", ["0", "777"])
+def test_a_trace_is_private_whatever_the_umask(lab, umask):
+    lab.must(["sh", "-c", f'umask {umask}; exec "$@"', "sh", *lab.preloaded("true")])
+    assert mode(lab.trace) == 0o600
+
+
+def test_a_log_that_a_report_is_added_to_keeps_its_mode(lab):
+    lab.record("true")
+    lab.must(["sh", "-c", f"umask 022; echo first >log; {lab.command} report {lab.trace} >>log"])
+    assert mode(lab.work / "log") == 0o644
+
+
+@pytest.mark.parametrize("kind", ["folded", "pprof", "memory"])
+def test_a_profile_can_be_shared_but_never_replaces_a_more_private_file(lab, kind):
+    lab.record(lab.program("ending"), "return", "-pSECRET")
+    out = lab.work / "out"
+    export = [*PERMISSIVE, lab.command, "export", "--format", kind, lab.trace, "-o", out]
+    lab.must(export)
+    assert mode(out) == 0o666
+    assert b"SECRET" not in (gzip.decompress if kind == "pprof" else bytes)(out.read_bytes())
+    for before, after in (0o644, 0o644), (0o640, 0o600), (0o600, 0o600):
+        out.chmod(before)
+        lab.must(export)
+        assert mode(out) == after
+
+
+def test_captured_bytes_are_in_a_private_trace(lab):
     lab.must([*PERMISSIVE, *lab.preloaded(lab.program("ending"), "return", capture_io_size=8,
                                           min_wait_time=0)])
     assert "words" in lab.column(f"select {arg('data')} from slice where name = 'write'")
