@@ -9,6 +9,10 @@ WERROR ?=
 PROTOC ?= $(if $(shell command -v protoc),protoc,protoc-c)
 
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated -Wall -Wextra $(WERROR)
+# GCC 8 gives this warning for some designated initializers, which leave nothing out.
+ifneq ($(filter 8 8.%,$(shell $(CC) -dumpversion 2>/dev/null)),)
+BASE_FLAGS += -Wno-missing-field-initializers
+endif
 # The library defines libc's own functions, so the headers must not rename or inline them.
 LIBRARY_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
 	-fno-plt -fno-lto -fdata-sections -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS

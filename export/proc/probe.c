@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "export/recording/mapped.h"
+#include "preload/format/newer_linux.h"
 
 enum {
     STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */

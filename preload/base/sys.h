@@ -11,15 +11,8 @@
 #include <time.h>
 
 #include "preload/base/seccomp.h"
+#include "preload/format/newer_linux.h"
 #include "unwind/raw_syscall.h"
-
-/* Newer than glibc 2.31. Calls since Linux 5.1 have one number on every processor. */
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
-#ifndef SYS_openat2
-#define SYS_openat2 437
-#endif
 
 enum { SMALLEST_PAGE_BYTES = 4096 }; /* of any supported processor */
 

@@ -6,10 +6,7 @@
 #include <sys/mman.h>
 
 #include "preload/format/layout.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
+#include "preload/format/newer_linux.h"
 
 /* Where MADV_POPULATE_WRITE is missing, FUTEX_WAKE_OP with this operation puts disk space behind a
  * page. It changes nothing, and fails where a store would raise SIGBUS. */

@@ -63,11 +63,11 @@ SUSPEND(aio_suspend64, aiocb64)
               WITHOUT_FILE("lio_listio"), io_end(&io, result);                           \
               note_request(count > 0 && (result == 0 || errno != EINVAL)))
 
-LIST(list_hook, lio_listio, aiocb)
-LIST(list64_hook, lio_listio64, aiocb64)
-LIST(older_list_hook, lio_listio, aiocb)
-LIST(older_list64_hook, lio_listio64, aiocb64)
-EXPORT_VERSION(list_hook, "lio_listio@@GLIBC_2.34");
-EXPORT_VERSION(list64_hook, "lio_listio64@@GLIBC_2.34");
-EXPORT_VERSION(older_list_hook, "lio_listio@GLIBC_2.4");
-EXPORT_VERSION(older_list64_hook, "lio_listio64@GLIBC_2.4");
+LIST(versioned_list, lio_listio, aiocb)
+LIST(versioned_list64, lio_listio64, aiocb64)
+LIST(versioned_older_list, lio_listio, aiocb)
+LIST(versioned_older_list64, lio_listio64, aiocb64)
+EXPORT_VERSION(versioned_list, "lio_listio@@GLIBC_2.34");
+EXPORT_VERSION(versioned_list64, "lio_listio64@@GLIBC_2.34");
+EXPORT_VERSION(versioned_older_list, "lio_listio@GLIBC_2.4");
+EXPORT_VERSION(versioned_older_list64, "lio_listio64@GLIBC_2.4");

@@ -71,30 +71,30 @@ static ALWAYS_INLINE int timed_wait(__typeof__(&pthread_cond_timedwait) real,
 
 /* On x86-64, glibc keeps an older, incompatible kind of condition variable. */
 #ifdef __x86_64__
-HOOK int cond_wait_old(pthread_cond_t *condition, pthread_mutex_t *mutex)
+HOOK int versioned_cond_wait_old(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     return plain_wait(REAL_VERSION(pthread_cond_wait, "pthread_cond_wait", "GLIBC_2.2.5"),
                       condition, mutex, CALLER);
 }
 
-HOOK int cond_timedwait_old(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                            const struct timespec *deadline)
+HOOK int versioned_cond_timedwait_old(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                      const struct timespec *deadline)
 {
     return timed_wait(REAL_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait", "GLIBC_2.2.5"),
                       condition, mutex, deadline, CALLER);
 }
 
-HOOK int cond_signal_old(pthread_cond_t *condition)
+HOOK int versioned_cond_signal_old(pthread_cond_t *condition)
 {
     return REAL_VERSION(pthread_cond_signal, "pthread_cond_signal", "GLIBC_2.2.5")(condition);
 }
 
-EXPORT_VERSION(cond_signal_old, "pthread_cond_signal@GLIBC_2.2.5");
-EXPORT_VERSION(pthread_cond_signal, "pthread_cond_signal@@GLIBC_2.3.2");
-EXPORT_VERSION(cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
-EXPORT_VERSION(cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
-EXPORT_VERSION(pthread_cond_wait, "pthread_cond_wait@@GLIBC_2.3.2");
-EXPORT_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait@@GLIBC_2.3.2");
+EXPORT_VERSION(versioned_cond_signal_old, "pthread_cond_signal@GLIBC_2.2.5");
+EXPORT_VERSION(pthread_cond_signal, "pthread_cond_signal@@@GLIBC_2.3.2");
+EXPORT_VERSION(versioned_cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
+EXPORT_VERSION(versioned_cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
+EXPORT_VERSION(pthread_cond_wait, "pthread_cond_wait@@@GLIBC_2.3.2");
+EXPORT_VERSION(pthread_cond_timedwait, "pthread_cond_timedwait@@@GLIBC_2.3.2");
 #endif
 
 HOOK int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)

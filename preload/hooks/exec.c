@@ -7,6 +7,11 @@
 #include "preload/life/lineage.h"
 #include "preload/process/environment.h"
 
+#if !__GLIBC_PREREQ(2, 34)
+int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+             int flags);
+#endif
+
 /* A call in its most general form, and the real function that makes it. */
 struct exec {
     int (*make)(const struct exec *exec);

@@ -38,9 +38,9 @@ int hook_return_enosys(void);
               __VA_ARGS__)
 
 /* Exports `function` as one version of a name. With a single @, only what was linked against that
- * version finds it. */
-#define EXPORT_VERSION(function, versioned_name) \
-    __asm__(".symver " #function ", " versioned_name ", remove")
+ * version finds it. The function's own name must start with versioned_, which libtrace.map hides;
+ * or else, with @@@, it is the name itself. (.symver's "remove" would need binutils 2.35.) */
+#define EXPORT_VERSION(function, versioned_name) __asm__(".symver " #function ", " versioned_name)
 
 /* The optional last argument of open, fcntl and the like. Reading one that is not there is harmless
  * under the calling conventions that we support. */

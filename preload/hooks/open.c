@@ -61,10 +61,10 @@ WRAP(int, pipe2, (int fds[2], int flags), (fds, flags), BY_NAME("pipe2", "pipe")
 
 /* A program that looks for one of these at run time must not find ours where libc has none, so they
  * are exported only under the version that brought them. */
-#define RECENT(name, version, parameters, ...)                                          \
-    WRAP_REAL(int, recent_##name, REAL_VERSION(recent_##name, #name, NULL), parameters, \
-              __VA_ARGS__, io_end_open(&io, result))                                    \
-    EXPORT_VERSION(recent_##name, #name "@" version);
+#define RECENT(name, version, parameters, ...)                                                \
+    WRAP_REAL(int, versioned_##name, REAL_VERSION(versioned_##name, #name, NULL), parameters, \
+              __VA_ARGS__, io_end_open(&io, result))                                          \
+    EXPORT_VERSION(versioned_##name, #name "@" version);
 
 RECENT(openat2, "GLIBC_2.43", (int at, const char *path, const void *how, size_t bytes),
        (at, path, how, bytes), BY_PATH_AT("openat2", OPEN, at))

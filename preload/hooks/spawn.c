@@ -70,24 +70,24 @@ static int traced_spawn(struct spawn spawn, int *result, const char *path,
     }
 
 #ifdef __x86_64__
-SPAWN(spawn_old, "posix_spawn", "GLIBC_2.2.5", false)
-SPAWN(spawnp_old, "posix_spawnp", "GLIBC_2.2.5", false)
-SPAWN(spawn_new, "posix_spawn", "GLIBC_2.15", false)
-SPAWN(spawnp_new, "posix_spawnp", "GLIBC_2.15", false)
-EXPORT_VERSION(spawn_old, "posix_spawn@GLIBC_2.2.5");
-EXPORT_VERSION(spawnp_old, "posix_spawnp@GLIBC_2.2.5");
-EXPORT_VERSION(spawn_new, "posix_spawn@@GLIBC_2.15");
-EXPORT_VERSION(spawnp_new, "posix_spawnp@@GLIBC_2.15");
+SPAWN(versioned_spawn_old, "posix_spawn", "GLIBC_2.2.5", false)
+SPAWN(versioned_spawnp_old, "posix_spawnp", "GLIBC_2.2.5", false)
+SPAWN(versioned_spawn_new, "posix_spawn", "GLIBC_2.15", false)
+SPAWN(versioned_spawnp_new, "posix_spawnp", "GLIBC_2.15", false)
+EXPORT_VERSION(versioned_spawn_old, "posix_spawn@GLIBC_2.2.5");
+EXPORT_VERSION(versioned_spawnp_old, "posix_spawnp@GLIBC_2.2.5");
+EXPORT_VERSION(versioned_spawn_new, "posix_spawn@@GLIBC_2.15");
+EXPORT_VERSION(versioned_spawnp_new, "posix_spawnp@@GLIBC_2.15");
 #else
 SPAWN(posix_spawn, "posix_spawn", NULL, false)
 SPAWN(posix_spawnp, "posix_spawnp", NULL, false)
 #endif
 
 /* Not the default versions, so that a program which asks whether libc has them is not misled. */
-SPAWN(spawn_with_pidfd, "pidfd_spawn", NULL, true)
-SPAWN(spawnp_with_pidfd, "pidfd_spawnp", NULL, true)
-EXPORT_VERSION(spawn_with_pidfd, "pidfd_spawn@GLIBC_2.39");
-EXPORT_VERSION(spawnp_with_pidfd, "pidfd_spawnp@GLIBC_2.39");
+SPAWN(versioned_spawn_with_pidfd, "pidfd_spawn", NULL, true)
+SPAWN(versioned_spawnp_with_pidfd, "pidfd_spawnp", NULL, true)
+EXPORT_VERSION(versioned_spawn_with_pidfd, "pidfd_spawn@GLIBC_2.39");
+EXPORT_VERSION(versioned_spawnp_with_pidfd, "pidfd_spawnp@GLIBC_2.39");
 
 HOOK int system(const char *command)
 {

@@ -14,10 +14,6 @@
 #include "preload/life/lineage.h"
 #include "preload/life/sandbox.h"
 
-#ifndef SYS_pidfd_getfd
-#define SYS_pidfd_getfd 438
-#endif
-
 enum { ARGUMENTS = 6 };
 
 /* What a call's first arguments are. */

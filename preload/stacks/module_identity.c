@@ -50,7 +50,10 @@ static bool is_executed(const struct module_identity *identity)
 
 static bool ask_kernel_for_path(const struct module_identity *identity, char *path)
 {
-    if (is_executed(identity) && sys_read_link(PROGRAM_LINK, path, MODULE_PATH_BYTES))
+    /* Under qemu-user only the process's link names the program, and the thread's names qemu. But
+     * the process's link is gone once the main thread has left. */
+    if (is_executed(identity) && (sys_read_link("/proc/self/exe", path, MODULE_PATH_BYTES) ||
+                                  sys_read_link(PROGRAM_LINK, path, MODULE_PATH_BYTES)))
         return true;
     uintptr_t page = sys_page_bytes();
     char link[64];
