@@ -43,6 +43,6 @@ $(BUILD)/library-folder: FORCE
 	@way=$$(realpath -ms --relative-to='$(BINDIR)' '$(LIBDIR)') && \
 		{ [ "$$way" = "$$(cat $@ 2>/dev/null)" ] || echo "$$way" >$@; }
 
-$(BUILD)/command/export/cli/program.o: $(BUILD)/library-folder
-$(BUILD)/command/export/cli/program.o: private BASE_FLAGS += \
+$(BUILD)/command/export/run/program.o: $(BUILD)/library-folder
+$(BUILD)/command/export/run/program.o: private BASE_FLAGS += \
 	-DLIBRARY_FOLDER='"$(file <$(BUILD)/library-folder)"'

@@ -4,27 +4,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "export/base/error.h"
-#include "symbolize/base/vec.h"
+#include "export/arguments/flags.h"
 
 enum { STATUS_DONE = 0, STATUS_CONDITION_MET = 1, STATUS_BAD_USE = 2 };
-
-struct flag {
-    const char *name;  /* without dashes */
-    char letter;       /* or 0 */
-    const char *value; /* what it takes, such as "FILE", or NULL for a switch */
-    const char *help;
-};
-
-struct arguments {
-    VEC(struct given_flag {
-        const struct flag *flag;
-        const char *value; /* "" for a switch */
-    })
-    flags;
-    char **operands; /* ends with NULL */
-    int count;
-};
 
 struct command {
     const char *name, *operands, *purpose, *example; /* no purpose: not listed */
@@ -35,13 +17,6 @@ struct command {
     void (*complete_help)(void); /* fills in what only a table can say; may be NULL */
     int (*run)(const struct arguments *arguments);
 };
-
-/* Returns the last value given for the flag, or NULL. */
-const char *flag_value(const struct arguments *arguments, const char *name);
-
-/* Leaves `number` alone if the flag was not given. */
-bool flag_number(const struct arguments *arguments, const char *name, long min, long max,
-                 long *number, struct error *error);
 
 /* Prints the one line of a failure, and returns STATUS_BAD_USE. */
 int command_fail(const struct error *error);

@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "export/arguments/destination.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/cli/destination.h"
 #include "export/recording/mapped.h"
 #include "export/scan/scan.h"
 #include "export/watch/convert.h"

@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <math.h>
 
+#include "export/arguments/range_flags.h"
+#include "export/arguments/traces.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/cli/range_flags.h"
-#include "export/cli/traces.h"
 
 enum { DEFAULT_TOP = 10 };
 

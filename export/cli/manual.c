@@ -20,7 +20,7 @@ static const char about_values[] =
 
 static const char about_output[] =
     "A relative `LIBTRACE_OUTPUT` starts where the first process did, and a name that ends in\n"
-    "`.json` gives Chrome's format. A trace that holds captured I/O bytes gets mode 0600.";
+    "`.json` gives Chrome's format. A trace gets mode 0600, since it holds command lines.";
 
 static const char about_statuses[] =
     "`run` ends as its program did, or with 126 or 127 if it cannot run or find it. Other\n"

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
+#include "export/arguments/destination.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/cli/destination.h"
 
 static bool write_merged(struct merge *merge, const char *path, struct error *error)
 {

@@ -4,11 +4,11 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include "export/arguments/traces.h"
 #include "export/base/terminal.h"
+#include "export/browser/server.h"
+#include "export/browser/startup_commands.h"
 #include "export/cli/commands.h"
-#include "export/cli/server.h"
-#include "export/cli/startup_commands.h"
-#include "export/cli/traces.h"
 #include "symbolize/base/memory.h"
 
 #define DEFAULT_UI "https://ui.perfetto.dev"

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "export/arguments/destination.h"
+#include "export/arguments/traces.h"
 #include "export/cli/commands.h"
-#include "export/cli/destination.h"
-#include "export/cli/traces.h"
 #include "export/recording/users.h"
 #include "export/watch/convert.h"
 #include "symbolize/base/memory.h"

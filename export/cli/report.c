@@ -1,11 +1,11 @@
 #include <limits.h>
 
+#include "export/arguments/range_flags.h"
+#include "export/arguments/traces.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/cli/range_flags.h"
-#include "export/cli/traces.h"
 #include "export/report/json_report.h"
 #include "export/report/text_report.h"
 #include "preload/format/values.h"

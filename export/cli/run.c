@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "export/base/terminal.h"
-#include "export/cli/child.h"
 #include "export/cli/commands.h"
-#include "export/cli/program.h"
 #include "export/recording/users.h"
+#include "export/run/child.h"
+#include "export/run/program.h"
 #include "export/watch/convert.h"
 #include "export/watch/mailbox.h"
 #include "preload/format/shared.h"

@@ -1,9 +1,9 @@
+#include "export/arguments/destination.h"
+#include "export/arguments/traces.h"
 #include "export/base/output.h"
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/cli/destination.h"
-#include "export/cli/traces.h"
 #include "export/trace/resymbolize.h"
 #include "symbolize/base/memory.h"
 

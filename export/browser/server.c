@@ -1,4 +1,4 @@
-#include "export/cli/server.h"
+#include "export/browser/server.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

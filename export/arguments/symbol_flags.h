@@ -1,7 +1,7 @@
 /* The flags that say where to look for symbols, which every command that reads traces takes. */
 #pragma once
 
-#include "export/cli/command.h"
+#include "export/arguments/flags.h"
 
 /* Up to one without a name. */
 extern const struct flag symbol_flags[];

@@ -1,4 +1,4 @@
-#include "export/cli/child.h"
+#include "export/run/child.h"
 
 #include <errno.h>
 #include <fcntl.h>

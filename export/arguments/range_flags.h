@@ -1,7 +1,7 @@
 /* --from and --to. */
 #pragma once
 
-#include "export/cli/command.h"
+#include "export/arguments/flags.h"
 #include "export/model/range.h"
 
 /* For a command's list of flags. */

@@ -1,4 +1,4 @@
-#include "export/cli/destination.h"
+#include "export/arguments/destination.h"
 
 #include <string.h>
 #include <sys/stat.h>

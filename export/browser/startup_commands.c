@@ -1,4 +1,4 @@
-#include "export/cli/startup_commands.h"
+#include "export/browser/startup_commands.h"
 
 #include <ctype.h>
 

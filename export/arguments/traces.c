@@ -1,11 +1,11 @@
-#include "export/cli/traces.h"
+#include "export/arguments/traces.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "export/arguments/symbol_flags.h"
 #include "export/base/progress.h"
-#include "export/cli/symbol_flags.h"
 #include "export/trace/resymbolize.h"
 #include "symbolize/base/memory.h"
 

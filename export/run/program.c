@@ -1,4 +1,4 @@
-#include "export/cli/program.h"
+#include "export/run/program.h"
 
 #include <fcntl.h>
 #include <gelf.h>

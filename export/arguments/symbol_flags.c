@@ -1,4 +1,4 @@
-#include "export/cli/symbol_flags.h"
+#include "export/arguments/symbol_flags.h"
 
 #include <errno.h>
 #include <sys/stat.h>

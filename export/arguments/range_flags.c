@@ -1,10 +1,10 @@
-#include "export/cli/range_flags.h"
+#include "export/arguments/range_flags.h"
 
 #include <ctype.h>
 
+#include "export/arguments/traces.h"
 #include "export/base/numbers.h"
 #include "export/base/terminal.h"
-#include "export/cli/traces.h"
 #include "preload/format/values.h"
 #include "symbolize/base/memory.h"
 
