@@ -1,6 +1,7 @@
 /* Commands for a tree that is running. They reach it through its recording alone. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -15,10 +16,12 @@
 #include "symbolize/base/memory.h"
 
 /* The process may see other folders than we do. */
-static int open_as_seen_by(long pid, const char *line, const char *path)
+static int open_as_seen_by(const struct mapped *mapped)
 {
-    char *places[] = {xasprintf("/proc/%ld/map_files/%.*s", pid, (int)strcspn(line, " "), line),
-                      xasprintf("/proc/%ld/root%s", pid, path), xstrdup(path)};
+    char *places[] = {xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapped->thread,
+                                mapped->start, mapped->end),
+                      xasprintf("/proc/%d/root%s", mapped->thread, mapped->path),
+                      xstrdup(mapped->path)};
     int fd = -1;
     for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
         fd = fd < 0 ? open(places[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | (i ? O_NOFOLLOW : 0)) : fd;
@@ -39,10 +42,10 @@ static bool open_recording_of(const char *text, struct recording_file *file, str
                     strerror(errno == ENOENT ? ESRCH : errno));
     if (!mapped.path)
         return fail(error, "process %ld is not traced by libtrace", pid);
-    int fd = open_as_seen_by(mapped.thread, mapped.line, mapped.path);
+    int fd = open_as_seen_by(&mapped);
     bool opened = fd >= 0 ? recording_open(file, fd, mapped.path, error)
                           : fail(error, "cannot open %s: %s", mapped.path, strerror(errno));
-    free(mapped.line);
+    free(mapped.path);
     return opened;
 }
 

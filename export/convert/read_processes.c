@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "export/convert/reader.h"
+#include "export/recording/processes.h"
 #include "preload/format/title.h"
 #include "symbolize/base/memory.h"
 
@@ -38,11 +39,16 @@ static int compare_moments(const void *left, const void *right)
 static void collect_moments(struct replay *replay)
 {
     struct reader *reader = replay->reader;
-    const struct recorded_process *process;
-    for (ref where = reader->header->last_process;
-         (process = reader_record_once(reader, where, sizeof *process)); where = process->next)
-        if (process->pid > 0)
-            VEC_PUSH(&replay->moments, (struct moment){process->start, where, process, NULL});
+    struct process_list processes = recording_processes(reader->file, 0);
+    VEC_EACH (where, &processes.records) {
+        const struct recorded_process *process =
+            reader_record_once(reader, *where, sizeof *process);
+        if (process && process->pid > 0)
+            VEC_PUSH(&replay->moments, (struct moment){process->start, *where, process, NULL});
+    }
+    VEC_FREE(&processes.records);
+    /* The reader knows whether that is damage. */
+    reader_record_once(reader, processes.broken_at, sizeof(struct recorded_process));
     const struct recorded_exit *end;
     for (ref where = reader->header->last_exit;
          (end = reader_record_once(reader, where, sizeof *end)); where = end->next)

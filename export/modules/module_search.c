@@ -1,11 +1,12 @@
 #include "export/modules/module_search.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "export/proc/files.h"
+#include "export/proc/maps.h"
 #include "export/recording/mapped.h"
 #include "preload/format/sighting.h"
 #include "symbolize/base/memory.h"
@@ -24,12 +25,11 @@ bool module_has_stamp(const struct wanted_module *wanted, const char *path)
     return stat(path, &status) == 0 && file_stamp(&status) == wanted->stamp;
 }
 
-/* A process that has changed its root may have stamped another file of the same name. overlayfs may
- * add high bits to an inode's number. */
+/* A process that has changed its root may have stamped another file of the same name. */
 static bool may_be_wanted(const struct search *search, const struct stat *status)
 {
     const struct wanted_module *wanted = search->wanted;
-    bool is_mapped = search->inode && (uint32_t)search->inode == (uint32_t)status->st_ino;
+    bool is_mapped = search->inode && proc_same_inode(search->inode, status->st_ino);
     if (wanted->proof == PROOF_STAMP)
         return file_stamp(status) == wanted->stamp &&
                (is_mapped || !search->inode || !wanted->is_waiting);
@@ -54,60 +54,50 @@ __attribute__((format(printf, 2, 3))) static bool try_path(struct search *search
     return search->found.fd >= 0;
 }
 
-/* A line has a range, rights, an offset, a device, an inode and a path. */
-static bool take_mapping(struct search *search, char *line)
+static bool take_mapping(struct search *search, const struct proc_mapping *mapping)
 {
-    char *rest, *path = strchr(line, '/');
-    uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
-    if (!path || search->wanted->address < start || search->wanted->address >= end)
+    const struct wanted_module *wanted = search->wanted;
+    char *path = mapping->name;
+    if (*path != '/' || wanted->address < mapping->start || wanted->address >= mapping->end)
         return false;
-    path[strcspn(path, "\n")] = '\0';
     path[length_without_deleted(path)] = '\0';
     /* A process that is not waiting may have something else there by now. */
-    if (!search->wanted->is_waiting &&
-        strcmp(lbasename(path), lbasename(search->wanted->path)) != 0 &&
-        search->wanted->proof == PROOF_MAPPING)
+    if (!wanted->is_waiting && strcmp(lbasename(path), lbasename(wanted->path)) != 0 &&
+        wanted->proof == PROOF_MAPPING)
         return false;
-    for (int field = 0; rest && field < 3; field++)
-        rest = strchr(rest + 1, ' ');
-    search->start = start;
-    search->end = end;
-    search->inode = rest ? strtoull(rest, NULL, 10) : 0;
+    search->start = mapping->start;
+    search->end = mapping->end;
+    search->inode = mapping->inode;
     free(search->found.mapped_path);
     search->found.mapped_path = xstrdup(path);
     return true;
 }
 
-/* Returns false unless the process is a traced one, with a file at that address. */
-static bool read_mapping(struct search *search, pid_t thread)
+/* Returns a live thread of the process if that is a traced one, with a file at that address; or 0.
+ */
+static pid_t read_mapping(struct search *search, pid_t pid)
 {
-    char *path = xasprintf("/proc/%d/maps", thread), *line = NULL;
-    FILE *maps = fopen(path, "re");
+    struct proc_maps maps;
     bool found = false, is_traced = false;
-    for (size_t room = 0; maps && !(found && is_traced) && getline(&line, &room, maps) > 0;) {
-        is_traced |= mapped_end_of_name(line) != NULL;
-        found = found || take_mapping(search, line);
+    proc_maps_open(&maps, pid, MAPS_PLAIN);
+    for (struct proc_mapping mapping; !(found && is_traced) && proc_maps_next(&maps, &mapping);) {
+        is_traced |= mapped_end_of_name(mapping.name) != NULL;
+        found = found || take_mapping(search, &mapping);
     }
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(path);
+    proc_maps_close(&maps);
     search->inode = is_traced ? search->inode : 0;
-    return found && is_traced;
+    return found && is_traced ? maps.thread : 0;
 }
 
 static bool try_descriptors(struct search *search, pid_t thread)
 {
-    char *folder = xasprintf("/proc/%d/fd", thread);
-    DIR *listing = opendir(folder);
+    proc_list descriptors = proc_descriptors(thread);
     struct stat status;
-    for (const struct dirent *entry; listing && search->found.fd < 0 && (entry = readdir(listing));)
-        if (fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 &&
-            (uint32_t)status.st_ino == (uint32_t)search->inode)
-            try_path(search, "%s/%s", folder, entry->d_name);
-    if (listing)
-        closedir(listing);
-    free(folder);
+    VEC_EACH (fd, &descriptors)
+        if (search->found.fd < 0 && proc_stat_descriptor(thread, *fd, &status) == 0 &&
+            proc_same_inode(status.st_ino, search->inode))
+            try_path(search, "/proc/%d/fd/%d", thread, *fd);
+    VEC_FREE(&descriptors);
     return search->found.fd >= 0;
 }
 
@@ -115,8 +105,8 @@ static bool try_descriptors(struct search *search, pid_t thread)
 static bool try_process(struct search *search, pid_t pid)
 {
     const char *path = search->wanted->path;
-    if (pid <= 0 ||
-        !(read_mapping(search, pid) || read_mapping(search, pid = mapped_other_thread(pid))))
+    pid = pid > 0 ? read_mapping(search, pid) : 0;
+    if (!pid)
         return false;
     const char *mapped_path = search->found.mapped_path;
     search->found.is_at_path = try_path(search, "%s", path);
@@ -134,17 +124,16 @@ static bool try_process(struct search *search, pid_t pid)
 static bool try_other_namespaces(struct search *search)
 {
     struct stat ours, theirs;
-    DIR *processes = stat("/proc/self/ns/pid", &ours) == 0 ? opendir("/proc") : NULL;
-    for (const struct dirent *entry;
-         processes && search->found.fd < 0 && (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        char *link = xasprintf("/proc/%d/ns/pid", pid);
-        if (pid > 0 && stat(link, &theirs) == 0 && theirs.st_ino != ours.st_ino)
-            try_process(search, pid);
+    if (stat("/proc/self/ns/pid", &ours) != 0)
+        return false;
+    proc_list processes = proc_processes();
+    VEC_EACH (pid, &processes) {
+        char *link = xasprintf("/proc/%d/ns/pid", *pid);
+        if (search->found.fd < 0 && stat(link, &theirs) == 0 && theirs.st_ino != ours.st_ino)
+            try_process(search, *pid);
         free(link);
     }
-    if (processes)
-        closedir(processes);
+    VEC_FREE(&processes);
     return search->found.fd >= 0;
 }
 

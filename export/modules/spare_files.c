@@ -1,14 +1,12 @@
 #include "export/modules/spare_files.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "export/proc/maps.h"
+#include "export/recording/processes.h"
 #include "export/recording/rights.h"
-#include "symbolize/base/memory.h"
-
-enum { MOST_NEW_PROCESSES = 1024 }; /* at one update; it also ends a scribbled list */
 
 struct update {
     struct spare_files *spares;
@@ -16,17 +14,6 @@ struct update {
     struct lasting_mounts *mounts;
     int most_open;
 };
-
-static const struct recorded_process *process_at(const struct recording_file *file, ref where)
-{
-    return recording_record(file, where, sizeof(struct recorded_process));
-}
-
-static bool is_alive(const struct recorded_process *process)
-{
-    return process && process->origin != ORIGIN_SPAWN && process->ending == RECORDED_ALIVE &&
-           !process->gone && process->pid >= 0;
-}
 
 static void hold(const struct update *update, struct spare_user *user, const char *path)
 {
@@ -52,50 +39,66 @@ static void hold(const struct update *update, struct spare_user *user, const cha
 
 static void hold_all(const struct update *update, struct spare_user *user, pid_t pid)
 {
-    char *name = xasprintf("/proc/%d/maps", pid), *line = NULL;
+    struct proc_maps maps;
     rights_lower(update->file);
-    FILE *maps = fopen(name, "re");
-    for (size_t capacity = 0; maps && getline(&line, &capacity, maps) > 0;) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *path = strchr(line, '/'), *rights = strchr(line, ' ');
-        if (path && rights && strncmp(rights, " r-xp", strlen(" r-xp")) == 0)
-            hold(update, user, path);
-    }
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(name);
+    proc_maps_open(&maps, pid, MAPS_PLAIN);
+    for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);)
+        if (*mapping.name == '/' && mapping.is_executable && !mapping.is_writable &&
+            !mapping.is_shared)
+            hold(update, user, mapping.name);
+    proc_maps_close(&maps);
 }
 
-static void release(struct spare_files *spares, struct spare_user *user)
+static void release(struct spare_files *spares, struct spare_file *spare)
 {
-    VEC_EACH (index, &user->files)
-        if (--spares->all.items[*index].users == 0) {
-            close(spares->all.items[*index].fd);
-            spares->open_count--;
-        }
-    VEC_FREE(&user->files);
-    user->process = 0;
+    if (--spare->users == 0) {
+        close(spare->fd);
+        spares->open_count--;
+    }
+}
+
+/* Holding a file that the process has both unloaded and deleted would only keep its disk space. */
+static bool is_needed(const struct spare_file *spare, const struct recorded_process *process)
+{
+    return recorded_process_runs(process) &&
+           (!spare->deleted_inode || proc_maps_inode(process->outer_pid, spare->deleted_inode));
+}
+
+static void release_unneeded(struct spare_files *spares, struct spare_user *user,
+                             const struct recorded_process *process)
+{
+    size_t kept = 0;
+    VEC_EACH (index, &user->files) {
+        if (is_needed(&spares->all.items[*index], process))
+            user->files.items[kept++] = *index;
+        else
+            release(spares, &spares->all.items[*index]);
+    }
+    user->files.count = kept;
 }
 
 void spare_files_update(struct spare_files *spares, const struct recording_file *file,
                         struct lasting_mounts *mounts, int most_open)
 {
-    const struct recorded_process *process;
-    ref newest = file->header->last_process, where = newest;
-    for (int left = MOST_NEW_PROCESSES;
-         left && where != spares->newest_seen && (process = process_at(file, where));
-         left--, where = process->next)
-        if (is_alive(process))
-            VEC_PUSH(&spares->users, (struct spare_user){.process = where});
-    if (process_at(file, newest))
-        spares->newest_seen = newest;
+    struct process_list added = recording_processes(file, spares->newest_seen);
+    VEC_EACH (where, &added.records)
+        VEC_PUSH(&spares->users, (struct spare_user){.process = *where});
+    VEC_FREE(&added.records);
+    spares->newest_seen = added.newest;
+    struct stat status;
+    VEC_EACH (spare, &spares->all)
+        spare->deleted_inode =
+            spare->users && fstat(spare->fd, &status) == 0 && !status.st_nlink ? status.st_ino : 0;
     VEC_EACH (user, &spares->users) {
-        process = process_at(file, user->process);
-        if (!is_alive(process))
-            release(spares, user);
-        else if (user->updates++ == 1)
+        const struct recorded_process *process = recording_process(file, user->process);
+        bool runs = recorded_process_runs(process);
+        release_unneeded(spares, user, runs ? process : NULL);
+        if (!runs) {
+            VEC_FREE(&user->files);
+            user->process = 0;
+        } else if (user->updates++ == 1) {
             hold_all(&(struct update){spares, file, mounts, most_open}, user, process->outer_pid);
+        }
     }
     VEC_KEEP_IF(user, &spares->users, user->process);
 }

@@ -11,6 +11,7 @@ struct spare_files {
     VEC(struct spare_file {
         int fd;
         uint32_t users;
+        uint64_t deleted_inode; /* 0 while the file has a name */
     })
     all;
     struct map by_inode;

@@ -1,6 +1,5 @@
 #include "export/proc/probe.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -14,8 +13,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "export/recording/mapped.h"
+#include "export/proc/files.h"
 #include "preload/format/newer_linux.h"
+#include "symbolize/base/text.h"
 
 enum {
     STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */
@@ -35,26 +35,9 @@ struct exit_info {
 #define GET_INFO _IOWR(0xff, 11, struct exit_info)
 #define INFO_EXIT (1u << 3)
 
-bool probe_proc_is_ours(void)
-{
-    static int answer = -1;
-    char target[16] = "";
-    if (answer < 0)
-        answer = readlink("/proc/self", target, sizeof target - 1) > 0 &&
-                 strtol(target, NULL, 10) == getpid();
-    return answer;
-}
-
 static bool read_proc(pid_t pid, const char *name, char *text, size_t capacity)
 {
-    snprintf(text, capacity, "/proc/%d/%s", pid, name);
-    int fd = probe_proc_is_ours() ? open(text, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, capacity - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
-    return length > 0;
+    return proc_is_ours() && proc_read(pid, name, text, capacity);
 }
 
 struct status {
@@ -172,7 +155,7 @@ bool probe_usage(const struct probe *probe, struct usage *usage)
     clockid_t clock;
     struct timespec cpu;
     if (!read_proc(probe->pid, "statm", text, sizeof text) ||
-        (*text == '0' && !read_proc(mapped_other_thread(probe->pid), "statm", text, sizeof text)) ||
+        (*text == '0' && !read_proc(proc_other_thread(probe->pid), "statm", text, sizeof text)) ||
         clock_getcpuclockid(probe->pid, &clock) || clock_gettime(clock, &cpu))
         return false;
     uint64_t pages = strtoull(rest, &rest, 10);
@@ -183,22 +166,44 @@ bool probe_usage(const struct probe *probe, struct usage *usage)
     return pages;
 }
 
+struct census probe_census(const struct probe *probe)
+{
+    struct census census = {0};
+    char line[256];
+    FILE *status = proc_is_ours() ? proc_open_stream(probe->pid, "status") : NULL;
+    while (status && fgets(line, sizeof line, status)) {
+        if (starts_with(line, "State:\t"))
+            census.state = line[strlen("State:\t")];
+        else if (starts_with(line, "Threads:"))
+            census.threads = strtoull(line + strlen("Threads:"), NULL, 10);
+        else if (starts_with(line, "SigCgt:"))
+            census.caught_signals = strtoull(line + strlen("SigCgt:"), NULL, 16);
+    }
+    if (status)
+        fclose(status);
+    return census;
+}
+
+static bool is_same_file(pid_t pid, int fd, const struct stat *ours)
+{
+    struct stat theirs;
+    return proc_stat_descriptor(pid, fd, &theirs) == 0
+               ? theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino
+               : errno == EACCES;
+}
+
 bool probe_shares_file(const struct probe *probe, int fd)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/fd", probe->pid);
-    struct stat ours, theirs;
-    DIR *listing = probe_proc_is_ours() && fstat(fd, &ours) == 0 ? opendir(path) : NULL;
-    if (!listing)
+    struct stat ours;
+    /* It is usually under the same number, which spares the list of a server's connections. */
+    if (!proc_is_ours() || fstat(fd, &ours) != 0 || is_same_file(probe->pid, fd, &ours))
         return true;
-    bool shares = false;
-    int listed = 0;
-    for (const struct dirent *entry; !shares && (entry = readdir(listing)); listed++)
-        shares = fstatat(dirfd(listing), entry->d_name, &theirs, 0) == 0
-                     ? theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino
-                     : errno == EACCES;
-    closedir(listing);
+    proc_list theirs = proc_descriptors(probe->pid);
     /* A main thread that has ended lists none, although the others still have theirs. */
     struct status status;
-    return shares || (listed <= 2 && read_status(probe->pid, &status) && status.state == 'Z');
+    bool shares = !theirs.count && (!read_status(probe->pid, &status) || status.state == 'Z');
+    VEC_EACH (their_fd, &theirs)
+        shares = shares || is_same_file(probe->pid, *their_fd, &ours);
+    VEC_FREE(&theirs);
+    return shares;
 }

@@ -7,9 +7,6 @@
 
 #include "preload/format/times.h"
 
-/* In a pid namespace without a /proc of its own, /proc describes other processes. */
-bool probe_proc_is_ours(void);
-
 struct probe {
     pid_t pid;
     int pidfd;           /* -1 on kernels without them, and when descriptors run short */
@@ -39,6 +36,14 @@ bool probe_command_line(const struct probe *probe, char *text, size_t capacity);
 uint64_t probe_arguments_address(const struct probe *probe);
 
 bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat);
+
+/* Zeroed if we cannot tell. */
+struct census {
+    char state; /* of the first thread */
+    uint64_t threads, caught_signals;
+};
+
+struct census probe_census(const struct probe *probe);
 
 /* Whether the process has a descriptor for the same file as our `fd`, or we cannot tell. */
 bool probe_shares_file(const struct probe *probe, int fd);

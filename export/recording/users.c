@@ -1,8 +1,9 @@
 #include "export/recording/users.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "export/proc/files.h"
 #include "export/recording/mapped.h"
+#include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
 static bool is_locked(int fd)
@@ -53,20 +56,19 @@ static bool any_process_maps(const char *fd_link)
 {
     char path[RECORDING_PATH_BYTES] = "";
     char *end = readlink(fd_link, path, sizeof path - 1) > 0 ? mapped_end_of_name(path) : NULL;
-    DIR *processes = end ? opendir("/proc") : NULL;
-    if (!processes)
+    if (!end)
         return false;
     *end = '\0';
     bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    proc_list processes = proc_processes();
+    VEC_EACH (pid, &processes) {
         struct mapped mapped;
-        if (pid > 0 && mapped_find(pid, &mapped) && mapped.path) {
-            found = strcmp(lbasename(mapped.path), lbasename(path)) == 0 && !is_our_command(pid);
-            free(mapped.line);
+        if (!found && mapped_find(*pid, &mapped) && mapped.path) {
+            found = strcmp(lbasename(mapped.path), lbasename(path)) == 0 && !is_our_command(*pid);
+            free(mapped.path);
         }
     }
-    closedir(processes);
+    VEC_FREE(&processes);
     return found;
 }
 
@@ -80,11 +82,19 @@ bool recording_in_use(const struct recording_file *file)
 
 void recording_mark_watched(const struct recording_file *file)
 {
-    fcntl(file->fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_len = 1});
+    pthread_mutex_t *lock = (void *)file->header->mailbox.watcher_lock;
+    _Static_assert(sizeof(pthread_mutex_t) <= WATCHER_LOCK_BYTES, "layout");
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    if (pthread_mutex_init(lock, &robust) == 0)
+        (void)pthread_mutex_trylock(lock);
 }
 
+/* Nobody has released the lock in a copy of a recording, or after a power cut. */
 bool recording_is_watched(const struct recording_file *file)
 {
-    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
-    return fcntl(file->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    const struct mailbox *mailbox = &file->header->mailbox;
+    return recording_has_watcher(mailbox) && (kill(mailbox->watcher_pid, 0) == 0 || errno == EPERM);
 }

@@ -1,51 +1,45 @@
 #include "export/scan/memory.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "export/proc/files.h"
+#include "export/proc/maps.h"
+#include "export/proc/room.h"
 #include "export/recording/mapped.h"
-#include "export/scan/room.h"
 #include "symbolize/base/memory.h"
 
 #define PAGE_IS_HELD (3ull << 62) /* bits of pagemap: present or swapped */
 #define PAGE_IS_SHARED (1ull << 61)
 
-enum { PAGEMAP_WORDS = 4096, SPARED_FOR_GRAPH_PERCENT = 60 };
-
-static int open_proc(const struct memory *memory, const char *name)
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", memory->thread, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
+enum {
+    PAGEMAP_WORDS = 4096,
+    SPARED_FOR_GRAPH_PERCENT = 60,
+    TRIFLE_BYTES = 1 << 20, /* trying is quicker than asking for room */
+};
 
 /* A module's variables are in its writable mappings, and in an anonymous one right after them. */
-static void add_region(struct memory *memory, char *line)
+static struct region region_of(const struct memory *memory, const struct proc_mapping *mapping)
 {
-    char *rest;
-    struct region region = {.start = strtoull(line, &rest, 16)};
-    region.end = strtoull(rest + 1, &rest, 16);
-    bool writable = rest[2] == 'w';
-    region.is_executable = rest[3] == 'x';
-    region.is_shared = rest[4] == 's';
-    uint64_t offset = strtoull(rest + 5, &rest, 16);
-    region.inode = strtoull(rest + 1 + strcspn(rest + 1, " "), NULL, 10);
-    char *name = rest + strcspn(rest, "/[");
-    name[strcspn(name, "\n")] = '\0';
+    const char *name = mapping->name;
+    struct region region = {.start = mapping->start,
+                            .end = mapping->end,
+                            .inode = mapping->inode,
+                            .rss_bytes = mapping->rss_bytes,
+                            .is_executable = mapping->is_executable,
+                            .is_shared = mapping->is_shared};
     const struct region *last = memory->regions.count ? VEC_LAST(&memory->regions) : NULL;
     region.is_anonymous = *name != '/';
-    if (mapped_end_of_name(name)) {
-        memory->maps_recording = true;
+    if (mapped_end_of_name(mapping->name) || mapping->is_wiped_on_fork) {
         region.kind = REGION_OURS;
     } else if (strcmp(name, "[heap]") == 0 || strcmp(name, "[stack]") == 0) {
         region.kind = name[1] == 'h' ? REGION_BRK : REGION_STACK;
     } else if (*name == '/' && !region.is_shared) {
-        bool goes_on = offset && last && last->module && strcmp(last->module, name) == 0;
+        bool goes_on = mapping->offset && last && last->module && strcmp(last->module, name) == 0;
         region.module = xstrdup(name);
-        region.module_start = goes_on ? last->module_start : region.start - offset;
-        region.kind = writable && goes_on ? REGION_VARIABLES : REGION_OTHER;
+        region.module_start = goes_on ? last->module_start : region.start - mapping->offset;
+        region.kind = mapping->is_writable && goes_on ? REGION_VARIABLES : REGION_OTHER;
     } else if (!*name && last && last->kind == REGION_VARIABLES && !last->is_anonymous &&
                last->end == region.start) {
         region.module = xstrdup(last->module);
@@ -53,45 +47,29 @@ static void add_region(struct memory *memory, char *line)
         region.module_start = last->module_start;
         region.kind = REGION_VARIABLES;
     }
-    VEC_PUSH(&memory->regions, region);
+    return region;
 }
 
-static void take_line(struct memory *memory, char *line)
+static uint64_t wanted_bytes(const struct proc_mapping *mapping)
 {
-    size_t label = strcspn(line, ":- ");
-    if (line[label] == '-') {
-        add_region(memory, line);
-        return;
+    if (mapping->is_device || (mapping->is_shared && !mapping->is_writable))
+        return 0;
+    return (mapping->is_shared ? mapping->rss_bytes : mapping->anonymous_bytes) +
+           mapping->swapped_bytes + mapping->hugetlb_bytes;
+}
+
+static void list_regions(struct memory *memory, pid_t pid)
+{
+    struct proc_maps maps;
+    proc_maps_open(&maps, pid, MAPS_WITH_USAGE);
+    memory->thread = maps.thread;
+    for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);) {
+        struct region region = region_of(memory, &mapping);
+        region.wanted_bytes = region.kind == REGION_OURS ? 0 : wanted_bytes(&mapping);
+        memory->maps_recording |= mapped_end_of_name(mapping.name) != NULL;
+        VEC_PUSH(&memory->regions, region);
     }
-    if (!memory->regions.count || line[label] != ':')
-        return;
-    struct region *region = VEC_LAST(&memory->regions);
-    const char *value = line + label + 1;
-    line[label] = '\0';
-    if (strcmp(line, "Rss") == 0)
-        region->rss_bytes = strtoull(value, NULL, 10) << 10;
-    if (strcmp(line, region->is_shared ? "Rss" : "Anonymous") == 0 || strcmp(line, "Swap") == 0 ||
-        strstr(line, "_Hugetlb"))
-        region->wanted_bytes += strtoull(value, NULL, 10) << 10;
-    if (strcmp(line, "VmFlags") != 0)
-        return;
-    if (strstr(value, " wf")) /* wiped on fork */
-        region->kind = REGION_OURS;
-    if (region->kind == REGION_OURS || strstr(value, " io") || strstr(value, " pf") ||
-        (region->is_shared && !strstr(value, " wr")))
-        region->wanted_bytes = 0;
-}
-
-static void list_regions(struct memory *memory)
-{
-    int fd = open_proc(memory, "smaps");
-    FILE *smaps = fd < 0 ? NULL : fdopen(fd, "r");
-    char *line = NULL;
-    for (size_t capacity = 0; smaps && getline(&line, &capacity, smaps) > 0;)
-        take_line(memory, line);
-    free(line);
-    if (smaps)
-        fclose(smaps);
+    proc_maps_close(&maps);
     /* A running process may change its mappings between two reads of the list. */
     uint64_t end = 0;
     VEC_EACH (region, &memory->regions) {
@@ -113,13 +91,9 @@ static void read_module_headers(struct memory *memory)
 
 bool memory_open(struct memory *memory, pid_t pid)
 {
-    *memory = (struct memory){.thread = pid, .page_bits = __builtin_ctz(getpagesize())};
-    list_regions(memory);
-    if (!memory->regions.count) {
-        memory->thread = mapped_other_thread(pid);
-        list_regions(memory);
-    }
-    memory->fd = open_proc(memory, "mem");
+    *memory = (struct memory){.page_bits = __builtin_ctz(getpagesize())};
+    list_regions(memory, pid);
+    memory->fd = proc_open(memory->thread, "mem");
     read_module_headers(memory);
     return memory->fd >= 0 && memory->maps_recording;
 }
@@ -185,21 +159,17 @@ static void copy_region(const struct memory *memory, const struct region *region
 bool memory_copy(struct memory *memory)
 {
     uint64_t needed = memory_bytes_to_read(memory), pages = 0;
-    int pagemap = open_proc(memory, "pagemap");
-    if (!room_is_free(needed + needed / 100 * SPARED_FOR_GRAPH_PERCENT)) {
-        close(pagemap);
+    if (needed > TRIFLE_BYTES && needed + needed / 100 * SPARED_FOR_GRAPH_PERCENT > room_bytes())
         return false;
-    }
+    int pagemap = proc_open(memory->thread, "pagemap");
     VEC_EACH (region, &memory->regions)
         if (region->wanted_bytes)
             pages = choose_pages(memory, region, pagemap, pages);
     close(pagemap);
     memory->copy_bytes = (pages + 1) << memory->page_bits;
-    void *copy =
-        pages < UINT32_MAX && (memory->copy_bytes <= needed || room_is_free(memory->copy_bytes))
-            ? mmap(NULL, memory->copy_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                   -1, 0)
-            : MAP_FAILED;
+    void *copy = pages < UINT32_MAX ? mmap(NULL, memory->copy_bytes, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                    : MAP_FAILED;
     if (copy == MAP_FAILED)
         return false;
     memory->copy = copy;

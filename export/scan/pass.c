@@ -1,8 +1,8 @@
 #include "export/scan/pass.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
+#include "export/proc/files.h"
 #include "export/scan/chunks.h"
 #include "symbolize/base/memory.h"
 
@@ -32,10 +32,11 @@ static void keep_unchanged(tracked_list *blocks, tracked_list later)
     VEC_FREE(&later);
 }
 
-static void read_epoll_set(struct pass *pass, const char *fd)
+static void read_epoll_set(struct pass *pass, int fd)
 {
-    char *path = xasprintf("/proc/%d/fdinfo/%s", pass->memory.thread, fd), *line = NULL;
-    FILE *facts = fopen(path, "re");
+    char name[32], *line = NULL;
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    FILE *facts = proc_open_stream(pass->memory.thread, name);
     for (size_t capacity = 0; facts && getline(&line, &capacity, facts) > 0;) {
         const char *data = strstr(line, " data: ");
         if (data)
@@ -44,22 +45,21 @@ static void read_epoll_set(struct pass *pass, const char *fd)
     if (facts)
         fclose(facts);
     free(line);
-    free(path);
 }
 
 /* A connection's only pointer is often the one that the program gave to epoll. */
 static void read_epoll_sets(struct pass *pass)
 {
     static const char wanted[] = "anon_inode:[eventpoll]";
-    char path[32], target[sizeof wanted];
-    snprintf(path, sizeof path, "/proc/%d/fd", pass->memory.thread);
-    DIR *listing = opendir(path);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (readlinkat(dirfd(listing), entry->d_name, target, sizeof target) == sizeof wanted - 1 &&
+    proc_list descriptors = proc_descriptors(pass->memory.thread);
+    VEC_EACH (fd, &descriptors) {
+        char link[48], target[sizeof wanted];
+        snprintf(link, sizeof link, "/proc/%d/fd/%d", pass->memory.thread, *fd);
+        if (readlink(link, target, sizeof target) == sizeof wanted - 1 &&
             memcmp(target, wanted, sizeof wanted - 1) == 0)
-            read_epoll_set(pass, entry->d_name);
-    if (listing)
-        closedir(listing);
+            read_epoll_set(pass, *fd);
+    }
+    VEC_FREE(&descriptors);
 }
 
 static struct range find_libc(const struct pass *pass)

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "export/recording/processes.h"
 #include "export/scan/results.h"
 #include "export/scan/suspects.h"
 #include "preload/format/scan_cost.h"
@@ -130,22 +131,21 @@ static void scan_one_running(struct job *job, struct scans *scans)
 
 void scan_running(struct recording_file *file, struct scans *scans, bool scans_all)
 {
-    struct map pids = {0}, seen = {0};
-    struct job job = {.file = file, .where = file->header->last_process};
+    struct map pids = {0};
     recording_refresh(file);
-    for (const struct recorded_process *process;
-         (process = process_of(&job)) && !(*map_slot(&seen, job.where))++;) {
-        struct job next = {.file = file, .where = process->next};
+    struct process_list processes = recording_processes(file, 0);
+    VEC_EACH (where, &processes.records) {
+        struct job job = {.file = file, .where = *where};
+        const struct recorded_process *process = process_of(&job);
         enum scan_obstacle obstacle = scan_obstacle(file->header, process);
         /* The list has the latest image of each pid first. */
         if (process->origin != ORIGIN_SPAWN && process->outer_pid > 0 &&
-            !(*map_slot(&pids, process->outer_pid))++ && process->ending == RECORDED_ALIVE &&
-            !process->gone && (!obstacle || (obstacle == OBSTACLE_OFF && scans_all))) {
+            !(*map_slot(&pids, process->outer_pid))++ && recorded_process_runs(process) &&
+            (!obstacle || (obstacle == OBSTACLE_OFF && scans_all))) {
             set_limits(&job, scans_all);
             scan_one_running(&job, scans);
         }
-        job = next;
     }
+    VEC_FREE(&processes.records);
     map_free(&pids);
-    map_free(&seen);
 }

@@ -1,9 +1,8 @@
 #include "export/scan/threads.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "export/proc/files.h"
 #include "symbolize/base/memory.h"
 
 enum {
@@ -20,13 +19,9 @@ enum {
 /* The file has the call's number, its arguments, the stack pointer and the next instruction. */
 static bool read_call(pid_t process, struct thread_view *thread)
 {
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", process, thread->tid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
-    if (fd >= 0)
-        close(fd);
-    text[length > 0 ? length : 0] = '\0';
+    char name[32], text[256];
+    snprintf(name, sizeof name, "task/%d/syscall", thread->tid);
+    proc_read(process, name, text, sizeof text);
     if (*text < '0' || *text > '9')
         return *text != 'r'; /* "running" */
     char *rest;
@@ -39,15 +34,11 @@ static bool read_call(pid_t process, struct thread_view *thread)
 
 thread_list threads_list(const struct memory *memory, bool stopping)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", memory->thread);
     thread_list threads = {0};
-    DIR *listing = opendir(path);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (*entry->d_name != '.')
-            VEC_PUSH(&threads, (struct thread_view){.tid = (pid_t)strtol(entry->d_name, NULL, 10)});
-    if (listing)
-        closedir(listing);
+    proc_list tids = proc_threads(memory->thread);
+    VEC_EACH (tid, &tids)
+        VEC_PUSH(&threads, (struct thread_view){.tid = *tid});
+    VEC_FREE(&tids);
     if (stopping && threads.count == 1)
         return threads;
     int polls = stopping ? STOP_POLLS : 0;

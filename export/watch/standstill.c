@@ -1,9 +1,8 @@
 #include "export/watch/standstill.h"
 
 #include <signal.h>
-#include <stdio.h>
 
-#include "export/recording/mapped.h"
+#include "export/proc/maps.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/base/vec.h"
@@ -69,63 +68,29 @@ static bool has_handlers(uint64_t caught)
     return caught;
 }
 
-static FILE *open_proc(pid_t pid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return probe_proc_is_ours() ? fopen(path, "re") : NULL;
-}
-
-struct census {
-    char state;
-    uint64_t threads, caught;
-};
-
-static struct census take_census(pid_t pid)
-{
-    struct census census = {0};
-    char line[256];
-    FILE *status = open_proc(pid, "status");
-    while (status && fgets(line, sizeof line, status)) {
-        if (!strncmp(line, "State:\t", strlen("State:\t")))
-            census.state = line[strlen("State:\t")];
-        else if (!strncmp(line, "Threads:", strlen("Threads:")))
-            census.threads = strtoull(line + strlen("Threads:"), NULL, 10);
-        else if (!strncmp(line, "SigCgt:", strlen("SigCgt:")))
-            census.caught = strtoull(line + strlen("SigCgt:"), NULL, 16);
-    }
-    if (status)
-        fclose(status);
-    return census;
-}
-
 /* Also true if the mappings cannot be read. */
 static bool may_be_shared(pid_t pid, const struct waits *waits)
 {
-    FILE *maps = waits->addresses.count ? open_proc(pid, "maps") : NULL;
-    char *line = NULL, *rest;
-    size_t capacity = 0, lines = 0;
-    bool shared = false;
-    for (; maps && !shared && getline(&line, &capacity, maps) > 0; lines++) {
-        uint64_t start = strtoull(line, &rest, 16), end = *rest ? strtoull(rest + 1, &rest, 16) : 0;
-        if (strlen(rest) > strlen(" rwx") && rest[strlen(" rwx")] == 's')
-            VEC_EACH (address, &waits->addresses)
-                shared |= *address >= start && *address < end;
-    }
-    free(line);
-    if (maps)
-        fclose(maps);
-    return shared || (waits->addresses.count && !lines);
+    if (!waits->addresses.count)
+        return false;
+    struct proc_maps maps;
+    bool shared = false, has_any = false;
+    proc_maps_open(&maps, pid, MAPS_PLAIN);
+    for (struct proc_mapping mapping; !shared && proc_maps_next(&maps, &mapping); has_any = true)
+        VEC_EACH (address, &waits->addresses)
+            shared |= mapping.is_shared && *address >= mapping.start && *address < mapping.end;
+    proc_maps_close(&maps);
+    return shared || !has_any;
 }
 
 static bool kernel_agrees(const struct probe *probe, const struct waits *waits)
 {
-    struct census census = take_census(probe->pid);
-    /* A main thread that has ended still counts, and has no mappings. */
+    struct census census = probe_census(probe);
+    /* A main thread that has ended still counts. */
     bool main_ended = census.state == 'Z';
     return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
-           !(waits->handler_could_end && has_handlers(census.caught)) &&
-           !may_be_shared(main_ended ? mapped_other_thread(probe->pid) : probe->pid, waits);
+           !(waits->handler_could_end && has_handlers(census.caught_signals)) &&
+           !may_be_shared(probe->pid, waits);
 }
 
 void standstill_look(struct standstill *known, const struct recording_file *file,

@@ -1,6 +1,7 @@
 #include "export/watch/thread_times.h"
 
 #include "export/proc/probe.h"
+#include "export/recording/processes.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 
@@ -35,13 +36,12 @@ uint32_t thread_times_update(struct recording_file *file, const struct recorded_
 
 void thread_times_update_all(struct recording_file *file)
 {
-    struct map seen = {0};
     recording_refresh(file);
-    const struct recorded_process *process;
-    for (ref where = file->header->last_process;
-         (process = recording_record(file, where, sizeof *process)) && !(*map_slot(&seen, where))++;
-         where = process->next)
+    struct process_list processes = recording_processes(file, 0);
+    VEC_EACH (where, &processes.records) {
+        const struct recorded_process *process = recording_process(file, *where);
         if (!process->gone && process->outer_pid > 0)
             thread_times_update(file, process);
-    map_free(&seen);
+    }
+    VEC_FREE(&processes.records);
 }

@@ -1,11 +1,11 @@
 #include "export/watch/tree.h"
 
 #include "export/recording/mapped.h"
+#include "export/recording/processes.h"
 #include "export/recording/users.h"
 #include "export/watch/thread_times.h"
 #include "export/watch/titles.h"
 #include "preload/format/shared.h"
-#include "symbolize/base/index.h"
 
 enum {
     FIRST_SAMPLES = 8,
@@ -18,29 +18,25 @@ enum {
 
 static struct recorded_process *process_at(const struct tree *tree, ref where)
 {
-    return recording_record(tree->file, where, sizeof(struct recorded_process));
+    return recording_process(tree->file, where);
 }
 
 static void take_in_new(struct tree *tree)
 {
-    ref newest = tree->file->header->last_process;
     recording_refresh(tree->file);
-    struct map seen = {0};
+    struct process_list added = recording_processes(tree->file, tree->newest_seen);
     bool root_found = false;
-    const struct recorded_process *process;
-    for (ref where = newest; where != tree->newest_seen && (process = process_at(tree, where)) &&
-                             !(*map_slot(&seen, where))++;
-         where = process->next) {
-        bool is_root = !tree->root_ended && process->outer_pid == tree->root.pid;
+    VEC_EACH (where, &added.records) {
+        bool is_root = !tree->root_ended && process_at(tree, *where)->outer_pid == tree->root.pid;
         if (is_root && !root_found)
-            tree->root_record = where;
+            tree->root_record = *where;
         root_found |= is_root;
-        VEC_PUSH(&tree->members, (struct member){.record = where,
+        VEC_PUSH(&tree->members, (struct member){.record = *where,
                                                  .probe = {is_root ? tree->root.pid : 0, -1, 0},
                                                  .sample_gap_ns = FIRST_GAP_NS});
     }
-    map_free(&seen);
-    tree->newest_seen = newest;
+    VEC_FREE(&added.records);
+    tree->newest_seen = added.newest;
 }
 
 static void note_gone(const struct tree *tree, struct recorded_process *process,
@@ -87,7 +83,9 @@ static bool is_alive(struct tree *tree, struct member *member, uint64_t now_ns)
 void tree_update(struct tree *tree)
 {
     /* A process that dies may have started another just before: so look again until none is new. */
+    ref newest;
     do {
+        newest = tree->file->header->last_process;
         bool root_ends = !tree->root_ended && probe_has_ended(&tree->root);
         take_in_new(tree);
         struct recorded_process *root = process_at(tree, tree->root_record);
@@ -103,7 +101,7 @@ void tree_update(struct tree *tree)
                 probe_close(&member->probe);
         }
         tree->members.count = kept;
-    } while (!tree_has_others(tree) && tree->newest_seen != tree->file->header->last_process);
+    } while (!tree_has_others(tree) && newest != tree->file->header->last_process);
 }
 
 bool tree_has_others(const struct tree *tree)

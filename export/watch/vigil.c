@@ -89,15 +89,6 @@ static void allow_interruption(void)
 void vigil_start(struct vigil *vigil, struct mailbox *mailbox, int root_pidfd)
 {
     *vigil = (struct vigil){mailbox, root_pidfd, pthread_self()};
-    pthread_mutex_t *lock = (void *)mailbox->watcher_lock;
-    _Static_assert(sizeof(pthread_mutex_t) <= WATCHER_LOCK_BYTES, "layout");
-    pthread_mutexattr_t robust;
-    pthread_mutexattr_init(&robust);
-    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    if (pthread_mutex_init(lock, &robust) == 0)
-        (void)pthread_mutex_trylock(lock);
-
     pthread_t thread;
     pthread_attr_t small;
     pthread_attr_init(&small);

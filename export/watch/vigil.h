@@ -12,7 +12,6 @@ struct vigil {
     pthread_t first_thread;
 };
 
-/* Also takes the lock by which others know that there is a watcher. */
 void vigil_start(struct vigil *vigil, struct mailbox *mailbox, int root_pidfd);
 
 /* Makes stderr lead nowhere. */
