@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "symbolize/symbolize.h"
-
 /* Loaded on demand: it is optional, and brings curl and TLS, which would slow every start. */
 static struct {
     void *(*begin)(void);

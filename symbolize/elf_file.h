@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "symbolize/symbolize.h"
+#include "symbolize/results.h"
 
 /* A zeroed one is closed. */
 struct elf_file {

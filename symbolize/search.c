@@ -7,6 +7,7 @@
 #include "symbolize/base/memory.h"
 #include "symbolize/base/vec.h"
 #include "symbolize/debuginfod.h"
+#include "symbolize/elf_file.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 

@@ -2,7 +2,21 @@
  * its CRC proves that it belongs. */
 #pragma once
 
-#include "symbolize/elf_file.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+struct elf_file;
+
+/* Where to look, besides a module's own path and /usr/lib/debug. */
+struct symbol_search {
+    const char *sysroot;           /* put before every module's path; or NULL */
+    const char *const *debug_dirs; /* folders of debug files or of unstripped copies */
+    size_t debug_dir_count;
+    bool debuginfod; /* as a last resort, ask the servers in DEBUGINFOD_URLS */
+};
+
+/* Copies `search`; NULL restores the defaults. Call it while no module is open. */
+void symbol_set_search(const struct symbol_search *search);
 
 /* Returns where a path of the traced machine is on this one. The caller frees it. */
 char *search_local_path(const char *path);

@@ -10,34 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "symbolize/debuginfod.h"
+#include "symbolize/results.h"
+#include "symbolize/search.h"
+
 struct symbol_module;
-
-enum symbol_status {
-    SYMBOL_OK,
-    SYMBOL_MISSING,  /* the file cannot be opened */
-    SYMBOL_BROKEN,   /* it is not a usable ELF file */
-    SYMBOL_REPLACED, /* its build-id is not the recorded one, or it changed while open */
-};
-
-struct symbol_frame {
-    const char *function; /* qualified, without parameters or template arguments; or NULL */
-    const char *file;     /* as complete a path as the debug data gives; NULL if unknown */
-    uint32_t line;        /* 0 if unknown */
-};
-
-/* Where to look, besides a module's own path and /usr/lib/debug. */
-struct symbol_search {
-    const char *sysroot;           /* put before every module's path; or NULL */
-    const char *const *debug_dirs; /* folders of debug files or of unstripped copies */
-    size_t debug_dir_count;
-    bool debuginfod; /* as a last resort, ask the servers in DEBUGINFOD_URLS */
-};
-
-/* Copies `search`; NULL restores the defaults. Call it while no module is open. */
-void symbol_set_search(const struct symbol_search *search);
-
-/* Returns why no debuginfod server can be asked, or NULL. */
-const char *symbol_debuginfod_problem(void);
 
 /* Opens the file at once, so that it may be deleted afterwards, and reads the rest on demand.
  * `build_id` is in lower-case hex, or empty. Never returns NULL: a module that is not SYMBOL_OK

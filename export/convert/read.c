@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "export/convert/read.h"
 #include "export/convert/reader.h"
 #include "export/recording/rights.h"
 #include "symbolize/base/memory.h"

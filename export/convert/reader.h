@@ -1,8 +1,9 @@
 /* What the parts of the recording's reader share. */
 #pragma once
 
-#include "export/convert/read.h"
 #include "export/model/naming.h"
+#include "export/modules/code.h"
+#include "export/recording/scans.h"
 #include "preload/format/shared.h"
 
 struct listed_row {

@@ -1,7 +1,7 @@
 /* One trace of a merge, and how its ids and times become the merged model's. */
 #pragma once
 
-#include "export/trace/merge.h"
+#include "export/trace/merge_state.h"
 
 struct translation {
     struct merge *merge;

@@ -1,7 +1,7 @@
 /* The state of one resymbolization, and its steps. */
 #pragma once
 
-#include "export/trace/resymbolize.h"
+#include "export/trace/module_outcome.h"
 
 struct renaming {
     struct model *model;

@@ -1,3 +1,4 @@
+#include "export/trace/resymbolize.h"
 #include "export/base/progress.h"
 #include "export/trace/renaming.h"
 #include "symbolize/base/memory.h"
