@@ -30,7 +30,7 @@ struct subject {
     uint32_t threads, children;
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;
-    VEC(const struct model_opening *) openings;
+    VEC(const struct model_descriptor *) descriptors;
     VEC(const struct model_blocked *) blocked;
     VEC(const struct model_scan_site *) scan_sites;
     VEC(const struct model_call_time *) call_times;

@@ -53,8 +53,8 @@ static struct subject *gather_subjects(const struct model *model)
         if (total->category == CATEGORY_WAIT)
             subjects[total->process].waits += total->count;
     }
-    VEC_EACH (opening, &model->totals.openings)
-        VEC_PUSH(&subjects[opening->process].openings, opening);
+    VEC_EACH (descriptor, &model->totals.descriptors)
+        VEC_PUSH(&subjects[descriptor->process].descriptors, descriptor);
     VEC_EACH (time, &model->totals.call_times)
         VEC_PUSH(&subjects[time->process].call_times, time);
     VEC_EACH (stall, &model->totals.stalls)
@@ -94,7 +94,7 @@ static void examine_processes(struct analysis *analysis)
                 finding_specs[kind].rule->examine_process(analysis, subject);
         VEC_FREE(&subject->sites);
         VEC_FREE(&subject->totals);
-        VEC_FREE(&subject->openings);
+        VEC_FREE(&subject->descriptors);
         VEC_FREE(&subject->blocked);
         VEC_FREE(&subject->call_times);
         VEC_FREE(&subject->stalls);

@@ -61,17 +61,6 @@ struct trend trend_of_counter(const struct model_counter *counter, uint64_t star
     return trend;
 }
 
-struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
-                              uint64_t end_ns)
-{
-    struct trend trend = trend_of_counter(counter, start_ns, end_ns);
-    size_t first = trend.count ? points_until(counter, start_ns) : 0;
-    for (uint32_t i = 0; i < trend.count; i++)
-        trend.values[i] = value_after(counter, first + (points_until(counter, end_ns) - first) *
-                                                           (i + 1) / trend.count);
-    return trend;
-}
-
 static double trend_time(const struct trend *trend, uint32_t point)
 {
     return point + 1 < trend->count ? (point + 1) * trend->step : 1;
@@ -143,7 +132,7 @@ struct climb trend_climb(const struct trend *trend)
 
 bool climb_is_steady(const struct climb *climb, double grain)
 {
-    enum { MIN_RISES = 4, MIN_SAMPLES = 6 };
+    enum { MIN_RISES = 4, MIN_SAMPLES = 6, MIN_GAIN_TO_SETBACK = 4 };
     double least = fmax(MIN_THIRD_SHARE * climb->gain - grain, climb->setback);
     double rising_time = climb->to - climb->from;
     bool lasts = climb->finish >= EARLIEST_CLEAN_UP && rising_time >= MIN_RISING_TIME;

@@ -4,7 +4,6 @@
 #include "export/model/model.h"
 
 enum { TREND_POINTS = HISTORY_POINTS + 1 };
-enum { MIN_GAIN_TO_SETBACK = 4 }; /* of a steady climb */
 
 /* Point i is at (i + 1) * step of the way through, except that the last is at the end. */
 struct trend {
@@ -19,10 +18,6 @@ void trend_add_site(struct trend *trend, const struct model_heap_site *site);
 
 /* Empty if the counter is NULL. */
 struct trend trend_of_counter(const struct model_counter *counter, uint64_t start_ns,
-                              uint64_t end_ns);
-
-/* The same, with its points a number of changes apart: a stall of the program leaves no plateau. */
-struct trend trend_of_changes(const struct model_counter *counter, uint64_t start_ns,
                               uint64_t end_ns);
 
 double trend_max(const struct trend *trend);

@@ -2,6 +2,7 @@
 
 #include "export/convert/read.h"
 #include "export/convert/reader.h"
+#include "export/model/older_files.h"
 #include "export/recording/rights.h"
 #include "symbolize/base/memory.h"
 
@@ -102,7 +103,8 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->frames);
     VEC_FREE(&reader->scratch);
     VEC_FREE(&reader->unfinished);
-    VEC_FREE(&reader->holdings);
+    VEC_FREE(&reader->holders);
+    VEC_FREE(&reader->locks);
     map_free(&reader->tid_owners);
     map_free(&reader->futex_verdicts);
     VEC_FREE(&reader->given_edges);
@@ -119,7 +121,7 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_heap(reader, process, heap);
     read_zone_totals(reader, process);
     read_call_totals(reader, process);
-    read_openings(reader, process);
+    read_descriptors(reader, process);
     read_cpu_totals(reader, process);
     read_stalls(reader, process);
 }
@@ -163,6 +165,8 @@ void recording_read(struct recording_file *file, struct code *code, const struct
         if (thread->start_ns == UINT64_MAX)
             thread->start_ns = model->processes.items[thread->process].end_ns;
     read_captures(&reader);
+    if (!reader.header->revision)
+        older_files_describe_files(model);
     read_notes(&reader);
     read_time_notes(&reader);
     read_script_notes(&reader);

@@ -41,6 +41,23 @@ static void judge_futex(struct reader *reader, const struct call_row *row,
     total->traits = TRAIT_AWAITS_POST;
     total->action = ACTION_OTHER;
     total->object = total->holder_stack = total->holder_context = 0;
+    total->variable = (struct model_variable){0};
+}
+
+static void describe_object(struct reader *reader, const struct call_row *row,
+                            struct model_call_total *total)
+{
+    if (row->object_kind == OBJECT_PLACE) {
+        struct reader_lock lock = reader_lock(reader, row->object);
+        total->object = lock.name;
+        total->variable = lock.variable;
+        return;
+    }
+    total->object = reader_name(reader, row->name);
+    if (total->category == CATEGORY_IO)
+        total->file_kind = reader_file_kind(reader, row);
+    else if (total->category == CATEGORY_LOCK)
+        total->variable.symbol = total->object;
 }
 
 static void add_call_row(struct call_sums *sums, const struct call_row *row, uint32_t slot_number)
@@ -57,8 +74,6 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
         .process = sums->process,
         .stack = reader_stack_or_marker(reader, sums->process, row->head.stack),
         .name = call->name,
-        .object = row->object_kind == OBJECT_PLACE ? reader_object(reader, row->object)
-                                                   : reader_name(reader, (ref)row->object),
         .holder_stack = reader_stack(reader, sums->process, row->holder_stack),
         .holder_context = reader_stack(reader, sums->process, row->holder_context),
         .category = call->category,
@@ -76,6 +91,7 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
         .live_peak = transfers ? 0 : least(row->live_peak, LARGEST_SANE),
         .scattered = transfers ? least(row->scattered, row->count) : 0,
     };
+    describe_object(reader, row, &total);
     if (call->action == ACTION_FUTEX_LOCK)
         judge_futex(reader, row, call, &total);
     if (call->action != ACTION_FUTEX_LOCK || reader_records(reader, total.category))

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "export/convert/futexes.h"
-#include "export/convert/holdings.h"
+#include "export/convert/lock_holders.h"
 
 enum { HEAP_COUNTER_STEPS = 512, HEAP_COUNTER_GAP_NS = 1000000 };
 #define LOCK_FLOW (1ull << 63) /* other flows are a process's id, or a thread's birth number */
@@ -88,7 +88,7 @@ static void describe_lock(struct entry *entry)
 {
     const struct event *event = entry->recorded;
     struct reader *reader = entry->reader;
-    args_set(&entry->args, ARG_LOCK, reader_object(reader, event->place));
+    args_set(&entry->args, ARG_LOCK, reader_lock(reader, event->place).name);
     set_unless_zero(
         &entry->args, ARG_HOLDER_CALLER,
         reader_caller(reader, reader_stack(reader, entry->process, event->holder_stack)));
@@ -96,7 +96,7 @@ static void describe_lock(struct entry *entry)
     if (!tid || tid == INT32_MIN)
         return;
     /* The owner of a shared mutex may be in another process. */
-    thread_id holder = tid < 0 ? holdings_thread(reader, -tid, end_of(entry)) : 0;
+    thread_id holder = tid < 0 ? lock_holders_thread(reader, -tid, end_of(entry)) : 0;
     bool is_noted = tid > 0 && (event->holder_stack || event->ticks_since_release);
     tid = abs(tid);
     if (!holder && (is_noted || tid == reader->lives.items[entry->process].record->pid ||
@@ -153,7 +153,7 @@ static bool describe(struct entry *entry, const void *data)
         if (event->kind == EVENT_LOCK && entry->call->category == CATEGORY_LOCK)
             describe_lock(entry);
         else
-            set_unless_zero(&entry->args, ARG_OBJECT, reader_object(reader, event->place));
+            set_unless_zero(&entry->args, ARG_OBJECT, reader_lock(reader, event->place).name);
         return true;
     case EVENT_CHILD:
         set_unless_zero(&entry->args, ARG_FLOW_OUT, map_get(&reader->processes, event->child));

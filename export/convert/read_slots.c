@@ -1,6 +1,6 @@
 /* The threads' slots: their names, and the calls that they are still in. */
 #include "export/convert/futexes.h"
-#include "export/convert/holdings.h"
+#include "export/convert/lock_holders.h"
 
 static uint32_t pending_count(const struct slot *slot)
 {
@@ -29,7 +29,7 @@ void read_slots(struct reader *reader)
                     life->latest_ns = reader_time(reader, slot->pending[i].event.start);
         }
     }
-    holdings_list(reader);
+    lock_holders_list(reader);
 }
 
 static struct model_blocked describe_blocked(struct reader *reader, process_id process,
@@ -44,10 +44,14 @@ static struct model_blocked describe_blocked(struct reader *reader, process_id p
         .category = call.category,
         .traits = call.traits,
     };
-    if (event->kind == EVENT_FILE)
+    if (event->kind == EVENT_FILE) {
         blocked.object = reader_name(reader, event->path);
-    else if (event->kind == EVENT_LOCK || event->kind == EVENT_WAIT)
-        blocked.object = reader_object(reader, event->place);
+        blocked.variable.symbol = call.category == CATEGORY_LOCK ? blocked.object : 0;
+    } else if (event->kind == EVENT_LOCK || event->kind == EVENT_WAIT) {
+        struct reader_lock lock = reader_lock(reader, event->place);
+        blocked.object = lock.name;
+        blocked.variable = lock.variable;
+    }
     return blocked;
 }
 
@@ -57,22 +61,22 @@ static struct model_blocked describe_blocked(struct reader *reader, process_id p
 static bool add_holders(struct reader *reader, process_id process, struct model_blocked blocked,
                         uint64_t key, struct unfinished_call *call)
 {
-    struct holding *first;
-    size_t count = holdings_find(reader, process, key, &first), living = 0;
+    struct holder *first;
+    size_t count = lock_holders_find(reader, process, key, &first), living = 0;
     for (size_t i = 0; i < count; i++)
-        living += !holding_has_ended(reader, &first[i], process);
+        living += !lock_holder_has_ended(reader, &first[i], process);
     int32_t owner = call->event.holder_tid, sign = key & SHARED_LOCK ? -1 : 1;
     for (size_t i = 0; i < count; i++) {
-        struct holding *holding = &first[i];
-        bool has_ended = holding_has_ended(reader, holding, process);
-        if ((i && holding[-1].tid == holding->tid) || (has_ended && living))
+        struct holder *holder = &first[i];
+        bool has_ended = lock_holder_has_ended(reader, holder, process);
+        if ((i && holder[-1].tid == holder->tid) || (has_ended && living))
             continue;
-        call->event.holder_tid = sign * holding->tid;
-        call->event.holder_stack = holding->lock.stack & ~HELD_BY_ONE_FRAME;
-        call->holder_context = holding->lock.context;
-        blocked.holder = reader_thread(reader, holding->process, holding->tid, blocked.start_ns);
-        blocked.holder_stack = reader_stack(reader, holding->process, call->event.holder_stack);
-        blocked.facts = has_ended ? HOLDER_ENDED : holding_facts(reader, holding);
+        call->event.holder_tid = sign * holder->tid;
+        call->event.holder_stack = holder->lock.stack & ~HELD_BY_ONE_FRAME;
+        call->holder_context = holder->lock.context;
+        blocked.holder = reader_thread(reader, holder->process, holder->tid, blocked.start_ns);
+        blocked.holder_stack = reader_stack(reader, holder->process, call->event.holder_stack);
+        blocked.facts = has_ended ? HOLDER_ENDED : lock_holder_facts(reader, holder);
         if (living > 1 && owner && owner != call->event.holder_tid)
             blocked.facts &= HOLDER_LIVES;
         VEC_PUSH(&reader->model->blocked, blocked);

@@ -241,28 +241,3 @@ string_id reader_caller(struct reader *reader, stack_id stack)
     }
     return *id;
 }
-
-static string_id describe_object(struct reader *reader, uint64_t place)
-{
-    if (place_kind(place) == PLACE_INTERPRETED)
-        return reader_name(reader, (ref)place);
-    const struct code_module *module = code_module_of(reader->code, reader->file, place);
-    uint64_t address = place_offset(place), offset = 0;
-    if (!module)
-        return model_add_format(reader->model, "0x%" PRIx64, address);
-    const char *name = symbol_lookup_data(module->symbols, address, &offset);
-    if (name && strcmp(name, "_PyRuntime") == 0) /* its mutexes and conditions make up that lock */
-        return model_add_string(reader->model, "GIL");
-    if (name && !offset)
-        return model_add_string(reader->model, name);
-    return model_add_format(reader->model, "%s+0x%" PRIx64, name ? name : lbasename(module->path),
-                            name ? offset : address);
-}
-
-string_id reader_object(struct reader *reader, uint64_t place)
-{
-    if (!place)
-        return 0;
-    uint32_t *id = map_slot(&reader->objects, place);
-    return *id ? *id : (*id = describe_object(reader, place));
-}

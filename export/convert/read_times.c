@@ -6,6 +6,7 @@
 
 #include "export/base/numbers.h"
 #include "export/convert/reader.h"
+#include "export/model/file_kinds.h"
 #include "symbolize/base/memory.h"
 
 /* One record's figures, or the sum of those of a slot. */
@@ -188,10 +189,8 @@ static struct row_parts parts_of(const struct reader *reader, const struct call_
 static bool is_on_disk(struct reader *reader, const struct call_row *row,
                        const struct reader_call *call)
 {
-    const char *path = call->category == CATEGORY_IO && row->object_kind != OBJECT_PLACE
-                           ? model_string(reader->model, reader_name(reader, (ref)row->object))
-                           : "";
-    return call->action == ACTION_SYNC || (*path == '/' && strncmp(path, "/dev/", 5) != 0);
+    return call->action == ACTION_SYNC ||
+           (call->category == CATEGORY_IO && file_is_stored(reader_file_kind(reader, row)));
 }
 
 static void sum_row(struct reader *reader, process_id id, const struct call_row *row,

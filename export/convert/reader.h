@@ -37,7 +37,7 @@ struct life {
     VEC(struct listed_row) rows; /* of this generation; each thread's are together */
 };
 
-struct holding {
+struct holder {
     struct held_lock lock;
     const struct slot *slot;
     process_id process;
@@ -87,7 +87,12 @@ struct reader {
     frame_list frames, scratch;
     struct generated *generated; /* NULL until it is needed */
     VEC(void *) copies;
-    VEC(struct holding) holdings;
+    VEC(struct holder) holders;
+    VEC(struct reader_lock {
+        string_id name; /* its symbol with any offset, or else its address */
+        struct model_variable variable;
+    })
+    locks; /* `objects` has their places */
     struct map tid_owners, futex_verdicts;
     VEC(struct unfinished_call {
         struct event event;
@@ -165,8 +170,13 @@ stack_id reader_stack(struct reader *reader, process_id process, ref stack);
 /* Never 0. */
 stack_id reader_stack_or_marker(struct reader *reader, process_id process, ref stack);
 string_id reader_caller(struct reader *reader, stack_id stack);
-/* A lock's symbol, or else its address. */
-string_id reader_object(struct reader *reader, uint64_t place);
+
+/* ---- read_objects.c ---- */
+
+/* Of a lock, or of another object that threads wait at. All zeros for place 0. */
+struct reader_lock reader_lock(struct reader *reader, uint64_t place);
+/* For a row of I/O. */
+enum file_kind reader_file_kind(struct reader *reader, const struct call_row *row);
 
 /* ---- The steps, in the order in which they run ---- */
 
@@ -187,7 +197,7 @@ void read_heap(struct reader *reader, process_id process, struct model_heap *hea
 void reader_doubt_histories(struct reader *reader, process_id id, size_t first_site);
 void read_zone_totals(struct reader *reader, process_id process);
 void read_call_totals(struct reader *reader, process_id process);
-void read_openings(struct reader *reader, process_id process);
+void read_descriptors(struct reader *reader, process_id process);
 void read_call_times(struct reader *reader, process_id process);
 void read_cpu_totals(struct reader *reader, process_id process);
 void read_stalls(struct reader *reader, process_id process);

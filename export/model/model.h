@@ -243,8 +243,9 @@ struct model_blocked {
     stack_id stack, holder_stack;
     uint64_t start_ns;
     uint8_t category;
-    uint8_t traits; /* of enum call_trait */
-    uint8_t facts;  /* of enum blocked_fact */
+    uint8_t traits;                 /* of enum call_trait */
+    uint8_t facts;                  /* of enum blocked_fact */
+    struct model_variable variable; /* of the object */
 };
 
 /* Something that the tracer could not see, or a limit that it met, as one sentence. */

@@ -4,14 +4,16 @@
 
 #include "export/base/numbers.h"
 
-/* An event lacks some of what its row of the run's totals has: its traits, and a holder's stack. */
+/* An event lacks some of what its row of the run's totals has: its traits, what is known of its
+ * file or lock, and a holder's stack. */
 struct adder {
     struct model *model;
     struct totals *totals;
     uint64_t start_ns, end_ns;
-    struct map rows;   /* the heaviest for each key, as a place plus one */
-    struct map times;  /* the same, among the call times */
-    struct map latest; /* by a new row's place, the last thread that added to it */
+    struct map rows;    /* the heaviest for each key, as a place plus one */
+    struct map objects; /* by file or lock, the row that knows most about it */
+    struct map times;   /* the same, among the call times */
+    struct map latest;  /* by a new row's place, the last thread that added to it */
     thread_id thread;
     VEC(struct open_zone_total {
         uint64_t end_ns;
@@ -45,6 +47,23 @@ static uint64_t key_of(string_id name, stack_id stack, string_id holder)
     return hash_mix(hash_mix(name, stack), holder);
 }
 
+static uint64_t object_key(uint8_t category, string_id object)
+{
+    return (uint64_t)category << 32 | object;
+}
+
+static void describe_object(const struct adder *adder, const struct model_call_total *like,
+                            struct model_call_total *call)
+{
+    uint32_t place = map_get(&adder->objects, object_key(call->category, call->object));
+    if (!place)
+        return;
+    const struct model_call_total *known = &adder->model->totals.call_totals.items[place - 1];
+    call->file_kind = known->file_kind;
+    /* Two static locks may have one name. */
+    call->variable = (like->object == call->object ? like : known)->variable;
+}
+
 static void index_rows(struct adder *adder)
 {
     struct model *model = adder->model;
@@ -61,6 +80,9 @@ static void index_rows(struct adder *adder)
             if (!*place || row->total_ns > rows[*place - 1].total_ns)
                 *place = row - rows + 1;
         }
+        uint32_t *known = map_slot(&adder->objects, object_key(row->category, row->object));
+        if (!*known || row->file_kind > rows[*known - 1].file_kind)
+            *known = row - rows + 1;
     }
     const struct model_call_time *times = model->totals.call_times.items;
     VEC_EACH (time, &model->totals.call_times) {
@@ -114,6 +136,7 @@ static void add_call(struct adder *adder, const struct model_event *event, uint6
         .max_ns = last_ns - first_ns,
         .first_ns = first_ns,
         .last_ns = last_ns};
+    describe_object(adder, like, &call);
     /* Only a copy has rows of two actions, and its slice is on the file that it wrote. */
     if (call.action == ACTION_READ && !like->total_ns)
         call.action = ACTION_WRITE;
@@ -181,6 +204,7 @@ void range_totals_add(struct totals *totals, struct model *model, uint64_t start
         if (stall->start_ns < end_ns && stall->end_ns > start_ns)
             TOTALS_ADD(totals, stalls, stall);
     map_free(&adder.rows);
+    map_free(&adder.objects);
     map_free(&adder.times);
     map_free(&adder.latest);
     VEC_FREE(&adder.zones);

@@ -57,7 +57,7 @@ static const struct field capture_fields[] = {
 static const struct field blocked_fields[] = {
     KEY(thread, IS_THREAD, .needed = true), KEY(holder, IS_THREAD), KEY(name, IS_STRING),
     KEY(object, IS_STRING), KEY(stack, IS_STACK), KEY(holder_stack, IS_STACK), EARLIEST(start_ns),
-    CATEGORY_KEY, ANY(traits), ANY(facts), {0}};
+    CATEGORY_KEY, ANY(traits), ANY(facts), VARIABLE_FIELDS, {0}};
 #undef ROW
 
 #define ROW struct model_counter

@@ -113,6 +113,20 @@ static const struct field scan_site_fields[] = {
 
 /* ---- Calls ---- */
 
+/* Where a lock, or another object that threads wait at, lives. A lock on the heap has neither. */
+struct model_variable {
+    string_id symbol; /* or another name of its own: "GIL", or a locked file's path */
+    uint64_t address; /* in its module, if it is static; with a symbol, of that variable's start */
+};
+
+#define VARIABLE_FIELDS KEY(variable.symbol, IS_STRING), KEY(variable.address, IS_NUMBER)
+
+/* If not, all that can be shown for it is an address that means nothing in another run. */
+static inline bool variable_is_known(struct model_variable variable)
+{
+    return variable.symbol || variable.address;
+}
+
 /* Categories: mmap, io, lock and wait. A copy counts twice: as a read of its source, and as a write
  * of its destination. */
 struct model_call_total {
@@ -134,6 +148,8 @@ struct model_call_total {
     uint64_t live;      /* descriptors still open, or bytes still mapped */
     uint64_t live_peak; /* of a sum of rows, only an upper bound */
     uint64_t scattered; /* reads or writes that were not near where the one before had ended */
+    uint8_t file_kind;  /* of a path, or of whatever else a descriptor stood for */
+    struct model_variable variable; /* of a lock */
 };
 
 #define ROW struct model_call_total
@@ -142,7 +158,9 @@ static const struct field call_total_fields[] = {
     KEY(holder_stack, IS_STACK), KEY(holder_context, IS_STACK), CATEGORY_KEY,
     KEY(action, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER), ANY(traits),
     MOST(threads), SUM(count), SUM(errors), SUM(bytes), SUM(total_ns), MOST(max_ns),
-    EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), SUM(scattered), {0}};
+    EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), SUM(scattered),
+    FIELD(file_kind, ROLE_MAX, IS_NUMBER, .last = FILE_KINDS - 1, .otherwise = FILE_UNKNOWN),
+    VARIABLE_FIELDS, {0}};
 #undef ROW
 
 /* ---- Time ---- */
@@ -202,8 +220,26 @@ static const struct field stall_fields[] = {
 
 /* ---- Open descriptors ---- */
 
-/* How many descriptors a process had just after one call that made one. There are a few for each
- * stack that has left any open, spread evenly over its calls. */
+/* One that a traced call made, and that was still open at its process's end. */
+struct model_descriptor {
+    process_id process;
+    stack_id stack;
+    string_id object;
+    uint32_t fd;
+    uint64_t opened_ns, last_used_ns; /* a poll is no use, but a call that never returned is */
+    /* How many descriptors its stack had made before it, and in all; 0 of 0 if that is not known. */
+    uint64_t earlier_openings, openings;
+    uint64_t open_files; /* how many its process had, once it had this one */
+};
+
+#define ROW struct model_descriptor
+static const struct field descriptor_fields[] = {
+    PROCESS_KEY, STACK_KEY, KEY(object, IS_STRING), KEY(fd, IS_NUMBER), KEY(opened_ns, IS_TIME),
+    LATEST(last_used_ns), MOST(earlier_openings), MOST(openings), MOST(open_files), {0}};
+#undef ROW
+
+/* What older files have in their place: how many descriptors a process had just after a few evenly
+ * spread calls of a stack. Only older_files.c uses these, and a finished model has none. */
 struct model_opening {
     process_id process;
     stack_id stack;
@@ -243,6 +279,7 @@ struct totals {
      * complete that process's own sums, and count in no other. */
     VEC(struct model_call_total) shared_calls;
     VEC(struct model_zone) zones;
+    VEC(struct model_descriptor) descriptors;
     VEC(struct model_opening) openings;
     VEC(struct model_scan_site) scan_sites;
     VEC(struct model_call_time) call_times;
@@ -257,6 +294,7 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, call_totals, call_total_fields),
     TABLE(struct totals, shared_calls, call_total_fields),
     TABLE(struct totals, zones, zone_fields),
+    TABLE(struct totals, descriptors, descriptor_fields),
     TABLE(struct totals, openings, opening_fields),
     TABLE(struct totals, scan_sites, scan_site_fields),
     TABLE(struct totals, call_times, call_time_fields),

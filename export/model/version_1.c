@@ -15,6 +15,7 @@ uint8_t traits_of_version_1_call(const char *name)
         {"rename*", TRAIT_REMOVES},        {"remove*", TRAIT_REMOVES},
         {"cnd_wait", TRAIT_AWAITS_SIGNAL}, {"pthread_cond_wait", TRAIT_AWAITS_SIGNAL},
         {"sem_wait", TRAIT_AWAITS_SIGNAL}, {"pthread_barrier_wait", TRAIT_AWAITS_SIGNAL},
+        {"futex", TRAIT_AWAITS_POST},
     };
     for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
         if (fnmatch(calls[i].pattern, name, 0) == 0)

@@ -148,6 +148,6 @@ ref tables_opener(const struct memory *memory, const struct scan_guide *guide, i
     uint64_t pages = table + offsetof(struct descriptors, pages);
     uint64_t page = number ? follow(memory, (const void *)(pages + number * sizeof(void *)))
                            : table + offsetof(struct descriptors, first_page);
-    uint64_t entry = page + fd % DESCRIPTOR_PAGE_ENTRIES * sizeof(uint64_t);
+    uint64_t entry = page + fd % DESCRIPTOR_PAGE_ENTRIES * sizeof(struct descriptor);
     return page ? descriptor_row(follow(memory, (const void *)entry)) : 0;
 }

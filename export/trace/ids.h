@@ -4,7 +4,7 @@
 #include "export/model/model.h"
 
 /* Only a trace with groups has the latest version: an older reader would take one for a process. */
-enum { FORMAT_VERSION = 2, FORMAT_VERSION_WITHOUT_GROUPS = 1, FORMAT_REVISION = 1 };
+enum { FORMAT_VERSION = 2, FORMAT_VERSION_WITHOUT_GROUPS = 1, FORMAT_REVISION = 2 };
 
 /* Fields that are framed by hand, so that a large message is never in memory as a whole. */
 enum { TRACE_PACKET = 1 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "export/model/older_files.h"
 #include "export/model/version_1.h"
 #include "export/trace/reader.h"
 #include "export/trace/trace.pb-c.h"
@@ -178,6 +179,10 @@ bool perfetto_read(const char *path, enum perfetto_parts parts, struct model *mo
     bool usable = conclude(&file, outcome, path, error);
     if (!file.reader.revision)
         version_1_complete(model);
+    if (file.reader.revision < 2) {
+        older_files_find_variables(model);
+        older_files_describe_files(model);
+    }
 
     fclose(file.stream);
     free(file.inflated);

@@ -7,7 +7,12 @@ enum { CALLER_BYTES = 1024 };
 
 struct texts {
     struct renaming *renaming;
-    struct map objects; /* old string to new */
+    struct map objects; /* by old string, the place among these */
+    VEC(struct object {
+        string_id name;
+        struct model_variable variable; /* only if the name is new */
+    })
+    renamed;
     struct map holders; /* the waiter's stack and the old string, to the new string */
 };
 
@@ -29,27 +34,35 @@ static module_id module_called(const struct model *model, const char *name, size
 }
 
 /* Turns "module+0xADDRESS" into the variable there. */
-static string_id name_object(struct renaming *renaming, string_id old)
+static struct object name_object(struct renaming *renaming, string_id old)
 {
     struct model *model = renaming->model;
     const char *text = model_string(model, old), *plus = strrchr(text, '+');
     module_id module =
         plus && !strncmp(plus, "+0x", 3) ? module_called(model, text, plus - text) : 0;
     if (!module)
-        return old;
-    uint64_t offset = 0;
-    const char *name = symbol_lookup_data(renaming_symbols(renaming, module),
-                                          strtoull(plus + 1, NULL, 16), &offset);
+        return (struct object){.name = old};
+    uint64_t address = strtoull(plus + 1, NULL, 16), offset = 0;
+    const char *name = symbol_lookup_data(renaming_symbols(renaming, module), address, &offset);
     if (!name)
-        return old;
-    return offset ? model_add_format(model, "%s+0x%llx", name, (unsigned long long)offset)
-                  : model_add_string(model, name);
+        return (struct object){.name = old};
+    struct model_variable variable = {model_add_string(model, name), address - offset};
+    return (struct object){
+        offset ? model_add_format(model, "%s+0x%llx", name, (unsigned long long)offset)
+               : variable.symbol,
+        variable};
 }
 
-static string_id renamed_object(struct texts *texts, string_id old)
+static struct object renamed_object(struct texts *texts, string_id old)
 {
-    uint32_t *known = map_slot(&texts->objects, old);
-    return *known ? *known : (*known = name_object(texts->renaming, old));
+    return *VEC_AT_KEY(&texts->renamed, &texts->objects, old, name_object(texts->renaming, old));
+}
+
+static void rename_object(struct texts *texts, string_id *name, struct model_variable *variable)
+{
+    struct object object = renamed_object(texts, *name);
+    *name = object.name;
+    *variable = object.variable.symbol ? object.variable : *variable;
 }
 
 /* The frame need not be one of the model's. */
@@ -81,7 +94,7 @@ static void rename_args(struct texts *texts, const struct model_event *event)
     for (uint32_t left = event->arg_mask; left; left &= left - 1, value++) {
         enum arg arg = __builtin_ctz(left);
         if (arg == ARG_LOCK || arg == ARG_OBJECT) {
-            *value = renamed_object(texts, *value);
+            *value = renamed_object(texts, *value).name;
         } else if (arg == ARG_HOLDER_CALLER) {
             string_id text = map_get(&texts->holders, (uint64_t)event->stack << 32 | *value);
             *value = text && text != AMBIGUOUS ? text : *value;
@@ -101,17 +114,18 @@ void rename_texts(struct renaming *renaming)
     for (size_t part = 0; part < model_parts(model); part++)
         VEC_EACH (total, &model_part(model, part)->call_totals) {
             if (waits_on_object(total->category))
-                total->object = renamed_object(&texts, total->object);
+                rename_object(&texts, &total->object, &total->variable);
             learn_holder(&texts, total->stack, total->holder_stack);
         }
     VEC_EACH (blocked, &model->blocked) {
         if (waits_on_object(blocked->category))
-            blocked->object = renamed_object(&texts, blocked->object);
+            rename_object(&texts, &blocked->object, &blocked->variable);
         learn_holder(&texts, blocked->stack, blocked->holder_stack);
     }
     VEC_EACH (event, &model->events)
         if (event->arg_mask)
             rename_args(&texts, event);
     map_free(&texts.objects);
+    VEC_FREE(&texts.renamed);
     map_free(&texts.holders);
 }

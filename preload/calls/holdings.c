@@ -33,24 +33,3 @@ void holdings_change(ref call_row, int64_t change)
         continue;
     row_add(true, &row->live_peak, live > peak ? live - peak : 0);
 }
-
-void holdings_note_opening(ref call_row, uint64_t time)
-{
-    const struct call_row *row = call_row ? recording_at(call_row) : NULL;
-    struct descriptors_row *holding =
-        row ? recording_find(LOAD(&row->holding), sizeof *holding) : NULL;
-    if (!holding)
-        return;
-    struct opening now = holding->latest =
-        (struct opening){time, LOAD(&tracer.process->open_files)};
-    uint64_t number = holding->openings++, step = 1;
-    while (number / step >= OPENING_POINTS)
-        step *= 2;
-    if (number % step)
-        return;
-    if (step > 1 && number / step == OPENING_POINTS / 2)
-        for (size_t i = 0; i < OPENING_POINTS; i++)
-            holding->points[i] =
-                i < OPENING_POINTS / 2 ? holding->points[2 * i] : (struct opening){0};
-    holding->points[number / step] = now;
-}

@@ -8,6 +8,3 @@ void holdings_link(struct thread *thread, ref call_row);
 
 /* Changes what a row holds. Any thread may, and `call_row` may be 0. */
 void holdings_change(ref call_row, int64_t change);
-
-/* Notes how many descriptors the process has, after this row's call has made one. */
-void holdings_note_opening(ref call_row, uint64_t time);

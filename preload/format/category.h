@@ -28,6 +28,25 @@ enum action {
     ACTION_COUNT,
 };
 
+/* What the descriptor or the path of an I/O call stands for. Of two for one call, the later holds.
+ */
+enum file_kind {
+    FILE_UNKNOWN,
+    FILE_PRESUMED, /* it has a path; its calls were few and never slept, so nobody asked further */
+    FILE_STORED,   /* a regular file, a folder or a disk */
+    FILE_KERNEL,   /* the kernel makes up its contents, as under /proc and /sys */
+    FILE_ENDLESS,  /* /dev/null, /dev/zero, /dev/urandom and their like */
+    FILE_CODE_MAP, /* a stored file in which a runtime lists its generated code for profilers */
+    /* From here on, somebody at the other end sets the pace. */
+    FILE_UNTOLD, /* it has no path, and a sandbox kept the kernel from telling more */
+    FILE_DEVICE, /* a terminal, or any other character device */
+    FILE_PIPE,   /* with or without a name */
+    FILE_STREAM_SOCKET,
+    FILE_MESSAGE_SOCKET, /* it keeps each message apart, as UDP does */
+    FILE_EVENTS,         /* a timer, an eventfd, inotify and their like */
+    FILE_KINDS,
+};
+
 /* What else the findings need to know about a call. Its hook says so. */
 enum call_trait {
     TRAIT_TIMED = 1,         /* it gives up at a deadline */

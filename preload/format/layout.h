@@ -18,6 +18,9 @@
 #define RECORDING_SUFFIX ".recording"
 
 enum { RECORDING_VERSION = 2 };
+/* Counts the additions whose absence a reader must make up for. 1: the kinds of files, and a row
+ * for each open one. */
+enum { RECORDING_REVISION = 1 };
 
 struct clock_pair {
     uint64_t ticks, boottime_ns;
@@ -93,7 +96,8 @@ struct recording_header {
     _Atomic uint32_t sightings_stalled;
     uint32_t root_view;        /* of the files, which is also the watcher's */
     uint32_t root_has_one_pid; /* it is in the namespace of `proc_device` */
-    uint32_t spare[40];
+    uint32_t revision;
+    uint32_t spare[39];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -6,7 +6,7 @@
 
 #include "preload/format/ref.h"
 
-enum { PRIVATE_TABLES_VERSION = 4 };
+enum { PRIVATE_TABLES_VERSION = 5 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -95,18 +95,24 @@ static inline struct block block_of_shadow_word(uint64_t word)
 
 enum { DESCRIPTOR_PAGE_ENTRIES = 512, DESCRIPTOR_PAGES = 2048 };
 
-/* An entry is a path, under the row that opened it, under whether `open_files` counts it. */
+/* A state is a path, under the row that opened it, under whether `open_files` counts it. */
 #define DESCRIPTOR_COUNTED (1ull << 63)
 
-static inline ref descriptor_row(uint64_t entry)
+static inline ref descriptor_row(uint64_t state)
 {
-    return (entry & ~DESCRIPTOR_COUNTED) >> 32;
+    return (state & ~DESCRIPTOR_COUNTED) >> 32;
 }
+
+struct descriptor {
+    _Atomic uint64_t state;
+    _Atomic ref open_file; /* its ROW_OPEN_FILE, once a traced call has returned this number */
+    _Atomic uint8_t kind;  /* as far as the kernel has told it, or else FILE_UNKNOWN */
+};
 
 struct descriptors {
     _Atomic ref folder;
     _Atomic uint64_t folder_time;
-    _Atomic uint64_t first_page[DESCRIPTOR_PAGE_ENTRIES];
+    struct descriptor first_page[DESCRIPTOR_PAGE_ENTRIES];
     void *_Atomic pages[DESCRIPTOR_PAGES];
 };
 

@@ -12,10 +12,12 @@ enum row_kind {
     ROW_CALL,
     ROW_ZONE,
     ROW_MAPPINGS,
-    ROW_DESCRIPTORS,
+    ROW_OLD_DESCRIPTORS,
     ROW_CALL_REST,
     ROW_CPU,
     ROW_LOOP,
+    ROW_DESCRIPTORS,
+    ROW_OPEN_FILE,
     ROW_KINDS,
 };
 
@@ -93,7 +95,13 @@ enum object_kind { OBJECT_NONE, OBJECT_NAME, OBJECT_PLACE };
 struct call_row {
     struct row head;
     uint64_t count, errors, bytes, ticks, max_ticks, last, first;
-    uint64_t object;
+    union {
+        uint64_t object;
+        struct { /* with OBJECT_NAME */
+            ref name;
+            uint8_t file_kind;
+        };
+    };
     ref holder_stack, holder_context;
     uint16_t call;
     uint8_t action, object_kind;
@@ -121,13 +129,29 @@ struct holding_row {
     _Atomic int64_t live, peak;
 };
 
-enum { OPENING_POINTS = 16 };
-
-/* It also has how many descriptors the process had open after some of these calls: evenly spread
- * ones, since every second point goes when they run out, and the latest. */
 struct descriptors_row {
     struct holding_row holding;
-    _Atomic uint64_t openings;
+    _Atomic uint64_t openings; /* how many the stack has made, closed or not */
+};
+
+/* One descriptor number of a process. It serves each descriptor that has the number in turn, and
+ * takes its stack and scope from the call that made that one. */
+struct open_file_row {
+    struct row head;
+    _Atomic uint64_t opened; /* 0 while the number is free */
+    _Atomic uint64_t last_used;
+    uint64_t earlier_openings; /* by its stack */
+    int64_t open_files;        /* in the process, with this one */
+    ref opener;                /* the row of calls that holds it */
+    int32_t fd;
+};
+
+enum { OPENING_POINTS = 16 };
+
+/* Revision 0 had no ROW_OPEN_FILE. In its place, this has how many descriptors the process had open
+ * after some evenly spread calls of the stack, and after the latest. */
+struct old_descriptors_row {
+    struct descriptors_row row;
     struct opening {
         uint64_t time;
         int64_t open_files;
@@ -166,7 +190,9 @@ static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
         [ROW_CALL_REST] = sizeof(struct call_row),
         [ROW_ZONE] = sizeof(struct zone_row),
         [ROW_MAPPINGS] = sizeof(struct holding_row),
+        [ROW_OLD_DESCRIPTORS] = sizeof(struct old_descriptors_row),
         [ROW_DESCRIPTORS] = sizeof(struct descriptors_row),
+        [ROW_OPEN_FILE] = sizeof(struct open_file_row),
         [ROW_CPU] = sizeof(struct cpu_row),
         [ROW_LOOP] = sizeof(struct loop_row),
     };

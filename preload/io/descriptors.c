@@ -6,12 +6,10 @@
 #include "preload/calls/calls.h"
 #include "preload/calls/holdings.h"
 #include "preload/format/text.h"
+#include "preload/io/file_kind.h"
 #include "preload/io/socket_names.h"
 
-enum { FOLDER_VALID_TICKS = 1 << 21 }; /* in case it changes behind our back */
-
-/* A descriptor beyond the table's pages is looked up on each use. */
-typedef _Atomic uint64_t entry;
+enum { FOLDER_VALID_NS = 1000000 }; /* in case it changes behind our back */
 
 static COLD struct descriptors *create_table(void)
 {
@@ -19,7 +17,7 @@ static COLD struct descriptors *create_table(void)
     void *first = NULL;
     for (int fd = 0; table && fd < 64; fd++)
         if (tracer.inherited_descriptors >> fd & 1)
-            table->first_page[fd] = DESCRIPTOR_COUNTED;
+            table->first_page[fd].state = DESCRIPTOR_COUNTED;
     return !table || atomic_compare_exchange_strong(&tracer.descriptors, &first, table) ? table
                                                                                         : first;
 }
@@ -30,20 +28,22 @@ static struct descriptors *get_table(void)
     return LIKELY(table) ? table : create_table();
 }
 
-static entry *entry_of(int fd)
+/* NULL if descriptors are not tracked, and for one beyond the table's pages. Those are looked up on
+ * each use. */
+static struct descriptor *entry_of(int fd)
 {
-    struct descriptors *table = get_table();
+    struct descriptors *table = descriptors_tracked() ? get_table() : NULL;
     if (!table || fd < 0 || fd >= DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES)
         return NULL;
     if (LIKELY(fd < DESCRIPTOR_PAGE_ENTRIES))
         return &table->first_page[fd];
-    entry *page =
+    struct descriptor *page =
         private_get(&table->pages[fd / DESCRIPTOR_PAGE_ENTRIES], sizeof table->first_page);
     return page ? &page[fd % DESCRIPTOR_PAGE_ENTRIES] : NULL;
 }
 
 /* Inode numbers are left out of "pipe:[123]", or each pipe would get totals of its own. */
-static COLD ref ask_kernel(struct thread *thread, int fd)
+static COLD ref ask_kernel(struct thread *thread, int fd, struct descriptor *entry)
 {
     char link[48], *target = thread->scratch.path;
     struct text text = text_in(link, sizeof link);
@@ -52,53 +52,117 @@ static COLD ref ask_kernel(struct thread *thread, int fd)
     size_t length = sys_read_link(link, target, sizeof thread->scratch.path);
     if (strncmp(target, "socket:", strlen("socket:")) == 0)
         return socket_name_from_kernel(thread, fd);
-    if (strncmp(target, "pipe:", strlen("pipe:")) == 0)
+    if (strncmp(target, "pipe:", strlen("pipe:")) == 0) {
         length = strcspn(target, ":");
+        if (entry)
+            STORE(&entry->kind, FILE_PIPE);
+    }
     return length ? name_intern(target, length) : 0;
+}
+
+struct known_file descriptors_look_up(struct thread *thread, int fd)
+{
+    struct descriptor *entry = entry_of(fd);
+    uint64_t state = entry ? LOAD(&entry->state) : 0;
+    struct known_file file = {(ref)state, entry ? LOAD(&entry->open_file) : 0};
+    if (LIKELY(file.path) || fd < 0)
+        return file;
+    file.path = ask_kernel(thread, fd, entry);
+    if (entry)
+        atomic_compare_exchange_strong(&entry->state, &state, state | file.path);
+    return file;
 }
 
 ref descriptors_path(struct thread *thread, int fd)
 {
-    entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
-    uint64_t value = place ? LOAD(place) : 0;
-    if (LIKELY((ref)value) || fd < 0)
-        return (ref)value;
-    ref path = ask_kernel(thread, fd);
-    if (place)
-        atomic_compare_exchange_strong(place, &value, value | path);
-    return path;
+    struct known_file file = descriptors_look_up(thread, fd);
+    if (file.open_file)
+        descriptors_note_use(file, clock_ticks());
+    return file.path;
 }
 
-static void release(uint64_t value)
+enum file_kind descriptors_kind(int fd)
 {
-    if (value & DESCRIPTOR_COUNTED)
+    struct descriptor *entry = entry_of(fd);
+    enum file_kind kind = entry ? LOAD(&entry->kind) : FILE_UNKNOWN;
+    if (kind)
+        return kind;
+    kind = file_kind_from_kernel(fd);
+    if (entry && LOAD(&entry->state))
+        STORE(&entry->kind, kind);
+    return kind;
+}
+
+/* `state` is the one that the entry has just lost. */
+static void release(struct descriptor *entry, uint64_t state)
+{
+    STORE(&entry->kind, FILE_UNKNOWN);
+    if (state & DESCRIPTOR_COUNTED)
         tracer.process->open_files--;
-    holdings_change(descriptor_row(value), -1);
+    holdings_change(descriptor_row(state), -1);
+    ref open_file = LOAD(&entry->open_file);
+    if (open_file)
+        STORE(&((struct open_file_row *)recording_at(open_file))->opened, 0);
+}
+
+static struct open_file_row *open_file_of(struct descriptor *entry, int fd)
+{
+    ref where = LOAD(&entry->open_file);
+    if (where)
+        return recording_at(where);
+    struct open_file_row *file = recording_allocate(sizeof *file, &where);
+    if (!file)
+        return NULL;
+    file->head =
+        (struct row){.owner = tracer.process_ref, .kind = ROW_OPEN_FILE, .sharing = ROW_OF_PROCESS};
+    file->fd = fd;
+    recording_link(&tracer.process->rows, &file->head.next, where);
+    PUBLISH(&entry->open_file, where);
+    return file;
+}
+
+static void note_opening(struct descriptor *entry, int fd, ref row, int64_t open_files)
+{
+    const struct call_row *opener = recording_at(row);
+    struct descriptors_row *of_stack = recording_find(LOAD(&opener->holding), sizeof *of_stack);
+    struct open_file_row *file = of_stack ? open_file_of(entry, fd) : NULL;
+    if (!file)
+        return;
+    file->head.stack = opener->head.stack;
+    file->head.generation = opener->head.generation;
+    file->head.tag = opener->head.tag;
+    file->opener = row;
+    file->earlier_openings = of_stack->openings++;
+    file->open_files = open_files;
+    STORE(&file->last_used, opener->last);
+    PUBLISH(&file->opened, opener->last);
 }
 
 void descriptors_opened(int fd, ref path, ref row)
 {
-    entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
-    if (!place)
+    struct descriptor *entry = entry_of(fd);
+    if (!entry)
         return;
-    release(atomic_exchange(place, DESCRIPTOR_COUNTED | (uint64_t)row << 32 | path));
-    tracer.process->open_files++;
+    release(entry, atomic_exchange(&entry->state, DESCRIPTOR_COUNTED | (uint64_t)row << 32 | path));
+    int64_t open_files = ++tracer.process->open_files;
     holdings_change(row, 1);
+    if (row)
+        note_opening(entry, fd, row, open_files);
 }
 
 void descriptors_rename(int fd, ref path)
 {
-    entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
-    uint64_t value = place ? LOAD(place) : 0;
-    if (value)
-        atomic_compare_exchange_strong(place, &value, value >> 32 << 32 | path);
+    struct descriptor *entry = entry_of(fd);
+    uint64_t state = entry ? LOAD(&entry->state) : 0;
+    if (state)
+        atomic_compare_exchange_strong(&entry->state, &state, state >> 32 << 32 | path);
 }
 
 void descriptors_closing(int fd)
 {
-    entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
-    if (place && LOAD(place))
-        release(atomic_exchange(place, 0));
+    struct descriptor *entry = entry_of(fd);
+    if (entry && LOAD(&entry->state))
+        release(entry, atomic_exchange(&entry->state, 0));
 }
 
 void descriptors_closing_range(unsigned first, unsigned last)
@@ -115,15 +179,15 @@ void descriptors_closing_range(unsigned first, unsigned last)
 
 uint64_t descriptors_mark(int fd)
 {
-    entry *place = descriptors_tracked() ? entry_of(fd) : NULL;
-    return place ? LOAD(place) : 0;
+    struct descriptor *entry = entry_of(fd);
+    return entry ? LOAD(&entry->state) : 0;
 }
 
 void descriptors_closed_since(int fd, uint64_t mark)
 {
-    entry *place = mark && descriptors_tracked() ? entry_of(fd) : NULL;
-    if (place && atomic_compare_exchange_strong(place, &mark, 0))
-        release(mark);
+    struct descriptor *entry = mark ? entry_of(fd) : NULL;
+    if (entry && atomic_compare_exchange_strong(&entry->state, &mark, 0))
+        release(entry, mark);
 }
 
 static bool folder_distrusted;
@@ -140,7 +204,7 @@ static ref working_folder(struct thread *thread)
         return 0;
     uint64_t now = clock_ticks();
     ref folder = table->folder;
-    if (folder && !folder_distrusted && now - table->folder_time < FOLDER_VALID_TICKS)
+    if (folder && !folder_distrusted && ticks_to_ns(now - table->folder_time) < FOLDER_VALID_NS)
         return folder;
     if (SYS(getcwd, thread->scratch.path, sizeof thread->scratch.path) < 0)
         return folder;

@@ -1,4 +1,4 @@
-/* What each descriptor is, and who opened it. Lock-free. */
+/* What each descriptor is, who opened it, and when it was last used. Lock-free. */
 #pragma once
 
 #include "preload/thread/thread.h"
@@ -9,10 +9,41 @@ static inline bool descriptors_tracked(void)
     return current->categories >> CATEGORY_IO & 1;
 }
 
-/* Returns the descriptor's path, asking the kernel if we did not see it opened; 0 if it is bad. */
+struct known_file {
+    ref path;      /* 0 if the descriptor is bad */
+    ref open_file; /* its ROW_OPEN_FILE, or 0 */
+};
+
+/* Asks the kernel for the path if we did not see the descriptor opened. */
+struct known_file descriptors_look_up(struct thread *thread, int fd);
+
+/* The same, with the usual case inline. For a thread that records I/O. */
+static ALWAYS_INLINE struct known_file descriptors_find(struct thread *thread, int fd)
+{
+    struct descriptors *table = tracer.descriptors;
+    if (LIKELY(table && (unsigned)fd < DESCRIPTOR_PAGE_ENTRIES)) {
+        struct descriptor *entry = &table->first_page[fd];
+        ref path = (ref)LOAD(&entry->state);
+        if (LIKELY(path))
+            return (struct known_file){path, LOAD(&entry->open_file)};
+    }
+    return descriptors_look_up(thread, fd);
+}
+
+static ALWAYS_INLINE void descriptors_note_use(struct known_file file, uint64_t time)
+{
+    if (file.open_file)
+        STORE(&((struct open_file_row *)recording_at(file.open_file))->last_used, time);
+}
+
+/* Looks a descriptor up, notes that it is being used now, and returns its path. */
 ref descriptors_path(struct thread *thread, int fd);
 
-/* `path` may be 0 for unknown, and `row` is the opener's totals. */
+/* Asks the kernel, at most once while the descriptor stays open. */
+enum file_kind descriptors_kind(int fd);
+
+/* `path` may be 0 for unknown, and `row` is the opener's totals, which have just counted the call.
+ */
 void descriptors_opened(int fd, ref path, ref row);
 void descriptors_rename(int fd, ref path);
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "preload/calls/holdings.h"
 #include "preload/format/text.h"
 #include "preload/io/descriptors.h"
 #include "preload/io/socket_names.h"
@@ -29,8 +28,11 @@ void io_begin_fd(struct io_call *io, struct call_type *type, int fd,
 {
     struct thread *thread = enter(io, type, fd, origin);
     if (LIKELY(thread)) {
-        io->call.event.path = descriptors_path(thread, fd);
+        struct known_file file = type->category == CATEGORY_IO ? descriptors_find(thread, fd)
+                                                               : descriptors_look_up(thread, fd);
+        io->call.event.path = file.path;
         call_start(&io->call);
+        descriptors_note_use(file, io->call.event.start);
     }
 }
 
@@ -111,6 +113,7 @@ void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int 
 {
     struct thread *thread = enter(io, type, to_fd, origin);
     if (thread) {
+        io->source_fd = from_fd;
         io->source = descriptors_path(thread, from_fd);
         io->call.event.path = descriptors_path(thread, to_fd);
         call_start(&io->call);
@@ -130,11 +133,47 @@ static ALWAYS_INLINE struct thread *stop(struct io_call *io, long result)
     return stop_with_error(io, UNLIKELY(result < 0) ? errno : 0);
 }
 
-static ALWAYS_INLINE ref count(const struct io_call *io, ref path, uint8_t action, uint64_t bytes)
+static bool is_path(ref name)
 {
-    return call_count(
+    size_t length;
+    const char *text = name_text(name, &length);
+    return text && *text == '/';
+}
+
+/* Most files are opened, read once or twice and closed, and a further system call for each would
+ * show. So the kernel is asked about a path only when its kind can matter: once the row is busy, or
+ * a call has slept. Other descriptors share a few rows, and are asked about at the first transfer.
+ */
+static NOINLINE void learn_kind(const struct io_call *io, struct call_row *row, int fd)
+{
+    enum { BUSY_CALLS = 8 };
+    if (!row->file_kind && is_path(row->name))
+        row->file_kind = FILE_PRESUMED;
+    bool transfers = row->action == ACTION_READ || row->action == ACTION_WRITE;
+    bool matters = row->count >= BUSY_CALLS || io->call.off_ns || (transfers && !row->file_kind);
+    if (!matters || fd < 0 || row->action == ACTION_CLOSE || io->call.event.error == EBADF)
+        return;
+    enum file_kind kind = descriptors_kind(fd);
+    /* A sandbox that refuses the question would refuse it again. */
+    row->file_kind = kind ? kind : row->file_kind ? FILE_STORED : FILE_UNTOLD;
+}
+
+/* `fd` is the descriptor that has this path, or negative. */
+static ALWAYS_INLINE ref count(const struct io_call *io, int fd, ref path, uint8_t action,
+                               uint64_t bytes)
+{
+    ref where = call_count(
         &io->call, (struct call_key){.object = path, .object_kind = OBJECT_NAME, .action = action},
         bytes);
+    struct call_row *row = LIKELY(where) ? recording_at(where) : NULL;
+    if (row && UNLIKELY(row->file_kind <= FILE_PRESUMED))
+        learn_kind(io, row, fd);
+    return where;
+}
+
+static ALWAYS_INLINE ref count_own(const struct io_call *io, uint64_t bytes)
+{
+    return count(io, io->call.event.fd, io->call.event.path, io->call.action, bytes);
 }
 
 static void finish(struct io_call *io)
@@ -147,7 +186,7 @@ static void finish(struct io_call *io)
 void io_end_with_error(struct io_call *io, int error)
 {
     if (stop_with_error(io, error)) {
-        count(io, io->call.event.path, io->call.action, 0);
+        count_own(io, 0);
         finish(io);
     }
 }
@@ -168,7 +207,7 @@ void io_end_lookup(struct io_call *io, int error)
         return;
     call_show(&io->call);
     io->call.event.start += nested_ticks;
-    count(io, io->call.event.path, io->call.action, 0);
+    count_own(io, 0);
     thread_leave(thread);
 }
 
@@ -229,7 +268,7 @@ static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const 
     if (UNLIKELY(!thread))
         return;
     io->call.event.bytes = moved > 0 ? moved : 0;
-    ref row = count(io, io->call.event.path, io->call.action, io->call.event.bytes);
+    ref row = count_own(io, io->call.event.bytes);
     struct seek *seek = seek_of(thread, io->call.event.fd);
     if (UNLIKELY(seek->fd_plus_one == (uint32_t)io->call.event.fd + 1))
         note_distance(seek, row, io->call.event.bytes);
@@ -259,10 +298,9 @@ static void receive_descriptor(struct io_call *io, int fd)
     if (thread && thread == io->call.thread) {
         io->call.event.start = io->call.event.end;
         path = descriptors_path(thread, fd);
-        row = call_holder(&io->call, count(io, path, ACTION_CREATE, 0));
+        row = call_holder(&io->call, count(io, fd, path, ACTION_CREATE, 0));
     }
     descriptors_opened(fd, path, row);
-    holdings_note_opening(row, io->call.event.end);
     if (thread)
         thread_leave(thread);
 }
@@ -297,10 +335,10 @@ void io_end_copy(struct io_call *io, ssize_t moved)
     if (!thread)
         return;
     io->call.event.bytes = moved > 0 ? moved : 0;
-    count(io, io->call.event.path, ACTION_WRITE, io->call.event.bytes);
+    count(io, io->call.event.fd, io->call.event.path, ACTION_WRITE, io->call.event.bytes);
     call_show(&io->call);
     io->call.event.start = io->call.event.end; /* the time counts once */
-    count(io, io->source, ACTION_READ, io->call.event.bytes);
+    count(io, io->source_fd, io->source, ACTION_READ, io->call.event.bytes);
     thread_leave(thread);
 }
 
@@ -312,12 +350,11 @@ static void end_open(struct io_call *io, int fd, int second_fd, const char *chos
         if (chosen_path && fd >= 0)
             io->call.event.path = descriptors_resolve(thread, AT_FDCWD, chosen_path);
         path = io->call.event.path;
-        row = count(io, path, io->call.action, 0);
+        row = count(io, fd, path, io->call.action, 0);
         row = fd >= 0 ? call_holder(&io->call, row) : 0;
     }
     descriptors_opened(fd, path, row);
     descriptors_opened(second_fd, path, row);
-    holdings_note_opening(row, io->call.event.end);
     if (thread) {
         io->call.event.fd = fd;
         finish(io);
@@ -355,7 +392,7 @@ void io_end_address(struct io_call *io, int result, const struct sockaddr *addre
     int error = io->call.event.error;
     if (!error || error == EINPROGRESS || error == ECONNREFUSED || error == ETIMEDOUT)
         rename_socket(io, socket_name_with_address(thread, io->call.event.path, address, bytes));
-    count(io, io->call.event.path, io->call.action, 0);
+    count_own(io, 0);
     finish(io);
 }
 
@@ -367,6 +404,6 @@ void io_end_listen(struct io_call *io, int result)
     if (result == 0)
         rename_socket(io,
                       socket_name_with_own_address(thread, io->call.event.path, io->call.event.fd));
-    count(io, io->call.event.path, io->call.action, 0);
+    count_own(io, 0);
     finish(io);
 }

@@ -11,7 +11,8 @@ struct io_call {
     struct call call;
     const char *unread_path; /* not known to be readable until the kernel has accepted it */
     int folder_fd;
-    ref source;                   /* of a copy */
+    int source_fd; /* of a copy, with its path */
+    ref source;
     uint64_t nested_ticks_before; /* of a lookup: the thread's count when it began */
 };
 

@@ -91,6 +91,7 @@ static long lay_out(long fd, const struct settings *settings)
 
     struct recording_header *header = (void *)recording.segments[0];
     header->version = RECORDING_VERSION;
+    header->revision = RECORDING_REVISION;
     header->file_bytes = file_bytes;
     header->ring = ring_offset / REF_BYTES;
     header->ring_chunks = header->ring_capacity = recording.ring_capacity = ring_chunks;

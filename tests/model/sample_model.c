@@ -120,22 +120,30 @@ static void add_totals(struct model *model)
     CALL("open", "/in", SERVER, LOAD, IO(ACTION_OPEN), .count = 3, .errors = 1, .live = 1,
          .live_peak = 2);
     CALL("read", "/in", SERVER, LOAD, IO(ACTION_READ), .count = 4, .bytes = 400, .total_ns = 40,
-         .scattered = 3);
+         .scattered = 3, .file_kind = FILE_STORED);
     CALL("sendfile", "/in", HELPER, STORE, IO(ACTION_READ), .count = 1, .bytes = 50);
     CALL("sendfile", "/out", HELPER, STORE, IO(ACTION_WRITE), .count = 1, .bytes = 50);
     CALL("mmap", "/in", SERVER, LOAD, .category = CATEGORY_MMAP, .action = ACTION_MAP, .count = 1,
          .bytes = 4096);
     CALL("pthread_mutex_lock", "store_lock", SERVER, STORE, .holder_stack = LOAD,
          .holder_context = GENERATED, .category = CATEGORY_LOCK, .count = 2, .total_ns = 9000,
-         .max_ns = 8000);
+         .max_ns = 8000, .variable = {TEXT("store_lock"), 0x4040});
     CALL("pthread_mutex_lock", "store_lock", SERVER, LOAD, .category = CATEGORY_LOCK, .count = 1,
          .total_ns = 500, .max_ns = 500);
     CALL("poll", NULL, SERVER, GENERATED, .category = CATEGORY_WAIT, .traits = TRAIT_TIMED,
          .count = 1, .total_ns = 70);
 
-    VEC_PUSH(&model->blocked,
-             (struct model_blocked){HELPER_THREAD, WORKER_THREAD, TEXT("read"), TEXT("/in"), LOAD,
-                                    STORE, MS(70), CATEGORY_IO, TRAIT_TIMED, HOLDER_LIVES});
+    VEC_PUSH(&model->blocked, (struct model_blocked){HELPER_THREAD,
+                                                     WORKER_THREAD,
+                                                     TEXT("read"),
+                                                     TEXT("/in"),
+                                                     LOAD,
+                                                     STORE,
+                                                     MS(70),
+                                                     CATEGORY_IO,
+                                                     TRAIT_TIMED,
+                                                     HOLDER_LIVES,
+                                                     {TEXT("store_lock"), 0x4040}});
     VEC_PUSH(&model->notes,
              (struct model_note){NOTE_UNSEEN, HELPER, TEXT("helper has own malloc")});
     VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, 0, TEXT("the ring wrapped")});
@@ -225,7 +233,8 @@ void sample_model_annotate(struct model *model)
     VEC_PUSH(
         &model->totals.shared_calls,
         (struct model_call_total){.process = 1, .stack = 1, .category = CATEGORY_WAIT, .count = 1});
-    VEC_PUSH(&model->totals.openings, (struct model_opening){1, 1, model->run.start_ns + 1, 7});
+    VEC_PUSH(&model->totals.descriptors,
+             (struct model_descriptor){SERVER, LOAD, TEXT("/in"), 3, MS(2), MS(40), 1, 2, 7});
     VEC_PUSH(&model->totals.call_times, (struct model_call_time){SERVER, LOAD, TEXT("read"),
                                                                  CATEGORY_IO, true, 4, 40, 30, 10});
     VEC_PUSH(&model->totals.cpu_sites, (struct model_cpu_site){SERVER, STORE, 2, 500});

@@ -1,30 +1,82 @@
-/* Descriptors that pile up, and streams that only libc still points to. A pool is opened once, and
- * a cache closes one for each that it opens. */
+/* Descriptors that pile up unused, and streams that only libc still points to. A pool is opened
+ * once, a cache closes one for each that it opens, and a table of files comes back to them. */
+#include <math.h>
+
 #include "export/analysis/analysis.h"
-#include "export/analysis/rules/io/file_table.h"
 #include "export/base/units.h"
 
 /* In descriptors, unless the name says otherwise. */
 enum {
     MIN_LEAKED = 16,
     MIN_LEAKED_AT_THE_LIMIT = 32,
-    MIN_LEAKED_ON_ONE_FILE = 64,
-    MIN_LEAKED_IN_A_BURST = 70,
+    MIN_LEAKED_AT_ONCE = 64, /* on one file, or in a burst */
     BURST_NS = 20 * MS,
+    MIN_OPENINGS_OF_A_STACK = 3, /* a leak happens again on the same stack */
+    MIN_LATER_OPENINGS = 8,      /* by then, the call that opened a file has finished with it */
+    MAX_FILES_PER_REUSED = 8,
     NOISE = 2,
     GRAVE = 1000,
 };
 
-static const double MIN_LATE_GAIN_SHARE = 0.04, MIN_OPENING_TIME_SHARE = 0.5;
+static const double MIN_OPENING_TIME_SHARE = 0.5;
+
+/* What became of the descriptors that a culprit left open. */
+struct pile {
+    uint64_t abandoned;           /* unused for longer than they had been in use */
+    uint64_t in_third[3];         /* those, by where they came among their stacks' openings */
+    uint64_t files, reused_files; /* those that are alone on their path */
+    uint64_t shared;              /* the abandoned that are not */
+    /* Of the process's count of descriptors, as each abandoned one was opened. */
+    double highest_count, sum_of_counts;
+};
+
+static void add_abandoned(struct pile *pile, const struct model_descriptor *descriptor)
+{
+    pile->abandoned++;
+    if (descriptor->openings < MIN_OPENINGS_OF_A_STACK)
+        return;
+    double progress = (double)descriptor->earlier_openings / (double)descriptor->openings;
+    pile->in_third[(int)fmin(3 * progress, 2)]++;
+    pile->highest_count = fmax(pile->highest_count, (double)descriptor->open_files);
+    pile->sum_of_counts += (double)descriptor->open_files;
+}
+
+static struct pile measure_pile(const struct subject *subject, const struct blame *blame,
+                                const struct culprit *culprit, const struct model_call_total *sums)
+{
+    struct map stacks = {0}, on_object = {0};
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
+        const struct model_call_total *total = suspect->row;
+        *map_slot(&stacks, total->stack) = true;
+        *map_slot(&on_object, total->object) += (uint32_t)total->live;
+    }
+    uint64_t reuse_ns =
+        time_between(sums->first_ns, sums->last_ns) / sums->live * MIN_LATER_OPENINGS;
+    struct pile pile = {0};
+    VEC_EACH (row, &subject->descriptors) {
+        const struct model_descriptor *descriptor = *row;
+        if (!map_get(&stacks, descriptor->stack))
+            continue;
+        uint64_t used_ns = time_between(descriptor->opened_ns, descriptor->last_used_ns);
+        bool is_alone = map_get(&on_object, descriptor->object) == 1;
+        pile.files += is_alone;
+        pile.reused_files += is_alone && used_ns > reuse_ns;
+        if (time_between(descriptor->last_used_ns, subject->active_end_ns) >= used_ns) {
+            add_abandoned(&pile, descriptor);
+            pile.shared += !is_alone;
+        }
+    }
+    map_free(&stacks);
+    map_free(&on_object);
+    return pile;
+}
 
 /* Nobody needs this many descriptors for one file. */
-static bool piles_up_on_one_file(const struct analysis *analysis, const struct blame *blame,
-                                 const struct culprit *culprit)
+static bool piles_up_on_one_file(const struct blame *blame, const struct culprit *culprit)
 {
     for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_call_total *total = suspect->row;
-        if (total->live >= MIN_LEAKED_ON_ONE_FILE && total->action == ACTION_OPEN &&
-            *model_string(analysis->model, total->object) == '/')
+        if (total->live >= MIN_LEAKED_AT_ONCE && total->action == ACTION_OPEN && total->file_kind)
             return true;
     }
     return false;
@@ -43,57 +95,36 @@ static bool ran_out(const struct blame *blame, const struct culprit *culprit, ui
     return false;
 }
 
-static bool keeps_rising(struct trend trend)
+/* A leak goes on to the last calls, and each lost descriptor raises the process's count: on average
+ * they were opened half their number below its top. Those in a full cache were opened at the top.
+ */
+static bool keeps_rising(const struct pile *pile)
 {
-    struct climb climb = trend_climb(&trend);
-    return !climb.cleaned_up && climb.gain >= MIN_LEAKED / 2.0 &&
-           climb.gain >= MIN_GAIN_TO_SETBACK * climb.setback &&
-           climb.late_gain > NOISE + MIN_LATE_GAIN_SHARE * climb.gain && climb.middle_gain > 0;
+    double count = (double)(pile->in_third[0] + pile->in_third[1] + pile->in_third[2]);
+    return count >= MIN_LEAKED && pile->in_third[1] && pile->in_third[2] > NOISE &&
+           pile->highest_count - pile->sum_of_counts / count >= count / 4;
 }
 
-static int by_time(const void *left, const void *right)
+/* A program may open each of its files when it first needs it, and keep it for the next time. */
+static bool is_table_of_files(const struct pile *pile)
 {
-    return COMPARE(((const struct model_point *)left)->time_ns,
-                   ((const struct model_point *)right)->time_ns);
+    return pile->shared < MIN_LEAKED && pile->reused_files * MAX_FILES_PER_REUSED >= pile->files;
 }
 
-/* Whether the process's count of descriptors kept rising while the culprit made them. A trace from
- * the first release has that count only on its timeline. */
-static bool count_keeps_rising(const struct subject *subject, const struct blame *blame,
-                               const struct culprit *culprit, const struct model_call_total *sums)
-{
-    struct map stacks = {0};
-    for (EACH_SUSPECT(suspect, blame, culprit))
-        *map_slot(&stacks, suspect->stack) = true;
-    struct model_counter own = {0};
-    VEC_EACH (opening, &subject->openings)
-        if (map_get(&stacks, (*opening)->stack))
-            VEC_PUSH(&own.points,
-                     (struct model_point){(*opening)->time_ns, (double)(*opening)->open_files});
-    VEC_SORT(&own.points, by_time);
-    const struct model_counter *count = own.points.count ? &own : subject->counters[COUNTER_FILES];
-    uint64_t first_ns = own.points.count ? own.points.items[0].time_ns : sums->first_ns;
-    bool rises = keeps_rising(trend_of_changes(count, first_ns, sums->last_ns)) ||
-                 (count != &own && keeps_rising(trend_of_counter(count, first_ns, sums->last_ns)));
-    VEC_FREE(&own.points);
-    map_free(&stacks);
-    return rises;
-}
-
-static bool is_leak(const struct analysis *analysis, const struct subject *subject,
-                    const struct blame *blame, const struct culprit *culprit)
+static bool is_leak(const struct subject *subject, const struct blame *blame,
+                    const struct culprit *culprit)
 {
     struct model_call_total sums = culprit_calls(blame, culprit);
     if (sums.live < MIN_LEAKED)
         return false;
-    if (piles_up_on_one_file(analysis, blame, culprit))
-        return true;
-
+    struct pile pile = measure_pile(subject, blame, culprit, &sums);
+    if (pile.abandoned < MIN_LEAKED)
+        return false;
     /* The count stops rising at the limit, where opening fails. */
-    if (sums.live >= MIN_LEAKED_AT_THE_LIMIT && ran_out(blame, culprit, sums.last_ns))
+    if (piles_up_on_one_file(blame, culprit) ||
+        (sums.live >= MIN_LEAKED_AT_THE_LIMIT && ran_out(blame, culprit, sums.last_ns)))
         return true;
-    if (!count_keeps_rising(subject, blame, culprit, &sums) ||
-        is_file_table(analysis, subject, blame, culprit, MIN_LEAKED))
+    if (!keeps_rising(&pile) || is_table_of_files(&pile))
         return false;
     if (sums.count - sums.errors >= sums.live + sums.live / 4)
         return true;
@@ -101,7 +132,7 @@ static bool is_leak(const struct analysis *analysis, const struct subject *subje
     double span =
         subject_progress(subject, sums.last_ns) - subject_progress(subject, sums.first_ns);
     return span >= MIN_OPENING_TIME_SHARE &&
-           (sums.live >= MIN_LEAKED_IN_A_BURST ||
+           (sums.live >= MIN_LEAKED_AT_ONCE ||
             time_between(sums.first_ns, sums.last_ns) >= BURST_NS);
 }
 
@@ -176,7 +207,7 @@ static void find_piles(struct analysis *analysis, const struct subject *subject)
     if (live >= MIN_LEAKED)
         blame_openers(&blame, subject);
     VEC_EACH (culprit, &blame.culprits)
-        if (culprit->weight > 0 && is_leak(analysis, subject, &blame, culprit))
+        if (culprit->weight > 0 && is_leak(subject, &blame, culprit))
             report(analysis, subject, &blame, culprit, culprit_calls(&blame, culprit).live);
     blame_free(&blame);
 }
