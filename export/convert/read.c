@@ -107,7 +107,6 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->locks);
     map_free(&reader->tid_owners);
     map_free(&reader->futex_verdicts);
-    VEC_FREE(&reader->given_edges);
     struct map *maps[] = {&reader->names,         &reader->stacks,     &reader->places,
                           &reader->objects,       &reader->callers,    &reader->processes,
                           &reader->threads,       &reader->seen,       &reader->tracks,
@@ -140,6 +139,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
                             .totals = &model->totals,
                             .tree_ended = tree_ended,
                             .records_left = file->body_bytes / sizeof(struct zone_row)};
+    model->packs_events = true;
     copy_settings(&reader);
     read_run(&reader);
     read_processes(&reader);

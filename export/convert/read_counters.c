@@ -1,6 +1,7 @@
 /* Each process's counters: the watcher's samples, between the values at its start and its end. */
 #include "export/base/numbers.h"
 #include "export/convert/reader.h"
+#include "symbolize/base/sort.h"
 
 /* The kernel updates another process's clock only every few milliseconds. */
 enum { SHORTEST_CPU_STEP_NS = 25000000 };
@@ -52,15 +53,15 @@ static void add_samples(struct reader *reader, process_id id, struct cpu_reading
     }
 }
 
-static int compare_points(const void *left, const void *right)
+static bool is_earlier(const void *left, const void *right)
 {
-    return COMPARE(((const struct model_point *)left)->time_ns,
-                   ((const struct model_point *)right)->time_ns);
+    return ((const struct model_point *)left)->time_ns <
+           ((const struct model_point *)right)->time_ns;
 }
 
 static void tidy_counter(struct model_counter *counter)
 {
-    VEC_SORT(&counter->points, compare_points);
+    VEC_SORT_STABLY(&counter->points, is_earlier);
     if (counter->unit == UNIT_NONE) /* the program's own counters keep every value */
         return;
     size_t kept = 0;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "export/convert/reader.h"
+#include "symbolize/base/sort.h"
 
 static uint64_t given_time(const struct reader *reader, uint64_t ns)
 {
@@ -76,16 +77,16 @@ static void read_zone(struct reader *reader, process_id process, const struct ev
         reader->lives.items[process].latest_ns = end_ns;
 }
 
-static void add_given_slice(struct reader *reader, thread_id thread, const struct event *begin,
+static void add_given_slice(struct reader *reader, const struct given_edge *begin,
                             const uint64_t *end)
 {
-    uint64_t start_ns = given_time(reader, begin->start),
+    uint64_t start_ns = given_time(reader, begin->given_ns),
              end_ns = end ? given_time(reader, *end) : 0;
     int64_t duration_ns = end ? (int64_t)(end_ns - least(start_ns, end_ns)) : DURATION_UNFINISHED;
-    add_slice(
-        reader,
-        (struct model_event){.start_ns = start_ns, .duration_ns = duration_ns, .thread = thread},
-        begin->site, &(struct args){0});
+    add_slice(reader,
+              (struct model_event){
+                  .start_ns = start_ns, .duration_ns = duration_ns, .thread = begin->thread},
+              begin->site, &(struct args){0});
 }
 
 static void read_given(struct reader *reader, process_id process, const struct event *event)
@@ -93,11 +94,12 @@ static void read_given(struct reader *reader, process_id process, const struct e
     thread_id thread =
         event->track ? reader_track(reader, process, event->track)
                      : reader_thread(reader, process, event->tid, given_time(reader, event->start));
-    size_t order = reader->given_edges.count;
+    struct given_edge edge = {event->start, thread, event->site, event->tid,
+                              event->kind != EVENT_GIVEN_END};
     if (event->kind == EVENT_GIVEN_SLICE)
-        add_given_slice(reader, thread, event, &event->end);
+        add_given_slice(reader, &edge, &event->end);
     else
-        VEC_PUSH(&reader->given_edges, (struct given_edge){*event, thread, order});
+        VEC_PUSH(&reader->given_edges, edge);
 }
 
 void read_user_event(struct reader *reader, process_id process, const struct event *event,
@@ -113,17 +115,15 @@ void read_user_event(struct reader *reader, process_id process, const struct eve
         reader->damaged = true;
 }
 
-static int by_track(const void *left, const void *right)
+static bool has_lower_track(const void *left, const void *right)
 {
-    const struct given_edge *a = left, *b = right;
-    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->order, b->order);
+    return ((const struct given_edge *)left)->thread < ((const struct given_edge *)right)->thread;
 }
 
-static int by_time(const void *left, const void *right)
+static bool is_earlier(const void *left, const void *right)
 {
-    const struct given_edge *a = left, *b = right;
-    return a->event.start != b->event.start ? COMPARE(a->event.start, b->event.start)
-                                            : by_track(a, b);
+    return ((const struct given_edge *)left)->given_ns <
+           ((const struct given_edge *)right)->given_ns;
 }
 
 /* One thread's calls pair up in the order in which it made them. Several have only their times. */
@@ -131,30 +131,31 @@ static void pair_edges(struct reader *reader, struct given_edge *edges, size_t c
 {
     bool one_thread = true;
     for (size_t i = 1; i < count; i++)
-        one_thread &= edges[i].event.tid == edges[0].event.tid;
+        one_thread &= edges[i].tid == edges[0].tid;
     if (!one_thread)
-        qsort(edges, count, sizeof *edges, by_time);
-    VEC(const struct event *) open = {0};
+        sort_stably(edges, count, sizeof *edges, is_earlier);
+    VEC(const struct given_edge *) open = {0};
     for (size_t i = 0; i < count; i++) {
-        if (edges[i].event.kind == EVENT_GIVEN_BEGIN)
-            VEC_PUSH(&open, &edges[i].event);
+        if (edges[i].is_begin)
+            VEC_PUSH(&open, &edges[i]);
         else if (open.count)
-            add_given_slice(reader, edges->thread, open.items[--open.count], &edges[i].event.start);
+            add_given_slice(reader, open.items[--open.count], &edges[i].given_ns);
     }
     VEC_EACH (begin, &open)
-        add_given_slice(reader, edges->thread, *begin, NULL);
+        add_given_slice(reader, *begin, NULL);
     VEC_FREE(&open);
 }
 
 void read_given_slices(struct reader *reader)
 {
-    VEC_SORT(&reader->given_edges, by_track);
+    VEC_SORT_STABLY(&reader->given_edges, has_lower_track);
     struct given_edge *edges = reader->given_edges.items;
     for (size_t first = 0, end = 0; first < reader->given_edges.count; first = end) {
         while (end < reader->given_edges.count && edges[end].thread == edges[first].thread)
             end++;
         pair_edges(reader, edges + first, end - first);
     }
+    VEC_FREE(&reader->given_edges);
 }
 
 void read_zone_totals(struct reader *reader, process_id process)

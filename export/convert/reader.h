@@ -74,9 +74,11 @@ struct reader {
     struct map names, stacks, places, objects, callers, processes, threads, seen;
     struct map tracks, user_counters, self_named, notes;
     VEC(struct given_edge {
-        struct event event;
+        uint64_t given_ns;
         thread_id thread;
-        size_t order;
+        ref site;
+        int32_t tid;
+        bool is_begin;
     })
     given_edges;
     VEC(struct place_frames {

@@ -5,6 +5,7 @@
 #include "export/base/json.h"
 #include "export/formats/chrome_ids.h"
 #include "export/formats/formats.h"
+#include "export/model/timeline.h"
 #include "export/overview/slices.h"
 #include "symbolize/base/memory.h"
 
@@ -82,7 +83,8 @@ static void put_frame(struct chrome *chrome, const char *before, frame_id frame)
     put_text(chrome, before, text);
 }
 
-static void put_args(struct chrome *chrome, const struct model_event *event)
+static void put_args(struct chrome *chrome, const struct model_event *event,
+                     const struct args *args)
 {
     const struct model *model = chrome->model;
     const char *separator = "";
@@ -92,11 +94,10 @@ static void put_args(struct chrome *chrome, const struct model_event *event)
         put_frame(chrome, "\"caller\":", caller);
         separator = ",";
     }
-    size_t at = event->first_arg;
     for (uint32_t left = event->arg_mask; left; left &= left - 1) {
         enum arg arg = __builtin_ctz(left);
         enum arg_type type = arg_specs[arg].type;
-        uint64_t value = model->arg_values.items[at++];
+        uint64_t value = args->values[arg];
         if (type == ARG_IS_FLOW || arg == ARG_CATEGORY)
             continue;
         fprintf(chrome->out, "%s\"%s\":", separator, arg_specs[arg].name);
@@ -170,17 +171,18 @@ static void write_counter(struct chrome *chrome, const struct model_counter *cou
 
 /* An arrow binds to the slice or instant that was written just before it. Its id is a string,
  * because Perfetto v58 drops an arrow whose id is a number above 2^63 - 1. */
-static void write_flow(struct chrome *chrome, const struct model_event *event, enum arg end)
+static void write_flow(struct chrome *chrome, const struct model_event *event,
+                       const struct args *args, enum arg end)
 {
-    uint64_t id;
-    if (!model_event_arg(chrome->model, event, end, &id))
+    if (!(args->present >> end & 1))
         return;
     open_thread_event(chrome, end == ARG_FLOW_OUT ? 's' : 'f', event->thread, event->start_ns);
-    fprintf(chrome->out, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":\"0x%" PRIx64 "\"%s}", id,
-            end == ARG_FLOW_IN ? ",\"bp\":\"e\"" : "");
+    fprintf(chrome->out, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":\"0x%" PRIx64 "\"%s}",
+            args->values[end], end == ARG_FLOW_IN ? ",\"bp\":\"e\"" : "");
 }
 
-static void write_event(struct chrome *chrome, const struct model_event *event, char phase)
+static void write_event(struct chrome *chrome, const struct model_event *event,
+                        const struct args *args, char phase)
 {
     const struct model *model = chrome->model;
     open_thread_event(chrome, phase, event->thread, event->start_ns);
@@ -188,18 +190,16 @@ static void write_event(struct chrome *chrome, const struct model_event *event, 
         put_time(chrome, "dur", event->duration_ns);
     else if (phase == 'i')
         fputs(",\"s\":\"t\"", chrome->out);
-    uint64_t category;
     put_text(chrome, ",\"cat\":",
-             model_event_arg(model, event, ARG_CATEGORY, &category)
-                 ? model_string(model, category)
-                 : category_name(event->category));
+             args->present >> ARG_CATEGORY & 1 ? model_string(model, args->values[ARG_CATEGORY])
+                                               : category_name(event->category));
     put_text(chrome, ",\"name\":", model_string(model, event->name));
     if (event->stack)
         fprintf(chrome->out, ",\"sf\":%" PRIu32, leaf_of(chrome, event->stack));
-    put_args(chrome, event);
+    put_args(chrome, event, args);
     fputc('}', chrome->out);
-    write_flow(chrome, event, ARG_FLOW_IN);
-    write_flow(chrome, event, ARG_FLOW_OUT);
+    write_flow(chrome, event, args, ARG_FLOW_IN);
+    write_flow(chrome, event, args, ARG_FLOW_OUT);
 }
 
 /* A slice with children gets a begin and an end, unless a child starts with it: viewers order
@@ -218,26 +218,27 @@ static void write_end(struct chrome *chrome, thread_id thread, uint64_t time_ns)
     fputc('}', chrome->out);
 }
 
-/* Returns the next thread's first event. */
-static size_t write_thread_events(struct chrome *chrome, size_t at)
+static void write_events(struct chrome *chrome)
 {
-    const struct model_event *events = chrome->model->events.items;
-    thread_id thread = events[at].thread;
+    struct timeline next;
+    timeline_open(&next, chrome->model);
     VEC(uint64_t) ends = {0};
-    for (bool more = true; more;) {
-        const struct model_event *event = &events[at++];
-        more = at < chrome->model->events.count && events[at].thread == thread;
-        while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
-            write_end(chrome, thread, ends.items[--ends.count]);
-        char phase = phase_of(event, more ? &events[at] : NULL);
-        write_event(chrome, event, phase);
-        if (phase == 'B' && event->duration_ns >= 0)
-            VEC_PUSH(&ends, model_event_end_ns(event));
+    for (bool more = timeline_next(&next); more && !ferror(chrome->out);) {
+        struct model_event event = next.event;
+        struct args args = *next.args;
+        more = timeline_next(&next);
+        bool is_last = !more || next.event.thread != event.thread;
+        while (ends.count && *VEC_LAST(&ends) <= event.start_ns)
+            write_end(chrome, event.thread, ends.items[--ends.count]);
+        char phase = phase_of(&event, is_last ? NULL : &next.event);
+        write_event(chrome, &event, &args, phase);
+        if (phase == 'B' && event.duration_ns >= 0)
+            VEC_PUSH(&ends, model_event_end_ns(&event));
+        while (is_last && ends.count)
+            write_end(chrome, event.thread, ends.items[--ends.count]);
     }
-    while (ends.count)
-        write_end(chrome, thread, ends.items[--ends.count]);
     VEC_FREE(&ends);
-    return at;
+    timeline_close(&next);
 }
 
 /* ---- The Overview ---- */
@@ -355,8 +356,7 @@ int formats_write_chrome_with(const struct model *model, const struct findings *
     write_overview(&chrome, findings);
     VEC_EACH (counter, &model->counters)
         write_counter(&chrome, counter);
-    for (size_t at = 0; at < model->events.count && !ferror(out);)
-        at = write_thread_events(&chrome, at);
+    write_events(&chrome);
     VEC_EACH (sample, &model->samples)
         leaf_of(&chrome, sample->stack);
     fputs("\n],\n\"displayTimeUnit\":\"ns\",\n\"stackFrames\":{", out);

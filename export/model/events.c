@@ -1,6 +1,10 @@
 /* The model's timeline: events, their args and their order. */
-#include "export/model/model.h"
+#include "export/model/event_batch.h"
+#include "export/model/event_order.h"
 #include "symbolize/base/memory.h"
+#include "symbolize/base/sort.h"
+
+enum { BATCH_EVENTS = 8192 };
 
 const struct arg_spec arg_specs[ARG_KINDS] = {
     [ARG_PATH] = {"path", ARG_IS_STRING},
@@ -38,15 +42,6 @@ const struct counter_spec counter_specs[COUNTER_KINDS] = {
 
 _Static_assert(ARG_KINDS <= 32, "an event has a bit for each arg");
 
-void model_add_event(struct model *model, struct model_event event, const struct args *args)
-{
-    event.arg_mask = args ? args->present : 0;
-    event.first_arg = model->arg_values.count;
-    for (uint32_t left = event.arg_mask; left; left &= left - 1)
-        VEC_PUSH(&model->arg_values, args->values[__builtin_ctz(left)]);
-    VEC_PUSH(&model->events, event);
-}
-
 bool model_event_arg(const struct model *model, const struct model_event *event, enum arg arg,
                      uint64_t *value)
 {
@@ -58,69 +53,14 @@ bool model_event_arg(const struct model *model, const struct model_event *event,
     return true;
 }
 
-/* Of events that start together, the one with the highest rank encloses the others. */
-static int64_t nesting_rank(const struct model_event *event)
+static bool comes_before(const void *a, const void *b)
 {
-    return event->duration_ns == DURATION_UNFINISHED ? INT64_MAX : event->duration_ns;
+    return event_comes_before(a, b);
 }
 
-static bool comes_before(const struct model_event *a, const struct model_event *b)
-{
-    if (a->start_ns != b->start_ns)
-        return a->start_ns < b->start_ns;
-    return nesting_rank(a) > nesting_rank(b);
-}
-
-/* Merges two sorted neighbours. Only the events that are out of place move. */
-static void merge_runs(struct model_event *events, size_t middle, size_t count,
-                       struct model_event *scratch)
-{
-    size_t at = middle;
-    while (at && comes_before(&events[middle], &events[at - 1]))
-        at--;
-    size_t moved = middle - at, left = 0, right = middle;
-    memcpy(scratch, &events[at], moved * sizeof *events);
-    while (left < moved)
-        events[at++] = right < count && comes_before(&events[right], &scratch[left])
-                           ? events[right++]
-                           : scratch[left++];
-}
-
-/* Stable, and linear on a thread's events as recorded, which are nearly in order. qsort need not be
- * stable, and takes three times the instructions on an exact trace of Python. */
-static void sort_thread(struct model_event *events, size_t count, struct model_event *scratch)
-{
-    for (size_t width = 1; width < count; width *= 2)
-        for (size_t at = 0; at + width < count; at += 2 * width)
-            if (comes_before(&events[at + width], &events[at + width - 1]))
-                merge_runs(events + at, width, count - at < 2 * width ? count - at : 2 * width,
-                           scratch);
-}
-
-/* Ends each slice no later than the one that it starts in. */
-static void trim_thread(struct model_event *events, size_t count)
-{
-    VEC(uint64_t) ends = {0};
-    for (struct model_event *event = events; event < events + count; event++) {
-        if (event->duration_ns == DURATION_INSTANT)
-            continue;
-        while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
-            ends.count--;
-        uint64_t end_ns = model_event_end_ns(event);
-        if (ends.count && end_ns > *VEC_LAST(&ends)) {
-            end_ns = *VEC_LAST(&ends);
-            event->duration_ns = (int64_t)(end_ns - event->start_ns);
-        }
-        VEC_PUSH(&ends, end_ns);
-    }
-    VEC_FREE(&ends);
-}
-
-void model_sort_events(struct model *model)
+static void sort_by_thread_and_start(struct model *model)
 {
     size_t count = model->events.count;
-    if (!count)
-        return;
     /* Each thread's place in `sorted`: first its start, then, once it is filled, its end. */
     size_t *places = xcalloc(model->threads.count + 1, sizeof *places);
     VEC_EACH (event, &model->events)
@@ -131,12 +71,70 @@ void model_sort_events(struct model *model)
     VEC_EACH (event, &model->events)
         sorted[places[event->thread]++] = *event;
 
-    for (size_t thread = 0, first = 0; thread < model->threads.count; first = places[thread++]) {
-        sort_thread(sorted + first, places[thread] - first, model->events.items);
-        trim_thread(sorted + first, places[thread] - first);
-    }
+    for (size_t thread = 0, first = 0; thread < model->threads.count; first = places[thread++])
+        sort_stably(sorted + first, places[thread] - first, sizeof *sorted, comes_before);
     free(places);
     free(model->events.items);
     model->events.items = sorted;
     model->events.capacity = count;
+}
+
+static struct event_batch take_batch(struct model *model)
+{
+    struct event_batch batch =
+        event_batch_pack(model->events.items, model->events.count, model->arg_values.items);
+    model->events.count = model->arg_values.count = 0;
+    return batch;
+}
+
+static void pack_events(struct model *model)
+{
+    sort_by_thread_and_start(model);
+    struct event_batch batch = take_batch(model);
+    VEC_PUSH(&model->batches, batch);
+}
+
+static void append(struct model *model, struct model_event event, const struct args *args)
+{
+    event.arg_mask = args ? args->present : 0;
+    event.first_arg = model->arg_values.count;
+    for (uint32_t left = event.arg_mask; left; left &= left - 1)
+        VEC_PUSH(&model->arg_values, args->values[__builtin_ctz(left)]);
+    VEC_PUSH(&model->events, event);
+}
+
+void model_add_event(struct model *model, struct model_event event, const struct args *args)
+{
+    if (model->packs_events && model->events.count == BATCH_EVENTS)
+        pack_events(model);
+    append(model, event, args);
+}
+
+/* Packed events are merged and trimmed as they are read. */
+void model_sort_events(struct model *model)
+{
+    if (!model->events.count)
+        return;
+    if (model->batches.count) {
+        pack_events(model);
+        return;
+    }
+    sort_by_thread_and_start(model);
+    struct open_slices open = {0};
+    VEC_EACH (event, &model->events)
+        open_slices_trim(&open, event);
+    VEC_FREE(&open.ends);
+}
+
+void model_renumber_event_threads(struct model *model, const thread_id *threads)
+{
+    VEC_KEEP_IF(event, &model->events, (event->thread = threads[event->thread]));
+    struct batch_reader reader;
+    VEC_EACH (batch, &model->batches) {
+        for (batch_reader_open(&reader, batch); batch_reader_next(&reader);)
+            if ((reader.event.thread = threads[reader.event.thread]))
+                append(model, reader.event, &reader.state.args);
+        free(batch->bytes);
+        *batch = take_batch(model);
+    }
 }

@@ -58,7 +58,7 @@ static void remove_tracks(struct model *model, process_id *ids)
             model->threads.items[threads[id] = count++] = thread;
     }
     model->threads.count = count;
-    VEC_KEEP_IF(event, &model->events, (event->thread = threads[event->thread]));
+    model_renumber_event_threads(model, threads);
     VEC_EACH (counter, &model->counters)
         if (!ids[counter->process])
             VEC_FREE(&counter->points);

@@ -32,6 +32,9 @@ void model_free(struct model *model)
     VEC_FREE(&model->stack_frames);
     VEC_FREE(&model->events);
     VEC_FREE(&model->arg_values);
+    VEC_EACH (batch, &model->batches)
+        free(batch->bytes);
+    VEC_FREE(&model->batches);
     map_free(&model->groups);
     index_free(&model->string_index);
     index_free(&model->module_index);

@@ -177,6 +177,12 @@ static inline uint64_t model_event_end_ns(const struct model_event *event)
     return event->start_ns + (event->duration_ns > 0 ? (uint64_t)event->duration_ns : 0);
 }
 
+/* Some events in little memory; see event_batch.h. */
+struct event_batch {
+    uint8_t *bytes;
+    size_t size;
+};
+
 /* A thread was found computing on this stack. */
 struct model_sample {
     thread_id thread;
@@ -278,6 +284,10 @@ struct model {
     VEC(struct model_thread) threads;
     VEC(struct model_event) events;
     VEC(uint64_t) arg_values;
+    /* Set it to have a long timeline moved from those two to `batches`, which only timeline.h
+     * reads. */
+    bool packs_events;
+    VEC(struct event_batch) batches;
     VEC(struct model_counter) counters;
     VEC(struct model_sample) samples; /* in no order */
     struct totals totals;
@@ -355,6 +365,10 @@ void model_add_event(struct model *model, struct model_event event, const struct
 /* Sorts the events by thread and start, with a parent before its children, and trims slices that
  * overlap without nesting. A reader calls it last. */
 void model_sort_events(struct model *model);
+
+/* Gives each event of a sorted model the thread that `threads` has for its own, or drops it for 0.
+ * The threads must keep their order. */
+void model_renumber_event_threads(struct model *model, const thread_id *threads);
 
 /* Returns the tag's entry in `captures`, or NULL. */
 struct model_capture *model_find_capture(const struct model *model, const char *tag);

@@ -77,8 +77,9 @@ void sequence_intern_text(struct sequence *sequence, enum interned kind, uint64_
 
 void sequence_intern_string(struct sequence *sequence, enum interned kind, string_id string)
 {
-    sequence_intern_text(sequence, kind, iid_of(string),
-                         model_string(sequence->writer->model, string));
+    if (!sequence_has(sequence, kind, iid_of(string)))
+        sequence_intern_text(sequence, kind, iid_of(string),
+                             model_string(sequence->writer->model, string));
 }
 
 struct mapping_name mapping_name_of(const struct model *model, module_id module)

@@ -4,12 +4,13 @@
 #include <pthread.h>
 #include <zlib.h>
 
+#include "export/proc/thread.h"
 #include "export/trace/ids.h"
 #include "export/trace/trace.pb-c.h"
 #include "symbolize/base/memory.h"
 
 /* With its last field, a chunk stays under the 512 KiB that Perfetto allows a compressed packet. */
-enum { CHUNK_BYTES = 256 * 1024, SLOTS = 8 };
+enum { CHUNK_BYTES = 256 * 1024, SLOTS = 4, WORKER_STACK_BYTES = 256 << 10 };
 
 struct chunk {
     enum chunk_kind kind;
@@ -136,7 +137,7 @@ static struct chunk *current_chunk(struct sink *sink)
 static void submit(struct sink *sink)
 {
     if (!sink->has_worker && current_chunk(sink)->raw.count >= CHUNK_BYTES)
-        sink->has_worker = !pthread_create(&sink->worker, NULL, run_worker, sink);
+        sink->has_worker = thread_start(&sink->worker, run_worker, sink, WORKER_STACK_BYTES);
     pthread_mutex_lock(&sink->lock);
     sink->submitted++;
     pthread_cond_broadcast(&sink->changed);

@@ -1,4 +1,5 @@
 /* Slices, instants and counter values. */
+#include "export/model/timeline.h"
 #include "export/trace/sequence.h"
 
 /* An event holds only numbers, so its size has a limit. */
@@ -31,27 +32,26 @@ static void intern_arg(struct sequence *sequence, enum arg arg, uint64_t value)
         sequence_intern_string(sequence, INTERNED_ARG_VALUE, value);
 }
 
-static void intern_events(struct sequence *sequence)
+static void intern_fixed_names(struct sequence *sequence)
 {
-    const struct model *model = sequence->writer->model;
     for (int category = 0; category < CATEGORY_COUNT; category++)
         sequence_intern_text(sequence, INTERNED_CATEGORY, iid_of(category),
                              category_name(category));
     for (int arg = 0; arg < ARG_KINDS; arg++)
         sequence_intern_text(sequence, INTERNED_ARG_NAME, iid_of(arg), arg_specs[arg].name);
     sequence_intern_text(sequence, INTERNED_ARG_NAME, iid_of(ARG_CALLER), "caller");
+}
 
-    for (size_t i = 0; i < model->events.count; i++) {
-        const struct model_event *event = &model->events.items[i];
-        sequence_intern_string(sequence, INTERNED_EVENT_NAME, event->name);
-        if (event->stack) {
-            sequence_intern_stack(sequence, event->stack);
-            intern_caller(sequence, model->stacks.items[event->stack].caller);
-        }
-        size_t at = event->first_arg;
-        for (uint32_t left = event->arg_mask; left; left &= left - 1)
-            intern_arg(sequence, __builtin_ctz(left), model->arg_values.items[at++]);
+static void intern_event(struct sequence *sequence, const struct model_event *event,
+                         const struct args *args)
+{
+    sequence_intern_string(sequence, INTERNED_EVENT_NAME, event->name);
+    if (event->stack) {
+        sequence_intern_stack(sequence, event->stack);
+        intern_caller(sequence, sequence->writer->model->stacks.items[event->stack].caller);
     }
+    for (uint32_t left = args->present; left; left &= left - 1)
+        intern_arg(sequence, __builtin_ctz(left), args->values[__builtin_ctz(left)]);
     sequence_flush(sequence);
 }
 
@@ -110,7 +110,8 @@ static void add_arg(const struct writer *writer, struct packed_event *packed, en
         SET(annotation, int_value, (int64_t)value);
 }
 
-static void write_start(struct writer *writer, const struct model_event *item, uint64_t uuid)
+static void write_start(struct writer *writer, const struct model_event *item,
+                        const struct args *args, uint64_t uuid)
 {
     const struct model *model = writer->model;
     struct packed_event packed;
@@ -130,33 +131,34 @@ static void write_start(struct writer *writer, const struct model_event *item, u
         Pf__DebugAnnotation *annotation = annotate(&packed, ARG_CALLER);
         SET(annotation, string_value_iid, caller_iid(model, caller));
     }
-    size_t at = item->first_arg;
-    for (uint32_t left = item->arg_mask; left; left &= left - 1)
-        add_arg(writer, &packed, __builtin_ctz(left), model->arg_values.items[at++]);
+    for (uint32_t left = args->present; left; left &= left - 1)
+        add_arg(writer, &packed, __builtin_ctz(left), args->values[__builtin_ctz(left)]);
     put_event(writer, item->start_ns, event);
 }
 
 /* An end closes whichever slice is open, and equal times keep the file's order. So each thread's
- * begins and ends go out exactly as they nest. Returns the next thread's first event. */
-static size_t write_thread_events(struct writer *writer, size_t at)
+ * begins and ends go out exactly as they nest. Returns whether another thread's follow. */
+static bool write_thread_events(struct sequence *sequence, struct timeline *timeline)
 {
-    const struct model *model = writer->model;
-    thread_id thread = model->events.items[at].thread;
+    struct writer *writer = sequence->writer;
+    const struct model_event *event = &timeline->event;
+    thread_id thread = event->thread;
     uint64_t uuid = track_uuid(writer->id_base, TRACK_THREAD, thread);
     Pf__TrackEvent end = track_event(TRACK_EVENT_END, uuid);
     VEC(uint64_t) ends = {0};
-    for (; at < model->events.count && model->events.items[at].thread == thread; at++) {
-        const struct model_event *event = &model->events.items[at];
+    bool more = true;
+    for (; more && event->thread == thread; more = timeline_next(timeline)) {
         while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
             put_event(writer, ends.items[--ends.count], &end);
-        write_start(writer, event, uuid);
+        intern_event(sequence, event, timeline->args);
+        write_start(writer, event, timeline->args, uuid);
         if (event->duration_ns >= 0)
             VEC_PUSH(&ends, model_event_end_ns(event));
     }
     while (ends.count)
         put_event(writer, ends.items[--ends.count], &end);
     VEC_FREE(&ends);
-    return at;
+    return more;
 }
 
 void write_timeline(struct writer *writer, struct sequence *sequence)
@@ -171,7 +173,10 @@ void write_timeline(struct writer *writer, struct sequence *sequence)
             put_event(writer, counter->points.items[i].time_ns, &event);
         }
     }
-    intern_events(sequence);
-    for (size_t at = 0; at < model->events.count;)
-        at = write_thread_events(writer, at);
+    intern_fixed_names(sequence);
+    struct timeline timeline;
+    timeline_open(&timeline, model);
+    for (bool more = timeline_next(&timeline); more;)
+        more = write_thread_events(sequence, &timeline);
+    timeline_close(&timeline);
 }

@@ -3,6 +3,7 @@
  * To Perfetto, a new track with a known pid or tid starts a new process or thread, at the time on
  * its descriptor. That is how an exec, or a reused pid, gets its own tracks. */
 #include "export/base/numbers.h"
+#include "export/model/timeline.h"
 #include "export/trace/writer.h"
 #include "symbolize/base/memory.h"
 
@@ -17,8 +18,7 @@ static uint64_t *thread_start_times(const struct model *model)
         times[id] = clamp_ns(thread->start_ns, model->processes.items[thread->process].start_ns,
                              UINT64_MAX);
     }
-    for (size_t i = 0; i < model->events.count; i++)
-        lower_to(&times[model->events.items[i].thread], model->events.items[i].start_ns);
+    timeline_lower_to_first_events(model, times);
     VEC_EACH (counter, &model->counters)
         if (counter->points.count)
             lower_to(&times[counter->thread], counter->points.items[0].time_ns);
