@@ -7,11 +7,11 @@
 
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/recording/mailbox.h"
 #include "export/recording/users.h"
 #include "export/run/child.h"
 #include "export/run/program.h"
 #include "export/watch/convert.h"
-#include "export/watch/mailbox.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <zlib.h>
 
-#include "export/proc/thread.h"
+#include "export/jobs/thread.h"
 #include "export/trace/ids.h"
 #include "export/trace/trace.pb-c.h"
 #include "symbolize/base/memory.h"

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "export/recording/mailbox.h"
 #include "export/recording/rights.h"
-#include "export/watch/mailbox.h"
 
 enum {
     FIRST_GAP_NS = 2000000,

@@ -6,9 +6,9 @@
 #include "export/analysis/fold.h"
 #include "export/base/output.h"
 #include "export/convert/read.h"
+#include "export/recording/mailbox.h"
 #include "export/recording/rights.h"
 #include "export/watch/convert.h"
-#include "export/watch/mailbox.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 

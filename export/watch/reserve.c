@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "export/watch/mailbox.h"
+#include "export/recording/mailbox.h"
 #include "preload/format/shared.h"
 
 enum { RESERVE_AHEAD_BYTES = 4 << 20 };

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "export/watch/mailbox.h"
+#include "export/recording/mailbox.h"
 
 enum {
     HEARTBEAT_MS = 125,

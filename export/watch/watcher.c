@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/recording/mailbox.h"
 #include "export/recording/users.h"
 #include "export/scan/scan.h"
 #include "export/watch/ahead.h"
 #include "export/watch/convert.h"
-#include "export/watch/mailbox.h"
 #include "export/watch/requests.h"
 #include "export/watch/reserve.h"
 #include "export/watch/tree.h"

@@ -1,4 +1,4 @@
-#include "export/watch/mailbox.h"
+#include "export/recording/mailbox.h"
 
 #include <limits.h>
 #include <linux/futex.h>
