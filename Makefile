@@ -32,8 +32,8 @@ GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
 # Likewise, what each process runs as it starts and ends is linked first.
 STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/process/*.c) \
 	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
-	$(patsubst %,preload/%.c,thread/thread thread/thread_name thread/registry thread/loan \
-		calls/budget calls/sampler life/lineage life/ending life/scan_request stacks/modules \
+	$(patsubst %,preload/%.c,thread/thread thread/thread_name thread/registry thread/vfork_child \
+		calls/budget calls/sampler life/thread_life life/lineage life/ending life/scan_request stacks/modules \
 		stacks/scripts) \
 	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c \
 	unwind/object.c unwind/raw_syscall.c

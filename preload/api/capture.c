@@ -3,7 +3,7 @@
 #include "preload/api/sites.h"
 #include "preload/format/shared.h"
 #include "preload/recording/clock.h"
-#include "preload/thread/thread.h"
+#include "preload/thread/registry.h"
 
 /* Returns 0, no tag, once they have all been given out. */
 static uint8_t number_of_tag(ref name)
@@ -27,7 +27,7 @@ static int switch_to(bool paused, ref name, uint8_t tag)
     if (record)
         *record = (struct recorded_switch){.name = name, .time = clock_ticks()};
     recording_switch(recording.header, record, where, paused, tag);
-    thread_interrupt_fast_paths();
+    registry_close_fast_paths();
     return 0;
 }
 
@@ -68,17 +68,14 @@ int capture_discard(void)
         new = old;
         new.generation++;
     } while (!atomic_compare_exchange_weak(&header->scope, &old.all, new.all));
-    thread_interrupt_fast_paths();
+    registry_close_fast_paths();
     return 0;
 }
 
 static void change_pauses(int change)
 {
-    if (!thread_ensure() || !current->slot || (change < 0 && !current->pauses))
-        return;
-    current->pauses += change;
-    current->small_limit = current->plain_limit = 0;
-    current->muted = current->pauses || current->scope.paused ? ~0u : 0;
+    if (thread_ensure() && current->slot && (change > 0 || current->pauses))
+        thread_change_pauses(current, change);
 }
 
 void capture_thread_pause(void)

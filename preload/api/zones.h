@@ -2,8 +2,12 @@
 #pragma once
 
 #include "preload/libtrace.h"
+#include "preload/thread/thread.h"
 
 unsigned zones_begin(struct libtrace_site_ *site, const char *name, unsigned flags, int64_t value);
 void zones_end(unsigned scope);
 void zones_instant(struct libtrace_site_ *site, const char *name, unsigned flags, int64_t instance);
 uint64_t zones_thread_flops(void);
+
+/* For a new thread, which is in no zone. */
+void zones_start_thread(struct thread *thread);

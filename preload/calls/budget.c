@@ -3,31 +3,17 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "preload/calls/calls.h"
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
+#include "preload/calls/thread_clocks.h"
 #include "preload/format/text.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
+#include "preload/recording/clock.h"
 #include "preload/thread/registry.h"
 
 /* A process that has lived for less is not worth a look into /proc. */
 enum { SHORT_LIFE_NS = 3000000 };
-
-uint64_t cpu_clock_ns(int32_t tid, enum cpu_clock clock)
-{
-    struct timespec now = {0};
-    SYS(clock_gettime, cpu_clock_id(tid, clock), &now);
-    return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
-
-uint64_t budget_off_ns(const struct budget *budget)
-{
-    uint64_t off_ns = 0;
-    for (int kind = 0; budget->time && kind < BLOCKINGS; kind++)
-        off_ns += budget->time->calls[kind].off_ns;
-    return off_ns;
-}
 
 static bool read_schedstat(const struct thread *thread, struct schedstat *stat)
 {

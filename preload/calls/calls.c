@@ -1,6 +1,11 @@
 #include "preload/calls/calls.h"
 
-#include "preload/calls/holdings.h"
+#include "preload/calls/live_counts.h"
+
+void calls_start_thread(struct thread *thread)
+{
+    thread->slot->pending_count = thread->pending_count = 0;
+}
 
 /* A pending call whose frame is not above this one was left by a door that has no hook, such as an
  * exception or a cancellation. */
@@ -110,6 +115,6 @@ ref call_holder(const struct call *call, ref counted)
         if ((counted = find_row(call->thread, &call->event, key, ROW_CALL, WISH_WEIGHTY)))
             ((struct call_row *)recording_at(counted))->last = call->event.end;
     }
-    holdings_link(call->thread, counted);
+    live_counts_link(call->thread, counted);
     return counted;
 }

@@ -10,21 +10,14 @@
 
 #include <errno.h>
 
+#include "preload/calls/budget.h"
+#include "preload/calls/call.h"
 #include "preload/calls/jumps.h"
+#include "preload/calls/under_lock.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 #include "preload/stacks/stacks.h"
 #include "preload/thread/rows.h"
-
-struct call {
-    struct thread *thread; /* NULL if the call is not recorded */
-    struct event event;
-    uintptr_t frame, lock_address;
-    uint64_t off_ns;       /* once it has stopped: for how long it is known to have slept */
-    uint64_t preempted_ns; /* else the thread's time off the core, in this call or before it */
-    uint32_t level;
-    uint8_t category, action;
-};
 
 /* What tells a row of totals from the others of its stack and call. */
 struct call_key {
@@ -54,8 +47,10 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
     return thread;
 }
 
+/* For a new thread, which is in no call. */
+void calls_start_thread(struct thread *thread);
+
 void call_unwind_pending(struct thread *thread, uintptr_t frame);
-void call_note_context(struct thread *thread, ref stack); /* in locks.c */
 
 /* Starts the clock and leaves the thread. */
 static ALWAYS_INLINE void call_start(struct call *call)
@@ -65,7 +60,7 @@ static ALWAYS_INLINE void call_start(struct call *call)
     if (UNLIKELY(thread->pending_count))
         call_unwind_pending(thread, call->frame);
     if (slot->held.count)
-        call_note_context(thread, call->event.stack);
+        under_lock_note_call(thread, call->event.stack);
     call->event.start = clock_ticks();
     uint32_t level = call->level = thread->pending_count;
     if (LIKELY(level < MAX_PENDING_CALLS)) {
@@ -75,11 +70,6 @@ static ALWAYS_INLINE void call_start(struct call *call)
         PUBLISH(&slot->pending_count, level + 1);
     }
     thread_leave(thread);
-}
-
-static ALWAYS_INLINE uint64_t call_ticks(const struct call *call)
-{
-    return call->event.end > call->event.start ? call->event.end - call->event.start : 0;
 }
 
 /* Stops the clock. Returns the entered thread, or NULL. `error` is an errno, or 0. */

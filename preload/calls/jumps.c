@@ -2,7 +2,7 @@
 
 #include "preload/base/latch.h"
 #include "preload/recording/clock.h"
-#include "preload/thread/loan.h"
+#include "preload/thread/vfork_child.h"
 
 void jumps_abandon_calls(struct thread *thread, uint32_t level)
 {
@@ -19,7 +19,7 @@ void jumps_note(void)
 {
     if (latch_user.held)
         latch_drop(latch_user.held);
-    loan_check();
+    vfork_child_check();
     struct thread *thread = current;
     if (thread->state != THREAD_IDLE && thread->state != THREAD_BUSY)
         return;

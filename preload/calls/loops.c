@@ -1,9 +1,10 @@
 #include "preload/calls/loops.h"
 
+#include "preload/calls/thread_clocks.h"
+#include "preload/recording/clock.h"
+#include "preload/thread/rows.h"
 #include <limits.h>
 #include <string.h>
-
-#include "preload/calls/calls.h"
 
 enum {
     /* A poll that has been reached less often is a step of another loop's turn. */
@@ -11,6 +12,20 @@ enum {
     CLOCK_GAP_NS = 2000000, /* between readings of the thread's clock */
     FREE_STALLS = 256,      /* of a process; after those, only the longest so far is kept */
 };
+
+/* All the time for which the thread's calls are known to have kept it off the core. */
+static uint64_t blocked_ns(const struct budget *budget)
+{
+    uint64_t off_ns = 0;
+    for (int kind = 0; budget->time && kind < BLOCKINGS; kind++)
+        off_ns += budget->time->calls[kind].off_ns;
+    return off_ns;
+}
+
+void loop_start_thread(struct loop *loop)
+{
+    loop->row = loop->left = loop->running_read = 0;
+}
 
 static const struct stack_record *whole_stack(ref id)
 {
@@ -77,7 +92,7 @@ static COLD bool note_stall(struct thread *thread, uint64_t end, bool is_establi
 {
     const struct loop *loop = &thread->loop;
     uint64_t running_ns = counted_since(loop->running_ns, cpu_clock_ns(0, CLOCK_RUNNING));
-    uint64_t off_ns = budget_off_ns(&thread->budget) - loop->off_ns;
+    uint64_t off_ns = blocked_ns(&thread->budget) - loop->off_ns;
     if (running_ns + off_ns < STALL_NS)
         return false;
     ref where;
@@ -178,7 +193,7 @@ void loop_leave(struct thread *thread, const struct call *call)
         loop->running_ns = cpu_clock_ns(0, CLOCK_RUNNING);
         loop->running_read = call->event.end;
     }
-    loop->off_ns = budget_off_ns(&thread->budget);
+    loop->off_ns = blocked_ns(&thread->budget);
     loop->runnable_ns = LOAD(&thread->budget.time->runnable_ns);
     loop->mark_ns = STALL_NS / STALL_MARKS;
     loop->unmarked_ns = loop->mark_count = loop->stray = 0;

@@ -2,22 +2,10 @@
  * from one's return to the next one's start. */
 #pragma once
 
-#include "preload/format/records.h"
+#include "preload/calls/call.h"
 
-struct thread;
-struct call;
-
-struct loop {
-    ref stack, row;
-    uint32_t scope;
-    uint64_t left; /* when the turn began, or 0 if the thread is in the poll or has no loop */
-    /* The thread's counters then; the first as of `running_read`, a little earlier. */
-    uint64_t running_ns, running_read, off_ns, runnable_ns;
-    uint64_t mark_ns, unmarked_ns;
-    uint32_t mark_count;
-    ref stray; /* for the next mark */
-    struct stall_mark marks[STALL_MARKS];
-};
+/* For a new thread, which has no loop yet. */
+void loop_start_thread(struct loop *loop);
 
 /* For an entered thread, just after its poll has started and just after it has stopped. */
 void loop_arrive(struct thread *thread, const struct call *call);

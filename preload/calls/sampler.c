@@ -5,12 +5,15 @@
 
 #include "preload/base/private_signal.h"
 #include "preload/base/real.h"
+#include "preload/calls/loops.h"
+#include "preload/calls/signal_stack.h"
+#include "preload/calls/thread_clocks.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/sample_ring.h"
 #include "preload/stacks/stacks.h"
-#include "preload/thread/loan.h"
 #include "preload/thread/registry.h"
 #include "preload/thread/rows.h"
+#include "preload/thread/vfork_child.h"
 
 enum {
     PERIOD_NS = 1000000, /* the kernel's tick is usually longer, and is then the period */
@@ -230,7 +233,7 @@ void sampler_end(struct thread *thread)
 /* A child of vfork has none of the timers. */
 static bool has_timers(void)
 {
-    return has_handler && thread_ensure() && !loan_borrower();
+    return has_handler && thread_ensure() && !vfork_child_calling();
 }
 
 void sampler_hold(void)

@@ -2,21 +2,7 @@
  * advances. So the signal never arrives inside a system call, and none fails with EINTR. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "preload/calls/signal_stack.h"
-
-struct thread;
-
-struct sampler {
-    _Atomic bool has_timer;
-    int timer;
-    uintptr_t thread_pointer;
-    struct signal_stack stack;
-    uint64_t running_ns, ticks_ns, user_ticks_ns; /* its clocks at the latest sample, or 0 */
-};
+#include "preload/thread/thread.h"
 
 /* On the thread itself. They do nothing unless the run is sampled. */
 void sampler_start(struct thread *thread);

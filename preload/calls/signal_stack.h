@@ -2,14 +2,7 @@
  * signal, so each thread has an alternate one: the program's if it sets one, and else ours. */
 #pragma once
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stddef.h>
-
-struct signal_stack {
-    stack_t own;           /* it passes to the next thread with the rest of the state */
-    size_t bytes_in_force; /* of ours or the program's; 0 if the thread has none */
-};
+#include "preload/thread/time_state.h"
 
 /* Gives the calling thread ours, unless it has one. `thread_bytes` is the size of its ordinary
  * stack, or 0. */

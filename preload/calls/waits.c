@@ -1,5 +1,6 @@
 #include "preload/calls/waits.h"
 
+#include "preload/calls/loops.h"
 #include "preload/process/identity.h"
 #include "preload/stacks/modules.h"
 

@@ -7,7 +7,7 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/life/lineage.h"
-#include "preload/thread/loan.h"
+#include "preload/thread/vfork_child.h"
 
 static pid_t traced_fork(pid_t (*real)(void), const struct unwind_origin *origin)
 {
@@ -89,7 +89,7 @@ HOOK int clone(int (*body)(void *), void *stack, int flags, void *argument, ...)
     int pid = REAL(clone)(shares ? start_sharing_child : body, stack, flags,
                           shares ? &child : argument, parent_tid, tls, tid);
     if (shares && pid > 0)
-        loan_end();
+        vfork_child_end();
     child_end(&child.call, pid < 0 ? -errno : pid);
     return pid;
 }

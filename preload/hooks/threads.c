@@ -4,31 +4,32 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/life/lineage.h"
+#include "preload/life/thread_life.h"
 #include "preload/sync/openmp.h"
 #include "preload/thread/thread_name.h"
 #include "unwind/libunwind_walk.h"
 
-static void adopt(struct thread *thread)
+static void start_recording(struct thread *thread)
 {
     if (stacks_walk_calls_out) {
         thread_hide();
         libunwind_prepare_thread();
     }
-    thread_adopt(thread);
+    thread_start(thread);
 }
 
 /* These end in a jump, and so leave no frame on the new thread's stack. */
 static void *start_thread(void *state)
 {
     struct thread *thread = state;
-    adopt(thread);
+    start_recording(thread);
     return thread->routine(thread->argument);
 }
 
 static int start_c11_thread(void *state)
 {
     struct thread *thread = state;
-    adopt(thread);
+    start_recording(thread);
     return thread->c11_routine(thread->argument);
 }
 

@@ -4,7 +4,7 @@
 
 #include "preload/hooks/hook.h"
 #include "preload/life/lineage.h"
-#include "preload/thread/loan.h"
+#include "preload/thread/vfork_child.h"
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
@@ -13,7 +13,7 @@ static __thread struct child_call vforking;
 
 __attribute__((used)) static void before_vfork(uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    if (!loan_borrower())
+    if (!vfork_child_calling())
         child_begin(&vforking, LINEAGE_TYPE("vfork"), CHILD_SHARING, NULL,
                     &(struct unwind_origin){pc, sp, fp});
 }
@@ -24,8 +24,8 @@ __attribute__((used)) static pid_t after_vfork(long result)
     if (result == 0)
         child_runs(&vforking);
     else if (result > 0)
-        loan_end();
-    if (result != 0 && !loan_borrower()) {
+        vfork_child_end();
+    if (result != 0 && !vfork_child_calling()) {
         child_end(&vforking, result);
         /* If this call was a signal handler's, the one that it interrupted must not end it too. */
         vforking = (struct child_call){.kind = CHILD_SHARING};

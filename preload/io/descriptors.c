@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "preload/calls/calls.h"
-#include "preload/calls/holdings.h"
+#include "preload/calls/live_counts.h"
 #include "preload/format/text.h"
 #include "preload/io/file_kind.h"
 #include "preload/io/socket_names.h"
@@ -99,7 +99,7 @@ static void release(struct descriptor *entry, uint64_t state)
     STORE(&entry->kind, FILE_UNKNOWN);
     if (state & DESCRIPTOR_COUNTED)
         tracer.process->open_files--;
-    holdings_change(descriptor_row(state), -1);
+    live_counts_change(descriptor_row(state), -1);
     ref open_file = LOAD(&entry->open_file);
     if (open_file)
         STORE(&((struct open_file_row *)recording_at(open_file))->opened, 0);
@@ -145,7 +145,7 @@ void descriptors_opened(int fd, ref path, ref row)
         return;
     release(entry, atomic_exchange(&entry->state, DESCRIPTOR_COUNTED | (uint64_t)row << 32 | path));
     int64_t open_files = ++tracer.process->open_files;
-    holdings_change(row, 1);
+    live_counts_change(row, 1);
     if (row)
         note_opening(entry, fd, row, open_files);
 }

@@ -5,6 +5,7 @@
 
 #include "preload/base/latch.h"
 #include "preload/base/real.h"
+#include "preload/calls/budget.h"
 #include "preload/life/halt.h"
 #include "preload/life/lineage.h"
 #include "preload/life/scan_request.h"

@@ -3,13 +3,15 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "preload/calls/sampler.h"
 #include "preload/io/descriptors.h"
 #include "preload/io/io.h"
 #include "preload/life/halt.h"
+#include "preload/life/thread_life.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
-#include "preload/thread/loan.h"
 #include "preload/thread/registry.h"
+#include "preload/thread/vfork_child.h"
 
 static void finish(struct call *call, int error)
 {
@@ -25,7 +27,7 @@ static ref intern_program(struct thread *thread, int folder_fd, const char *path
 {
     if (!io_path_readable(path))
         return 0;
-    ref name = loan_borrower() || (*path && !strchr(path, '/'))
+    ref name = vfork_child_calling() || (*path && !strchr(path, '/'))
                    ? REF_OTHER
                    : descriptors_resolve(thread, folder_fd, path);
     return name == REF_OTHER ? name_intern_essential(path, strnlen(path, RECORDING_PATH_BYTES))
@@ -70,10 +72,11 @@ void child_runs(const struct child_call *call)
         return;
     }
     /* The parent may never get to say so. In another pid namespace there is no parent to see. */
-    long pid = call->child && !loan_borrower() && SYS(getppid) == tracer.pid ? SYS(getpid) : 0;
+    long pid =
+        call->child && !vfork_child_calling() && SYS(getppid) == tracer.pid ? SYS(getpid) : 0;
     if (pid > 0)
         child_started(call->child, pid);
-    loan_start(call->child);
+    vfork_child_start(call->child);
 }
 
 void child_end(struct child_call *call, long result)
@@ -97,9 +100,9 @@ struct recorded_process *lineage_calling_process(void)
 {
     if (!thread_ensure())
         return NULL;
-    ref borrower = loan_borrower();
-    if (borrower)
-        return recording_find(borrower, sizeof(struct recorded_process));
+    ref sharing_child = vfork_child_calling();
+    if (sharing_child)
+        return recording_find(sharing_child, sizeof(struct recorded_process));
     long pid = SYS(getpid);
     return pid < 0 || pid == tracer.pid ? tracer.process : NULL;
 }

@@ -5,12 +5,13 @@
 
 #include "preload/base/patience.h"
 #include "preload/base/real.h"
+#include "preload/calls/sampler.h"
 #include "preload/format/shared.h"
 #include "preload/io/descriptors.h"
 #include "preload/process/inherited_filters.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/stacks.h"
-#include "preload/thread/loan.h"
+#include "preload/thread/vfork_child.h"
 #include "unwind/unwind.h"
 
 enum { NO_FILTER = -1, OPENING_MS = 1000, CALLS_UNDER_WAY_MS = 2000 };
@@ -70,8 +71,8 @@ void sandbox_after_filter(int number, bool installed)
 {
     if (number != NO_FILTER && !installed)
         seccomp_remove(number);
-    else if (number != NO_FILTER && loan_borrower())
-        loan_note_filter(number);
+    else if (number != NO_FILTER && vfork_child_calling())
+        vfork_child_note_filter(number);
     if (number != NO_FILTER)
         sampler_release();
 }

@@ -99,6 +99,12 @@ static ALWAYS_INLINE int64_t change_live_bytes(struct thread *thread, int64_t ch
     return live;
 }
 
+void heap_end_thread(struct thread *thread)
+{
+    tracer.process->heap_bytes += thread->unreported_heap_bytes;
+    thread->unreported_heap_bytes = 0;
+}
+
 /* ---- Time. A block that is not on the timeline needs it only for the peak and the history, so in
  * exact mode one reading of the clock serves a fast run of them, until any call takes time. ---- */
 

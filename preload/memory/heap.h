@@ -56,3 +56,6 @@ static ALWAYS_INLINE void heap_freeing(void *address, const struct unwind_origin
 struct block heap_before_resize(void *address);
 void heap_resized(struct call_type *type, void *old_address, struct block old, void *address,
                   size_t bytes, const struct unwind_origin *origin);
+
+/* Tells the process the live bytes that an ending thread has kept to itself. */
+void heap_end_thread(struct thread *thread);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "preload/base/latch.h"
-#include "preload/calls/holdings.h"
+#include "preload/calls/live_counts.h"
 #include "preload/io/descriptors.h"
 #include "preload/memory/mapping_table.h"
 
@@ -43,7 +43,7 @@ static void account(const struct mapping *mapping, int64_t sign)
     int64_t change = sign * (int64_t)(mapping->end - mapping->start);
     int64_t bytes = atomic_fetch_add(&tracer.process->mapped_bytes, change) + change;
     raise_atomically(&tracer.process->peak_mapped_bytes, bytes > 0 ? bytes : 0);
-    holdings_change(mapping->row, change);
+    live_counts_change(mapping->row, change);
 }
 
 static void insert(struct mappings *table, struct mapping mapping)
@@ -68,22 +68,13 @@ static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end
     return lowest;
 }
 
-/* Room for a script's small objects: all of them, not only the one that happened to need it. */
-static bool maps_arena(const struct call *call, size_t bytes, int fd,
-                       const struct unwind_origin *origin)
-{
-    return scripts_are_wanted() && call->action == ACTION_MAP && fd < 0 &&
-           bytes == (python.layout.minor < 10 ? 256 << 10 : 1 << 20) &&
-           memory_holds(python.module, origin->pc);
-}
-
 void mapping_begin(struct call *call, struct call_type *type, void *address, size_t bytes, int fd,
                    const struct unwind_origin *origin)
 {
     struct thread *thread = call_enter(call, type, EVENT_MAP, origin);
     if (!thread)
         return;
-    if (maps_arena(call, bytes, fd, origin))
+    if (call->action == ACTION_MAP && fd < 0 && scripts_map_arena(bytes, origin))
         call->event.stack = stacks_capture_at(thread, origin, SCRIPT_ARENA);
     call->event.address = (uintptr_t)address;
     call->event.bytes = bytes;

@@ -7,8 +7,8 @@
 #include "preload/recording/recording.h"
 
 enum detour {
-    DETOUR_SHARED_TLS = 1, /* a child of clone runs beside us on the same thread-local storage */
-    DETOUR_LOAN = 2,       /* times the number of children of vfork that run on our memory */
+    DETOUR_SHARED_TLS = 1,  /* a child of clone runs beside us on the same thread-local storage */
+    DETOUR_VFORK_CHILD = 2, /* times the number of children of vfork that run on our memory */
 };
 
 /* What belongs to this one process. A forked child finds all of it zeroed.

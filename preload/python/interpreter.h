@@ -28,6 +28,12 @@ extern struct python {
     int (*is_finalizing)(void);
 } python HIDDEN;
 
+/* What its allocator of small objects maps at a time. */
+static inline size_t python_arena_bytes(void)
+{
+    return python.layout.minor < 10 ? 256 << 10 : 1 << 20;
+}
+
 enum python_verdict { PYTHON_NOT_HERE, PYTHON_ADOPTED, PYTHON_UNKNOWN_VERSION };
 
 /* Makes a loaded module the interpreter, if it is one and there is none yet. Calls nothing in it.

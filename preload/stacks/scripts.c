@@ -5,7 +5,7 @@
 #include "preload/base/real.h"
 #include "preload/blocks/blocks.h"
 #include "preload/stacks/modules.h"
-#include "preload/stacks/stacks.h"
+#include "preload/stacks/stack_cache.h"
 #include "unwind/object.h"
 
 enum {
@@ -108,7 +108,7 @@ static NOINLINE uint64_t add_alias(struct thread *thread, uint64_t native_hash, 
     if (!found || !python_all_code(script->state, script->walk.capacity, stays_or_is_flagged))
         return key;
     struct cache_entry entry = *found;
-    stacks_remember(thread, alias, entry.first)->second = entry.second;
+    stack_cache_add(thread, alias, entry.first)->second = entry.second;
     return alias;
 }
 

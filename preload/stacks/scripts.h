@@ -37,6 +37,20 @@ static inline bool scripts_are_wanted(void)
     return LOAD(&python.is_present) && recording.header->settings.frames == FRAMES_ALL;
 }
 
+/* Whether a new mapping is room for a script's small objects: for all of them, and not only the one
+ * that happened to need it. */
+static inline bool scripts_map_arena(size_t bytes, const struct unwind_origin *origin)
+{
+    return scripts_are_wanted() && bytes == python_arena_bytes() &&
+           memory_holds(python.module, origin->pc);
+}
+
+/* Call when code has been unloaded, which may have been the interpreter. */
+static inline void scripts_check_presence(void)
+{
+    python_check_presence();
+}
+
 /* Looks for an interpreter among the modules that the program started with. */
 void scripts_start(void);
 

@@ -3,7 +3,7 @@
 #include "preload/python/code.h"
 #include "preload/recording/names.h"
 #include "preload/stacks/modules.h"
-#include "preload/stacks/stacks.h"
+#include "preload/stacks/stack_cache.h"
 
 /* Of a stack that is too deep, this part of the room goes to its outermost script frames. */
 enum { OUTER_FRACTION = 4, FEWEST_OUTER_FRAMES = 2 };
@@ -46,7 +46,7 @@ static NOINLINE ref find_site(struct splice *splice, const struct python_frame *
 {
     struct cache_entry *entry = cache_find(&splice->thread->stacks, key);
     if (!entry)
-        entry = stacks_remember(splice->thread, key, describe(splice->script, frame));
+        entry = stack_cache_add(splice->thread, key, describe(splice->script, frame));
     return entry->first;
 }
 

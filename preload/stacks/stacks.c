@@ -6,17 +6,12 @@
 #include "preload/recording/trie.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/splice.h"
+#include "preload/stacks/stack_cache.h"
 
-enum {
-    NO_STACK_KEY = 1,
-    /* A cache may always grow to the first, and by the second for each row that its thread owns.
-     * Beyond that, all of a process's threads together may have the third. */
-    THREAD_CACHE_ENTRIES = 1024,
-    CACHE_ENTRIES_PER_ROW = 4,
-    PROCESS_CACHE_ENTRIES = 1 << 19,
-};
+enum { NO_STACK_KEY = 1 };
 
 /* In place of a code generation, these keep a thread off the fast path, which only walks. */
+#define WALKER_UNATTACHED UINT32_MAX
 #define WALKER_WITH_SCRIPTS (WALKER_UNATTACHED - 1)
 #define WALKER_UNUSUAL (WALKER_UNATTACHED - 2)
 
@@ -28,22 +23,6 @@ static _Atomic ref *place_of_unhashed(uint64_t hash)
 }
 
 static const struct stack_store store = {recording_allocate, recording_find, place_of_unhashed};
-
-/* A cache that may not grow starts afresh. Its stacks keep their ids. A script can make new code
- * without end, and so new keys for the same stacks. */
-struct cache_entry *stacks_remember(struct thread *thread, uint64_t key, ref id)
-{
-    struct cache *cache = &thread->stacks;
-    size_t entries = cache->mask + 1;
-    if (cache_is_full(cache) && (!single_threaded() || thread->script) &&
-        entries >= THREAD_CACHE_ENTRIES + CACHE_ENTRIES_PER_ROW * thread->rows.count) {
-        if (LOAD(&tracer.cached_stacks) + entries <= PROCESS_CACHE_ENTRIES)
-            tracer.cached_stacks += entries;
-        else
-            cache_reset(cache);
-    }
-    return cache_add(cache, (struct cache_entry){.key = key, .first = id});
-}
 
 static ref intern(const uint64_t *places, unsigned depth, bool truncated)
 {
@@ -69,7 +48,12 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
         scripts_notice(frames[0]);
         depth = modules_place_frames(frames, depth);
     }
-    return stacks_remember(thread, hash, intern(frames, depth, truncated));
+    return stack_cache_add(thread, hash, intern(frames, depth, truncated));
+}
+
+void stacks_start_thread(struct thread *thread)
+{
+    thread->code_generation = WALKER_UNATTACHED;
 }
 
 void stacks_catch_up(struct thread *thread)
@@ -79,7 +63,7 @@ void stacks_catch_up(struct thread *thread)
         unwind_state_attach(thread->walker, image.stack_depth, thread->stack_bytes);
     if (thread->cached_generation != generation)
         cache_reset(&thread->stacks);
-    python_check_presence();
+    scripts_check_presence();
     thread->cached_generation = generation;
     thread->code_generation = scripts_are_wanted()                          ? WALKER_WITH_SCRIPTS
                               : stacks_walk_calls_out || !image.stack_depth ? WALKER_UNUSUAL
@@ -121,6 +105,6 @@ ref stacks_of_address(struct thread *thread, uintptr_t address)
     struct cache_entry *entry = cache_find(&thread->stacks, key);
     if (!entry)
         entry =
-            stacks_remember(thread, key, intern(&frame, modules_place_frames(&frame, 1), false));
+            stack_cache_add(thread, key, intern(&frame, modules_place_frames(&frame, 1), false));
     return entry->first;
 }

@@ -15,7 +15,6 @@ extern bool stacks_walk_calls_out HIDDEN;
 uint64_t stacks_walk_slowly(struct thread *thread, const struct unwind_origin *origin,
                             enum script_moment moment);
 struct cache_entry *stacks_add(struct thread *thread, uint64_t hash);
-struct cache_entry *stacks_remember(struct thread *thread, uint64_t key, ref id);
 
 /* The first half of a capture. Other work can hide the cache miss of the second. */
 static ALWAYS_INLINE uint64_t stacks_walk(struct thread *thread, const struct unwind_origin *origin,
@@ -53,6 +52,9 @@ static inline ref stacks_capture_interrupted(struct thread *thread,
 {
     return stacks_capture_at(thread, origin, SCRIPT_INTERRUPTED);
 }
+
+/* For a new thread, whose stack is not known yet. */
+void stacks_start_thread(struct thread *thread);
 
 /* Finds the bounds of the thread's stack, once, and forgets stacks in code that has been unloaded.
  */

@@ -245,43 +245,14 @@ struct held_lock lock_releasing(const volatile void *lock, const struct unwind_o
     return entry;
 }
 
-/* Only this process can turn an address into a place. */
-static void name_taker(struct thread *thread, struct held_lock *lock)
+void locks_start_thread(struct thread *thread)
 {
-    if (!lock->stack && lock->caller)
-        lock->stack = stacks_of_address(thread, lock->caller) | HELD_BY_ONE_FRAME;
+    thread->slot->held.count = 0;
+    thread->held = image.categories >> CATEGORY_LOCK & 1 ? &thread->slot->held : NULL;
 }
 
-/* These facts tell a lock that was forgotten from one that a wrapper has taken for its caller. */
-static void note_habit(struct thread *thread, ref stack)
+void locks_end_thread(struct thread *thread)
 {
-    enum { KNOWN = sizeof thread->calls_under_lock / sizeof *thread->calls_under_lock };
-    struct slot *slot = thread->slot;
-    if (!slot->held.locks[0].context) {
-        thread->holds++;
-        slot->before_hold = slot->pending[0].event.start;
-    }
-    struct call_under_lock *known = &thread->calls_under_lock[key_mix(0, stack) % KNOWN];
-    if (known->stack != stack)
-        *known = (struct call_under_lock){stack, thread->holds};
-    slot->hold_is_habit = known->first_hold != thread->holds;
-}
-
-void call_note_context(struct thread *thread, ref stack)
-{
-    struct held_locks *held = &thread->slot->held;
-    if (held->locks[0].context != stack)
-        note_habit(thread, stack);
-    for (uint64_t i = 0; i < held->count && i < MAX_HELD_LOCKS; i++) {
-        held->locks[i].context = stack;
-        name_taker(thread, &held->locks[i]);
-    }
-}
-
-void lock_note_thread_end(struct thread *thread)
-{
-    struct held_locks *held = &thread->slot->held;
-    for (uint64_t i = 0; i < held->count && i < MAX_HELD_LOCKS; i++)
-        name_taker(thread, &held->locks[i]);
+    under_lock_name_takers(thread);
     thread->slot->ended_tid = thread->tid;
 }

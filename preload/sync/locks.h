@@ -131,4 +131,5 @@ struct lock_release lock_find_holder(const struct lock_attempt *attempt);
 struct lock_release lock_release_now(const struct watched_lock *watch);
 void lock_leave_note(struct watched_lock *watch, struct lock_release release);
 
-void lock_note_thread_end(struct thread *thread);
+void locks_start_thread(struct thread *thread);
+void locks_end_thread(struct thread *thread);

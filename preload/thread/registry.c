@@ -121,3 +121,9 @@ struct thread *registry_all(void)
     struct registry *threads = LOAD(&tracer.threads);
     return threads ? threads->all : NULL;
 }
+
+void registry_close_fast_paths(void)
+{
+    for (struct thread *thread = registry_all(); thread; thread = thread->next)
+        thread->small_limit = 0;
+}

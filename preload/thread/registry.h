@@ -18,3 +18,6 @@ struct thread *registry_new_state(void);
 /* The start of the list, through `next`, of every state that registry_take has given out. It can
  * be walked at any time. */
 struct thread *registry_all(void);
+
+/* Makes every thread of the process notice a new scope at its next allocation. */
+void registry_close_fast_paths(void);

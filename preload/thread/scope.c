@@ -1,4 +1,4 @@
-/* A thread catches up with a start, a stop or a discard. */
+/* A thread catches up with a start, a stop, a pause or a discard. */
 #include <string.h>
 
 #include "preload/thread/thread.h"
@@ -24,6 +24,19 @@ static void start_generation(struct thread *thread, uint16_t generation)
     }
 }
 
+/* The fast paths do not look whether the thread is muted, so they must close. */
+static void settle_muting(struct thread *thread)
+{
+    thread->muted = thread->scope.paused || thread->pauses ? ~0u : 0;
+    thread->small_limit = thread->plain_limit = thread->heap_clock.uses_left = 0;
+}
+
+void thread_change_pauses(struct thread *thread, int change)
+{
+    thread->pauses += change;
+    settle_muting(thread);
+}
+
 COLD void thread_change_scope(struct thread *thread)
 {
     union scope scope = recording_scope(recording.header);
@@ -31,6 +44,5 @@ COLD void thread_change_scope(struct thread *thread)
         start_generation(thread, scope.generation);
     thread->scope = scope;
     thread->has_seen_tag |= scope.tag != 0;
-    thread->muted = scope.paused || thread->pauses ? ~0u : 0;
-    thread->small_limit = thread->plain_limit = thread->heap_clock.uses_left = 0;
+    settle_muting(thread);
 }

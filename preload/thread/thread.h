@@ -1,14 +1,13 @@
-/* What the library keeps for each thread, and the guard around its own code. */
+/* What the library keeps for each thread, and the guard around its own code. Each tracker sets up
+ * its own part of the state, when life/thread_life.c tells it that a thread starts. */
 #pragma once
 
 #include <pthread.h>
 
 #include "preload/base/cache.h"
-#include "preload/calls/budget.h"
-#include "preload/calls/loops.h"
-#include "preload/calls/sampler.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/ring.h"
+#include "preload/thread/time_state.h"
 
 enum thread_state {
     THREAD_DETACHED, /* not set up, which is also how a forked child finds its thread */
@@ -16,8 +15,6 @@ enum thread_state {
     THREAD_BUSY,   /* in our own code: only a signal handler can reach a hook */
     THREAD_OPAQUE, /* in other code on our behalf, or not traced: hooks pass through */
 };
-
-#define WALKER_UNATTACHED UINT32_MAX
 
 struct thread {
     /* For the fast paths. While these are zero, hooks take their slow paths. */
@@ -34,7 +31,7 @@ struct thread {
     uint32_t pauses;
     bool has_seen_tag;
     int32_t tid;
-    uint32_t code_generation;   /* as below, or WALKER_UNATTACHED before this thread's first walk */
+    uint32_t code_generation;   /* the process's, while a plain walk is all that a stack needs */
     uint32_t cached_generation; /* of `stacks`, which outlasts its thread */
     struct unwind_state *walker;
     struct ring_writer ring;
@@ -92,7 +89,7 @@ struct thread {
         uint64_t offset;
         uint32_t fd_plus_one;
     } seeks[4]; /* by descriptor: where its next read or write starts, if it was moved there */
-    struct script *script; /* once the thread has run Python */
+    struct script *script; /* once the thread has run a script */
     union {
         char path[RECORDING_PATH_BYTES];
         uint64_t frames[MAX_STACK_DEPTH];
@@ -105,7 +102,11 @@ struct thread {
  * - While it is BUSY, the thread makes no call that the program could notice. */
 extern __thread struct thread *current;
 
+/* Any hook may be a thread's first, or the process's. So these two start them, and are the only
+ * calls that lead upwards from here, into life/thread_life.c. The second returns whether the
+ * process records. */
 struct thread *thread_enter_slowly(void);
+bool thread_ensure(void);
 
 /* What the comment on `current` promises, for a state that the caller has entered. */
 static ALWAYS_INLINE struct thread *thread_checked(struct thread *thread)
@@ -162,20 +163,15 @@ static ALWAYS_INLINE struct thread *thread_enter_for(enum category category)
     return NULL;
 }
 
-/* Makes every thread of the process notice a new scope at its next allocation. */
-void thread_interrupt_fast_paths(void);
+/* Gives a new or used state to the thread with this id. */
+void thread_bind(struct thread *thread, int32_t tid);
 
-/* Sets this thread up if it is not. Returns whether the process records. */
-bool thread_ensure(void);
+/* Pauses the thread's recording once more, or once less. */
+void thread_change_pauses(struct thread *thread, int change);
+
+/* Leaves the calling thread without a state, so that its next hook starts it. */
+void thread_detach(void);
 
 /* Makes hooks pass through on this thread until thread_reveal gets the result. */
 struct thread *thread_hide(void);
 void thread_reveal(struct thread *hidden);
-
-/* Returns the state for a thread that the caller is about to create, or NULL. That thread passes it
- * to thread_adopt, or the caller to registry_retire. */
-struct thread *thread_prepare(const struct thread *creator);
-void thread_adopt(struct thread *thread);
-
-/* In a child that we saw being forked. */
-void thread_after_fork(void);

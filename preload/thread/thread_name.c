@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "preload/thread/loan.h"
 #include "preload/thread/registry.h"
+#include "preload/thread/vfork_child.h"
 
 void thread_name_set(struct thread *thread, const char *name)
 {
@@ -24,7 +24,7 @@ void thread_name_read(struct thread *thread)
 
 void thread_name_given(pthread_t handle, const char *name)
 {
-    if (!thread_ensure() || loan_borrower())
+    if (!thread_ensure() || vfork_child_calling())
         return;
     struct thread *thread = current->handle == handle ? current : registry_all();
     while (thread && (thread->handle != handle || (thread->retired_ns && thread != current)))

@@ -4,7 +4,7 @@
 #include "preload/thread/thread.h"
 
 /* For a row of calls that has just made some. It then counts towards what its stack holds. */
-void holdings_link(struct thread *thread, ref call_row);
+void live_counts_link(struct thread *thread, ref call_row);
 
 /* Changes what a row holds. Any thread may, and `call_row` may be 0. */
-void holdings_change(ref call_row, int64_t change);
+void live_counts_change(ref call_row, int64_t change);

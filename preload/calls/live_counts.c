@@ -1,8 +1,8 @@
-#include "preload/calls/holdings.h"
+#include "preload/calls/live_counts.h"
 
 #include "preload/thread/rows.h"
 
-void holdings_link(struct thread *thread, ref call_row)
+void live_counts_link(struct thread *thread, ref call_row)
 {
     struct call_row *row = call_row ? recording_at(call_row) : NULL;
     if (!row || LOAD(&row->holding) || row->head.sharing == ROW_OF_TREE)
@@ -16,7 +16,7 @@ void holdings_link(struct thread *thread, ref call_row)
     row->holding = rows_get(thread, &wish);
 }
 
-void holdings_change(ref call_row, int64_t change)
+void live_counts_change(ref call_row, int64_t change)
 {
     if (!call_row)
         return;
