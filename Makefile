@@ -35,7 +35,7 @@ STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/pr
 	$(patsubst %,preload/%.c,thread/thread thread/thread_name thread/registry thread/vfork_child \
 		calls/budget calls/sampler life/thread_life life/lineage life/ending life/scan_request stacks/modules \
 		stacks/scripts) \
-	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c \
+	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c preload/format/variables.c \
 	unwind/object.c unwind/raw_syscall.c
 LIBRARY_SOURCES := $(STARTING_SOURCES) \
 	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))

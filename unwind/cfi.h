@@ -2,7 +2,7 @@
 #pragma once
 
 #include "unwind/arch.h"
-#include "unwind/eh_frame.h"
+#include "unwind/eh_frame_lookup.h"
 
 enum cfi_kind {
     CFI_SAME,

@@ -1,7 +1,5 @@
 #include "unwind/eh_frame.h"
 
-#include "unwind/eh_frame_scan.h"
-
 #include <dwarf.h>
 #include <string.h>
 
@@ -174,19 +172,9 @@ bool eh_frame_find(const struct eh_frame_tables *tables, uintptr_t address,
            eh_frame_covers(entry, address);
 }
 
-bool eh_frame_find_loaded(uintptr_t address, struct eh_frame_entry *entry)
+bool eh_frame_has_table(const struct eh_frame_tables *tables, uintptr_t *section)
 {
-    struct unwind_object object;
-    if (!unwind_find_object(address, &object))
-        return false;
-    uintptr_t at = (uintptr_t)object.eh_frame_hdr;
-    if (!at) /* Go's own linker writes no .eh_frame either. */
-        return !unwind_object_is_go(&object) && eh_frame_scan(&object, 0, address, entry);
-    if ((at < object.start || at >= object.end) && !unwind_find_object(at, &object))
-        return false;
-    const struct eh_frame_tables tables = {object.start, object.end, at};
-    if (eh_frame_find(&tables, address, entry))
-        return true;
-    struct header header = read_header(&tables);
-    return !header.count && eh_frame_scan(&object, header.section, address, entry);
+    struct header header = read_header(tables);
+    *section = header.section;
+    return header.count;
 }

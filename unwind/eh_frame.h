@@ -1,4 +1,4 @@
-/* Finds a function's entry in a loaded module's .eh_frame. */
+/* Finds a function's entry in a module's .eh_frame. */
 #pragma once
 
 #include "unwind/cursor.h"
@@ -31,8 +31,8 @@ static inline bool eh_frame_covers(const struct eh_frame_entry *entry, uintptr_t
 bool eh_frame_find(const struct eh_frame_tables *tables, uintptr_t address,
                    struct eh_frame_entry *entry);
 
-/* The same, in whichever module holds `address`. */
-bool eh_frame_find_loaded(uintptr_t address, struct eh_frame_entry *entry);
+/* Whether the header has a search table. `section` gets the start of .eh_frame, or 0. */
+bool eh_frame_has_table(const struct eh_frame_tables *tables, uintptr_t *section);
 
 /* Reads an address in one of the DW_EH_PE encodings. */
 uintptr_t eh_frame_read_address(struct cursor *cursor, unsigned encoding);

@@ -2,7 +2,7 @@
  * keeps one, so each step is checked before it is believed. */
 #pragma once
 
-#include "unwind/step.h"
+#include "unwind/stepper.h"
 
 /* The rule for a frame that no table describes. */
 struct rule frame_pointer_rule(uintptr_t frame);

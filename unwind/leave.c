@@ -1,6 +1,7 @@
 #include "unwind/leave.h"
 
-#include "unwind/step.h"
+#include "unwind/restore.h"
+#include "unwind/stepper.h"
 #include "unwind/unwind.h"
 
 enum { MAX_FRAMES = 16 };

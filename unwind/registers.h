@@ -1,5 +1,4 @@
-/* The general way from a frame to its caller, with every register. It is slow, and only used for
- * frames that no cached rule can describe. */
+/* The registers of a frame, as far as they are known. */
 #pragma once
 
 #include "unwind/bounds.h"
@@ -25,11 +24,3 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
     *value = registers->values[number];
     return true;
 }
-
-/* Applies machine->row. Returns false unless the caller's pc and stack pointer could be found. */
-bool registers_of_caller(const struct cfi_machine *machine, struct stack_bounds *bounds,
-                         const struct registers *callee, struct registers *caller);
-
-/* Loads what the kernel saved for a signal handler that returns with the stack pointer at `sp`. */
-bool registers_before_signal(struct stack_bounds *bounds, uintptr_t sp,
-                             struct registers *registers);

@@ -1,6 +1,7 @@
 #include "unwind/step.h"
 
 #include "unwind/frame_pointer.h"
+#include "unwind/restore.h"
 
 /* Keeps a corrupt frame from leading the walk off the thread's stack, or in circles. Code that
  * switches stacks does lead from another stack back to the thread's. */

@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
-#include "preload/base/sys.h"
+#include "preload/base/compiler.h"
+#include "unwind/raw_syscall.h"
 
 #if defined(__x86_64__)
 #define OWN_ARCH AUDIT_ARCH_X86_64
@@ -37,11 +39,13 @@ static struct sock_filter *find_room(size_t length)
 {
     static struct sock_filter *_Atomic store;
     static _Atomic size_t used;
-    if (!store) {
-        struct sock_filter *none = NULL;
-        long start = SYS(mmap, NULL, MAX_INSTRUCTIONS * sizeof *none, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (!sys_failed(start))
+    struct sock_filter *none = NULL;
+    const long wish[6] = {
+        0, MAX_INSTRUCTIONS * sizeof *none, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+        0};
+    if (!store && seccomp_allows(SYS_mmap, wish)) {
+        long start = raw_syscall(SYS_mmap, wish[0], wish[1], wish[2], wish[3], wish[4], wish[5]);
+        if (start > 0)
             atomic_compare_exchange_strong(&store, &none, (void *)start);
     }
     size_t first = atomic_fetch_add(&used, length);
@@ -157,7 +161,7 @@ static uint32_t verdict(const struct sock_filter *program, size_t length,
 
 bool seccomp_allows(long number, const long arguments[6])
 {
-    struct seccomp_data call = {(int)number, OWN_ARCH, (uintptr_t)sys_call, {0}};
+    struct seccomp_data call = {(int)number, OWN_ARCH, (uintptr_t)seccomp_allows, {0}};
     memcpy(call.args, arguments, sizeof call.args);
     for (unsigned i = 0; i <= latest_copy && i < MAX_COPIES; i++) {
         uint32_t action = copies[i].users ? verdict(copies[i].program, copies[i].length, &call) &

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "preload/format/settings.h"
 #include "preload/format/values.h"
+#include "preload/format/variables.h"
 
 static int64_t first_number(char *const *environment, const char *const *names)
 {

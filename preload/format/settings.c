@@ -127,20 +127,6 @@ void settings_init(struct settings *settings)
             settings_set(settings, &setting_specs[i], setting_specs[i].fallback);
 }
 
-static const char *value_if_named(const char *entry, const char *name)
-{
-    size_t length = strlen(name);
-    return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1 : NULL;
-}
-
-const char *environment_get(char *const *environment, const char *name)
-{
-    const char *value = NULL;
-    for (; environment && *environment && !value; environment++)
-        value = value_if_named(*environment, name);
-    return value;
-}
-
 /* Defaults that other software's variables decide. */
 static void load_borrowed_defaults(struct settings *settings, char *const *environment)
 {
@@ -169,7 +155,7 @@ static void load_entry(struct settings *settings, const char *entry,
     add_quoted_entry(&message, entry);
     for (const struct setting_spec *spec = setting_specs; spec < setting_specs + setting_count;
          spec++) {
-        const char *value = value_if_named(entry, spec->name);
+        const char *value = variable_if_named(entry, spec->name);
         if (!value)
             continue;
         if (!settings_set(settings, spec, value)) {
@@ -196,7 +182,7 @@ void settings_load(struct settings *settings, char *const *environment,
     load_borrowed_defaults(settings, environment);
     for (; environment && *environment; environment++)
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0 &&
-            !value_if_named(*environment, RECORDING_VARIABLE))
+            !variable_if_named(*environment, RECORDING_VARIABLE))
             load_entry(settings, *environment, complain);
 }
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "preload/format/values.h"
+#include "preload/format/variables.h"
 
 /* Not a setting: how a process learns which recording to join. Its value is a path, or
  * RECORDING_NEW followed by a path to create, or RECORDING_OFF. */
@@ -70,6 +71,3 @@ enum { MAX_RECORDING_FOLDERS = 4 };
 /* Lists the folders to try for a recording, best first, and returns their number. */
 size_t settings_recording_folders(const struct settings *settings, char *const *environment,
                                   const char *working_folder, const char **folders);
-
-/* Returns the variable's value, or NULL. */
-const char *environment_get(char *const *environment, const char *name);

@@ -5,6 +5,7 @@
 #include "unwind/rule.h"
 #include "unwind/unwind.h"
 
+#include "unwind/restore.h"
 #include <dwarf.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "unwind/registers.h"
+#include "unwind/restore.h"
 
 #include "unwind/expression.h"
 

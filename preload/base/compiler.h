@@ -1,0 +1,19 @@
+/* Hints to the compiler, and short names for its atomics. */
+#pragma once
+
+#include <stdatomic.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* On a variable's declaration, it saves each use an instruction. */
+#define HIDDEN __attribute__((visibility("hidden")))
+/* For a large static variable. The linker sorts by alignment, so the small ones share few pages. */
+#define BULKY __attribute__((aligned(64)))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define LOAD(place) atomic_load_explicit(place, memory_order_relaxed)
+#define STORE(place, value) atomic_store_explicit(place, value, memory_order_relaxed)
+#define PUBLISH(place, value) atomic_store_explicit(place, value, memory_order_release)
+/* Keeps the compiler from moving memory accesses past a point where a signal may arrive. */
+#define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)
