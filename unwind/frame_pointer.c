@@ -2,51 +2,7 @@
 
 #include "unwind/object.h"
 
-enum {
-    WORD_BYTES = sizeof(uintptr_t),
-    RECORD_BYTES = 2 * WORD_BYTES, /* the caller's frame pointer, and then the return address */
-    LARGEST_FRAME_BYTES = 1 << 20, /* on a stack of unknown bounds */
-    LOWEST_CODE_ADDRESS = 1 << 16,
-    ADDRESS_BITS = 48,
-};
-
-static struct rule rule_of_kind(enum rule_kind kind)
-{
-    return (struct rule){
-        .kind = kind, .cfa_offset = RECORD_BYTES, .fp_words = -1, .ra_offset = WORD_BYTES};
-}
-
-/* lld and mold describe no PLT. Only a signal finds a thread at such an entry's jump. */
-static bool is_at_plt_jump(uintptr_t frame, struct unwind_range code)
-{
-#ifdef __x86_64__
-    enum { ENTRY_BYTES = 16, CALL_BYTES = 5, CALL_OPCODE = 0xe8 };
-    const uint8_t *next = (const uint8_t *)frame;
-    return (frame - 1) % ENTRY_BYTES == 0 && frame - code.start >= CALL_BYTES && frame < code.end &&
-           next[-1] == 0xff && next[0] == 0x25 && next[-CALL_BYTES] != CALL_OPCODE;
-#else
-    (void)frame, (void)code;
-    return false;
-#endif
-}
-
-struct rule frame_pointer_rule(uintptr_t frame)
-{
-    struct unwind_object object;
-    if (!unwind_find_object(frame - 1, &object)) {
-        bool may_be_code = frame >= LOWEST_CODE_ADDRESS && (uint64_t)frame >> ADDRESS_BITS == 0;
-        return rule_of_kind(may_be_code ? RULE_GENERATED : RULE_LOST);
-    }
-    struct unwind_range code = unwind_object_code_at(&object, frame - 1);
-    if (!code.end)
-        return rule_of_kind(RULE_LOST);
-    /* Only the loader's entry point lacks tables. */
-    if (unwind_object_is_loader(&object))
-        return (struct rule){.kind = RULE_END};
-    if (is_at_plt_jump(frame, code))
-        return (struct rule){.kind = RULE_FROM_SP, .cfa_offset = WORD_BYTES};
-    return rule_of_kind(unwind_object_is_go(&object) ? RULE_GO : RULE_NO_TABLES);
-}
+enum { LARGEST_FRAME_BYTES = 1 << 20 }; /* on a stack of unknown bounds */
 
 /* Whether a frame record could be at `fp`, further out on the stack that holds `sp`. */
 static bool is_on_same_stack(const struct stack_bounds *bounds, uintptr_t sp, uintptr_t fp)

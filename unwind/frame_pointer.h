@@ -4,8 +4,5 @@
 
 #include "unwind/stepper.h"
 
-/* The rule for a frame that no table describes. */
-struct rule frame_pointer_rule(uintptr_t frame);
-
-/* As step_carefully(), for those rules. */
+/* As step_carefully(), for the rules of such code. */
 bool frame_pointer_step(struct stepper *stepper, const struct step *first, struct step *step);

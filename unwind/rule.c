@@ -1,14 +1,13 @@
 #include "unwind/rule.h"
 
 #include "unwind/eh_frame_scan.h"
-#include "unwind/frame_pointer.h"
 #include "unwind/raw_syscall.h"
 
 #include <dwarf.h>
 
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is cached as one word");
 
-enum { WORD_BYTES = sizeof(uintptr_t), SIGRETURN_BYTES = sizeof ARCH_SIGRETURN_CODE - 1 };
+enum { SIGRETURN_BYTES = sizeof ARCH_SIGRETURN_CODE - 1 };
 
 /* Large and odd, so that the epochs' bits do not cancel those of addresses. */
 #define EPOCH_STEP 0xd1342543de82ef95u
@@ -106,6 +105,46 @@ static bool is_signal_trampoline(uintptr_t frame, bool is_code)
 static bool starts_function(uintptr_t frame, struct eh_frame_entry *entry)
 {
     return eh_frame_find_loaded(frame, entry) && entry->function_start == frame;
+}
+
+static struct rule rule_of_kind(enum rule_kind kind)
+{
+    return (struct rule){
+        .kind = kind, .cfa_offset = RECORD_BYTES, .fp_words = -1, .ra_offset = WORD_BYTES};
+}
+
+/* lld and mold describe no PLT. Only a signal finds a thread at such an entry's jump. */
+static bool is_at_plt_jump(uintptr_t frame, struct unwind_range code)
+{
+#ifdef __x86_64__
+    enum { ENTRY_BYTES = 16, CALL_BYTES = 5, CALL_OPCODE = 0xe8 };
+    const uint8_t *next = (const uint8_t *)frame;
+    return (frame - 1) % ENTRY_BYTES == 0 && frame - code.start >= CALL_BYTES && frame < code.end &&
+           next[-1] == 0xff && next[0] == 0x25 && next[-CALL_BYTES] != CALL_OPCODE;
+#else
+    (void)frame, (void)code;
+    return false;
+#endif
+}
+
+/* For a frame that no table describes. */
+static struct rule frame_pointer_rule(uintptr_t frame)
+{
+    enum { LOWEST_CODE_ADDRESS = 1 << 16, ADDRESS_BITS = 48 };
+    struct unwind_object object;
+    if (!unwind_find_object(frame - 1, &object)) {
+        bool may_be_code = frame >= LOWEST_CODE_ADDRESS && (uint64_t)frame >> ADDRESS_BITS == 0;
+        return rule_of_kind(may_be_code ? RULE_GENERATED : RULE_LOST);
+    }
+    struct unwind_range code = unwind_object_code_at(&object, frame - 1);
+    if (!code.end)
+        return rule_of_kind(RULE_LOST);
+    /* Only the loader's entry point lacks tables. */
+    if (unwind_object_is_loader(&object))
+        return (struct rule){.kind = RULE_END};
+    if (is_at_plt_jump(frame, code))
+        return (struct rule){.kind = RULE_FROM_SP, .cfa_offset = WORD_BYTES};
+    return rule_of_kind(unwind_object_is_go(&object) ? RULE_GO : RULE_NO_TABLES);
 }
 
 static struct rule compute_rule(uintptr_t frame, struct cfi_machine *machine)

@@ -7,6 +7,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum {
+    WORD_BYTES = sizeof(uintptr_t),
+    RECORD_BYTES = 2 * WORD_BYTES, /* the caller's frame pointer, and then the return address */
+};
+
 enum rule_kind {
     RULE_FROM_SP,   /* the CFA is the stack pointer plus cfa_offset */
     RULE_FROM_FP,   /* the CFA is the frame pointer plus cfa_offset */
