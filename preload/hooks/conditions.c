@@ -48,7 +48,7 @@ static ALWAYS_INLINE int plain_wait(__typeof__(&pthread_cond_wait) real, pthread
     return end(&wait, real(condition, mutex));
 }
 
-static NOINLINE int wait_for_gil(struct gil_wait *wait, pthread_cond_t *condition,
+static NOINLINE int wait_for_gil(struct call *wait, pthread_cond_t *condition,
                                  pthread_mutex_t *mutex, const struct timespec *deadline,
                                  const struct unwind_origin *origin)
 {
@@ -106,7 +106,7 @@ HOOK int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mute
                                 const struct timespec *deadline)
 {
     const struct unwind_origin *origin = CALLER;
-    struct gil_wait *wait =
+    struct call *wait =
         UNLIKELY(gil_owns(condition)) ? gil_wait_begin(condition, mutex, origin) : NULL;
     return wait ? wait_for_gil(wait, condition, mutex, deadline, origin)
                 : timed_wait(REAL(pthread_cond_timedwait), condition, mutex, deadline, origin);

@@ -15,7 +15,7 @@ enum {
     LOOK_UP_BYTES = 32 << 10,
     /* A block is worth a row of its own if the process would else have this much in the tree's. */
     WEIGHTY_BYTES = 64 << 10,
-    FAST_RUN_TICKS = 1 << 16,
+    FAST_RUN_NS = 25000, /* between two readings of the clock */
     MAX_CLOCK_USES = 63,
     UNTRACKED = -1,
 };
@@ -111,7 +111,7 @@ void heap_end_thread(struct thread *thread)
 static NOINLINE uint64_t read_clock(struct thread *thread)
 {
     uint64_t now = clock_ticks();
-    bool is_fast = now - thread->heap_clock.ticks < FAST_RUN_TICKS;
+    bool is_fast = ticks_to_ns(now - thread->heap_clock.ticks) < FAST_RUN_NS;
     uint32_t uses = thread->heap_clock.uses;
     uses = !is_fast ? 0 : uses < MAX_CLOCK_USES / 2 ? 2 * uses + 1 : MAX_CLOCK_USES;
     thread->heap_clock = (struct heap_clock){now, uses, uses};

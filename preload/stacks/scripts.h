@@ -25,7 +25,7 @@ struct script {
         unsigned hits, misses, rest;
     } aliases;
     struct probe probe;
-    struct gil_wait *gil_wait;
+    struct call *gil_wait;
     struct cache_entry recent_sites[RECENT_SITES]; /* a small copy, which stays near the core */
     uint64_t places[MAX_STACK_DEPTH];
     char text[RECORDING_PATH_BYTES];

@@ -88,7 +88,7 @@ void futex_wait_begin(struct futex_wait *wait, const struct futex_request *reque
     struct watched_lock *watch = attempt->watch;
     if (watch && wait->shape == WRITER)
         watch->has_writers_word = true;
-    if (watch && LOAD(&watch->found_held) <= watch->latest.time)
+    if (watch && LOAD(&watch->found_held) <= releases_latest_time(&watch->releases))
         STORE(&watch->found_held, clock_ticks());
 }
 
@@ -125,7 +125,7 @@ void futex_wait_end(struct futex_wait *wait, int error)
         return;
     }
     if (attempt->call.thread) {
-        struct lock_release holder = lock_find_holder(attempt);
+        struct release holder = lock_find_holder(attempt);
         if (error || !holder.time || holder.was_idle) {
             attempt->call.event.kind = EVENT_WAIT;
             count_as(&attempt->call, &endless);
@@ -149,7 +149,7 @@ static uint64_t ticks_after(const struct event *event, uint64_t time)
  * for another thread, as for a job from a channel, only kept the others from waiting for the same.
  */
 static void recall_hold(const struct thread *thread, const struct watched_lock *watch,
-                        struct lock_release *release)
+                        struct release *release)
 {
     const struct chunk *chunk = thread->ring.chunk;
     if (!chunk || LOAD(&chunk->sequence) != thread->ring.sequence || chunk->data_records)
@@ -190,10 +190,10 @@ void futex_waking(const struct futex_request *request, const struct unwind_origi
     struct thread *thread = watch && LOAD(&watch->waiters) > 0 ? thread_enter() : NULL;
     if (!thread)
         return;
-    struct lock_release release = lock_release_now(watch);
+    struct release release = releases_begin(&watch->releases);
     recall_hold(thread, watch, &release);
     if (!release.stack)
         release.stack = stacks_capture(thread, origin);
     thread_leave(thread);
-    lock_leave_note(watch, release);
+    releases_post(&watch->releases, &release);
 }

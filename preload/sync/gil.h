@@ -17,9 +17,9 @@ static ALWAYS_INLINE bool gil_owns(const pthread_cond_t *condition)
 }
 
 /* Around a timed wait on such a condition. The first returns NULL if it is not recorded. */
-struct gil_wait *gil_wait_begin(const pthread_cond_t *condition, const pthread_mutex_t *mutex,
-                                const struct unwind_origin *origin);
-void gil_wait_end(struct gil_wait *wait);
+struct call *gil_wait_begin(const pthread_cond_t *condition, const pthread_mutex_t *mutex,
+                            const struct unwind_origin *origin);
+void gil_wait_end(struct call *wait);
 
 /* Before such a condition is signalled. */
 void gil_signalling(const pthread_cond_t *condition, const struct unwind_origin *origin);

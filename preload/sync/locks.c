@@ -6,7 +6,7 @@
 #include "preload/sync/shared_memory.h"
 
 /* A wait earns stacks for about a tenth of its length, and a few for having happened at all. */
-enum { TICKS_PER_CREDIT = 1024, FIRST_CREDIT = 64, MAX_CREDIT = 1 << 20 };
+enum { NS_PER_CREDIT = 384, FIRST_CREDIT = 64, MAX_CREDIT = 1 << 20 };
 
 enum { TABLE_BYTES = sizeof(struct watched_lock) << WATCHED_LOCK_BITS };
 
@@ -73,7 +73,7 @@ static struct watched_lock *start_watching(uintptr_t key)
         return watch;
     if (watch->waiters > 0)
         return NULL;
-    watch->latest = watch->longest = (struct lock_release){0};
+    releases_forget(&watch->releases);
     watch->credit = FIRST_CREDIT;
     watch->place = 0;
     watch->has_writers_word = false;
@@ -95,7 +95,7 @@ void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_
 {
     struct watched_lock *watch = tracer_paused() ? NULL : start_watching(attempt->key);
     if ((attempt->watch = watch) && watch->waiters++ == 0)
-        STORE(&watch->waited_since, clock_ticks());
+        releases_note_first_waiter(&watch->releases);
     struct call *call = &attempt->call;
     if (!call_enter(call, type_of_wait(attempt, type), EVENT_LOCK, attempt->origin))
         return;
@@ -127,39 +127,33 @@ static void hold(const volatile void *lock, uintptr_t caller, ref stack)
     lock_push(held, lock, (void *)caller, stack);
 }
 
-struct lock_release lock_find_holder(const struct lock_attempt *attempt)
+struct release lock_find_holder(const struct lock_attempt *attempt)
 {
-    const struct watched_lock *watch = attempt->watch;
-    if (watch && watch->longest.time >= attempt->call.event.start)
-        return watch->longest;
-    if (watch && watch->latest.time >= LOAD(&watch->waited_since))
-        return watch->latest;
-    return (struct lock_release){0};
+    return attempt->watch ? releases_find(&attempt->watch->releases, attempt->call.event.start)
+                          : (struct release){0};
 }
 
 static void record_wait(struct lock_attempt *attempt, struct thread *thread)
 {
     struct event *event = &attempt->call.event;
     struct watched_lock *watch = attempt->watch;
-    struct lock_release holder = lock_find_holder(attempt);
+    struct release holder = lock_find_holder(attempt);
     bool is_shared = attempt->key & SHARED_LOCK;
-    ref holder_stack = holder.stack || is_shared ? holder.stack & ~HELD_BY_ONE_FRAME
-                                                 : stacks_of_address(thread, holder.caller);
+    holder.stack = holder.stack || is_shared ? holder.stack & ~HELD_BY_ONE_FRAME
+                                             : stacks_of_address(thread, holder.caller);
     call_count(&attempt->call,
                (struct call_key){.object = event->place,
                                  .object_kind = OBJECT_PLACE,
                                  .action = attempt->call.action,
-                                 .holder_stack = holder_stack,
+                                 .holder_stack = holder.stack,
                                  .holder_context = holder.context},
                0);
-    uint64_t since_release = holder.time && holder.time < event->end ? event->end - holder.time : 0;
-    event->ticks_since_release = since_release < UINT32_MAX ? since_release : UINT32_MAX;
-    if (holder.tid > 0)
-        event->holder_tid = is_shared ? -holder.tid : holder.tid;
-    event->holder_stack = holder_stack;
+    releases_mark_event(&holder, event);
+    if (is_shared && holder.tid > 0)
+        event->holder_tid = -holder.tid;
     call_show(&attempt->call);
     uint64_t credit =
-        watch ? LOAD(&watch->credit) + call_ticks(&attempt->call) / TICKS_PER_CREDIT : 0;
+        watch ? LOAD(&watch->credit) + ticks_to_ns(call_ticks(&attempt->call)) / NS_PER_CREDIT : 0;
     if (watch)
         STORE(&watch->credit, credit < MAX_CREDIT ? credit : MAX_CREDIT);
 }
@@ -200,37 +194,22 @@ static struct held_lock take_from_list(struct held_locks *held, const volatile v
     return (struct held_lock){0};
 }
 
-struct lock_release lock_release_now(const struct watched_lock *watch)
-{
-    uint64_t now = clock_ticks(), since = LOAD(&watch->waited_since);
-    since = since > watch->latest.time ? since : watch->latest.time;
-    return (struct lock_release){
-        .time = now, .ticks = now > since ? now - since : 0, .tid = current->tid};
-}
-
-void lock_leave_note(struct watched_lock *watch, struct lock_release release)
-{
-    watch->latest = release;
-    if (release.ticks >= watch->longest.ticks || watch->longest.time < LOAD(&watch->waited_since) ||
-        release.time - watch->longest.time > 2 * watch->longest.ticks)
-        watch->longest = release;
-}
-
 static void note_release(struct watched_lock *watch, struct held_lock entry,
                          const struct unwind_origin *origin)
 {
-    struct lock_release release = lock_release_now(watch);
+    struct release release = releases_begin(&watch->releases);
     release.caller = entry.caller;
     release.stack = entry.stack;
     release.context = entry.context;
     /* A long hold is worth a walk, if that is all that could name its holder. */
     bool is_named = entry.context || (entry.stack && !(entry.stack & HELD_BY_ONE_FRAME));
-    struct thread *thread = !is_named && release.ticks > TICKS_PER_CREDIT ? thread_enter() : NULL;
+    struct thread *thread =
+        !is_named && ticks_to_ns(release.ticks) > NS_PER_CREDIT ? thread_enter() : NULL;
     if (thread) {
         release.context = stacks_capture(thread, origin);
         thread_leave(thread);
     }
-    lock_leave_note(watch, release);
+    releases_post(&watch->releases, &release);
 }
 
 struct held_lock lock_releasing(const volatile void *lock, const struct unwind_origin *origin)

@@ -1,7 +1,7 @@
 /* Which locks each thread holds, and who made whom wait.
  *
  * A lock is *watched* from its first contention on. Its holders then take their stack when they
- * acquire it, for as long as waiting has earned the lock credit, and leave a record when they
+ * acquire it, for as long as waiting has earned the lock credit, and leave a note when they
  * release it, for the waiter to read.
  *
  * A lock goes by a *key*: its address, or what shared_memory_key gives. Those that processes share
@@ -9,18 +9,11 @@
 #pragma once
 
 #include "preload/calls/calls.h"
+#include "preload/sync/releases.h"
 
 #define LOCK_TYPE(label) CALL_TYPE(label, LOCK, OTHER)
 
 enum { WATCHED_LOCK_BITS = 9 };
-
-struct lock_release {
-    uint64_t time, ticks; /* when it ended, and how long it kept waiters out */
-    uint64_t caller;
-    ref stack, context;
-    int32_t tid;
-    bool was_idle; /* the holder itself only waited for another thread */
-};
 
 struct watched_lock {
     _Alignas(LINE_BYTES) _Atomic uintptr_t address; /* its key */
@@ -28,9 +21,8 @@ struct watched_lock {
     bool has_writers_word;  /* a futex lock, whose writers wait on the next word */
     _Alignas(LINE_BYTES) _Atomic int32_t waiters;
     _Atomic int32_t credit;
-    _Atomic uint64_t waited_since;
     _Atomic uint64_t found_held; /* of a futex lock: when a wait first began after a release */
-    struct lock_release latest, longest; /* guarded by the lock itself */
+    struct release_board releases;
 };
 
 static ALWAYS_INLINE struct watched_lock *lock_watch_in(struct watched_lock *table,
@@ -125,11 +117,7 @@ void lock_contended(struct lock_attempt *attempt, struct call_type *type, int32_
 void lock_end(struct lock_attempt *attempt, bool acquired, int error);
 
 /* Of the holds that ended during a recorded wait, the longest. Its time is 0 if none is known. */
-struct lock_release lock_find_holder(const struct lock_attempt *attempt);
-
-/* For a lock that is on no list: the caller adds what it knows between the two. */
-struct lock_release lock_release_now(const struct watched_lock *watch);
-void lock_leave_note(struct watched_lock *watch, struct lock_release release);
+struct release lock_find_holder(const struct lock_attempt *attempt);
 
 void locks_start_thread(struct thread *thread);
 void locks_end_thread(struct thread *thread);
