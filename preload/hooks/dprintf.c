@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "preload/hooks/forwarding.h"
 #include "preload/hooks/io_shapes.h"
 
 enum { FIRST_DIRECT_MINOR = 37, NOT_FORTIFIED = -1 };
@@ -60,8 +61,17 @@ int __vdprintf_chk(int fd, int level, const char *format, va_list arguments)
     return traced_print(fd, level, format, arguments, CALLER);
 }
 
-/* A library may have a dprintf of its own, most often for logging. Returns that, or NULL. */
-static void *other_dprintf(void)
+static int traced_dprintf(int fd, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int written = traced_print(fd, NOT_FORTIFIED, format, arguments, CALLER);
+    va_end(arguments);
+    return written;
+}
+
+/* A library may have a dprintf of its own, most often for logging, with any arguments at all. */
+__attribute__((used)) static void *choose_dprintf(void)
 {
     static _Atomic bool is_libcs;
     const struct link_map *owner = NULL;
@@ -69,41 +79,10 @@ static void *other_dprintf(void)
     if (next && !real_find_in(owner, "__libc_start_main", NULL))
         return next;
     STORE(&is_libcs, true);
-    return NULL;
+    return traced_dprintf;
 }
 
-#define EIGHT(array, at)                                                                     \
-    (array)[at], (array)[(at) + 1], (array)[(at) + 2], (array)[(at) + 3], (array)[(at) + 4], \
-        (array)[(at) + 5], (array)[(at) + 6], (array)[(at) + 7]
-
-/* C cannot pass on unknown arguments. Reading all those that registers can hold and the first words
- * of the stack, and passing them in that order, puts each back in its place. */
-static NOINLINE int pass_on(int (*other)(long, ...), long first, const char *format,
-                            va_list arguments)
-{
-    double reals[8];
-    long words[24];
-    for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
-        reals[i] = va_arg(arguments, double);
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        words[i] = va_arg(arguments, long);
-    return other(first, format, EIGHT(reals, 0), EIGHT(words, 0), EIGHT(words, 8),
-                 EIGHT(words, 16));
-}
-
-/* The first argument is taken whole, since another dprintf may start with its format. */
-HOOK int any_dprintf(long first, const char *format, ...) __asm__("dprintf");
-
-int any_dprintf(long first, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    void *other = other_dprintf();
-    int written = other ? pass_on(other, first, format, arguments)
-                        : traced_print((int)first, NOT_FORTIFIED, format, arguments, CALLER);
-    va_end(arguments);
-    return written;
-}
+FORWARDING_HOOK(dprintf, choose_dprintf);
 
 int __dprintf_chk(int fd, int level, const char *format, ...)
 {

@@ -49,12 +49,11 @@ static bool note_own_end(int *status)
 static void linger(enum ending ending, int status, bool scans, const void *called)
 {
     bool may_halt = has_had_threads() && ending != ENDING_INTERPOSED;
-    if (may_halt)
-        halt_prepare();
     if (ending == ENDING_EXIT)
         finish_libcs_work();
     signals_block();
-    bool halted = may_halt && halt_other_threads(), alone = halted || !halt_is_needed();
+    enum halt halt = may_halt ? halt_other_threads() : HALT_NONE;
+    bool alone = halt == HALT_ALL || !halt_is_needed();
     bool is_first = note_own_end(&status), has_stalled = false;
     thread_hide();
     if (scans && !alone)
@@ -65,7 +64,7 @@ static void linger(enum ending ending, int status, bool scans, const void *calle
         root_wait_for_watcher(&tracer.process->scan_released);
     if (tracer_is_root())
         root_end(alone, has_stalled);
-    if (halted)
+    if (halt != HALT_NONE)
         raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
 }
 

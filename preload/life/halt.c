@@ -1,21 +1,13 @@
 #include "preload/life/halt.h"
 
-#include <sys/mman.h>
-
 #include "preload/base/private_signal.h"
+#include "preload/life/signal_room.h"
 #include "preload/thread/registry.h"
-#include "unwind/raw_syscall.h"
-
-#ifndef MADV_GUARD_REMOVE
-#define MADV_GUARD_REMOVE 103
-#endif
-
-/* A larger one that is nearly full is about to overflow anyway. */
-enum { SMALL_STACK_BYTES = 256 << 10 };
 
 static struct kernel_action libcs_action;
 static _Atomic long halting_pid;
 static _Atomic bool signal_stacks_are_doubtful;
+static __thread bool is_exiting;
 
 void halt_note_signal_stack(void)
 {
@@ -26,6 +18,16 @@ static _Noreturn void sleep_for_good(void)
 {
     for (_Atomic uint32_t never = 0;;) /* until the process ends, which its exiting thread bounds */
         SYS(futex, &never, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+/* A child of vfork shares our memory, but not our end. */
+NOINLINE void halt_at_hook(void)
+{
+    __builtin_unwind_init(); /* puts the program's registers where the scan finds them */
+    if (is_exiting || SYS(getpid) != halting_pid)
+        return;
+    signals_block();
+    sleep_for_good();
 }
 
 void halt_before_exec(void)
@@ -51,39 +53,6 @@ bool halt_is_needed(void)
     return false;
 }
 
-/* The kernel kills a process whose thread has no room for the frame. */
-static void open_guards(uintptr_t around, int pages_above, int pages_below)
-{
-    uintptr_t page_bytes = sys_page_bytes();
-    for (int i = pages_above; i >= -pages_below; i--) {
-        uintptr_t page = (around & -page_bytes) + i * page_bytes;
-        if (unwind_page_readable(page))
-            continue;
-        SYS(madvise, page, page_bytes, MADV_GUARD_REMOVE);
-        if (SYS(mprotect, page, page_bytes, PROT_READ | PROT_WRITE) == -ENOMEM)
-            SYS(mmap, page, page_bytes, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    }
-}
-
-void halt_prepare(void)
-{
-    char probe;
-    if (!unwind_page_readable((uintptr_t)&probe)) /* a sandbox keeps us from telling */
-        return;
-    for (const struct thread *thread = registry_all(); thread; thread = thread->next) {
-        uintptr_t top = (uintptr_t)thread->handle; /* libc keeps it at the top of the stack */
-        if (!top || thread->retired_ns || thread == current)
-            continue;
-        if (thread->stack_bytes && thread->stack_bytes <= SMALL_STACK_BYTES)
-            open_guards(top - thread->stack_bytes, 1, 1);
-        uint32_t pending = thread->pending_count;
-        uintptr_t frame = pending ? thread->pending_frames[(pending - 1) % MAX_PENDING_CALLS] : 0;
-        if (frame && thread->stack_bytes && top - frame > thread->stack_bytes) /* a coroutine */
-            open_guards(frame, -1, 1);
-    }
-}
-
 /* The kernel gives a signal for the process to a thread that does not block it, and a stopped one
  * blocks all. So each sends two more, and all are reached without a list of them. */
 static void stop_here(int number, siginfo_t *info, void *context)
@@ -99,23 +68,15 @@ static void stop_here(int number, siginfo_t *info, void *context)
     sleep_for_good();
 }
 
-static bool give_up(void)
-{
-    tracer.is_halting = false;
-    return false;
-}
-
-bool halt_other_threads(void)
+static bool set_handler(void)
 {
     struct kernel_action old;
     uint64_t all = UINT64_MAX;
     long pid = SYS(getpid);
     if (SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) < 0 || pid < 0 ||
+        !seccomp_allows(SYS_kill, (long[6]){pid, PRIVATE_SIGNAL}) ||
         private_signal_swap(NULL, &old) < 0)
         return false;
-    tracer.is_halting = true;
-    if (tracer.execs)
-        return give_up();
     if (old.handler != stop_here)
         libcs_action = old;
     halting_pid = pid;
@@ -123,15 +84,66 @@ bool halt_other_threads(void)
      * libc may be too small, or may have been freed by an exit handler, as Rust's is. */
     struct kernel_action action =
         private_signal_action(stop_here, signal_stacks_are_doubtful ? 0 : SA_ONSTACK);
-    if (private_signal_swap(&action, NULL) < 0)
-        return give_up();
-    if (SYS(kill, pid, PRIVATE_SIGNAL) < 0) {
-        private_signal_swap(&libcs_action, NULL);
-        return give_up();
-    }
-    /* On a busy machine the chain is slow, and those that we know need not run on meanwhile. */
-    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
-        if (thread->tid && !thread->retired_ns)
-            SYS(tgkill, pid, thread->tid, PRIVATE_SIGNAL);
+    tracer.is_halting = true;
+    if (tracer.execs || private_signal_swap(&action, NULL) < 0)
+        tracer.is_halting = false;
+    return tracer.is_halting;
+}
+
+static bool is_other(const struct thread *thread)
+{
+    return thread != current && thread->handle && !thread->retired_ns;
+}
+
+/* One that is in a traced call stops in the hook, as soon as that call returns. */
+static bool runs_free(const struct thread *thread)
+{
+    return is_other(thread) && !thread->pending_count;
+}
+
+static void send_signal(const struct thread *thread)
+{
+    if (thread->tid)
+        SYS(tgkill, halting_pid, thread->tid, PRIVATE_SIGNAL);
+}
+
+/* These come first, since each moment takes them further into what the exit has destroyed. */
+static bool stop_free_threads(void)
+{
+    const struct thread *thread = registry_all();
+    while (thread && !runs_free(thread))
+        thread = thread->next;
+    if (thread && !signal_room_knows_coroutines())
+        return false;
+    signal_room_make_for_coroutines();
+    for (; thread; thread = thread->next)
+        if (runs_free(thread)) {
+            signal_room_make_for_thread(thread);
+            send_signal(thread);
+        }
     return true;
+}
+
+/* Those in calls could still run the program's signal handlers. On a busy machine the chain is
+ * slow, so it is only for the threads that we do not know. */
+static bool stop_the_rest(void)
+{
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
+        if (is_other(thread) && !runs_free(thread))
+            signal_room_make_for_thread(thread);
+    if (SYS(kill, halting_pid, PRIVATE_SIGNAL) < 0)
+        return false;
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
+        if (is_other(thread))
+            send_signal(thread);
+    return true;
+}
+
+enum halt halt_other_threads(void)
+{
+    is_exiting = true;
+    if (!set_handler())
+        return HALT_NONE;
+    tracer.detour |= DETOUR_HALTING;
+    return stop_free_threads() && stop_the_rest() ? HALT_ALL : HALT_SOME;
 }

@@ -6,6 +6,7 @@
 #include "preload/base/real.h"
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
+#include "preload/life/halt.h"
 #include "preload/memory/heap.h"
 #include "preload/process/identity.h"
 #include "preload/process/startup.h"
@@ -149,6 +150,8 @@ NOINLINE struct thread *thread_enter_slowly(void)
 {
     if (current->state == THREAD_OPAQUE)
         return NULL;
+    if (LOAD(&tracer.detour) & DETOUR_HALTING)
+        halt_at_hook();
     vfork_child_check();
     thread_ensure();
     for (struct thread *thread = current; thread; thread = state_for_handler(thread)) {
