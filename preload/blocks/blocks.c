@@ -198,7 +198,7 @@ bool blocks_remove_slowly(uintptr_t address, struct block *block)
         count_in_filter(address, -1);
     }
     latch_drop(&shard->lock);
-    return entry;
+    return entry && block->row;
 }
 
 bool blocks_flag(uintptr_t address)
@@ -217,6 +217,13 @@ bool blocks_flag(uintptr_t address)
         entry->flagged = true;
     latch_drop(&shard->lock);
     return entry;
+}
+
+/* An entry without a row is there only for its flag. */
+void blocks_flag_any(uintptr_t address)
+{
+    if (!blocks_flag(address) && add_to_table(address, (struct block){0}, &(struct block){0}))
+        blocks_flag(address);
 }
 
 void blocks_watch(uintptr_t address)

@@ -62,6 +62,9 @@ static ALWAYS_INLINE bool blocks_remove(uintptr_t address, struct block *block)
 /* Makes the end of a block count in `tracer.flagged_frees`. Returns false if it is not tracked. */
 bool blocks_flag(uintptr_t address);
 
+/* The same, also for a block that the sampler has passed over. */
+void blocks_flag_any(uintptr_t address);
+
 /* For a free that could not be looked up: it may have been a flagged block's. */
 static inline void blocks_note_unseen_free(void)
 {

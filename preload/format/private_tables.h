@@ -34,7 +34,7 @@ struct block {
     uint32_t samples; /* how many sampling points fell on it, or BLOCK_EXACT */
 };
 
-/* Without an address it is free. */
+/* Without an address it is free, and without a row it is no tracked block. */
 struct block_entry {
     uint64_t address : BLOCK_ADDRESS_BITS, samples : 2, flagged : 1, high_bytes : 13;
     uint32_t low_bytes;

@@ -71,9 +71,13 @@ static bool describe(const struct link_map *object, const struct python_layout *
     python.text_type = find_variable(object, "PyUnicode_Type");
     python.bytes_type = find_variable(object, "PyBytes_Type");
     python.thread_state = real_find_in(object, "PyGILState_GetThisThreadState", NULL);
+    python.first_interpreter = real_find_in(object, "PyInterpreterState_Head", NULL);
+    python.next_interpreter = real_find_in(object, "PyInterpreterState_Next", NULL);
+    python.first_state = real_find_in(object, "PyInterpreterState_ThreadHead", NULL);
     python.is_finalizing =
         real_find_in(object, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", NULL);
-    return python.thread_state && python.is_finalizing &&
+    return python.thread_state && python.first_interpreter && python.next_interpreter &&
+           python.first_state && python.is_finalizing &&
            unwind_find_object(python.module.start, &mapping);
 }
 

@@ -23,8 +23,9 @@ extern struct python {
     struct span_of_memory module, evaluator, libc;
     struct python_layout layout;
     uintptr_t code_type, text_type, bytes_type;
-    /* These two only read a variable and a pthread key, so a signal handler may call them. */
+    /* These only read a variable or a pthread key, so a signal handler may call them. */
     uintptr_t (*thread_state)(void);
+    uintptr_t (*first_interpreter)(void), (*next_interpreter)(uintptr_t), (*first_state)(uintptr_t);
     int (*is_finalizing)(void);
 } python HIDDEN;
 

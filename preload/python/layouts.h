@@ -7,6 +7,7 @@
 /* Offsets in bytes, for 64-bit processors. 0 marks a field that a version lacks, unless noted. */
 struct python_layout {
     uint8_t minor;
+    uint8_t thread_id;
     uint8_t thread_frame;                  /* or, with `has_cframe`, the innermost cframe */
     bool has_cframe;                       /* which lies on the C stack, and points to the frame */
     uint8_t cframe_frame, cframe_previous; /* the first may be at 0 */
@@ -21,6 +22,9 @@ struct python_layout {
 /* What every version's objects start with. */
 enum { OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_LENGTH = 16 };
 
+/* And every version's thread states, which each interpreter keeps in a list. */
+enum { STATE_PREVIOUS = 0, STATE_NEXT = 8, STATE_INTERPRETER = 16 };
+
 /* Before 3.11 a frame is an object, and each has a call of the evaluator to itself. */
 #define FRAME_OBJECTS                                                              \
     .thread_frame = 24, .frame_code = 32, .frame_previous = 24, .code_file = 104,  \
@@ -33,17 +37,17 @@ enum { OBJECT_REFERENCES = 0, OBJECT_TYPE = 8, OBJECT_LENGTH = 16 };
                     .ascii_text = 40, .wide_text = 56
 
 static const struct python_layout python_layouts[] = {
-    {9, FRAME_OBJECTS, .frame_instruction = 104},
-    {10, FRAME_OBJECTS, .frame_instruction = 96},
-    {11, QUALIFIED_CODE, .thread_frame = 56, .has_cframe = true, .cframe_frame = 8,
+    {9, 176, FRAME_OBJECTS, .frame_instruction = 104},
+    {10, 176, FRAME_OBJECTS, .frame_instruction = 96},
+    {11, 152, QUALIFIED_CODE, .thread_frame = 56, .has_cframe = true, .cframe_frame = 8,
      .cframe_previous = 16, .frame_code = 32, .frame_previous = 48, .frame_owner = 69,
      .frame_is_entry = 68, .code_first_line = 72, .code_first_traceable = 168, .code_bytes = 184,
      .ascii_text = 48, .wide_text = 72},
-    {12, ENTRY_FRAMES, .thread_frame = 56, .has_cframe = true, .frame_owner = 70,
+    {12, 136, ENTRY_FRAMES, .thread_frame = 56, .has_cframe = true, .frame_owner = 70,
      .code_first_traceable = 176, .code_bytes = 192},
-    {13, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 70, .code_first_traceable = 184,
+    {13, 152, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 70, .code_first_traceable = 184,
      .code_bytes = 200},
-    {14, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 74, .code_first_traceable = 192,
+    {14, 152, ENTRY_FRAMES, .thread_frame = 72, .frame_owner = 74, .code_first_traceable = 192,
      .code_bytes = 208},
 };
 

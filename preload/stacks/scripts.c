@@ -57,16 +57,40 @@ struct script *scripts_of(struct thread *thread)
     return thread->script = script;
 }
 
-static bool is_inside_interpreter(struct thread *thread, const struct unwind_origin *origin)
+static bool is_inside(struct thread *thread, const struct unwind_origin *origin,
+                      struct span_of_memory code)
 {
-    if (memory_holds(python.module, origin->pc))
+    if (memory_holds(code, origin->pc))
         return true;
     bool truncated;
     unsigned depth = unwind_frames(thread->walker, thread->scratch.frames, &truncated);
     for (unsigned i = 0; i < depth; i++)
-        if (memory_holds(python.module, thread->scratch.frames[i]))
+        if (memory_holds(code, thread->scratch.frames[i]))
             return true;
     return false;
+}
+
+/* The answer holds until the state, or the interpreter that it may lie in, is freed. */
+static NOINLINE bool check_state(struct script *script, uintptr_t state)
+{
+    script->frees_at_check = tracer.flagged_frees;
+    memset(&script->probe, 0, sizeof script->probe);
+    if (!python_state_check(&script->checked, state, &script->probe))
+        return false;
+    blocks_flag_any(state);
+    blocks_flag_any(script->checked.interpreter);
+    return true;
+}
+
+static bool is_own_state(struct thread *thread, const struct unwind_origin *origin, uintptr_t state)
+{
+    struct script *script = thread->script;
+    bool is_alive = (script->frees_at_check == LOAD(&tracer.flagged_frees) &&
+                     python_state_is_unchanged(&script->checked, state)) ||
+                    check_state(script, state);
+    return is_alive &&
+           (python_state_was_made_here(state) ||
+            (python_states_follow_threads() && is_inside(thread, origin, python.evaluator)));
 }
 
 /* Returns the interpreter's state for this thread, or 0. A thread that is not inside the
@@ -76,7 +100,11 @@ static uintptr_t find_state(struct thread *thread, const struct unwind_origin *o
                             enum unwind_course course)
 {
     bool may_be_inside = course != UNWIND_WHOLE && !python.can_be_unloaded;
-    return may_be_inside || is_inside_interpreter(thread, origin) ? python.thread_state() : 0;
+    uintptr_t state =
+        may_be_inside || is_inside(thread, origin, python.module) ? python.thread_state() : 0;
+    return state && scripts_of(thread) && (single_threaded() || is_own_state(thread, origin, state))
+               ? state
+               : 0;
 }
 
 static NOINLINE uint64_t key_of_stack(struct script *script, uint64_t native_hash)
@@ -135,9 +163,9 @@ uint64_t scripts_walk(struct thread *thread, const struct unwind_origin *origin,
         return hash;
     enum unwind_course course = unwind_course(thread->walker);
     uintptr_t state = find_state(thread, origin, course);
-    struct script *script = state ? scripts_of(thread) : NULL;
-    if (!script)
+    if (!state)
         return hash;
+    struct script *script = thread->script;
     /* The program's own signal handlers make calls too. */
     script->is_probed = moment == SCRIPT_INTERRUPTED || course == UNWIND_UNUSUAL ||
                         (course == UNWIND_CUT && image.stack_depth < DEEPEST_HANDLER);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/python/frames.h"
+#include "preload/python/states.h"
 #include "preload/thread/thread.h"
 #include "unwind/unwind.h"
 
@@ -20,6 +21,8 @@ struct script {
     struct python_walk walk;
     uint64_t hash;   /* together with the native stack's */
     uintptr_t state; /* the interpreter's, for this thread */
+    struct python_state checked;
+    uint64_t frees_at_check; /* of flagged blocks */
     bool is_arena, is_probed;
     struct alias_trial {
         unsigned hits, misses, rest;
