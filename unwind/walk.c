@@ -281,6 +281,27 @@ enum unwind_course unwind_course(const struct unwind_state *state)
                                              : UNWIND_UNUSUAL;
 }
 
+uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwind_origin *origin,
+                                   uintptr_t code_start, uintptr_t code_end)
+{
+    struct stepper *stepper = &state->stepper;
+    uint64_t epoch = atomic_load_explicit(&rule_epoch, memory_order_acquire);
+    struct step steps[2] = {{.pc = arch_code_address(origin->pc), origin->sp, origin->fp}};
+    uintptr_t signal_frame = 0;
+    bounds_enter(&stepper->bounds, origin->sp);
+    for (int left = UNWIND_MAX_DEPTH; CAN_WALK && left && steps->pc; left--, steps[0] = steps[1]) {
+        if (signal_frame && steps->pc > code_start && steps->pc <= code_end)
+            return signal_frame;
+        steps->rule = rule_for(steps->pc, epoch, &stepper->machine);
+        if (steps->rule.kind == RULE_SIGNAL)
+            signal_frame = steps->sp;
+        stepper->tracked = NULL;
+        if (!step_carefully(stepper, steps, steps))
+            break;
+    }
+    return 0;
+}
+
 void unwind_forget_code(void)
 {
     rule_forget_all();

@@ -65,10 +65,23 @@ void private_after_fork(void)
         memset(wiping.statics, 0, wiping.bytes);
 }
 
+void private_set_wiping(bool wipes)
+{
+    int advice = wipes ? MADV_WIPEONFORK : MADV_KEEPONFORK;
+    SYS(madvise, wiping.statics, wiping.bytes, advice);
+    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
+        uintptr_t start = mapped[i].start, end = mapped[i].end;
+        if (start && end > start)
+            SYS(madvise, start, end - start, advice);
+    }
+}
+
 static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
 {
     for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
         uintptr_t expected = old_start;
+        if (old_start && LOAD(&mapped[i].start) == old_start) /* no reader may pair it anew */
+            mapped[i].end = 0;
         if (LOAD(&mapped[i].start) == old_start &&
             atomic_compare_exchange_strong(&mapped[i].start, &expected, start)) {
             if (start)

@@ -21,6 +21,9 @@ void private_start(void *statics, size_t bytes);
 /* Wipes by hand, in a child that we saw being forked, where the kernel could not. */
 void private_after_fork(void);
 
+/* Whether the children of later forks find all of it zeroed, as they usually do. */
+void private_set_wiping(bool wipes);
+
 /* Returns memory aligned to a cache line, or NULL. */
 void *private_allocate(size_t bytes);
 

@@ -12,9 +12,9 @@
 static pid_t traced_fork(pid_t (*real)(void), const struct unwind_origin *origin)
 {
     struct child_call call;
-    child_begin(&call, LINEAGE_TYPE("fork"), CHILD_COPY, NULL, origin);
+    fork_begin(&call, LINEAGE_TYPE("fork"), origin);
     pid_t pid = real();
-    child_end(&call, pid < 0 ? -errno : pid);
+    fork_end(&call, pid < 0 ? -errno : pid);
     return pid;
 }
 
@@ -31,9 +31,9 @@ HOOK pid_t _Fork(void)
 HOOK pid_t forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {
     struct child_call call;
-    child_begin(&call, LINEAGE_TYPE("fork"), CHILD_COPY, NULL, CALLER);
+    fork_begin(&call, LINEAGE_TYPE("fork"), CALLER);
     pid_t pid = REAL(forkpty)(master, name, modes, size);
-    child_end(&call, pid < 0 ? -errno : pid);
+    fork_end(&call, pid < 0 ? -errno : pid);
     return pid;
 }
 

@@ -155,12 +155,12 @@ static long close_range_call(const long *a, const struct unwind_origin *origin)
     return result;
 }
 
-static long fork_call(const long *a, const struct unwind_origin *origin)
+static long fork_call(struct call_type *type, const long *a, const struct unwind_origin *origin)
 {
     struct child_call call;
-    child_begin(&call, LINEAGE_TYPE("clone"), CHILD_COPY, NULL, origin);
+    fork_begin(&call, type, origin);
     long result = real_syscall(a);
-    child_end(&call, result < 0 ? -errno : result);
+    fork_end(&call, result < 0 ? -errno : result);
     return result;
 }
 
@@ -192,7 +192,13 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     case SYS_close_range:
         return close_range_call(a, origin);
     case SYS_clone:
-        return (a[0] & (CLONE_VM | CLONE_SETTLS)) || a[1] ? real_syscall(a) : fork_call(a, origin);
+        return (a[0] & (CLONE_VM | CLONE_SETTLS)) || a[1]
+                   ? real_syscall(a)
+                   : fork_call(LINEAGE_TYPE("clone"), a, origin);
+#ifdef SYS_fork
+    case SYS_fork:
+        return fork_call(LINEAGE_TYPE("fork"), a, origin);
+#endif
     case SYS_execve:
         return exec_call(AT_FDCWD, a[0], a, origin);
     case SYS_execveat:

@@ -67,10 +67,6 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
 
 void child_runs(const struct child_call *call)
 {
-    if (call->kind == CHILD_COPY) {
-        thread_after_fork();
-        return;
-    }
     /* The parent may never get to say so. In another pid namespace there is no parent to see. */
     long pid =
         call->child && !vfork_child_calling() && SYS(getppid) == tracer.pid ? SYS(getpid) : 0;
@@ -81,13 +77,24 @@ void child_runs(const struct child_call *call)
 
 void child_end(struct child_call *call, long result)
 {
-    if (result == 0 && call->kind == CHILD_COPY) {
-        child_runs(call);
-        return;
-    }
     identity_forking_child = 0;
     child_started(call->child, result);
     finish(&call->call, result < 0 ? (int)-result : 0);
+}
+
+void fork_begin(struct child_call *call, struct call_type *type, const struct unwind_origin *origin)
+{
+    child_begin(call, type, CHILD_COPY, NULL, origin);
+    call->in_handler = handler_fork_begin(origin);
+}
+
+void fork_end(struct child_call *call, long result)
+{
+    bool may_start = handler_fork_end(call->in_handler, result == 0);
+    if (result != 0)
+        child_end(call, result);
+    else if (may_start)
+        thread_after_fork();
 }
 
 void child_reaped(int pid, int wait_status)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "preload/calls/calls.h"
+#include "preload/life/handler_fork.h"
 
 #define LINEAGE_TYPE(label) CALL_TYPE(label, THREAD, OTHER)
 
 struct child_call {
     struct call call;
     ref child;
+    struct handler_fork in_handler;
     enum child_kind { CHILD_COPY, CHILD_SHARING, CHILD_SPAWNED } kind;
 };
 
@@ -19,11 +21,15 @@ void child_started(ref child, long pid);
 /* These do the same, and put the call on the timeline. */
 void child_begin(struct child_call *call, struct call_type *type, enum child_kind kind,
                  const char *path, const struct unwind_origin *origin);
-/* In the child, where the call does not return there. A sharing child borrows our state. */
+/* In a sharing child, which borrows our state. */
 void child_runs(const struct child_call *call);
-/* In the parent, with the pid or a negative errno, or 0 if the pid is not known. In a copy of the
- * parent, with 0. */
+/* In the parent, with the pid or a negative errno, or 0 if the pid is not known. */
 void child_end(struct child_call *call, long result);
+
+/* The same for a call that also returns in the child, with 0. */
+void fork_begin(struct child_call *call, struct call_type *type,
+                const struct unwind_origin *origin);
+void fork_end(struct child_call *call, long result);
 
 /* Call after a wait call has reported a child's end. */
 void child_reaped(int pid, int wait_status);

@@ -7,6 +7,7 @@
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
 #include "preload/life/halt.h"
+#include "preload/life/handler_fork.h"
 #include "preload/memory/heap.h"
 #include "preload/process/identity.h"
 #include "preload/process/startup.h"
@@ -122,8 +123,21 @@ void thread_adopt(void)
         thread_name_read(thread);
 }
 
+static void start_forked_child(void)
+{
+    /* A handler of pthread_atfork may have started it already. */
+    if (!tracer.process || tracer.pid != identity_own_id(SYS(getpid))) {
+        private_after_fork();
+        thread_detach();
+    }
+    sys_calls_under_way = 0; /* they were other threads' */
+}
+
 bool thread_ensure(void)
 {
+    if (current->state == THREAD_IDLE && (LOAD(&tracer.detour) & DETOUR_PARENTS_STATE) &&
+        handler_fork_settle())
+        start_forked_child();
     if (current->state == THREAD_DETACHED)
         thread_adopt();
     return tracer.process;
@@ -168,11 +182,6 @@ NOINLINE struct thread *thread_enter_slowly(void)
 void thread_after_fork(void)
 {
     tracer_touch();
-    /* A handler of pthread_atfork may have started the child already. */
-    if (!tracer.process || tracer.pid != identity_own_id(SYS(getpid))) {
-        private_after_fork();
-        thread_detach();
-    }
-    sys_calls_under_way = 0; /* they were other threads' */
+    start_forked_child();
     thread_ensure();
 }

@@ -7,9 +7,10 @@
 #include "preload/recording/recording.h"
 
 enum detour {
-    DETOUR_SHARED_TLS = 1,  /* a child of clone runs beside us on the same thread-local storage */
-    DETOUR_HALTING = 2,     /* the process is exiting, and no other thread may go on */
-    DETOUR_VFORK_CHILD = 8, /* times the number of children of vfork that run on our memory */
+    DETOUR_SHARED_TLS = 1,    /* a child of clone runs beside us on the same thread-local storage */
+    DETOUR_HALTING = 2,       /* the process is exiting, and no other thread may go on */
+    DETOUR_PARENTS_STATE = 4, /* see life/handler_fork.h */
+    DETOUR_VFORK_CHILD = 8,   /* times the number of children of vfork that run on our memory */
 };
 
 /* What belongs to this one process. A forked child finds all of it zeroed.
