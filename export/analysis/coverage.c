@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "symbolize/base/memory.h"
 
 static const double MIN_LATE_GAIN_SHARE = 0.1; /* of the gain, in the last third of the time */

@@ -1,36 +1,20 @@
-/* What is wrong with a run, and which function to fix. docs/findings.md gives the rules. */
+/* What is wrong with a run, and which function to fix. docs/findings.md says what each finding
+ * means; each rule's file names its thresholds. */
 #pragma once
 
-#include "export/analysis/kind.h"
-#include "export/analysis/suppressions.h"
-#include "export/analysis/trend.h"
-#include "export/model/model.h"
+#include "export/analysis/base/finding.h"
+#include "export/analysis/base/rule.h"
+#include "export/analysis/base/suppressions.h"
 
-enum reach { REACH_UNKNOWN, REACH_KEPT, REACH_LOST };
+extern const struct rule *const finding_rules[FINDING_KINDS];
 
-struct finding {
-    enum finding_kind kind;
-    process_id process;        /* may be 0 for FINDING_UNSEEN */
-    frame_id frame;            /* in the function to fix; 0 if there is none */
-    char *message;             /* one line, without the kind */
-    uint64_t amount;           /* in the kind's unit */
-    double severity;           /* from 0 to 1, comparable between kinds */
-    uint64_t start_ns, end_ns; /* what it covers; both 0 for its process's life */
-    bool estimated;
-    enum reach reach;      /* of memory */
-    string_id retained_by; /* of kept memory, as in a scan site; may be 0 */
-    struct trend trend;    /* may be empty */
-    VEC(struct finding_stack {
-        stack_id stack;
-        char *caption; /* may be NULL */
-    })
-    stacks; /* the heaviest, or those of a deadlock's threads */
-};
+static inline const struct rule *finding_rule(const struct finding *finding)
+{
+    return finding_rules[finding->kind];
+}
 
-struct findings {
-    VEC(struct finding) list; /* most serious first */
-    VEC(process_id) others;   /* that share one of those faults, the worst first */
-};
+/* The sources whose tables bear it out, a bit for each. */
+unsigned finding_tables(const struct finding *finding);
 
 /* Whether it is of one of these kinds, a bit for each. Unreachable growth is a leak too. */
 static inline bool finding_is_among(const struct finding *finding, unsigned kinds)

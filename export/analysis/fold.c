@@ -51,7 +51,7 @@ static void keep_faulty(const struct model *model, bool *kept)
     struct findings findings;
     findings_build(model, NULL, &findings);
     VEC_EACH (finding, &findings.list)
-        kept[finding->process] |= finding->kind != FINDING_UNSEEN;
+        kept[finding->process] |= !finding_rule(finding)->is_caveat;
     for (size_t i = 0; i < KEPT_FOR_EACH_REASON && i < findings.others.count; i++)
         kept[findings.others.items[i]] = true;
     findings_free(&findings);

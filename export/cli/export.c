@@ -74,9 +74,8 @@ static bool parse(const struct arguments *arguments, struct request *request, st
     if (!request->format || !choose_profile(request, profile, error) ||
         !range_flags_read(arguments, &request->range, error))
         return false;
-    bool is_heap = request->format->write_profile
-                       ? sources[request->measure->source].category == CATEGORY_HEAP
-                       : request->format->parts == PERFETTO_TOTALS;
+    bool is_heap = request->format->write_profile ? source_is_heap(request->measure->source)
+                                                  : request->format->parts == PERFETTO_TOTALS;
     if (request->range.is_given && is_heap)
         return fail(error, "the heap's figures cannot be narrowed with --from or --to; choose a "
                            "--profile of time or I/O, or --format chrome");
@@ -96,11 +95,11 @@ static void warn(const struct model *model, const struct request *request)
     if (!request->format->write_profile)
         return;
     struct coverage coverage = coverage_of(model, 0);
-    if (request->measure->source == SOURCE_SCAN && (coverage.unscanned || !coverage.scanned))
+    enum source_need needs = sources[request->measure->source].needs;
+    if (needs == NEEDS_SCAN && (coverage.unscanned || !coverage.scanned))
         terminal_say("%s not scanned: %s", coverage.scanned ? "some processes were" : "the run was",
                      coverage.reason);
-    else if (!model->run.has_samples &&
-             (request->measure->source == SOURCE_CPU || request->measure->source == SOURCE_WALL))
+    else if (!model->run.has_samples && needs == NEEDS_SAMPLES)
         terminal_say("the run has no CPU samples, so its computing is missing; run it with --cpu");
     else if (!measure_next(model, request->measure, &(struct tally){0}))
         terminal_say("the trace has nothing for --profile %s", request->measure->profile.name);

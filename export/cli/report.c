@@ -129,7 +129,7 @@ static int judge(const struct report *report, const struct request *request)
     fflush(stdout);
     VEC_EACH (finding, &report->findings.list)
         if (finding_is_among(finding, failing_kinds)) {
-            terminal_say("failing on %s: %s", finding_specs[finding->kind].name, finding->message);
+            terminal_say("failing on %s: %s", finding_kind_names[finding->kind], finding->message);
             return STATUS_CONDITION_MET;
         }
     if (failing_kinds && report->model->run.partial) {

@@ -21,7 +21,7 @@ static uint64_t key_of(const struct model_process *process)
 process_id model_program_group(struct model *model, process_id member)
 {
     struct model_process like = model->processes.items[member];
-    like.name = like.program ? like.program : like.name;
+    like.name = model_program_name(&like);
     if (model->groups.count >= MAX_GROUPS && !map_get(&model->groups, key_of(&like))) {
         like.name = model_add_string(model, "[other]");
         like.rank = -1;

@@ -52,10 +52,17 @@ struct tally {
     process_id process;
     stack_id stack;
     string_id call, object;
-    uint64_t last_ns; /* where a flame graph shows it; 0 for its process's start */
+    bool object_is_address; /* so it means nothing in another run */
+    uint64_t last_ns;       /* where a flame graph shows it; 0 for its process's start */
     struct amounts amounts;
     size_t next;
 };
+
+/* What rows can be summed by. */
+enum sum_by { BY_RUN, BY_SITE, BY_FILE, BY_LOCK, SUM_BY_KINDS };
+
+/* What a run must have had for a source to tell anything. */
+enum source_need { NEEDS_NOTHING, NEEDS_SCAN, NEEDS_SAMPLES };
 
 extern const struct source_spec {
     size_t vec_offset; /* of its table in `struct totals` */
@@ -63,11 +70,23 @@ extern const struct source_spec {
     enum category category;       /* of the call totals that it takes, or CATEGORY_COUNT */
     const struct amount *amounts; /* those that its rankings have in JSON */
     const char *object;           /* what a row's object is called in a profile, or NULL */
+    enum sum_by objects;          /* BY_FILE or BY_LOCK, if its objects have a list of their own */
+    enum source_need needs;
 } sources[SOURCES + 1];
 
-bool tally_next(const struct model *model, enum source source, struct tally *tally);
+/* Its rows are of blocks, so they may be estimates. */
+static inline bool source_is_heap(enum source source)
+{
+    return sources[source].category == CATEGORY_HEAP;
+}
 
-enum diff_group { DIFF_TOTAL, DIFF_SITE, DIFF_FILE, DIFF_LOCK, DIFF_GROUPS };
+/* Its rows are call totals. */
+static inline bool source_is_calls(enum source source)
+{
+    return sources[source].vec_offset == offsetof(struct totals, call_totals);
+}
+
+bool tally_next(const struct model *model, enum source source, struct tally *tally);
 
 /* A use that has no name is left out. */
 struct measure {
@@ -78,14 +97,21 @@ struct measure {
         const char *title_for_several; /* processes; may be NULL */
         struct amount between;         /* a column between the weight and the count, if any */
         double ns_each; /* roughly what one unit of it costs; 0 for memory that is held */
+        /* Its table's place follows its share of the run's time or memory. These lower that share,
+         * unless they are 0. */
+        double share_factor, max_share;
+        bool leads;           /* it is the first table whenever it has rows */
+        bool is_heap_churn;   /* its cost is a guess, and no finding is about it */
+        bool may_repeat_peak; /* in a job that frees little */
     } ranking;
     struct {
         const char *name, *title;
-        bool by[DIFF_GROUPS];
+        bool by[SUM_BY_KINDS];
         /* If not 0, the total is not the rows' sum, but here in the sum of the processes. */
         size_t process_offset;
-        bool total_is_exact; /* even if the rows are estimates */
-        uint64_t jitter;     /* by which two runs of the same work may differ */
+        bool total_is_exact;  /* even if the rows are estimates */
+        bool needs_whole_run; /* a range of time does not have it */
+        uint64_t jitter;      /* by which two runs of the same work may differ */
     } diff;
     struct {
         const char *name, *counted;

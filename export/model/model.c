@@ -203,6 +203,17 @@ stack_id model_add_stack(struct model *model, const frame_id *frames, size_t dep
     return id;
 }
 
+bool model_stack_is_incomplete(const struct model *model, stack_id id)
+{
+    const struct model_stack *stack = &model->stacks.items[id];
+    if (!stack->depth)
+        return false;
+    const struct model_frame *root =
+        &model->frames.items[model->stack_frames.items[stack->first + stack->depth - 1]];
+    return root->flags & FRAME_MARKER &&
+           strcmp(model_string(model, root->function), INCOMPLETE_MARKER) == 0;
+}
+
 const char *const process_end_names[] = {[END_RUNNING] = "running",
                                          [END_EXIT] = "exit",
                                          [END_SIGNAL] = "signal",

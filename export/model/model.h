@@ -397,6 +397,15 @@ static inline const char *model_process_name(const struct model *model,
     return model_string(model, process->title ? process->title : process->name);
 }
 
+/* What the processes of one program have in common. */
+static inline string_id model_program_name(const struct model_process *process)
+{
+    return process->program ? process->program : process->name;
+}
+
+/* Whether the walk that took it did not reach the outermost frame. */
+bool model_stack_is_incomplete(const struct model *model, stack_id id);
+
 /* Returns the process's name on a timeline that gives it `shown_pid`. The caller frees it. */
 char *model_process_label(const struct model *model, process_id id, int32_t shown_pid);
 

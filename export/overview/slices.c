@@ -38,17 +38,17 @@ static void add_finding(const struct model *model, const struct finding *finding
     /* These come by the dozen, and a lane for each would push the processes off the screen. */
     if (finding_is_minor(model, finding))
         slice.start_ns = slice.end_ns;
-    const struct finding_spec *spec = &finding_specs[finding->kind];
+    const struct rule *rule = finding_rule(finding);
     const struct model_frame *frame = &model->frames.items[finding->frame];
-    slice.name = concat(spec->rule->label, "  ", finding->message, NULL);
+    slice.name = concat(rule->label, "  ", finding->message, NULL);
     slice.stack = finding->stacks.count ? finding->stacks.items->stack : 0;
-    add_text(&slice, "kind", spec->name);
+    add_text(&slice, "kind", finding_kind_names[finding->kind]);
     add_text(&slice, "function", model_string(model, frame->function));
     add_text(&slice, "file", lbasename(model_string(model, frame->file)));
     if (frame->line)
         add_number(&slice, "line", frame->line);
     add_text(&slice, "message", finding->message);
-    add_text(&slice, "advice", spec->rule->advice);
+    add_text(&slice, "advice", rule->advice);
     if (process->pid)
         add_number(&slice, "pid", process->pid);
     VEC_PUSH(&track->slices, slice);
@@ -150,7 +150,7 @@ void overview_tracks_free(struct overview_track tracks[OVERVIEW_TRACKS])
 process_id overview_main_process(const struct model *model, const struct findings *findings)
 {
     VEC_EACH (finding, &findings->list)
-        if (finding->kind != FINDING_UNSEEN && !finding_is_minor(model, finding))
+        if (!finding_rule(finding)->is_caveat && !finding_is_minor(model, finding))
             return finding->process;
     const struct model_process *processes = model->processes.items;
     process_id busiest = 0;

@@ -1,8 +1,8 @@
 #include "export/report/budget.h"
 
 #include "export/base/numbers.h"
-#include "export/report/overview.h"
-#include "export/report/report.h"
+#include "export/report/covered.h"
+#include "export/report/run_sums.h"
 #include "symbolize/base/memory.h"
 
 enum { LINE_PARTS = 3, MIN_LINE_PERCENT = 5, LARGE_PERCENT = 25 };
@@ -86,7 +86,7 @@ static int largest_first(const void *left, const void *right)
 
 struct budget budget_of(const struct program *program, int32_t pid)
 {
-    struct model_process all = overview_of(program->model, pid).all;
+    struct model_process all = run_sums_of(program->model, pid).all;
     struct budget budget = {.model = program->model,
                             .duration_ns = time_between(all.start_ns, all.end_ns)};
     struct model_time time = {0};

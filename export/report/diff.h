@@ -1,36 +1,25 @@
-/* What grew and what shrank between two runs. Rows are matched by name, so the runs may be of
- * different builds. */
+/* What grew and what shrank between two runs. Rows are matched by names and not by addresses, so
+ * the runs may be of different builds. */
 #pragma once
 
-#include "export/model/measures.h"
+#include "export/report/diff_rows.h"
 #include "export/report/page.h"
-
-enum { MAX_DIFF_MEASURES = 16 };
-
-enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
-
-struct diff_row {
-    enum diff_group group;
-    string_id name;  /* a function, a path or a lock, in the diff's `names` */
-    string_id place; /* the same, with a function's file and line */
-    uint64_t values[MAX_DIFF_MEASURES][DIFF_SIDES];
-    uint64_t allocated_bytes; /* in both runs: it tells how many blocks were sampled */
-    bool estimated;
-};
 
 /* Row 0 has the totals. */
 struct diff {
     VEC(struct measure) measures; /* in the order of a row's values */
     struct model names;
-    VEC(struct diff_row) rows;
+    diff_rows rows;
     struct map positions;
-    bool partial, heap_unseen; /* in either run */
-    const char *unscanned;     /* why what is lost cannot be compared, or NULL */
+    uint64_t sample_interval_bytes[DIFF_SIDES]; /* 0 if no block was sampled */
+    bool partial, heap_unseen;                  /* in either run */
+    const char *unscanned;                      /* why what is lost cannot be compared, or NULL */
     bool is_range;
     bool unsampled; /* either was run without --cpu */
 };
 
 void diff_init(struct diff *diff);
+/* Call it for each side, in their order. */
 void diff_add_run(struct diff *diff, enum diff_side side, const struct model *model);
 void diff_free(struct diff *diff);
 

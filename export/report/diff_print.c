@@ -3,16 +3,15 @@
 
 #include "export/base/json.h"
 #include "export/base/units.h"
+#include "export/model/model_json.h"
 #include "export/report/diff.h"
 #include "symbolize/base/memory.h"
 
-enum { SAMPLE_BYTES = 32 * 1024 };
-
 static const struct {
     const char *key, *name;
-} groups[DIFF_GROUPS] = {[DIFF_SITE] = {"sites", "function"},
-                         [DIFF_FILE] = {"files", "path"},
-                         [DIFF_LOCK] = {"locks", "lock"}};
+} groups[SUM_BY_KINDS] = {[BY_SITE] = {"sites", "function"},
+                          [BY_FILE] = {"files", "path"},
+                          [BY_LOCK] = {"locks", "lock"}};
 
 /* One measure of one row. */
 struct cell {
@@ -25,11 +24,10 @@ struct cell {
 
 static bool is_comparable(const struct diff *diff, const struct measure *measure)
 {
-    if (diff->is_range && (sources[measure->source].category <= CATEGORY_MMAP ||
-                           measure->weight.offset == offsetof(struct amounts, live)))
-        return false;
-    return measure->source == SOURCE_SCAN ? !diff->unscanned
-                                          : measure->source != SOURCE_CPU || !diff->unsampled;
+    enum source_need needs = sources[measure->source].needs;
+    return !(diff->is_range && measure->diff.needs_whole_run) &&
+           !(needs == NEEDS_SCAN && diff->unscanned) &&
+           !(needs == NEEDS_SAMPLES && diff->unsampled);
 }
 
 static struct cell cell_of(const struct diff *diff, const struct diff_row *row,
@@ -38,26 +36,37 @@ static struct cell cell_of(const struct diff *diff, const struct diff_row *row,
     if (!is_comparable(diff, measure))
         return (struct cell){.row = row, .measure = measure};
     const uint64_t *values = row->values[measure - diff->measures.items];
-    bool exact = sources[measure->source].category != CATEGORY_HEAP ||
-                 (row->group == DIFF_TOTAL && measure->diff.total_is_exact);
+    bool exact =
+        !source_is_heap(measure->source) || (row->group == BY_RUN && measure->diff.total_is_exact);
+    /* Where one run counted every block, the other may have had no sample to show that it did not.
+     */
+    bool only_one_sampled =
+        !diff->sample_interval_bytes[DIFF_BEFORE] != !diff->sample_interval_bytes[DIFF_AFTER];
     return (struct cell){row,
                          measure,
                          values[DIFF_BEFORE],
                          values[DIFF_AFTER],
                          (double)values[DIFF_AFTER] - (double)values[DIFF_BEFORE],
-                         row->estimated && !exact};
+                         (row->estimated || only_one_sampled) && !exact};
 }
 
 /* How far two runs of the same work can differ: three standard deviations of the sampling. Large
  * blocks are exact, so this errs on the high side. */
-static double chance_of(struct cell cell)
+static double chance_of(const struct diff *diff, struct cell cell)
 {
-    double both = (double)cell.before + (double)cell.after;
     if (!cell.is_estimate)
         return (double)cell.measure->diff.jitter;
-    if (cell.measure->weight.unit == UNIT_COUNT)
-        return 3 * both / sqrt((double)cell.row->allocated_bytes / SAMPLE_BYTES + 1);
-    return 3 * sqrt(both * SAMPLE_BYTES);
+    double mean = ((double)cell.before + (double)cell.after) / 2, variance = 0;
+    double allocated_bytes = (double)cell.row->allocated_bytes / 2;
+    for (enum diff_side side = DIFF_BEFORE; side < DIFF_SIDES; side++) {
+        /* What one sample stands for: the interval, or as many blocks as have so many bytes. */
+        double interval_bytes = (double)diff->sample_interval_bytes[side];
+        double sample = cell.measure->weight.unit == UNIT_COUNT
+                            ? interval_bytes * mean / fmax(allocated_bytes, 1)
+                            : interval_bytes;
+        variance += mean * sample;
+    }
+    return 3 * sqrt(variance);
 }
 
 typedef VEC(struct cell) change_list;
@@ -69,13 +78,14 @@ static int compare_changes(const void *left, const void *right)
     return order ? order : COMPARE(a->row, b->row);
 }
 
-static change_list largest_changes(const struct diff *diff, enum diff_group group,
+static change_list largest_changes(const struct diff *diff, enum sum_by group,
                                    const struct measure *measure, size_t top)
 {
     change_list changes = {0};
     VEC_EACH (row, &diff->rows) {
         struct cell cell = cell_of(diff, row, measure);
-        if (row->group == group && fabs(cell.change) > (cell.is_estimate ? chance_of(cell) : 0))
+        if (row->group == group &&
+            fabs(cell.change) > (cell.is_estimate ? chance_of(diff, cell) : 0))
             VEC_PUSH(&changes, cell);
     }
     VEC_SORT(&changes, compare_changes);
@@ -95,18 +105,28 @@ static void add_change(struct table *table, struct cell cell, const char *name)
               share, phrase_in(unit, cell.before).text, phrase_in(unit, cell.after).text, name);
 }
 
-static void print_changes(const struct diff *diff, enum diff_group group,
-                          const struct measure *measure, size_t top, const struct page *page)
+/* The caller frees it. */
+static char *label_of(const struct diff *diff, struct cell cell)
+{
+    const struct diff_row *row = cell.row;
+    bool shows_place = source_is_heap(cell.measure->source) || !row->name || row->shares_name;
+    const char *text = model_string(&diff->names, shows_place ? row->place : row->name);
+    return row->shares_name && row->module
+               ? xasprintf("%s [%s]", text, lbasename(model_string(&diff->names, row->module)))
+               : xstrdup(text);
+}
+
+static void print_changes(const struct diff *diff, enum sum_by group, const struct measure *measure,
+                          size_t top, const struct page *page)
 {
     struct table table = {0};
     change_list changes = largest_changes(diff, group, measure, top);
     table_add(&table, "change\t\tbefore\tafter\t%s", groups[group].name);
-    VEC_EACH (change, &changes)
-        add_change(&table, *change,
-                   model_string(&diff->names, sources[measure->source].category == CATEGORY_HEAP ||
-                                                      !change->row->name
-                                                  ? change->row->place
-                                                  : change->row->name));
+    VEC_EACH (change, &changes) {
+        char *label = label_of(diff, *change);
+        add_change(&table, *change, label);
+        free(label);
+    }
     char *title = xasprintf("By %s: %s", groups[group].name, measure->diff.title);
     table_print(&table, page, title);
     free(title);
@@ -138,7 +158,7 @@ void diff_print_text(const struct diff *diff, size_t top, const struct page *pag
                   diff->unscanned);
     table_print(&table, page, "Totals");
     VEC_EACH (measure, &diff->measures)
-        for (enum diff_group group = DIFF_SITE; group < DIFF_GROUPS; group++)
+        for (enum sum_by group = BY_SITE; group < SUM_BY_KINDS; group++)
             print_changes(diff, group, measure, top, page);
 }
 
@@ -147,7 +167,7 @@ static void put_measures(struct json *json, const struct diff *diff, const struc
     json_bool(json, "estimated", row->estimated);
     VEC_EACH (measure, &diff->measures) {
         const uint64_t *values = row->values[measure - diff->measures.items];
-        if (row->group != DIFF_TOTAL && !values[DIFF_BEFORE] && !values[DIFF_AFTER])
+        if (row->group != BY_RUN && !values[DIFF_BEFORE] && !values[DIFF_AFTER])
             continue;
         if (!is_comparable(diff, measure)) {
             json_string(json, measure->diff.name, NULL);
@@ -161,17 +181,21 @@ static void put_measures(struct json *json, const struct diff *diff, const struc
     }
 }
 
-static void put_group(struct json *json, const struct diff *diff, enum diff_group group, size_t top)
+static void put_group(struct json *json, const struct diff *diff, enum sum_by group, size_t top)
 {
     struct map shown = {0};
     json_array(json, groups[group].key);
     VEC_EACH (measure, &diff->measures) {
         change_list changes = largest_changes(diff, group, measure, top);
         VEC_EACH (change, &changes) {
-            if ((*map_slot(&shown, change->row->name))++)
+            if ((*map_slot(&shown, change->row - diff->rows.items))++)
                 continue;
             json_object(json, NULL);
             json_string(json, groups[group].name, model_string(&diff->names, change->row->name));
+            if (group == BY_SITE) {
+                model_json_string(json, "source", &diff->names, change->row->file);
+                model_json_string(json, "module", &diff->names, change->row->module);
+            }
             put_measures(json, diff, change->row);
             json_end(json);
         }
@@ -190,7 +214,7 @@ void diff_print_json(const struct diff *diff, size_t top, FILE *out)
     json_object(&json, "totals");
     put_measures(&json, diff, diff->rows.items);
     json_end(&json);
-    for (enum diff_group group = DIFF_SITE; group < DIFF_GROUPS; group++)
+    for (enum sum_by group = BY_SITE; group < SUM_BY_KINDS; group++)
         put_group(&json, diff, group, top);
     json_finish(&json);
 }
@@ -200,9 +224,9 @@ static double chance_of_total(const struct diff *diff, struct cell total)
 {
     double variance = 0;
     VEC_EACH (row, &diff->rows)
-        if (row->group == DIFF_SITE)
-            variance += pow(chance_of(cell_of(diff, row, total.measure)), 2);
-    return total.is_estimate ? sqrt(variance) : chance_of(total);
+        if (row->group == BY_SITE)
+            variance += pow(chance_of(diff, cell_of(diff, row, total.measure)), 2);
+    return total.is_estimate ? sqrt(variance) : chance_of(diff, total);
 }
 
 char *diff_excess(const struct diff *diff, double percent)

@@ -1,6 +1,6 @@
 #include "export/report/json_report.h"
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/numbers.h"
 #include "export/model/model_json.h"
 #include "export/report/sections.h"
@@ -47,15 +47,15 @@ static void put_reach(struct json *json, const struct model *model, const struct
 
 static void put_finding(struct json *json, const struct model *model, const struct finding *finding)
 {
-    const struct finding_spec *spec = &finding_specs[finding->kind];
+    const struct rule *rule = finding_rule(finding);
     json_object(json, NULL);
-    json_string(json, "kind", spec->name);
+    json_string(json, "kind", finding_kind_names[finding->kind]);
     json_string(json, "message", finding->message);
     json_nonzero(json, "process", finding->process);
     json_bool(json, "estimated", finding->estimated);
     put_frame_members(json, model, finding->frame);
-    if (spec->rule->unit)
-        json_unsigned(json, spec->rule->unit, finding->amount);
+    if (rule->unit)
+        json_unsigned(json, rule->unit, finding->amount);
     put_reach(json, model, finding);
     if (finding->trend.count) {
         json_array(json, "history");
@@ -70,23 +70,16 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_end(json);
 }
 
-static void put_amounts(struct json *json, const struct site *site, enum source source)
-{
-    for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
-        json_unsigned(json, amount->key, amount_of(&site->sums, amount));
-}
-
 static void put_site(struct json *json, const struct model *model, const struct site *site,
                      enum source source)
 {
     json_object(json, NULL);
     put_frame_members(json, model, site->frame);
-    put_amounts(json, site, source);
-    if (source == SOURCE_SCAN)
-        put_amounts(json, site, SOURCE_HEAP);
-    if (sources[source].category == CATEGORY_HEAP) {
+    for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
+        json_unsigned(json, amount->key, amount_of(&site->sums, amount));
+    if (source_is_heap(source)) {
         json_bool(json, "estimated", site->sums.estimated);
-    } else if (source != SOURCE_CPU) {
+    } else if (source_is_calls(source)) {
         model_json_string(json, "call", model, site->call);
         model_json_string(json, "object", model, site->object);
     }
@@ -108,7 +101,7 @@ static void put_top_sites(struct json *json, struct report *report)
     }
     json->line_depth--;
     json_end(json);
-    json_unsigned(json, "suppressed_bytes", report->sites[SOURCE_HEAP].suppressed_bytes);
+    json_unsigned(json, "suppressed_bytes", report->suppressed_bytes);
 }
 
 static void put_ending(struct json *json, const struct model_process *process)
@@ -216,7 +209,7 @@ static void put_rollups(struct json *json, const struct report *report)
     programs_put_json(report, json);
 
     json_array(json, "files");
-    VEC_EACH (file, &rollup->files) {
+    VEC_EACH (file, &rollup->objects[BY_FILE]) {
         json_object(json, NULL);
         model_json_string(json, "path", model, file->name);
         put_io_members(json, &file->sums);
@@ -225,7 +218,7 @@ static void put_rollups(struct json *json, const struct report *report)
     json_end(json);
 
     json_array(json, "locks");
-    VEC_EACH (lock, &rollup->locks) {
+    VEC_EACH (lock, &rollup->objects[BY_LOCK]) {
         json_object(json, NULL);
         model_json_string(json, "lock", model, lock->name);
         json_unsigned(json, "contended", lock->sums.calls);

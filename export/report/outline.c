@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/report/sections.h"
 
 /* A table is trivial below these, unless a finding points to it. */
@@ -17,24 +17,8 @@ struct scale {
     const struct printer *printer;
     struct outline outline;
     double run_ns, rss_bytes;
-    bool accused[SOURCES];
+    unsigned accused; /* a bit for each source that a finding points to */
 };
-
-static void note_findings(struct scale *scale)
-{
-    static const enum source about[FINDING_KINDS] = {
-        [FINDING_DEADLOCK] = SOURCE_LOCKS,   [FINDING_FD_LEAK] = SOURCE_IO,
-        [FINDING_LEAK] = SOURCE_SCAN,        [FINDING_GROWTH] = SOURCE_HEAP,
-        [FINDING_PEAK] = SOURCE_HEAP,        [FINDING_STALL] = SOURCE_CPU,
-        [FINDING_CONTENTION] = SOURCE_LOCKS, [FINDING_SMALL_IO] = SOURCE_IO,
-        [FINDING_REOPEN] = SOURCE_IO};
-    VEC_EACH (finding, &scale->printer->report->findings.list) {
-        if (finding->kind == FINDING_LEAK && finding->amount < MIN_HELD_BYTES)
-            continue; /* its own line says all that there is to say */
-        scale->accused[about[finding->kind]] |= finding->kind != FINDING_UNSEEN;
-        scale->accused[SOURCE_SCAN] |= finding->reach == REACH_LOST;
-    }
-}
 
 static void add(struct scale *scale, struct section section, bool is_trivial)
 {
@@ -51,46 +35,57 @@ static double memory_importance(const struct scale *scale, double bytes)
     return fmin(bytes / scale->rss_bytes, 1) * fmin(sqrt(scale->rss_bytes / GRAVE_RSS_BYTES), 1);
 }
 
-/* A job that frees little has the same table for its peak, its end and all that it allocated. */
 static bool repeats_the_peak(const struct amounts *sums, const struct measure *measure)
 {
-    return measure->source == SOURCE_HEAP && measure->weight.unit == UNIT_BYTES &&
-           measure->weight.offset != offsetof(struct amounts, peak_bytes) &&
+    return measure->ranking.may_repeat_peak &&
            fabs((double)amount_of(sums, &measure->weight) - (double)sums->peak_bytes) <=
                MIN_MEMORY_SHARE * (double)sums->peak_bytes;
+}
+
+static bool is_accused(const struct scale *scale, const struct measure *measure,
+                       const struct amounts *sums)
+{
+    return scale->accused >> measure->source & 1 && !measure->ranking.is_heap_churn &&
+           amount_of(sums, &measure->weight);
+}
+
+static double importance_of(const struct measure *measure, double share, bool accused)
+{
+    double factor = measure->ranking.share_factor, most = measure->ranking.max_share;
+    return fmin(share * (factor ? factor : 1), most ? most : 1) + accused;
 }
 
 static void add_memory_ranking(struct scale *scale, const struct measure *measure,
                                const struct amounts *sums)
 {
     double bytes = (double)amount_of(sums, &measure->weight);
-    bool accused = scale->accused[measure->source] && bytes > 0;
-    /* Address space is often reserved and never touched. */
-    double weight = measure->source == SOURCE_MAPPINGS ? 0.25 : 1;
+    bool accused = is_accused(scale, measure, sums);
     bool is_small = bytes < MIN_HELD_BYTES || bytes < MIN_MEMORY_SHARE * scale->rss_bytes;
     add(scale,
-        (struct section){measure, NULL, weight * memory_importance(scale, bytes) + accused, true},
+        (struct section){measure, NULL,
+                         importance_of(measure, memory_importance(scale, bytes), accused), true},
         repeats_the_peak(sums, measure) || (is_small && !accused));
 }
 
 static void add_time_ranking(struct scale *scale, const struct measure *measure,
                              const struct amounts *sums)
 {
-    enum source source = measure->source;
+    static void (*const print_objects[SUM_BY_KINDS])(struct printer *) = {
+        [BY_FILE] = files_print, [BY_LOCK] = locks_print};
     double ns = (double)amount_of(sums, &measure->weight) * measure->ranking.ns_each;
     double share = ns / scale->run_ns;
-    bool accused = scale->accused[source] && source != SOURCE_HEAP && share > 0;
+    bool accused = is_accused(scale, measure, sums);
     bool is_trivial = (share < MIN_TIME_SHARE || ns < MIN_TIME_NS) && !accused &&
-                      source != SOURCE_CPU && sums->moved_bytes < MIN_MOVED_BYTES;
-    if (source == SOURCE_HEAP)
+                      !measure->ranking.leads && sums->moved_bytes < MIN_MOVED_BYTES;
+    if (measure->ranking.is_heap_churn)
         is_trivial = sums->allocations < MIN_BLOCKS || share < MIN_TIME_SHARE / 10 ||
                      repeats_the_peak(sums, measure);
-    /* Idle threads wait all the time, and the first table has the waits of the others. */
-    double importance = fmin(share, source == SOURCE_WAITS ? 0.05 : 1) + accused;
-    if (source == SOURCE_IO || source == SOURCE_LOCKS)
+    double importance = importance_of(measure, share, accused);
+    enum sum_by objects = sources[measure->source].objects;
+    if (objects) /* their list comes just before the ranking */
         add(scale,
-            (struct section){.print = source == SOURCE_IO ? files_print : locks_print,
-                             .importance = importance ? nextafter(importance, 9) : 0},
+            (struct section){.print = print_objects[objects],
+                             .importance = importance ? nextafter(importance, INFINITY) : 0},
             is_trivial);
     add(scale, (struct section){measure, .importance = importance}, is_trivial);
 }
@@ -102,7 +97,7 @@ static void print_thread_times(struct printer *printer)
 
 static void add_other_tables(struct scale *scale)
 {
-    const struct model_process *all = &scale->printer->overview.all;
+    const struct model_process *all = &scale->printer->run.all;
     const struct model_scan *scan = &all->scan;
     double unexplained_bytes = (double)scan->rss_bytes - (double)scan->rss_live_bytes;
     add(scale,
@@ -132,7 +127,7 @@ static void lead_with(struct outline *outline, bool memory)
     struct section *first = outline->sections.items + outline->leading;
     for (size_t at = 0; outline->leading + at < outline->sections.count; at++) {
         struct section section = first[at];
-        if (memory ? section.is_memory : section.measure && section.measure->source == SOURCE_CPU) {
+        if (memory ? section.is_memory : section.measure && section.measure->ranking.leads) {
             memmove(first + 1, first, at * sizeof *first);
             *first = section;
             outline->leading++;
@@ -143,11 +138,12 @@ static void lead_with(struct outline *outline, bool memory)
 
 struct outline outline_of(const struct printer *printer)
 {
-    const struct model_process *all = &printer->overview.all;
+    const struct model_process *all = &printer->run.all;
     struct scale scale = {printer,
                           .run_ns = fmax((double)time_between(all->start_ns, all->end_ns), 1),
                           .rss_bytes = fmax((double)all->peak_rss_bytes, 1)};
-    note_findings(&scale);
+    VEC_EACH (finding, &printer->report->findings.list)
+        scale.accused |= finding_tables(finding);
     MEASURES_EACH (measure, ranking) {
         const struct amounts *sums = &printer->report->rollup.processes->of[measure->source];
         if (measure->ranking.ns_each > 0)

@@ -1,13 +1,17 @@
 #include "export/report/page.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "export/analysis/blame/program.h"
 #include "export/base/terminal.h"
+#include "export/base/utf8.h"
 #include "symbolize/base/memory.h"
 
 enum { MIN_WIDTH = 40, MIN_TEXT_COLUMNS = 16, MAX_COLUMNS = 10, GAP = 2 };
@@ -59,19 +63,41 @@ void page_put(const struct page *page, enum tone tone, const char *text)
     put_part(page, tone, text, strlen(text));
 }
 
-/* East Asian characters and emoji, which start at U+3000, take two columns. */
-static size_t columns_of(unsigned char byte)
+/* Steps past one character, and returns its columns. Our text is UTF-8 whatever the user's locale.
+ */
+static size_t take_character(const char **text)
 {
-    return (byte & 0xc0) == 0x80 ? 0 : byte >= 0xe3 && byte != 0xef ? 2 : 1;
+    static locale_t utf8;
+    const char *start = *text;
+    size_t bytes = utf8_character_bytes(start, strnlen(start, MB_LEN_MAX));
+    *text += bytes ? bytes : 1;
+    if (bytes <= 1 || (!utf8 && !(utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL))))
+        return 1;
+    locale_t own = uselocale(utf8);
+    wchar_t character = 0;
+    mbrtowc(&character, start, bytes, &(mbstate_t){0});
+    int columns = wcwidth(character);
+    uselocale(own);
+    return columns < 0 ? 1 : columns;
+}
+
+static size_t columns_of(const char *text)
+{
+    size_t columns = 0;
+    while (*text)
+        columns += take_character(&text);
+    return columns;
 }
 
 /* The bytes of the longest start of the text that fits. */
 static size_t bytes_within(const char *text, size_t columns)
 {
-    size_t bytes = 0;
-    for (size_t used = 0; text[bytes] && (used += columns_of(text[bytes])) <= columns;)
-        bytes++;
-    return bytes;
+    if (columns == SIZE_MAX)
+        return strlen(text);
+    const char *end = text, *next = text;
+    for (size_t used = 0; *next && (used += take_character(&next)) <= columns;)
+        end = next;
+    return end - text;
 }
 
 static size_t room_after(const struct page *page, size_t used)
@@ -153,11 +179,8 @@ static void put_shortened(const struct page *page, size_t used, enum tone tone, 
         size_t head = (room - strlen("...")) / 2, tail = room - strlen("...") - head;
         put_part(page, tone, text, bytes_within(text, head));
         page_put(page, tone, "...");
-        const char *start = text + strlen(text);
-        for (size_t taken = 0; (taken += columns_of(start[-1])) <= tail;)
-            start--;
-        for (text = start; *text && !columns_of(*text);)
-            text++;
+        for (size_t left = columns_of(text); left > tail;)
+            left -= take_character(&text);
     }
     page_put(page, tone, text);
     fputc('\n', page->out);
@@ -166,7 +189,7 @@ static void put_shortened(const struct page *page, size_t used, enum tone tone, 
 static bool is_start_up(const struct model *model, frame_id frame)
 {
     return model->frames.items[frame].flags & FRAME_RUNTIME ||
-           strcmp(model_string(model, frame_function(model, frame)), "_start") == 0;
+           strcmp(frame_name(model, frame), "_start") == 0;
 }
 
 void page_stack(const struct page *page, size_t indent, const struct model *model, stack_id stack)

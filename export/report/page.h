@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "export/analysis/trend.h"
+#include "export/analysis/base/trend.h"
 #include "symbolize/base/vec.h"
 
 enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAINT, TONE_ALARM, TONE_CAUTION };

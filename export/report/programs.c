@@ -22,7 +22,7 @@ static program_list sum_programs(const struct report *report, uint64_t *folded)
         if (!report_covers(model, report->options.pid, id) ||
             (process->is_group && !process->members.count))
             continue;
-        string_id name = process->program ? process->program : process->name;
+        string_id name = model_program_name(process);
         model_process_add(
             VEC_AT_KEY(&programs, &places, name, (struct model_process){.name = name}), process);
         *folded += process->members.count;

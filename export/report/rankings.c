@@ -1,6 +1,6 @@
 #include "export/report/rankings.h"
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
 #include "export/overview/labels.h"
@@ -12,7 +12,7 @@ enum { BAR_COLUMNS = 30 };
 static char *in_tense(const struct printer *printer, const char *text)
 {
     static const char END[] = "at the end";
-    const char *end = printer->overview.running ? strstr(text, END) : NULL;
+    const char *end = printer->run.running ? strstr(text, END) : NULL;
     return end ? xasprintf("%.*snow%s", (int)(end - text), text, end + strlen(END)) : xstrdup(text);
 }
 
@@ -39,17 +39,6 @@ static char *cell_of(const struct site *site, const struct amount *amount)
     return concat(estimated ? "~" : "", phrase_in(amount->unit, value).text, "\t", NULL);
 }
 
-static char *describe_site(const struct model *model, enum source source, const struct site *site)
-{
-    struct place place = frame_place(model, site->frame, site->via);
-    const char *call = model_string(model, site->call), *object = model_string(model, site->object);
-    if (source == SOURCE_LOCKS)
-        return concat(object, " held by ", place.text, NULL);
-    if (source == SOURCE_MAPPINGS)
-        return concat(place.text, *object ? ": " : "", object, NULL);
-    return concat(call, *call ? " in " : "", place.text, NULL);
-}
-
 void ranking_print(struct printer *printer, const struct measure *measure)
 {
     struct sites *sites = &printer->report->sites[measure->source];
@@ -61,21 +50,20 @@ void ranking_print(struct printer *printer, const struct measure *measure)
         const struct site *site = &sites->list.items[i];
         char *cells[] = {cell_of(site, &measure->weight), cell_of(site, &measure->ranking.between),
                          cell_of(site, &measure->count),
-                         describe_site(printer->model, measure->source, site)};
+                         site_describe(printer->model, measure->source, site)};
         table_add(&printer->table, "%s%s%s%s", cells[0], cells[1], cells[2], cells[3])->stack =
             shown_stack(printer, site->stack);
         for (size_t cell = 0; cell < ARRAY_SIZE(cells); cell++)
             free(cells[cell]);
     }
-    const char *title =
-        printer->overview.heaps_seen > 1 ? measure->ranking.title_for_several : NULL;
+    const char *title = printer->run.heaps_seen > 1 ? measure->ranking.title_for_several : NULL;
     print_table(printer, title ? title : measure->ranking.title);
 }
 
 /* Each row takes in two of the model's classes. */
 void sizes_print(struct printer *printer)
 {
-    const struct model_heap *heap = &printer->overview.all.heap;
+    const struct model_heap *heap = &printer->run.all.heap;
     enum {
         SMALLEST_CLASS = 4,
         LARGEST_SAMPLED_CLASS = 12,
@@ -130,11 +118,11 @@ void resident_print(struct printer *printer)
 
 void files_print(struct printer *printer)
 {
-    struct rollup *rollup = &printer->report->rollup;
-    VEC_SORT(&rollup->files, rollup_compare_times);
+    object_list *files = &printer->report->rollup.objects[BY_FILE];
+    VEC_SORT(files, rollup_compare_times);
     table_add(&printer->table, "time\tcalls\topens\tsyncs\tread\twritten\tpath");
-    for (size_t i = 0; i < rollup->files.count && i < printer->report->options.top; i++) {
-        const struct object_rollup *file = &rollup->files.items[i];
+    for (size_t i = 0; i < files->count && i < printer->report->options.top; i++) {
+        const struct object_rollup *file = &files->items[i];
         table_add(&printer->table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", DURATION(file->sums.time_ns),
                   COUNT(file->sums.calls), COUNT(file->sums.opens), COUNT(file->sums.syncs),
                   BYTES(file->sums.read_bytes), BYTES(file->sums.written_bytes),
@@ -145,10 +133,10 @@ void files_print(struct printer *printer)
 
 void locks_print(struct printer *printer)
 {
-    const struct rollup *rollup = &printer->report->rollup;
+    const object_list *locks = &printer->report->rollup.objects[BY_LOCK];
     table_add(&printer->table, "waited\twaits\tlongest\tlock");
-    for (size_t i = 0; i < rollup->locks.count && i < printer->report->options.top; i++) {
-        const struct object_rollup *lock = &rollup->locks.items[i];
+    for (size_t i = 0; i < locks->count && i < printer->report->options.top; i++) {
+        const struct object_rollup *lock = &locks->items[i];
         table_add(&printer->table, "%s\t%s\t%s\t%s", DURATION(lock->sums.time_ns),
                   COUNT(lock->sums.calls), DURATION(lock->sums.max_ns),
                   model_string(printer->model, lock->name));
@@ -235,7 +223,7 @@ void processes_print(struct printer *printer)
     VEC_SORT(&order, compare_processes);
     table_add(&printer->table, "pid\ttime\tCPU\theap\tRSS\tcommand");
     /* A process has a row for each program that it was, but counts once. */
-    size_t more = printer->overview.all.members.count - printer->overview.all.members.execs;
+    size_t more = printer->run.all.members.count - printer->run.all.members.execs;
     struct labels labels = {.model = printer->model};
     for (size_t i = 0; i < order.count && i < options->top; i++) {
         add_process(printer, &labels, order.items[i].id);

@@ -1,15 +1,15 @@
 /* The text report's tables of call sites, files, locks, threads and processes. */
 #pragma once
 
-#include "export/report/overview.h"
 #include "export/report/page.h"
 #include "export/report/report.h"
+#include "export/report/run_sums.h"
 
 struct printer {
     struct report *report;
     const struct model *model;
     const struct page *page;
-    struct overview overview;
+    struct run_sums run;
     struct table table;
 };
 

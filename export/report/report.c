@@ -23,8 +23,10 @@ void report_build(struct report *report, const struct model *model, struct repor
     rollup_build(model, &report->rollup);
     struct program program;
     program_init(&program, model);
-    for (enum source source = 0; source < SOURCES; source++)
+    for (enum source source = 0; source < SOURCES; source++) {
         report->sites[source] = sites_build(&program, options.suppressions, source, BY_LINE);
+        report->suppressed_bytes += report->sites[source].suppressed_bytes;
+    }
     report->budget = budget_of(&program, options.pid);
     program_free(&program);
 }

@@ -3,8 +3,8 @@
 
 #include "export/analysis/coverage.h"
 #include "export/analysis/findings.h"
-#include "export/model/range.h"
 #include "export/report/budget.h"
+#include "export/report/covered.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 
@@ -26,6 +26,7 @@ struct report {
     struct rollup rollup;
     struct budget budget;
     struct sites sites[SOURCES];
+    uint64_t suppressed_bytes; /* of what was live */
 };
 
 /* Drops the totals of all processes with another pid. Returns false if none has this one. */
@@ -46,12 +47,6 @@ static inline uint64_t scan_other_rss_bytes(const struct model_scan *scan)
 {
     uint64_t parts = scan->rss_live_bytes + scan->rss_free_bytes + scan->rss_mapped_bytes;
     return scan->rss_bytes > parts ? scan->rss_bytes - parts : 0;
-}
-
-static inline bool report_covers(const struct model *model, int32_t pid, process_id process)
-{
-    const struct model_process *item = &model->processes.items[process];
-    return (!pid || item->pid == pid) && (item->end_ns > item->start_ns || !model_is_range(model));
 }
 
 /* A group counts in the totals, but is not listed among the processes. */

@@ -27,33 +27,33 @@ void rollup_build(const struct model *model, struct rollup *rollup)
             rollup->processes->threads++;
         }
     for (enum source source = 0; source < SOURCES; source++) {
-        object_list *objects = source == SOURCE_IO      ? &rollup->files
-                               : source == SOURCE_LOCKS ? &rollup->locks
-                                                        : NULL;
+        enum sum_by by = sources[source].objects;
         struct map places = {0};
         for (struct tally tally = {0}; tally_next(model, source, &tally);) {
             amounts_add(&rollup->processes[tally.process].of[source], &tally.amounts);
             amounts_add(&rollup->processes[0].of[source], &tally.amounts);
-            if (objects && tally.object) {
-                struct object_rollup *object = VEC_AT_KEY(
-                    objects, &places, tally.object, (struct object_rollup){.name = tally.object});
+            if (by && tally.object) {
+                struct object_rollup *object =
+                    VEC_AT_KEY(&rollup->objects[by], &places, tally.object,
+                               (struct object_rollup){.name = tally.object,
+                                                      .is_address = tally.object_is_address});
                 amounts_add(&object->sums, &tally.amounts);
             }
         }
         map_free(&places);
         VEC_EACH (calls, &model->totals.shared_calls)
-            if (source != SOURCE_HEAP && calls->category == sources[source].category) {
+            if (source_is_calls(source) && calls->category == sources[source].category) {
                 struct tally tally = sources[source].read(calls);
                 amounts_add(&rollup->processes[calls->process].shared[source], &tally.amounts);
             }
     }
-    VEC_SORT(&rollup->files, compare_bytes);
-    VEC_SORT(&rollup->locks, rollup_compare_times);
+    VEC_SORT(&rollup->objects[BY_FILE], compare_bytes);
+    VEC_SORT(&rollup->objects[BY_LOCK], rollup_compare_times);
 }
 
 void rollup_free(struct rollup *rollup)
 {
-    VEC_FREE(&rollup->files);
-    VEC_FREE(&rollup->locks);
+    VEC_FREE(&rollup->objects[BY_FILE]);
+    VEC_FREE(&rollup->objects[BY_LOCK]);
     free(rollup->processes);
 }

@@ -6,6 +6,7 @@
 /* Locks with one name count as one, whichever process they are in. */
 typedef VEC(struct object_rollup {
     string_id name;
+    bool is_address; /* as in struct tally */
     struct amounts sums;
 }) object_list;
 
@@ -16,8 +17,8 @@ struct process_rollup {
 };
 
 struct rollup {
-    object_list files;                /* most bytes first */
-    object_list locks;                /* most waiting first */
+    /* BY_FILE has the most bytes first, and BY_LOCK the most waiting. The others are empty. */
+    object_list objects[SUM_BY_KINDS];
     struct process_rollup *processes; /* by process id; item 0 has the sums of all */
 };
 

@@ -1,12 +1,13 @@
 #include "export/report/sites.h"
 
-#include "export/analysis/analysis.h"
 #include "export/analysis/blame/holders.h"
 #include "symbolize/base/memory.h"
 
 struct builder {
+    const struct model *model;
     const struct suppressions *suppressions;
     enum source source;
+    enum grouping grouping;
     struct blame blame; /* its suspects' rows are the totals' */
     /* Sums for the site in hand; zeros otherwise. */
     double *stack_weights;
@@ -15,47 +16,47 @@ struct builder {
     struct sites sites;
 };
 
-/* Of the amounts that a source does not have, each is 0. */
-static double weight_of(enum source source, const struct amounts *amounts)
-{
-    if (source == SOURCE_MAPPINGS)
-        return (double)amounts->live_peak;
-    return (double)amounts->unreachable_bytes + (double)amounts->time_ns +
-           (double)amounts->peak_bytes + (double)amounts->leaked_bytes +
-           (double)amounts->allocated_bytes / 1e6;
-}
-
-static void blame_holders(struct blame *blame)
+static void blame_holders(struct builder *builder)
 {
     VEC(const struct model_call_total *) totals = {0};
-    VEC_EACH (total, &blame->program->model->totals.call_totals)
+    VEC_EACH (total, &builder->model->totals.call_totals)
         VEC_PUSH(&totals, total);
-    holders_blame(blame, totals.items, totals.count);
+    holders_blame(&builder->blame, totals.items, totals.count);
     VEC_FREE(&totals);
 }
 
-/* Weights are given after the verdict, so that they only pick each site's heaviest stack. But an
- * allocator maps for all of its callers, not for the one that happened to exhaust it. */
-static void blame_callers(struct blame *blame, enum source source)
+/* Weights are given after the verdict, so that they only pick each site's heaviest stack. */
+static void blame_callers(struct builder *builder)
 {
-    const struct model *model = blame->program->model;
-    bool maps = source == SOURCE_MAPPINGS;
-    for (struct tally tally = {0}; tally_next(model, source, &tally);)
-        VEC_PUSH(&blame->suspects,
-                 source == SOURCE_HEAP
-                     ? heap_suspect(tally.row, 0)
-                     : (struct suspect){tally.row, tally.stack, maps ? 0 : tally.call,
-                                        .weight = maps ? weight_of(source, &tally.amounts) : 0});
-    blame->scatter = !maps;
+    struct blame *blame = &builder->blame;
+    for (struct tally tally = {0}; tally_next(builder->model, builder->source, &tally);)
+        VEC_PUSH(&blame->suspects, (struct suspect){tally.row, tally.stack, tally.call,
+                                                    .volume = (double)tally.amounts.allocated_bytes,
+                                                    .blocks = (double)tally.amounts.allocations});
     blame_assign(blame);
     VEC_EACH (suspect, &blame->suspects) {
-        struct tally tally = sources[source].read(suspect->row);
-        suspect->weight = weight_of(source, &tally.amounts);
-        if (maps && stack_is_runtimes_own(model, suspect->stack)) {
-            suspect->frame = stack_frame(model, suspect->stack, 0);
+        /* Of the amounts that a source does not have, each is 0. */
+        struct amounts amounts = sources[builder->source].read(suspect->row).amounts;
+        suspect->weight = (double)amounts.unreachable_bytes + (double)amounts.time_ns +
+                          (double)amounts.peak_bytes + (double)amounts.leaked_bytes +
+                          (double)amounts.allocated_bytes / 1e6;
+    }
+}
+
+/* An allocator maps for all of its callers, not for the one that happened to exhaust it. */
+static void blame_mappers(struct builder *builder)
+{
+    struct blame *blame = &builder->blame;
+    for (struct tally tally = {0}; tally_next(builder->model, builder->source, &tally);)
+        VEC_PUSH(&blame->suspects, (struct suspect){tally.row, tally.stack,
+                                                    .weight = (double)tally.amounts.live_peak});
+    blame->scatter = false;
+    blame_assign(blame);
+    VEC_EACH (suspect, &blame->suspects)
+        if (stack_is_runtimes_own(builder->model, suspect->stack)) {
+            suspect->frame = stack_frame(builder->model, suspect->stack, 0);
             suspect->via = 0;
         }
-    }
 }
 
 /* The innermost frame outside the runtime, or else the innermost of all. */
@@ -70,9 +71,11 @@ static uint32_t sampled_depth(const struct model *model, stack_id stack)
 
 /* In a stripped module a sample goes by a near caller that has a name. If there is none, those that
  * one place has called stand together. */
-static void blame_samples(struct blame *blame)
+static void blame_samples(struct builder *builder)
 {
-    const struct model *model = blame->program->model;
+    const struct model *model = builder->model;
+    struct blame *blame = &builder->blame;
+    builder->grouping = BY_FUNCTION;
     struct map callees = {0}; /* by the frame that called an unnamed one */
     VEC_EACH (site, &model->totals.cpu_sites) {
         struct suspect suspect = {site, site->stack, .weight = (double)site->time_ns};
@@ -96,48 +99,77 @@ static void blame_samples(struct blame *blame)
     map_free(&callees);
 }
 
-static void index_heap_sites(struct builder *builder, const struct model *model)
+static void blame_losers(struct builder *builder)
 {
-    uint32_t count = 0;
-    VEC_EACH (site, &model->totals.heap_sites)
-        *map_slot(&builder->heap_places, (uint64_t)site->process << 32 | site->stack) = ++count;
+    const struct totals *totals = &builder->model->totals;
+    for (uint32_t i = 0; totals->scan_sites.count && i < totals->heap_sites.count; i++) {
+        const struct model_heap_site *site = &totals->heap_sites.items[i];
+        *map_slot(&builder->heap_places, (uint64_t)site->process << 32 | site->stack) = i + 1;
+    }
+    blame_callers(builder);
 }
 
 /* What is lost is shown with the other figures of the stacks that lost it. */
-static struct amounts with_heap_site(const struct builder *builder, struct tally lost)
+static void add_heap_site(struct builder *builder, struct tally *lost)
 {
-    const struct model *model = builder->blame.program->model;
-    uint32_t place = map_get(&builder->heap_places, (uint64_t)lost.process << 32 | lost.stack);
-    if (!place || !lost.amounts.unreachable_bytes)
-        return lost.amounts;
-    const struct model_heap_site *site = &model->totals.heap_sites.items[place - 1];
-    if (suppressions_cover_site(builder->suppressions, model, FINDING_LEAK, site))
-        return (struct amounts){0};
+    uint32_t place = map_get(&builder->heap_places, (uint64_t)lost->process << 32 | lost->stack);
+    if (!place || !lost->amounts.unreachable_bytes)
+        return;
+    const struct model_heap_site *site = &builder->model->totals.heap_sites.items[place - 1];
     struct amounts heap = sources[SOURCE_HEAP].read(site).amounts;
     heap.estimated = false;
-    amounts_add(&lost.amounts, &heap);
-    return lost.amounts;
+    amounts_add(&lost->amounts, &heap);
+    if (suppressions_cover_site(builder->suppressions, builder->model, FINDING_LEAK, site))
+        lost->amounts = (struct amounts){0};
 }
 
-static struct amounts amounts_of(struct builder *builder, const struct suspect *suspect)
+static void leave_out_suppressed(struct builder *builder, struct tally *tally)
 {
-    const struct model *model = builder->blame.program->model;
-    struct tally tally = sources[builder->source].read(suspect->row);
-    struct amounts *amounts = &tally.amounts;
-    if (builder->source == SOURCE_SCAN)
-        return with_heap_site(builder, tally);
-    if (builder->source == SOURCE_HEAP &&
-        suppressions_cover_site(builder->suppressions, model, FINDING_GROWTH, tally.row)) {
-        builder->sites.suppressed_bytes += amounts->leaked_bytes;
-        amounts->leaked_bytes = amounts->leaked_blocks = 0;
-    }
-    if (builder->source == SOURCE_MAPPINGS) {
-        uint64_t *peak = &builder->process_peaks[tally.process], before = *peak;
-        *peak =
-            model_mapped_peak(&model->processes.items[tally.process], before + amounts->live_peak);
-        amounts->live_peak = *peak - before;
-    }
-    return *amounts;
+    if (!suppressions_cover_site(builder->suppressions, builder->model, FINDING_GROWTH, tally->row))
+        return;
+    builder->sites.suppressed_bytes += tally->amounts.leaked_bytes;
+    tally->amounts.leaked_bytes = tally->amounts.leaked_blocks = 0;
+}
+
+static void bound_mapped_peak(struct builder *builder, struct tally *tally)
+{
+    uint64_t *peak = &builder->process_peaks[tally->process], before = *peak;
+    *peak = model_mapped_peak(&builder->model->processes.items[tally->process],
+                              before + tally->amounts.live_peak);
+    tally->amounts.live_peak = *peak - before;
+}
+
+static char *describe_lock(const char *object, const char *place)
+{
+    return concat(object, " held by ", place, NULL);
+}
+
+static char *describe_mapping(const char *object, const char *place)
+{
+    return concat(place, *object ? ": " : "", object, NULL);
+}
+
+/* Where a source differs from the usual: its rows go to their callers, as they are, and a site is
+ * "CALL in PLACE". */
+static const struct method {
+    void (*blame)(struct builder *builder);
+    void (*adjust)(struct builder *builder, struct tally *tally);
+    char *(*describe)(const char *object, const char *place);
+} methods[SOURCES] = {
+    [SOURCE_CPU] = {.blame = blame_samples},
+    [SOURCE_SCAN] = {.blame = blame_losers, .adjust = add_heap_site},
+    [SOURCE_HEAP] = {.adjust = leave_out_suppressed},
+    [SOURCE_MAPPINGS] = {blame_mappers, bound_mapped_peak, describe_mapping},
+    [SOURCE_LOCKS] = {.blame = blame_holders, .describe = describe_lock},
+};
+
+char *site_describe(const struct model *model, enum source source, const struct site *site)
+{
+    struct place place = frame_place(model, site->frame, site->via);
+    const char *call = model_string(model, site->call);
+    return methods[source].describe
+               ? methods[source].describe(model_string(model, site->object), place.text)
+               : concat(call, *call ? " in " : "", place.text, NULL);
 }
 
 static void add_site(struct builder *builder, const struct culprit *culprit)
@@ -145,8 +177,10 @@ static void add_site(struct builder *builder, const struct culprit *culprit)
     struct amounts sums = {0};
     double *weights = builder->stack_weights;
     for (EACH_SUSPECT(suspect, &builder->blame, culprit)) {
-        struct amounts amounts = amounts_of(builder, suspect);
-        amounts_add(&sums, &amounts);
+        struct tally tally = sources[builder->source].read(suspect->row);
+        if (methods[builder->source].adjust)
+            methods[builder->source].adjust(builder, &tally);
+        amounts_add(&sums, &tally.amounts);
         weights[suspect->stack] += suspect->weight;
     }
     const struct suspect *best = culprit->worst;
@@ -159,28 +193,23 @@ static void add_site(struct builder *builder, const struct culprit *culprit)
         builder->process_peaks[sources[builder->source].read(suspect->row).process] = 0;
     }
     struct tally tally = sources[builder->source].read(best->row);
-    VEC_PUSH(&builder->sites.list,
-             (struct site){best->frame, best->via, best->stack, tally.call, tally.object, sums});
+    VEC_PUSH(&builder->sites.list, (struct site){best->frame, best->via, best->stack, tally.call,
+                                                 tally.object, tally.object_is_address, sums});
 }
 
 struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
                          enum source source, enum grouping grouping)
 {
-    struct builder builder = {suppressions,
-                              source,
-                              {.program = program, .scatter = true},
-                              xcalloc(program->model->stacks.count, sizeof(double)),
-                              .process_peaks =
-                                  xcalloc(program->model->processes.count, sizeof(uint64_t))};
-    if (source == SOURCE_SCAN && program->model->totals.scan_sites.count)
-        index_heap_sites(&builder, program->model);
-    if (source == SOURCE_LOCKS)
-        blame_holders(&builder.blame);
-    else if (source == SOURCE_CPU)
-        blame_samples(&builder.blame);
-    else
-        blame_callers(&builder.blame, source);
-    blame_group(&builder.blame, source == SOURCE_CPU ? BY_FUNCTION : grouping);
+    const struct model *model = program->model;
+    struct builder builder = {.model = model,
+                              .suppressions = suppressions,
+                              .source = source,
+                              .grouping = grouping,
+                              .blame = {.program = program, .scatter = true},
+                              .stack_weights = xcalloc(model->stacks.count, sizeof(double)),
+                              .process_peaks = xcalloc(model->processes.count, sizeof(uint64_t))};
+    (methods[source].blame ? methods[source].blame : blame_callers)(&builder);
+    blame_group(&builder.blame, builder.grouping);
     VEC_EACH (culprit, &builder.blame.culprits)
         add_site(&builder, culprit);
     blame_free(&builder.blame);

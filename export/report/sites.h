@@ -2,14 +2,15 @@
  * decide what is a wrapper here, so that two runs agree. */
 #pragma once
 
+#include "export/analysis/base/suppressions.h"
 #include "export/analysis/blame/blame.h"
-#include "export/analysis/suppressions.h"
 #include "export/model/measures.h"
 
 struct site {
     frame_id frame, via;
     stack_id stack;         /* the heaviest, over all processes */
     string_id call, object; /* of the heaviest, for calls */
+    bool object_is_address;
     struct amounts sums;
 };
 
@@ -21,6 +22,9 @@ struct sites {
 /* Lock sites are where the holders took the lock. `suppressions` may be NULL. */
 struct sites sites_build(const struct program *program, const struct suppressions *suppressions,
                          enum source source, enum grouping grouping);
+
+/* For the last column of a ranking. The caller frees it. */
+char *site_describe(const struct model *model, enum source source, const struct site *site);
 
 /* Sorts by a weight, largest first, and returns how many of the first `top` are not 0. */
 size_t sites_rank(struct sites *sites, const struct amount *weight, size_t top);

@@ -2,8 +2,8 @@
 
 #include "export/base/units.h"
 #include "export/report/budget.h"
-#include "export/report/overview.h"
 #include "export/report/page.h"
+#include "export/report/run_sums.h"
 #include "symbolize/base/memory.h"
 
 enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2 };
@@ -32,7 +32,7 @@ static void say_time(const struct page *page, const struct model *model)
 static void say_finding(const struct page *page, const struct finding *finding)
 {
     fputs("libtrace: ", page->out);
-    page_put(page, TONE_ALARM, finding_specs[finding->kind].rule->label);
+    page_put(page, TONE_ALARM, finding_rule(finding)->label);
     fputs("  ", page->out);
     page_put(page, TONE_PLAIN, finding->message);
     fprintf(page->out, "%s\n", page_sparkline(page, &finding->trend).text);
@@ -44,7 +44,7 @@ static line_list list_caveats(const struct model *model, const struct coverage *
     static const enum note_kind order[] = {NOTE_DAMAGE, NOTE_UNSEEN, NOTE_LIMIT, NOTE_SYMBOLS};
     line_list lines = {0};
     for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-        char *losses = order[i] == NOTE_LIMIT ? overview_losses(model) : NULL;
+        char *losses = order[i] == NOTE_LIMIT ? run_losses_line(model) : NULL;
         if (losses)
             VEC_PUSH(&lines, losses);
         char *unscanned = order[i] == NOTE_LIMIT ? coverage_note(coverage) : NULL;
@@ -58,10 +58,10 @@ static line_list list_caveats(const struct model *model, const struct coverage *
     return lines;
 }
 
-/* What was unseen is a caveat here. */
+/* Caveats have lines of their own. */
 static bool is_shown(const struct model *model, const struct finding *finding)
 {
-    return finding->kind != FINDING_UNSEEN && !finding_is_minor(model, finding);
+    return !finding_rule(finding)->is_caveat && !finding_is_minor(model, finding);
 }
 
 static size_t least(size_t a, size_t b)
@@ -86,12 +86,12 @@ void summary_write(const struct model *model, const struct findings *findings,
     VEC_EACH (finding, &findings->list)
         if (is_shown(model, finding) && said++ < shown_faults)
             say_finding(&page, finding);
-    struct overview overview = overview_of(model, 0);
+    struct run_sums run = run_sums_of(model, 0);
     struct rollup rollup;
     rollup_build(model, &rollup);
     say_time(&page, model);
-    say(&page, overview_heap(&overview, &coverage));
-    say(&page, overview_activity(&overview, &rollup));
+    say(&page, run_sums_heap_line(&run, &coverage));
+    say(&page, run_sums_activity_line(&run, &rollup));
     for (size_t i = 0; i < caveats.count; i++)
         if (i < shown_caveats)
             say(&page, caveats.items[i]);

@@ -1,7 +1,7 @@
 /* The text report: first the answer, and then the tables that matter in this run. */
 #include "export/report/text_report.h"
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/units.h"
 #include "export/report/finding_text.h"
 #include "export/report/outline.h"
@@ -75,19 +75,18 @@ static void print_totals(const struct printer *printer)
     fputc('\n', printer->page->out);
     print_and_free(printer, budget_line(&report->budget));
     if (!model_is_range(printer->model))
-        print_and_free(printer, overview_heap(&printer->overview, &report->coverage));
-    print_and_free(printer, overview_activity(&printer->overview, &report->rollup));
-    print_and_free(printer, overview_losses(printer->model));
+        print_and_free(printer, run_sums_heap_line(&printer->run, &report->coverage));
+    print_and_free(printer, run_sums_activity_line(&printer->run, &report->rollup));
+    print_and_free(printer, run_losses_line(printer->model));
     print_and_free(printer, coverage_note(&report->coverage));
     VEC_EACH (note, &printer->model->notes)
         if (note->kind != NOTE_UNSEEN)
             print_and_free(printer, xstrdup(model_string(printer->model, note->message)));
     if (printer->model->run.partial)
         page_line(printer->page, 0, TONE_CAUTION, "This report is partial: its input was damaged.");
-    uint64_t suppressed = report->sites[SOURCE_HEAP].suppressed_bytes;
-    if (suppressed)
+    if (report->suppressed_bytes)
         page_line(printer->page, 0, TONE_PLAIN, "suppressed: %s of what was live",
-                  BYTES(suppressed));
+                  BYTES(report->suppressed_bytes));
 }
 
 static void print_section(struct printer *printer, const struct section *section)
@@ -127,7 +126,7 @@ void report_print_text(struct report *report, const struct page *page)
     struct printer printer = {report,
                               report->model,
                               page,
-                              overview_of(report->model, report->options.pid),
+                              run_sums_of(report->model, report->options.pid),
                               {.model = report->model}};
     print_scope(report->model, page);
     size_t shown_findings = pick_first_findings(report);

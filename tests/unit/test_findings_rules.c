@@ -1,7 +1,7 @@
 /* The rules that findings are made of: names, blame and shapes. */
+#include "export/analysis/base/trend.h"
 #include "export/analysis/blame/blame.h"
-#include "export/analysis/kind.h"
-#include "export/analysis/trend.h"
+#include "export/analysis/findings.h"
 #include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 
@@ -102,9 +102,7 @@ START_TEST(the_blame_looks_through_wrappers)
     program_init(&program, &model);
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);
-    ck_assert_str_eq(
-        model_string(&model, frame_function(&model, blame.culprits.items->worst->frame)),
-        trial->culprit);
+    ck_assert_str_eq(frame_name(&model, blame.culprits.items->worst->frame), trial->culprit);
     blame_free(&blame);
     program_free(&program);
     model_free(&model);
@@ -155,8 +153,8 @@ END_TEST
 
 START_TEST(every_kind_says_what_to_do_next)
 {
-    const char *advice = finding_specs[_i].rule->advice;
-    ck_assert_msg(advice && *advice, "%s has no advice", finding_specs[_i].name);
+    const char *advice = finding_rules[_i]->advice;
+    ck_assert_msg(advice && *advice, "%s has no advice", finding_kind_names[_i]);
 }
 END_TEST
 

@@ -94,8 +94,8 @@ START_TEST(totals_are_summed_by_process_and_ranked)
 
     struct rollup rollup;
     rollup_build(&model, &rollup);
-    ck_assert_uint_eq(rollup.locks.items[0].name, hot);
-    ck_assert_uint_eq(rollup.files.items[1].name, hot);
+    ck_assert_uint_eq(rollup.objects[BY_LOCK].items[0].name, hot);
+    ck_assert_uint_eq(rollup.objects[BY_FILE].items[1].name, hot);
     const struct process_rollup *processes = rollup.processes;
     ck_assert_uint_eq(processes[1].of[SOURCE_IO].read_bytes, 400);
     ck_assert_uint_eq(processes[2].of[SOURCE_IO].written_bytes, 150);

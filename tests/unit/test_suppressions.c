@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export/analysis/suppressions.h"
+#include "export/analysis/base/suppressions.h"
 #include "symbolize/base/memory.h"
 #include "tests/check_main.h"
 

@@ -125,7 +125,7 @@ static void note_keeper(struct tree *tree, uint32_t id)
     if (node->looked_ahead || node->blocks <= 0 || node->weight * INNOCENT_RATIO <= node->volume)
         return;
     uint32_t *keeper =
-        map_slot(&tree->keepers, frame_function(tree->blame->program->model, node->frame));
+        map_slot(&tree->keepers, program_function(tree->blame->program, node->frame));
     if (node->weight > tree->nodes.items[*keeper].weight)
         *keeper = id;
 }
@@ -135,7 +135,7 @@ static void note_keeper(struct tree *tree, uint32_t id)
 static bool works_for_caller(const struct tree *tree, const struct node *node, enum name_class name)
 {
     frame_id caller = tree->nodes.items[node->heaviest].frame;
-    uint32_t keeper = map_get(&tree->keepers, frame_function(tree->blame->program->model, caller));
+    uint32_t keeper = map_get(&tree->keepers, program_function(tree->blame->program, caller));
     if (name == NAME_CONSTRUCTOR)
         return keeper || node->blocks <= 0;
     double blocks = tree->nodes.items[keeper].blocks;
@@ -150,9 +150,10 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     const struct node *heaviest = &tree->nodes.items[node->heaviest];
     if (!node->callers)
         return STAY;
+    function_id function = program_function(blame->program, node->frame);
     enum name_class name = program_name_class(blame->program, node->frame);
     if (!node->looked_ahead &&
-        (name == NAME_ALLOCATOR || (blame->wrappers && map_get(blame->wrappers, frame->function))))
+        (name == NAME_ALLOCATOR || (blame->wrappers && map_get(blame->wrappers, function))))
         return MOVE_ON;
     /* Without a name, an allocator shows by serving many callers with blocks of all sizes. */
     if (frame->flags & FRAME_UNNAMED && node->callers >= MANY_CALLERS && node->has_other_size)
@@ -161,8 +162,8 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (name != NAME_SPECIFIC && !node->looked_ahead && blame->scatter)
         return MOVE_ON;
     double top_weight = tree->nodes.items[heaviest->first_line].function_weight;
-    bool is_owner = blame->releases && map_get(blame->releases, frame->function) >
-                                           MIN_OWNER_RELEASED_SHARE * node->volume;
+    bool is_owner = blame->releases &&
+                    map_get(blame->releases, function) > MIN_OWNER_RELEASED_SHARE * node->volume;
     if (MAX_SCATTER_RATIO * top_weight < node->weight || is_owner ||
         program_is_main(blame->program, heaviest->frame))
         return STAY;

@@ -32,8 +32,8 @@ struct culprit {
 struct blame {
     const struct program *program;
     double noise;               /* weight that chance alone could give or take */
-    const struct map *wrappers; /* functions known to be wrappers; may be NULL */
-    const struct map *releases; /* by function, how much of the volume it gave back itself */
+    const struct map *wrappers; /* by function_id, those known to be wrappers; may be NULL */
+    const struct map *releases; /* by function_id, how much of the volume it gave back itself */
     bool scatter;               /* look through a wrapper even if no caller stands out */
     VEC(struct suspect) suspects;
     VEC(struct culprit) culprits; /* the heaviest first */

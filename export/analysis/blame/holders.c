@@ -9,11 +9,6 @@ static bool is_whole(const struct model *model, stack_id stack)
     return physical > 1;
 }
 
-static string_id function_at(const struct program *program, stack_id stack, uint32_t depth)
-{
-    return frame_function(program->model, stack_frame(program->model, stack, depth));
-}
-
 /* A function that had returned when the holder made a call under the lock is a wrapper. A context
  * from an unlock proves nothing: after a tail call the holder itself is missing from it. */
 static void learn_wrappers(const struct program *program,
@@ -30,9 +25,9 @@ static void learn_wrappers(const struct program *program,
             continue;
         for (uint32_t depth = program_first_own(program, taken);
              depth != NO_DEPTH &&
-             program_find(program, context, function_at(program, taken, depth)) == NO_DEPTH;
+             program_find(program, context, stack_frame(program->model, taken, depth)) == NO_DEPTH;
              depth = program_next_own(program, taken, depth))
-            *map_slot(wrappers, function_at(program, taken, depth)) = 1;
+            *map_slot(wrappers, program_function_at(program, taken, depth)) = 1;
     }
     map_free(&call_stacks);
 }
@@ -54,11 +49,11 @@ static void learn_precedents(const struct blame *blame, struct precedents *prece
             continue;
         uint32_t own = program_first_own(program, suspect->stack);
         if (own != suspect->depth)
-            *map_slot(wrappers, function_at(program, suspect->stack, own)) = 1;
+            *map_slot(wrappers, program_function_at(program, suspect->stack, own)) = 1;
         if (suspect->row)
-            *map_slot(&precedents->holders, frame_function(program->model, suspect->frame)) = 1;
+            *map_slot(&precedents->holders, program_function(program, suspect->frame)) = 1;
         else
-            *map_slot(&precedents->waiters, function_at(program, suspect->stack, own)) = 1;
+            *map_slot(&precedents->waiters, program_function_at(program, suspect->stack, own)) = 1;
         frame_id caller = stack_frame(program->model, suspect->stack, suspect->depth + 1);
         uint32_t *known = map_slot(&precedents->by_call_site, caller);
         if (!*known || suspect->weight > blame->suspects.items[*known - 1].weight)
@@ -73,7 +68,7 @@ static uint32_t first_specific(const struct program *program, stack_id stack,
     uint32_t depth = program_first_own(program, stack);
     while (depth != NO_DEPTH && (program_name_class(program, stack_frame(program->model, stack,
                                                                          depth)) != NAME_SPECIFIC ||
-                                 map_get(wrappers, function_at(program, stack, depth))))
+                                 map_get(wrappers, program_function_at(program, stack, depth))))
         depth = program_next_own(program, stack, depth);
     return depth;
 }
@@ -91,10 +86,10 @@ static struct suspect judge_partial(const struct blame *blame, const struct prec
     stack_id taken = total->holder_stack, context = total->holder_context;
     uint32_t depth = first_specific(program, taken, blame->wrappers);
     if (depth != NO_DEPTH) {
-        string_id function = function_at(program, taken, depth);
+        function_id function = program_function_at(program, taken, depth);
         if (!context || map_get(&precedents->holders, function) ||
             !map_get(&precedents->waiters, function) ||
-            program_find(program, context, function) != NO_DEPTH)
+            program_find(program, context, stack_frame(program->model, taken, depth)) != NO_DEPTH)
             return at_depth(program, taken, depth);
     }
     /* Even after a tail call, the context has the frame that called the holder. */
@@ -152,11 +147,22 @@ void holders_blame(struct blame *blame, const struct model_call_total *const *to
     map_free(&precedents.waiters);
 }
 
-/* The line of `function` from which the stack comes, or 0. */
-static uint32_t line_in(const struct program *program, stack_id stack, string_id function)
+/* The line of a frame's function from which the stack comes, or 0. */
+static uint32_t line_in(const struct program *program, stack_id stack, frame_id function)
 {
     frame_id frame = stack_frame(program->model, stack, program_find(program, stack, function));
     return program->model->frames.items[frame].line;
+}
+
+struct held_call {
+    string_id name;
+    uint64_t ns;
+};
+
+static int slowest_first(const void *left, const void *right)
+{
+    const struct held_call *a = left, *b = right;
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->name, b->name);
 }
 
 /* The context is the last call made under the lock. Calls from the lines between the lock and that
@@ -166,30 +172,25 @@ size_t holder_calls(const struct program *program, const struct suspect *holder,
                     string_id names[MAX_HELD_CALLS])
 {
     const struct model_call_total *wait = holder->row;
-    string_id function = frame_function(program->model, holder->frame);
     uint32_t from = program->model->frames.items[holder->frame].line;
-    uint32_t to = line_in(program, wait->holder_context, function);
-    struct map times_us = {0};
+    uint32_t to = line_in(program, wait->holder_context, holder->frame);
+    VEC(struct held_call) calls = {0};
+    struct map places = {0};
     for (size_t i = 0; i < count && wait->holder_context; i++) {
-        uint32_t line = from < to ? line_in(program, totals[i]->stack, function) : 0;
+        uint32_t line = from < to ? line_in(program, totals[i]->stack, holder->frame) : 0;
         if (totals[i]->category != CATEGORY_LOCK &&
             (totals[i]->stack == wait->holder_context || (line > from && line <= to)))
-            *map_slot(&times_us, totals[i]->name) += totals[i]->total_ns / 1000;
+            VEC_AT_KEY(&calls, &places, totals[i]->name, (struct held_call){totals[i]->name, 0})
+                ->ns += totals[i]->total_ns;
     }
-    size_t found = 0;
+    VEC_SORT(&calls, slowest_first);
     /* A call matters if it could explain a fiftieth of one thread's waiting. */
-    double least_us = holder->weight / 1000 / 50 / (wait->threads ? wait->threads : 1);
-    for (; found < MAX_HELD_CALLS; found++) {
-        struct map_entry *slowest = NULL;
-        for (struct map_entry *entry = times_us.entries;
-             entry && entry < times_us.entries + times_us.capacity; entry++)
-            if (entry->used && entry->value > (slowest ? slowest->value : least_us))
-                slowest = entry;
-        if (!slowest)
-            break;
-        names[found] = slowest->key;
-        slowest->value = 0;
-    }
-    map_free(&times_us);
+    double least_ns = holder->weight / 50 / (wait->threads ? wait->threads : 1);
+    size_t found = 0;
+    VEC_EACH (call, &calls)
+        if (found < MAX_HELD_CALLS && (double)call->ns > least_ns)
+            names[found++] = call->name;
+    VEC_FREE(&calls);
+    map_free(&places);
     return found;
 }

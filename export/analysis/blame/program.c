@@ -11,32 +11,54 @@ enum module_trait { MODULE_SHARED = 1, MODULE_HAS_LINES = 2, MODULE_STRIPPED = 4
 enum { MAX_LIBRARY_DEPTH_UNDER_MAIN = 16 };
 enum { MAX_UNNAMED_FRAMES = 3 };
 
-static frame_id first_with_key(struct map *firsts, uint32_t high, uint32_t low, frame_id id)
+/* An id is that of the first frame that was found in the function, or on the line. */
+struct functions {
+    function_id *by_frame; /* 0 until asked for */
+    struct map builds, files, names, top_lines;
+};
+
+static uint32_t first_with_key(struct map *firsts, uint32_t high, uint32_t low, uint32_t id)
 {
     uint32_t *first = map_slot(firsts, (uint64_t)high << 32 | low);
     return *first = *first ? *first : id;
 }
 
-static frame_id *find_script_units(const struct model *model)
+function_id program_function(const struct program *program, frame_id id)
 {
-    frame_id *units = xcalloc(model->frames.count, sizeof *units);
-    struct map functions = {0}, top_lines = {0};
-    for (frame_id id = 1; id < model->frames.count; id++) {
-        const struct model_frame *frame = &model->frames.items[id];
-        if (frame->flags & FRAME_INTERPRETED)
-            units[id] = strcmp(model_string(model, frame->function), "<module>") == 0
-                            ? first_with_key(&top_lines, frame->file, frame->line, id)
-                            : first_with_key(&functions, frame->file, frame->function, id);
-    }
-    map_free(&functions);
-    map_free(&top_lines);
-    return units;
+    struct functions *known = program->functions;
+    if (!id || known->by_frame[id])
+        return known->by_frame[id];
+    const struct model_frame *frame = &program->model->frames.items[id];
+    /* Copies of a module are one, wherever they were installed. */
+    string_id build = program->model->modules.items[frame->module].build_id;
+    module_id module =
+        build ? first_with_key(&known->builds, 0, build, frame->module) : frame->module;
+    uint32_t file = first_with_key(&known->files, module, frame->file, id);
+    return known->by_frame[id] = first_with_key(&known->names, file, frame->function, id);
+}
+
+static bool is_top_level(const struct model *model, frame_id id)
+{
+    return model->frames.items[id].flags & FRAME_INTERPRETED &&
+           strcmp(frame_name(model, id), "<module>") == 0;
+}
+
+uint32_t program_unit(const struct program *program, frame_id id)
+{
+    function_id function = program_function(program, id);
+    return is_top_level(program->model, id)
+               ? first_with_key(&program->functions->top_lines, function,
+                                program->model->frames.items[id].line, id)
+               : function;
 }
 
 void program_init(struct program *program, const struct model *model)
 {
-    *program = (struct program){model, xcalloc(model->strings.count, 1),
-                                xcalloc(model->modules.count, 1), find_script_units(model), false};
+    *program = (struct program){.model = model,
+                                .functions = xcalloc(1, sizeof *program->functions),
+                                .name_classes = xcalloc(model->strings.count, 1),
+                                .module_traits = xcalloc(model->modules.count, 1)};
+    program->functions->by_frame = xcalloc(model->frames.count, sizeof(function_id));
     for (module_id id = 1; id < model->modules.count; id++)
         if (strstr(lbasename(model_string(model, model->modules.items[id].path)), ".so"))
             program->module_traits[id] = MODULE_SHARED;
@@ -52,7 +74,12 @@ void program_free(struct program *program)
 {
     free(program->name_classes);
     free(program->module_traits);
-    free(program->script_units);
+    free(program->functions->by_frame);
+    map_free(&program->functions->builds);
+    map_free(&program->functions->files);
+    map_free(&program->functions->names);
+    map_free(&program->functions->top_lines);
+    free(program->functions);
 }
 
 static const struct model_frame *frame_at(const struct program *program, stack_id stack,
@@ -72,14 +99,20 @@ uint32_t program_own_in_script(const struct program *program, stack_id id, uint3
     return depth < stack->depth ? depth : NO_DEPTH;
 }
 
-static uint32_t next_outside(const struct program *program, stack_id stack, uint32_t depth,
-                             string_id function)
+/* Whether the frame at a depth is the program's, and not in `function`, which may be 0. */
+static bool is_other_own(const struct program *program, stack_id stack, uint32_t depth,
+                         function_id function)
 {
-    for (; depth < program->model->stacks.items[stack].depth; depth++) {
-        const struct model_frame *frame = frame_at(program, stack, depth);
-        if (!(frame->flags & (FRAME_RUNTIME | FRAME_MARKER)) && frame->function != function)
+    return !(frame_at(program, stack, depth)->flags & (FRAME_RUNTIME | FRAME_MARKER)) &&
+           (!function || program_function_at(program, stack, depth) != function);
+}
+
+static uint32_t next_outside(const struct program *program, stack_id stack, uint32_t depth,
+                             function_id function)
+{
+    for (; depth < program->model->stacks.items[stack].depth; depth++)
+        if (is_other_own(program, stack, depth, function))
             return depth;
-    }
     return NO_DEPTH;
 }
 
@@ -129,17 +162,23 @@ uint32_t program_first_own(const struct program *program, stack_id stack)
                : program_nearest_named(program, stack, first_outside_libraries(program, stack));
 }
 
+frame_id program_own_frame(const struct program *program, stack_id stack)
+{
+    return stack_frame(program->model, stack, program_first_own(program, stack));
+}
+
 /* The blame never passes from the user's code to a package, nor out of the script. */
 static uint32_t next_in_script(const struct program *program, stack_id stack, uint32_t depth)
 {
     const struct model_frame *from = frame_at(program, stack, depth);
+    function_id function = program_function_at(program, stack, depth);
     if (script_is_arena(from))
         return NO_DEPTH;
     while ((depth = program_own_in_script(program, stack, depth + 1)) != NO_DEPTH) {
         const struct model_frame *frame = frame_at(program, stack, depth);
         if (frame->flags & (FRAME_INSTALLED | FRAME_RUNTIME) & ~from->flags)
             return NO_DEPTH;
-        if (frame->function != from->function || frame->file != from->file)
+        if (program_function_at(program, stack, depth) != function)
             break;
     }
     return depth;
@@ -150,7 +189,7 @@ uint32_t program_next_own(const struct program *program, stack_id stack, uint32_
     if (program_own_in_script(program, stack, depth) != NO_DEPTH)
         return next_in_script(program, stack, depth);
     uint32_t next =
-        next_outside(program, stack, depth + 1, frame_at(program, stack, depth)->function);
+        next_outside(program, stack, depth + 1, program_function_at(program, stack, depth));
     /* The outermost frame of a whole stack is the entry point, which only calls into libc. */
     bool is_entry = next + 1 == program->model->stacks.items[stack].depth && next > depth + 1 &&
                     frame_at(program, stack, next - 1)->flags & FRAME_RUNTIME;
@@ -159,19 +198,18 @@ uint32_t program_next_own(const struct program *program, stack_id stack, uint32_
 
 frame_id program_via(const struct program *program, stack_id stack, uint32_t depth)
 {
-    string_id function = frame_at(program, stack, depth)->function;
-    while (depth-- > 0) {
-        const struct model_frame *inner = frame_at(program, stack, depth);
-        if (!(inner->flags & (FRAME_RUNTIME | FRAME_MARKER)) && inner->function != function)
+    function_id function = program_function_at(program, stack, depth);
+    while (depth-- > 0)
+        if (is_other_own(program, stack, depth, function))
             return stack_frame(program->model, stack, depth);
-    }
     return 0;
 }
 
-uint32_t program_find(const struct program *program, stack_id stack, string_id function)
+uint32_t program_find(const struct program *program, stack_id stack, frame_id frame)
 {
+    function_id function = program_function(program, frame);
     for (uint32_t depth = 0; depth < program->model->stacks.items[stack].depth; depth++)
-        if (frame_at(program, stack, depth)->function == function)
+        if (program_function_at(program, stack, depth) == function)
             return depth;
     return NO_DEPTH;
 }
@@ -183,7 +221,8 @@ bool program_has_returned(const struct program *program, frame_id id, stack_id s
     const struct model_frame *function = &model->frames.items[id];
     for (uint32_t depth = 0; depth < model->stacks.items[stack].depth; depth++) {
         const struct model_frame *frame = &model->frames.items[stack_frame(model, stack, depth)];
-        if (frame->function == function->function || frame->flags & FRAME_MARKER ||
+        if (program_function_at(program, stack, depth) == program_function(program, id) ||
+            frame->flags & FRAME_MARKER ||
             (frame->flags & function->flags & FRAME_UNNAMED && frame->module == function->module))
             return false;
     }
@@ -203,15 +242,8 @@ enum name_class program_name_class(const struct program *program, frame_id id)
 
 bool program_is_main(const struct program *program, frame_id frame)
 {
-    const char *name = model_string(program->model, frame_function(program->model, frame));
-    return strcmp(name, "main") == 0 || strcmp(name, "<module>") == 0;
-}
-
-uint32_t program_unit(const struct program *program, frame_id id)
-{
-    const struct model_frame *frame = &program->model->frames.items[id];
-    return frame->flags & FRAME_INTERPRETED ? program->script_units[id] | 1u << 31
-                                            : frame->function;
+    return strcmp(frame_name(program->model, frame), "main") == 0 ||
+           is_top_level(program->model, frame);
 }
 
 bool program_is_stripped(const struct program *program, frame_id frame)
@@ -233,7 +265,7 @@ struct place frame_place(const struct model *model, frame_id id, frame_id via)
     const struct model_frame *frame = &model->frames.items[id];
     const char *function = id ? model_string(model, frame->function) : "[unknown]";
     const char *file = lbasename(model_string(model, frame->file));
-    const char *wrapper = model_string(model, frame_function(model, via));
+    const char *wrapper = frame_name(model, via);
     struct place place;
     char *end = place.text + sprintf(place.text, "%.*s", shown_bytes(function), function);
     char *location = end;

@@ -7,9 +7,9 @@
 /* What has been worked out about a model's functions and modules. */
 struct program {
     const struct model *model;
-    uint8_t *name_classes;  /* by string; 0 until asked for */
-    uint8_t *module_traits; /* by module */
-    frame_id *script_units; /* by a script's frame, the first frame of its unit */
+    struct functions *functions; /* filled in as frames are asked about */
+    uint8_t *name_classes;       /* by string; 0 until asked for */
+    uint8_t *module_traits;      /* by module */
     bool has_scripts;
 };
 
@@ -23,10 +23,25 @@ static inline frame_id stack_frame(const struct model *model, stack_id id, uint3
     return depth < stack->depth ? model->stack_frames.items[stack->first + depth] : 0;
 }
 
-static inline string_id frame_function(const struct model *model, frame_id frame)
+/* Of its function, for showing. Two functions may have one name: program_function tells. */
+static inline const char *frame_name(const struct model *model, frame_id frame)
 {
-    return model->frames.items[frame].function;
+    return model_string(model, model->frames.items[frame].function);
 }
+
+/* A function's identity, which is its module, its source file and its name. 0 is for frame 0. */
+typedef uint32_t function_id;
+function_id program_function(const struct program *program, frame_id frame);
+
+static inline function_id program_function_at(const struct program *program, stack_id stack,
+                                              uint32_t depth)
+{
+    return program_function(program, stack_frame(program->model, stack, depth));
+}
+
+/* What gets a finding, or a row in a ranking, of its own: a function, or else one line at the top
+ * level of a script. */
+uint32_t program_unit(const struct program *program, frame_id frame);
 
 /* Whether the runtime made the call for itself, as an allocator does when it maps memory. */
 static inline bool stack_is_runtimes_own(const struct model *model, stack_id stack)
@@ -41,6 +56,8 @@ enum { NO_DEPTH = 1 << 30 };
  * further out, outside the libraries that came without their source. In a script's stack, the
  * user's own line. NO_DEPTH if there is none. */
 uint32_t program_first_own(const struct program *program, stack_id stack);
+/* The frame at that depth, or 0. */
+frame_id program_own_frame(const struct program *program, stack_id stack);
 /* The user's own frame at or beyond a depth, or NO_DEPTH if no script is there. */
 uint32_t program_own_in_script(const struct program *program, stack_id stack, uint32_t depth);
 /* A stripped module still names what it exports. Returns the depth of such a frame just
@@ -50,16 +67,13 @@ uint32_t program_nearest_named(const struct program *program, stack_id stack, ui
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth);
 /* The last function outside the runtime that was passed on the way out to a depth, or 0. */
 frame_id program_via(const struct program *program, stack_id stack, uint32_t depth);
-/* The innermost depth at which the function is on the stack, or NO_DEPTH. */
-uint32_t program_find(const struct program *program, stack_id stack, string_id function);
+/* The innermost depth at which a frame's function is on the stack, or NO_DEPTH. */
+uint32_t program_find(const struct program *program, stack_id stack, frame_id frame);
 /* Whether a frame's function is certainly not on the stack. */
 bool program_has_returned(const struct program *program, frame_id id, stack_id stack);
 
 enum name_class program_name_class(const struct program *program, frame_id frame);
 bool program_is_main(const struct program *program, frame_id frame);
-/* A key for the function that a frame is in. A script's names only hold within their file, and each
- * line at its top level stands alone. */
-uint32_t program_unit(const struct program *program, frame_id frame);
 /* Whether its module has neither source lines nor all of its names. */
 bool program_is_stripped(const struct program *program, frame_id frame);
 

@@ -1,5 +1,5 @@
 /* What the tracer could not record, so that no gate takes its silence for health. */
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 static void find_unseen(struct analysis *analysis)
 {
@@ -15,4 +15,6 @@ static void find_unseen(struct analysis *analysis)
 const struct rule rule_unseen = {
     .label = "UNSEEN",
     .advice = "The figures leave that out; try `strace -f`, `perf` or the language's own tools.",
-    .examine_run = find_unseen};
+    .is_caveat = true,
+    .examine_run = find_unseen,
+};

@@ -2,7 +2,7 @@
  * once, a cache closes one for each that it opens, and a table of files comes back to them. */
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/units.h"
 
 /* In descriptors, unless the name says otherwise. */
@@ -167,9 +167,7 @@ static struct map count_closes(const struct program *program, const struct subje
             continue;
         for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
              depth = program_next_own(program, stack, depth))
-            *map_slot(&closes,
-                      frame_function(program->model, stack_frame(program->model, stack, depth))) +=
-                (*row)->count;
+            *map_slot(&closes, program_function_at(program, stack, depth)) += (*row)->count;
     }
     return closes;
 }
@@ -255,6 +253,10 @@ static void find_fd_leaks(struct analysis *analysis, const struct subject *subje
     find_dropped_streams(analysis, subject);
 }
 
-const struct rule rule_fd_leak = {"FD-LEAK", "descriptors",
-                                  "Look for a way out of the function that skips the close.",
-                                  .examine_process = find_fd_leaks};
+const struct rule rule_fd_leak = {
+    .label = "FD-LEAK",
+    .unit = "descriptors",
+    .advice = "Look for a way out of the function that skips the close.",
+    .table = SOURCE_IO,
+    .examine_process = find_fd_leaks,
+};

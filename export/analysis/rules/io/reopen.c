@@ -12,14 +12,15 @@ enum {
     MAX_READS_PER_OPEN = 4, /* more are the work itself */
 };
 
-/* Opening again is right for a file that is new each time, or that others have changed. */
+/* Opening again is right for a file that is new each time, or that others have changed. To open
+ * a named pipe is to meet its other end. */
 static bool is_reopened(const struct analysis *analysis, const struct model_call_total *total)
 {
-    const char *path = model_string(analysis->model, total->object);
-    if (path_is_stream(path) || path_starts_with(path, "/proc/") ||
-        path_starts_with(path, "/sys/") || total->errors > total->count / 2 || total->count < 2)
+    enum file_kind kind = file_kind_of(&analysis->files, total);
+    if (kind <= FILE_PRESUMED || kind == FILE_KERNEL || file_is_channel(kind) ||
+        total->errors > total->count / 2 || total->count < 2)
         return false;
-    const struct path_use *use = path_use(&analysis->paths, total->object);
+    const struct file_use *use = file_use(&analysis->files, total->object);
     uint64_t often = use->opens / MAX_OPENS_PER_USE;
     bool is_read = use->reads + use->maps > often, is_written = use->writes > often;
     return use->opens >= MIN_OPENS_OF_A_PATH && use->removals <= often && is_read != is_written;
@@ -48,10 +49,10 @@ static double companions_ns(const struct analysis *analysis, const struct subjec
         double opens = map_get(&all, total->object);
         if (total->category != CATEGORY_IO || !opens)
             continue;
-        const struct path_use *use = path_use(&analysis->paths, total->object);
+        const struct file_use *use = file_use(&analysis->files, total->object);
         bool fetches = total->action == ACTION_READ &&
                        use->reads / MAX_READS_PER_OPEN < use->opens &&
-                       !path_starts_with(model_string(analysis->model, total->object), "/dev/");
+                       file_is_stored(file_kind_of(&analysis->files, total));
         if (total->action == ACTION_CLOSE || fetches)
             ns += waste_call_ns(analysis, total) * fmin(map_get(&own, total->object) / opens, 1);
     }
@@ -86,5 +87,10 @@ static void find_reopens(struct analysis *analysis, const struct subject *subjec
         (struct waste){FINDING_REOPEN, ACTION_OPEN, count_reopens, MIN_REOPENS, judge_reopens});
 }
 
-const struct rule rule_reopen = {"REOPEN", "calls", "Keep the file open, or keep its contents.",
-                                 .examine_process = find_reopens};
+const struct rule rule_reopen = {
+    .label = "REOPEN",
+    .unit = "calls",
+    .advice = "Keep the file open, or keep its contents.",
+    .table = SOURCE_IO,
+    .examine_process = find_reopens,
+};

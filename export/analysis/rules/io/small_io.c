@@ -1,5 +1,4 @@
 /* Reads and writes that a buffer would have saved. */
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "export/analysis/rules/io/waste.h"
@@ -13,22 +12,21 @@ enum {
     BUFFER_BYTES = 4096,
 };
 
-/* A runtime writes these a line at a time only because it was asked to name its code for us. */
-static bool is_for_profiler(const char *path)
+/* A terminal shows each line at once, and messages and events cannot be joined. A runtime writes
+ * its code map a line at a time only because it was asked to name its code for us. */
+static bool can_be_buffered(enum file_kind kind)
 {
-    return fnmatch("/tmp/perf-*.map", path, 0) == 0 || fnmatch("*/isolate-*-v8.log", path, 0) == 0;
+    return kind != FILE_DEVICE && kind != FILE_MESSAGE_SOCKET && kind != FILE_EVENTS &&
+           kind != FILE_CODE_MAP;
 }
 
 static bool is_small(const struct analysis *analysis, const struct model_call_total *total)
 {
-    const char *path = model_string(analysis->model, total->object);
     if (!total->bytes || total->traits & TRAIT_NESTED || total->errors > total->count / 2 ||
-        total->bytes / SMALL_BYTES >= total->count || path_is_terminal(path) ||
-        path_starts_with(path, "udp ") || is_for_profiler(path))
+        total->bytes / SMALL_BYTES >= total->count ||
+        !can_be_buffered(file_kind_of(&analysis->files, total)))
         return false;
-    if (path_is_stream(path))
-        return true;
-    const struct path_use *use = path_use(&analysis->paths, total->object);
+    const struct file_use *use = file_use(&analysis->files, total->object);
     uint64_t calls = total->action == ACTION_READ ? use->reads : use->writes;
     return calls / MIN_CALLS_PER_ROUND > use->opens + use->syncs;
 }
@@ -60,8 +58,8 @@ static void judge_small_calls(struct analysis *analysis, const struct subject *s
     bool reads = worst->action == ACTION_READ;
     /* A message that is awaited, or answered, has to travel alone. */
     uint64_t rounds = subject->waits;
-    if (path_is_stream(model_string(analysis->model, worst->object)))
-        rounds += reads ? analysis->paths.stream_writes : analysis->paths.stream_reads;
+    if (file_is_channel(file_kind_of(&analysis->files, worst)))
+        rounds += reads ? analysis->files.channel_writes : analysis->files.channel_reads;
     else
         rounds /= 2;
     if (!sums.count || sums.count / MIN_CALLS_PER_ROUND < rounds ||
@@ -89,5 +87,10 @@ static void find_small_io(struct analysis *analysis, const struct subject *subje
                                   judge_small_calls});
 }
 
-const struct rule rule_small_io = {"SMALL-IO", "calls", "Use a buffer, or flush less often.",
-                                   .examine_process = find_small_io};
+const struct rule rule_small_io = {
+    .label = "SMALL-IO",
+    .unit = "calls",
+    .advice = "Use a buffer, or flush less often.",
+    .table = SOURCE_IO,
+    .examine_process = find_small_io,
+};

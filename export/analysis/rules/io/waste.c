@@ -4,8 +4,6 @@
 
 /* The second is lower, since the run also has its idle time and its other programs. */
 static const double MIN_SHARE_OF_PROCESS = 0.08, MIN_SHARE_OF_RUN = 0.04;
-/* Without a budget, a process's work is not known apart from its waits. */
-static const double MIN_SHARE_OF_LIFE = 0.04;
 
 void find_waste(struct analysis *analysis, const struct subject *subject, struct waste waste)
 {
@@ -35,7 +33,7 @@ void find_waste(struct analysis *analysis, const struct subject *subject, struct
 double waste_call_ns(const struct analysis *analysis, const struct model_call_total *total)
 {
     struct cost cost = cost_of(&analysis->costs, total);
-    bool awaits_peer = path_has_peer(model_string(analysis->model, total->object));
+    bool awaits_peer = file_has_peer(file_kind_of(&analysis->files, total));
     return cost.running_ns + (awaits_peer ? 0 : cost.blocked_ns);
 }
 
@@ -46,9 +44,9 @@ void waste_report(struct analysis *analysis, const struct subject *subject,
     struct model_call_total sums = culprit_calls(blame, culprit);
     double share =
         cost_share_of_run(&analysis->costs, culprit->worst->row, saving.saved_ns, sums.threads);
-    double least =
-        time_whole_ns(&subject->process->time) ? MIN_SHARE_OF_PROCESS : MIN_SHARE_OF_LIFE;
-    if (share < MIN_SHARE_OF_RUN || saving.saved_ns < least * cost_of_process_ns(subject->process))
+    if (share < MIN_SHARE_OF_RUN ||
+        saving.saved_ns <
+            MIN_SHARE_OF_PROCESS * cost_of_process_ns(&analysis->costs, subject->process))
         return;
     struct finding finding = {.kind = kind,
                               .process = subject->id,

@@ -1,7 +1,7 @@
 /* What small-io and reopen share: system calls that a buffer, or an open file, would have saved. */
 #pragma once
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 struct waste {
     enum finding_kind kind;

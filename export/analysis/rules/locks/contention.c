@@ -1,11 +1,11 @@
 /* Locks for which threads spend a good part of their time waiting. The holder gets the blame. */
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/analysis/blame/holders.h"
-#include "export/analysis/rules/locks/gates.h"
-#include "export/analysis/rules/locks/paced.h"
-#include "export/analysis/shared_locks.h"
+#include "export/analysis/rules/locks/parking.h"
+#include "export/analysis/rules/locks/shared_locks.h"
+#include "export/analysis/rules/locks/slow_reader.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -168,9 +168,20 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
             describe_holder(analysis->model, top, (double)waits.sums.total_ns, calls, call_count));
 }
 
-/* Until the suspects are grouped, `next` is free to hold their locks' families. The locks in one
- * array count as one. So do locks without a name whose main holder is the same function. */
-static void mark_families(const struct model *model, struct blame *holders)
+/* The locks in one variable, such as an array, are one family. Without a symbol, what takes them
+ * tells instead: on the heap the function, as for each object of a class. Two static locks are
+ * seldom related, so for those it must be the same call from the same callers. */
+static uint32_t family_of(const struct program *program, struct model_variable variable,
+                          const struct suspect *main_holder)
+{
+    if (variable.symbol || (variable.address && !main_holder->frame))
+        return hash_mix(hash_mix(0, variable.symbol), variable.address);
+    return variable.address ? hash_mix(1, main_holder->stack)
+                            : hash_mix(2, program_function(program, main_holder->frame));
+}
+
+/* Until the suspects are grouped, `next` is free to hold their locks' families. */
+static void mark_families(struct blame *holders)
 {
     struct map main_holders = {0};
     VEC_EACH (suspect, &holders->suspects) {
@@ -181,11 +192,8 @@ static void mark_families(const struct model *model, struct blame *holders)
     }
     VEC_EACH (suspect, &holders->suspects) {
         const struct model_call_total *total = suspect->row;
-        const char *name = model_string(model, total->object);
-        frame_id holder = holders->suspects.items[map_get(&main_holders, total->object) - 1].frame;
-        suspect->next = strncmp(name, "0x", 2) == 0
-                            ? hash_mix(0, frame_function(model, holder))
-                            : hash_bytes(name, *name == '/' ? strlen(name) : strcspn(name, "+"));
+        suspect->next = family_of(holders->program, total->variable,
+                                  blame_suspect(holders, map_get(&main_holders, total->object)));
     }
     map_free(&main_holders);
 }
@@ -224,9 +232,9 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
 
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
-    paced_waits_remove(analysis, subject, &all);
-    gate_waits_remove(&analysis->program, &all);
-    mark_families(analysis->model, &all);
+    slow_reader_waits_remove(analysis, subject, &all);
+    parking_waits_remove(&analysis->program, &all);
+    mark_families(&all);
     VEC_SORT(&all.suspects, compare_families);
     VEC_EACH (suspect, &all.suspects) {
         if (!is_explained(analysis, subject, suspect, deadlocked))
@@ -246,5 +254,10 @@ static void find_shared_contention(struct analysis *analysis)
 }
 
 const struct rule rule_contention = {
-    "CONTENTION", "ns", "Move the slow work out of the lock, or split the lock.",
-    .examine_run = find_shared_contention, .examine_process = find_contention};
+    .label = "CONTENTION",
+    .unit = "ns",
+    .advice = "Move the slow work out of the lock, or split the lock.",
+    .table = SOURCE_LOCKS,
+    .examine_run = find_shared_contention,
+    .examine_process = find_contention,
+};

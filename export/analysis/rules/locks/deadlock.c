@@ -1,6 +1,8 @@
 /* Threads that wait for each other: a cycle in the graph from each blocked thread to the holders of
  * its lock, or to the thread that it joins or whose initializer it awaits. */
 #include "export/analysis/rules/locks/hangs.h"
+#include "export/analysis/rules/locks/lost_lock.h"
+#include "export/analysis/rules/locks/standstill.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -38,11 +40,11 @@ static bool awaits_a_signal(const struct model *model, const struct model_blocke
 static frame_id find_taker(const struct program *program, stack_id taken, stack_id stack)
 {
     const struct model *model = program->model;
-    frame_id taker = stack_frame(model, taken, program_first_own(program, taken));
+    frame_id taker = program_own_frame(program, taken);
     uint32_t first = program_first_own(program, stack);
     for (uint32_t depth = first; taker && depth < model->stacks.items[stack].depth; depth++) {
         frame_id frame = stack_frame(model, stack, depth);
-        if (frame_function(model, frame) == frame_function(model, taker) &&
+        if (program_function(program, frame) == program_function(program, taker) &&
             (frame != taker || depth != first))
             return frame;
     }
@@ -54,11 +56,10 @@ static void learn_wrappers(struct graph *graph, const struct model_blocked *call
 {
     const struct program *program = &graph->analysis->program;
     uint32_t holders_call = graph->first_call[call->holder];
-    frame_id taker = stack_frame(program->model, call->holder_stack,
-                                 program_first_own(program, call->holder_stack));
+    frame_id taker = program_own_frame(program, call->holder_stack);
     if (holders_call && taker && call->holder != call->thread &&
         !find_taker(program, call->holder_stack, graph->calls[holders_call - 1].stack))
-        *map_slot(&graph->wrappers, frame_function(program->model, taker)) = 1;
+        *map_slot(&graph->wrappers, program_function(program, taker)) = 1;
 }
 
 /* `held` is the call of the thread that waits for this one. */
@@ -82,7 +83,7 @@ static void add_thread(const struct program *program, struct finding *finding,
     const struct model *model = program->model;
     const struct model_blocked *call = suspect->row;
     stack_id taken = held ? held->holder_stack : 0;
-    frame_id locked_in = stack_frame(model, taken, program_first_own(program, taken));
+    frame_id locked_in = program_own_frame(program, taken);
     frame_id taker = find_taker(program, taken, call->stack),
              frame = taker ? taker : suspect->frame;
     char *wait = describe_wait(model, call, held);
@@ -93,7 +94,7 @@ static void add_thread(const struct program *program, struct finding *finding,
         wait = reconcat(wait, wait, ": ", PLACE(model, locked_in, 0), " locked it earlier", NULL);
         finding->frame = locked_in;
     }
-    bool is_deeper = frame_function(model, frame) != frame_function(model, suspect->frame);
+    bool is_deeper = program_function(program, frame) != program_function(program, suspect->frame);
     char *message = finding->message;
     if (finding->stacks.count <= MAX_NAMED_THREADS)
         finding->message =
@@ -182,12 +183,12 @@ static bool explain_stuck_waiter(struct graph *graph, uint32_t waiter)
     uint32_t holders_call = graph->any_call[call->holder];
     if (call->facts & HOLDER_ENDED ||
         (!holders_call && !call->holder_stack && !(call->facts & HOLDER_LIVES))) {
-        hang_report_ended_holder(graph->analysis, call);
+        lost_lock_report_ended_holder(graph->analysis, call);
         return true;
     }
     if (!holders_call || graph->in_cycle[call->holder])
         return false;
-    if (hang_explain_forgotten_lock(graph->analysis, call, &graph->calls[holders_call - 1]))
+    if (lost_lock_explain_forgotten(graph->analysis, call, &graph->calls[holders_call - 1]))
         return true;
     if (!awaits_a_signal(graph->analysis->model, &graph->calls[holders_call - 1]))
         return false;
@@ -233,7 +234,7 @@ static void find_deadlocks(struct analysis *analysis)
         if (graph.first_call[thread] && !graph.position[thread])
             search_from(&graph, thread);
     find_stuck_holders(&graph);
-    hang_find_standstills(analysis);
+    standstills_find(analysis);
     free(graph.in_cycle);
     free(graph.any_call);
     free(graph.first_call);
@@ -243,6 +244,11 @@ static void find_deadlocks(struct analysis *analysis)
     map_free(&graph.wrappers);
 }
 
-const struct rule rule_deadlock = {"DEADLOCK", "threads",
-                                   "Take locks in one order, and release them before waiting.",
-                                   .examine_run = find_deadlocks};
+const struct rule rule_deadlock = {
+    .label = "DEADLOCK",
+    .unit = "threads",
+    .advice = "Take locks in one order, and release them before waiting.",
+    .table = SOURCE_LOCKS,
+    .shows_stacks = true,
+    .examine_run = find_deadlocks,
+};

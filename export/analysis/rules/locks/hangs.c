@@ -15,7 +15,7 @@ char *hang_describe_wish(const struct model *model, const struct model_blocked *
         return xasprintf("waits for thread %d to initialize %s", holder, object);
     if (call->holder)
         return xasprintf("joins thread %d", holder);
-    bool is_named = call->category == CATEGORY_WAIT && *object && strncmp(object, "0x", 2) != 0;
+    bool is_named = call->category == CATEGORY_WAIT && variable_is_known(call->variable);
     return xasprintf("waits in %s%s%s", name, is_named ? " for " : "", is_named ? object : "");
 }
 

@@ -1,17 +1,12 @@
-/* A lock that will never be released: its holder has ended, or the function that took it has
- * returned and its thread has gone on to other things. */
-#include "export/analysis/rules/locks/gates.h"
+#include "export/analysis/rules/locks/lost_lock.h"
+
 #include "export/analysis/rules/locks/hangs.h"
+#include "export/analysis/rules/locks/parking.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
 /* Where the holder is in a call for the first time, a wrapper may have locked for it. */
 enum { MIN_FIRST_IDLE_NS = SECOND };
-
-static frame_id waiting_frame(const struct program *program, const struct model_blocked *call)
-{
-    return stack_frame(program->model, call->stack, program_first_own(program, call->stack));
-}
 
 /* The depth of the function that took the lock, looking through wrappers as far as the stack is
  * known. */
@@ -53,7 +48,7 @@ static struct finding start_finding(const struct model *model, const struct mode
     return finding;
 }
 
-void hang_report_ended_holder(struct analysis *analysis, const struct model_blocked *waiter)
+void lost_lock_report_ended_holder(struct analysis *analysis, const struct model_blocked *waiter)
 {
     const struct model *model = analysis->model;
     const struct program *program = &analysis->program;
@@ -64,7 +59,7 @@ void hang_report_ended_holder(struct analysis *analysis, const struct model_bloc
                       process->end_ns < process_of(model, waiter->thread)->end_ns;
     frame_id taker = stack_frame(model, waiter->holder_stack,
                                  taker_depth(program, waiter->holder_stack)),
-             victim = waiting_frame(program, waiter);
+             victim = program_own_frame(program, waiter->stack);
     analysis_add(analysis, start_finding(model, waiter, taker ? taker : victim),
                  "%s wants %s, which %s %d left locked when it ended%s%s", PLACE(model, victim, 0),
                  model_string(model, waiter->object), is_process ? "process" : "thread",
@@ -85,10 +80,10 @@ static bool was_forgotten(const struct program *program, frame_id taker,
            (holders->category == CATEGORY_WAIT && waited_ns(model, waiter) >= MIN_FIRST_IDLE_NS &&
             !(model->frames.items[taker].flags & FRAME_UNNAMED) &&
             program_name_class(program, taker) == NAME_SPECIFIC &&
-            program_find(program, waiter->stack, frame_function(model, taker)) == NO_DEPTH);
+            program_find(program, waiter->stack, taker) == NO_DEPTH);
 }
 
-bool hang_explain_forgotten_lock(struct analysis *analysis, const struct model_blocked *waiter,
+bool lost_lock_explain_forgotten(struct analysis *analysis, const struct model_blocked *waiter,
                                  const struct model_blocked *holders)
 {
     const struct model *model = analysis->model;
@@ -98,7 +93,7 @@ bool hang_explain_forgotten_lock(struct analysis *analysis, const struct model_b
     if (!was_forgotten(program, taker, waiter, holders))
         return false;
     if (is_ignored(analysis, waiter) ||
-        lock_is_gate(program, model->threads.items[waiter->thread].process, waiter->object) ||
+        lock_parks_thread(program, model->threads.items[waiter->thread].process, waiter->object) ||
         analysis_ignores(analysis, FINDING_DEADLOCK, holders->stack))
         return true;
     struct finding finding = start_finding(model, waiter, taker);
@@ -107,8 +102,8 @@ bool hang_explain_forgotten_lock(struct analysis *analysis, const struct model_b
     finding.amount = 2;
     analysis_add(analysis, finding, "%s returned with %s held; %s wants it, while %s %s",
                  PLACE(model, taker, 0), model_string(model, waiter->object),
-                 PLACE(model, waiting_frame(program, waiter), 0),
-                 PLACE(model, waiting_frame(program, holders), 0), wish);
+                 PLACE(model, program_own_frame(program, waiter->stack), 0),
+                 PLACE(model, program_own_frame(program, holders->stack), 0), wish);
     free(wish);
     return true;
 }

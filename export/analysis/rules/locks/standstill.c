@@ -1,4 +1,5 @@
-/* A process whose threads all wait, untimed, for each other. The watcher has established that. */
+#include "export/analysis/rules/locks/standstill.h"
+
 #include "export/analysis/rules/locks/hangs.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
@@ -68,7 +69,7 @@ static struct map list_excused(const struct analysis *analysis)
     return excused;
 }
 
-void hang_find_standstills(struct analysis *analysis)
+void standstills_find(struct analysis *analysis)
 {
     const struct model *model = analysis->model;
     struct map excused = list_excused(analysis), places = {0}, counted = {0};

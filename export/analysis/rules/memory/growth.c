@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "export/analysis/rules/memory/memory.h"
-#include "export/analysis/service.h"
+#include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -153,7 +153,7 @@ static char *describe_keeper(const struct model *model, const struct finding *fi
 {
     const char *path = model_string(model, finding->retained_by);
     return *path ? xasprintf("; kept by %.*s -> %s", (int)strcspn(path, "\n"), path,
-                             model_string(model, frame_function(model, finding->frame)))
+                             frame_name(model, finding->frame))
                  : xstrdup("");
 }
 
@@ -252,5 +252,10 @@ static void find_heap_growth(struct analysis *analysis, const struct subject *su
     map_free(&entries);
 }
 
-const struct rule rule_growth = {"GROWTH", "bytes", "Free this memory, or put a bound on it.",
-                                 .examine_process = find_heap_growth};
+const struct rule rule_growth = {
+    .label = "GROWTH",
+    .unit = "bytes",
+    .advice = "Free this memory, or put a bound on it.",
+    .table = SOURCE_HEAP,
+    .examine_process = find_heap_growth,
+};

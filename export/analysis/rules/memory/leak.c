@@ -109,5 +109,11 @@ static void find_leaks(struct analysis *analysis, const struct subject *subject)
     blame_free(&blame);
 }
 
-const struct rule rule_leak = {"LEAK", "bytes", "Free it before the last pointer to it goes.",
-                               .examine_process = find_leaks};
+const struct rule rule_leak = {
+    .label = "LEAK",
+    .unit = "bytes",
+    .advice = "Free it before the last pointer to it goes.",
+    .table = SOURCE_SCAN,
+    .min_amount_for_table = MIN_GAIN_BYTES,
+    .examine_process = find_leaks,
+};

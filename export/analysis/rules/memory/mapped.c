@@ -1,10 +1,10 @@
-/* Growth and peaks in memory that the program maps for itself. Mappings have no history by stack,
- * so the process's counter gives the shape, and the totals say whose they are. */
+#include "export/analysis/rules/memory/mapped.h"
+
 #include <signal.h>
 #include <stdio.h>
 
 #include "export/analysis/rules/memory/memory.h"
-#include "export/analysis/service.h"
+#include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 #include "export/model/scripts.h"
 

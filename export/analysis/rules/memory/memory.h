@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 enum { MIN_GROWING_BLOCKS = 8 };
 
@@ -46,6 +46,3 @@ static inline enum reach reach_unless_lost(const struct subject *subject)
 {
     return subject->process->scan.outcome == SCAN_DONE ? REACH_KEPT : REACH_UNKNOWN;
 }
-
-/* Adds a growth or else a peak in mapped memory. It comes after both of the heap's. */
-void find_mapped_memory(struct analysis *analysis, const struct subject *subject);

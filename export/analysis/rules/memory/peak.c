@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "export/analysis/rules/memory/mapped.h"
 #include "export/analysis/rules/memory/memory.h"
 #include "export/base/units.h"
 
@@ -232,5 +233,10 @@ static void find_peaks(struct analysis *analysis, const struct subject *subject)
     find_mapped_memory(analysis, subject);
 }
 
-const struct rule rule_peak = {"PEAK", "bytes", "Work in smaller pieces, or free them sooner.",
-                               .examine_process = find_peaks};
+const struct rule rule_peak = {
+    .label = "PEAK",
+    .unit = "bytes",
+    .advice = "Work in smaller pieces, or free them sooner.",
+    .table = SOURCE_HEAP,
+    .examine_process = find_peaks,
+};

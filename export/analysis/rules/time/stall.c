@@ -1,6 +1,6 @@
 /* An event loop that stayed away from its poll for far longer than usual. What held it up gets the
  * blame. */
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/units.h"
 #include "preload/format/times.h"
 #include "symbolize/base/memory.h"
@@ -33,7 +33,7 @@ struct presence {
 };
 
 static struct presence presence_of(const struct program *program, const struct turn *turn,
-                                   string_id function)
+                                   frame_id function)
 {
     struct presence presence = {0};
     for (const struct model_stall *row = turn->rows; row < turn->end; row++)
@@ -62,10 +62,9 @@ static frame_id culprit_on(const struct program *program, const struct turn *tur
          depth = program_next_own(program, row->stack, depth)) {
         depth = program_nearest_named(program, row->stack, depth);
         frame_id frame = stack_frame(program->model, row->stack, depth);
-        string_id function = frame_function(program->model, frame);
-        if (in_one_go && program_find(program, row->loop, function) != NO_DEPTH)
+        if (in_one_go && program_find(program, row->loop, frame) != NO_DEPTH)
             break;
-        struct presence presence = presence_of(program, turn, function);
+        struct presence presence = presence_of(program, turn, frame);
         *ns = presence.ns;
         if ((double)*ns >= MIN_CULPRIT_SHARE * (double)turn->marked_ns &&
             (!in_one_go || had_most_in_one_go(turn, presence.marks)) &&
@@ -179,7 +178,7 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
         find_culprit(&analysis->program, &turn);
         if (!analysis_ignores(analysis, FINDING_STALL,
                               (turn.worst ? turn.worst : turn.rows)->stack))
-            VEC_AT_KEY(&culprits, &places, frame_function(analysis->model, turn.frame),
+            VEC_AT_KEY(&culprits, &places, program_unit(&analysis->program, turn.frame),
                        (struct culprit_turns){turn, 0})
                 ->count++;
     }
@@ -191,5 +190,10 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
 }
 
 const struct rule rule_stall = {
-    "STALL", "ns", "Move that work to another thread, or do it in steps between turns.",
-    .examine_process = find_stalls};
+    .label = "STALL",
+    .unit = "ns",
+    .advice = "Move that work to another thread, or do it in steps between turns.",
+    .table = SOURCE_CPU,
+    .span = "that turn",
+    .examine_process = find_stalls,
+};

@@ -30,8 +30,8 @@ bool cost_falls_on_busy_threads(const struct costs *costs, const struct model_ca
 double cost_share_of_run(const struct costs *costs, const struct model_call_total *total, double ns,
                          uint32_t threads);
 
-/* For how long the process ran or waited for a disk, or else lived. */
-double cost_of_process_ns(const struct model_process *process);
+/* For how long the process ran or waited for a disk, or else lived in this part of the run. */
+double cost_of_process_ns(const struct costs *costs, const struct model_process *process);
 
 /* Of the time for which its busy threads could have run, the share for which they did. */
 double cost_share_on_core(const struct model_process *process);

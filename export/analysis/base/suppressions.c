@@ -1,4 +1,4 @@
-#include "export/analysis/suppressions.h"
+#include "export/analysis/base/suppressions.h"
 
 #include <ctype.h>
 #include <errno.h>

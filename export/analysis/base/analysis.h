@@ -1,10 +1,13 @@
 /* What the rules in rules/ share. */
 #pragma once
 
+#include "export/analysis/base/cost.h"
+#include "export/analysis/base/file_uses.h"
+#include "export/analysis/base/finding.h"
+#include "export/analysis/base/rule.h"
+#include "export/analysis/base/subject.h"
+#include "export/analysis/base/suppressions.h"
 #include "export/analysis/blame/blame.h"
-#include "export/analysis/cost.h"
-#include "export/analysis/findings.h"
-#include "export/analysis/paths.h"
 #include "export/base/numbers.h"
 
 enum { KB = 1024, MB = 1024 * KB, MS = 1000000, SECOND = 1000 * MS };
@@ -16,28 +19,8 @@ struct analysis {
     struct findings *findings;
     struct program program;
     double sample_bytes; /* what one sampled block stands for */
-    struct path_uses paths;
+    struct file_uses files;
     struct costs costs;
-};
-
-/* One process, with its rows of the model. */
-struct subject {
-    process_id id;
-    const struct model_process *process;
-    uint64_t lifetime_ns;
-    uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
-    uint64_t waits;         /* sleeps, polls and the like */
-    uint32_t threads, children;
-    VEC(const struct model_heap_site *) sites;
-    VEC(const struct model_call_total *) totals;
-    VEC(const struct model_descriptor *) descriptors;
-    VEC(const struct model_blocked *) blocked;
-    VEC(const struct model_scan_site *) scan_sites;
-    VEC(const struct model_call_time *) call_times;
-    VEC(const struct model_stall *) stalls;
-    struct map scan_places; /* by stack, its place among those, plus one */
-    const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
-    size_t first_finding;
 };
 
 /* Appends a finding, and returns where it is until the next is added. */
@@ -75,12 +58,6 @@ double severity_between(double amount, double slight, double grave);
 
 /* Of a fault that costs this share of the run, which is this long. */
 double severity_of_time(double share, double ns);
-
-/* How far through the subject's active life a time is, from 0 to 1. */
-double subject_progress(const struct subject *subject, uint64_t time_ns);
-
-/* What the scan found for a stack; all zeros if nothing, or if there was none. */
-const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack);
 
 /* The sum of a culprit whose suspects' rows are call totals. */
 struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit);

@@ -1,4 +1,4 @@
-#include "export/analysis/rules/locks/paced.h"
+#include "export/analysis/rules/locks/slow_reader.h"
 
 #include <math.h>
 
@@ -33,16 +33,16 @@ static void find_outlets(const struct analysis *analysis, const struct subject *
                                            (struct outlet){total->object, .is_single = true});
         /* The connections that a server accepts all go by its address. */
         outlet->is_single &= outlet->path == total->object &&
-                             path_has_peer(model_string(analysis->model, total->object)) &&
-                             path_use(&analysis->paths, total->object)->accepts <= 1;
+                             file_has_peer(file_kind_of(&analysis->files, total)) &&
+                             file_use(&analysis->files, total->object)->accepts <= 1;
         outlet->blocked_ns += cost_of(&analysis->costs, total).blocked_ns;
     }
 }
 
 /* `writers` has, for each stack that takes the lock, the stream that it then writes to. A waiter
  * that wants the lock for something else is a victim. */
-static bool is_paced(const struct outlets *outlets, const struct map *writers,
-                     const struct model_call_total *wait)
+static bool waits_for_reader(const struct outlets *outlets, const struct map *writers,
+                             const struct model_call_total *wait)
 {
     const struct outlet *outlet = outlet_at(outlets, wait->holder_context);
     return outlet && outlet->is_single && outlet->path &&
@@ -50,8 +50,8 @@ static bool is_paced(const struct outlets *outlets, const struct map *writers,
            outlet->blocked_ns * outlet->waiters >= MIN_EXPLAINED_SHARE * outlet->waited_ns;
 }
 
-void paced_waits_remove(const struct analysis *analysis, const struct subject *subject,
-                        struct blame *holders)
+void slow_reader_waits_remove(const struct analysis *analysis, const struct subject *subject,
+                              struct blame *holders)
 {
     struct outlets outlets = {0};
     find_outlets(analysis, subject, &outlets);
@@ -65,7 +65,7 @@ void paced_waits_remove(const struct analysis *analysis, const struct subject *s
         outlet->waiters = fmax(outlet->waiters, wait->threads);
         *map_slot(&writers, wait->holder_stack) = outlet->path;
     }
-    VEC_KEEP_IF(suspect, &holders->suspects, !is_paced(&outlets, &writers, suspect->row));
+    VEC_KEEP_IF(suspect, &holders->suspects, !waits_for_reader(&outlets, &writers, suspect->row));
     map_free(&writers);
     map_free(&outlets.places);
     VEC_FREE(&outlets.list);

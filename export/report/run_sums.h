@@ -4,7 +4,7 @@
 #include "export/analysis/coverage.h"
 #include "export/report/rollup.h"
 
-struct overview {
+struct run_sums {
     const struct model *model;
     struct model_process all; /* their sum */
     const struct model_process *first, *largest_rss;
@@ -12,12 +12,12 @@ struct overview {
 };
 
 /* Of the processes with a pid, or of all if it is 0. */
-struct overview overview_of(const struct model *model, int32_t pid);
+struct run_sums run_sums_of(const struct model *model, int32_t pid);
 
-char *overview_heap(const struct overview *overview, const struct coverage *coverage);
-char *overview_activity(const struct overview *overview, const struct rollup *rollup);
+char *run_sums_heap_line(const struct run_sums *run, const struct coverage *coverage);
+char *run_sums_activity_line(const struct run_sums *run, const struct rollup *rollup);
 /* NULL if nothing was lost. */
-char *overview_losses(const struct model *model);
+char *run_losses_line(const struct model *model);
 
 /* Such as "exit 1" or "killed by SIGSEGV (signal 11)". */
 char *process_ending(const struct model_process *process);

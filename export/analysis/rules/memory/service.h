@@ -1,7 +1,7 @@
 /* Whether what a process keeps is a burden, or just the data of the job that it was run for. */
 #pragma once
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 /* It keeps going back to wait for input or to sleep, is still running, or was killed. */
 bool subject_is_service(const struct analysis *analysis, const struct subject *subject);
@@ -11,7 +11,7 @@ bool subject_is_service(const struct analysis *analysis, const struct subject *s
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject);
 
 /* The outermost function of the program's own. */
-string_id thread_entry_of(const struct program *program, stack_id stack);
+function_id thread_entry_of(const struct program *program, stack_id stack);
 
 /* It frees most of what it allocates as it goes, as one does that works on request after request.
  */

@@ -1,4 +1,4 @@
-#include "export/analysis/trend.h"
+#include "export/analysis/base/trend.h"
 
 #include <math.h>
 

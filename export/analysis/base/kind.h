@@ -23,22 +23,7 @@ enum finding_kind { FINDINGS(FINDING_ENUMERATOR) FINDING_KINDS };
 #define FINDING_NAME(id, name, rule) ", " name
 #define FINDING_CHOICES "any" FINDINGS(FINDING_NAME)
 
-struct analysis;
-struct subject;
-
-struct rule {
-    const char *label;  /* starts the finding's line */
-    const char *unit;   /* of a finding's amount, and its key in JSON; may be NULL */
-    const char *advice; /* what to do next */
-    /* Either may be NULL. Every rule examines the run before any examines a process. */
-    void (*examine_run)(struct analysis *analysis);
-    void (*examine_process)(struct analysis *analysis, const struct subject *subject);
-};
-
-extern const struct finding_spec {
-    const char *name;
-    const struct rule *rule;
-} finding_specs[FINDING_KINDS];
+extern const char *const finding_kind_names[FINDING_KINDS];
 
 /* Ignores case. Returns FINDING_KINDS for an unknown name. */
 enum finding_kind finding_kind_named(const char *name, size_t length);

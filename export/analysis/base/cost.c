@@ -1,4 +1,4 @@
-#include "export/analysis/cost.h"
+#include "export/analysis/base/cost.h"
 
 #include <math.h>
 
@@ -98,10 +98,12 @@ double cost_share_of_run(const struct costs *costs, const struct model_call_tota
     return fmin(fmax(ns / fmax(threads, 1) / costs->run_ns, ns * copies / costs->serial_ns), 1);
 }
 
-double cost_of_process_ns(const struct model_process *process)
+double cost_of_process_ns(const struct costs *costs, const struct model_process *process)
 {
-    return (double)(has_budget(process) ? process->work_ns
-                                        : time_between(process->start_ns, process->end_ns));
+    uint64_t start_ns = process->start_ns, end_ns = process->end_ns;
+    raise_to(&start_ns, costs->model->run.start_ns);
+    lower_to(&end_ns, costs->model->run.end_ns);
+    return (double)(has_budget(process) ? process->work_ns : time_between(start_ns, end_ns));
 }
 
 double cost_share_on_core(const struct model_process *process)

@@ -2,8 +2,8 @@
  * they would wait in the write instead. */
 #pragma once
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 /* Takes such waits out of the suspects that holders_blame gave. */
-void paced_waits_remove(const struct analysis *analysis, const struct subject *subject,
-                        struct blame *holders);
+void slow_reader_waits_remove(const struct analysis *analysis, const struct subject *subject,
+                              struct blame *holders);

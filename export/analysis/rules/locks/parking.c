@@ -1,9 +1,8 @@
-#include "export/analysis/rules/locks/gates.h"
+#include "export/analysis/rules/locks/parking.h"
 
-static string_id own_function(const struct program *program, stack_id stack)
+static function_id own_function(const struct program *program, stack_id stack)
 {
-    return frame_function(program->model,
-                          stack_frame(program->model, stack, program_first_own(program, stack)));
+    return program_function(program, program_own_frame(program, stack));
 }
 
 /* A wrapper returns with its lock too. */
@@ -11,13 +10,12 @@ static bool parks_new_thread(const struct program *program, const struct model_c
 {
     if (!(wait->traits & TRAIT_BORN_UNDER))
         return false;
-    frame_id taker = stack_frame(program->model, wait->holder_stack,
-                                 program_first_own(program, wait->holder_stack));
+    frame_id taker = program_own_frame(program, wait->holder_stack);
     return program_has_returned(program, taker, wait->holder_context) &&
            program_name_class(program, taker) == NAME_SPECIFIC;
 }
 
-bool lock_is_gate(const struct program *program, process_id process, string_id lock)
+bool lock_parks_thread(const struct program *program, process_id process, string_id lock)
 {
     const struct model_call_total *parked = NULL;
     VEC_EACH (wait, &program->model->totals.call_totals)
@@ -33,15 +31,16 @@ bool lock_is_gate(const struct program *program, process_id process, string_id l
     return true;
 }
 
-void gate_waits_remove(const struct program *program, struct blame *holders)
+void parking_waits_remove(const struct program *program, struct blame *holders)
 {
-    struct map gates = {0};
+    struct map parking = {0};
     VEC_EACH (suspect, &holders->suspects) {
         const struct model_call_total *wait = suspect->row;
         if (parks_new_thread(program, wait))
-            *map_slot(&gates, wait->object) = lock_is_gate(program, wait->process, wait->object);
+            *map_slot(&parking, wait->object) =
+                lock_parks_thread(program, wait->process, wait->object);
     }
     VEC_KEEP_IF(suspect, &holders->suspects,
-                !map_get(&gates, ((const struct model_call_total *)suspect->row)->object));
-    map_free(&gates);
+                !map_get(&parking, ((const struct model_call_total *)suspect->row)->object));
+    map_free(&parking);
 }

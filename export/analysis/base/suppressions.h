@@ -2,7 +2,7 @@
  * finding's kind may stand in place of `leak`, which covers `growth` too. */
 #pragma once
 
-#include "export/analysis/kind.h"
+#include "export/analysis/base/kind.h"
 #include "export/base/error.h"
 #include "export/model/model.h"
 

@@ -1,4 +1,4 @@
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -58,8 +58,8 @@ bool analysis_has(const struct analysis *analysis, const struct subject *subject
 {
     for (size_t i = subject->first_finding; i < analysis->findings->list.count; i++) {
         const struct finding *finding = &analysis->findings->list.items[i];
-        if (finding->kind == kind && frame_function(analysis->model, finding->frame) ==
-                                         frame_function(analysis->model, frame))
+        if (finding->kind == kind && program_unit(&analysis->program, finding->frame) ==
+                                         program_unit(&analysis->program, frame))
             return true;
     }
     return false;
@@ -78,20 +78,6 @@ double severity_of_time(double share, double ns)
     enum { SLIGHT_PER_MILLE = 50, SLIGHT_NS = 5 * MS, GRAVE_SECONDS = 300 };
     return fmin(severity_between(1000 * share, SLIGHT_PER_MILLE, 1000),
                 severity_between(ns, SLIGHT_NS, (double)GRAVE_SECONDS * SECOND));
-}
-
-double subject_progress(const struct subject *subject, uint64_t time_ns)
-{
-    uint64_t start_ns = subject->process->start_ns;
-    uint64_t length_ns = time_between(start_ns, subject->active_end_ns);
-    return length_ns ? fmin((double)time_between(start_ns, time_ns) / (double)length_ns, 1) : 1;
-}
-
-const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack)
-{
-    static const struct model_scan_site nothing;
-    uint32_t place = map_get(&subject->scan_places, stack);
-    return place ? subject->scan_sites.items[place - 1] : &nothing;
 }
 
 struct model_call_total culprit_calls(const struct blame *blame, const struct culprit *culprit)

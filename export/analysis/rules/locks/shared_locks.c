@@ -1,4 +1,4 @@
-#include "export/analysis/shared_locks.h"
+#include "export/analysis/rules/locks/shared_locks.h"
 
 #include <math.h>
 

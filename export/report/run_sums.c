@@ -1,37 +1,36 @@
-#include "export/report/overview.h"
+#include "export/report/run_sums.h"
 
-#include "export/analysis/analysis.h"
+#include "export/analysis/base/analysis.h"
 #include "export/base/numbers.h"
 #include "export/base/units.h"
-#include "export/report/report.h"
+#include "export/report/covered.h"
+#include "export/report/sites.h"
 #include "symbolize/base/memory.h"
 
-struct overview overview_of(const struct model *model, int32_t pid)
+struct run_sums run_sums_of(const struct model *model, int32_t pid)
 {
     const struct model_process *none = model->processes.items;
-    struct overview overview = {
-        model, {.start_ns = UINT64_MAX}, .first = none, .largest_rss = none};
+    struct run_sums run = {model, {.start_ns = UINT64_MAX}, .first = none, .largest_rss = none};
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         if (!report_covers(model, pid, id))
             continue;
-        model_process_add(&overview.all, process);
-        overview.heaps_seen += process->heap.allocations > 0;
+        model_process_add(&run.all, process);
+        run.heaps_seen += process->heap.allocations > 0;
         if (process->is_group)
             continue;
         /* After an exec, the new program stands for the process. */
-        if (overview.first == none ||
-            (overview.first->end == END_EXEC && process->pid == overview.first->pid))
-            overview.first = process;
-        if (process->peak_rss_bytes > overview.largest_rss->peak_rss_bytes)
-            overview.largest_rss = process;
-        overview.running += process->end == END_RUNNING;
+        if (run.first == none || (run.first->end == END_EXEC && process->pid == run.first->pid))
+            run.first = process;
+        if (process->peak_rss_bytes > run.largest_rss->peak_rss_bytes)
+            run.largest_rss = process;
+        run.running += process->end == END_RUNNING;
     }
     if (model->narrowed) {
-        overview.all.start_ns = model->narrowed->start_ns;
-        overview.all.end_ns = model->narrowed->end_ns;
+        run.all.start_ns = model->narrowed->start_ns;
+        run.all.end_ns = model->narrowed->end_ns;
     }
-    return overview;
+    return run;
 }
 
 /* The resident size also counts code, stacks and the recording, so it takes a wide margin or a
@@ -80,16 +79,16 @@ static char *add_reach(char *line, const struct coverage *coverage)
     return line;
 }
 
-static uint32_t process_count(const struct overview *overview)
+static uint32_t process_count(const struct run_sums *run)
 {
-    return overview->all.members.count - overview->all.members.execs;
+    return run->all.members.count - run->all.members.execs;
 }
 
-char *overview_heap(const struct overview *overview, const struct coverage *coverage)
+char *run_sums_heap_line(const struct run_sums *run, const struct coverage *coverage)
 {
-    const struct model_heap *heap = &overview->all.heap;
+    const struct model_heap *heap = &run->all.heap;
     const char *about = heap->estimated ? "~" : "";
-    bool is_sum = overview->heaps_seen > 1, is_tree = process_count(overview) > 1;
+    bool is_sum = run->heaps_seen > 1, is_tree = process_count(run) > 1;
     char *line =
         heap->unseen && !heap->allocations
             ? xstrdup("heap: not recorded")
@@ -98,14 +97,14 @@ char *overview_heap(const struct overview *overview, const struct coverage *cove
                         PLURAL(heap->allocations), about, BYTES(heap->peak_bytes),
                         is_sum && is_tree ? " in one process" : "", about,
                         BYTES(heap->leaked_bytes),
-                        overview->running                  ? "now"
-                        : overview->first->end == END_EXIT ? "at exit"
-                                                           : "at the end");
+                        run->running                  ? "now"
+                        : run->first->end == END_EXIT ? "at exit"
+                                                      : "at the end");
     if (is_sum)
         line = reconcat(line, line, is_tree ? ", added up" : " or at an exec", NULL);
     if (heap->allocations || !heap->unseen)
         line = add_reach(line, coverage);
-    return add_memory_outside_malloc(line, overview->model, overview->largest_rss);
+    return add_memory_outside_malloc(line, run->model, run->largest_rss);
 }
 
 char *process_ending(const struct model_process *process)
@@ -127,11 +126,11 @@ char *process_ending(const struct model_process *process)
     }
 }
 
-char *overview_activity(const struct overview *overview, const struct rollup *rollup)
+char *run_sums_activity_line(const struct run_sums *run, const struct rollup *rollup)
 {
     const struct amounts *io = &rollup->processes->of[SOURCE_IO],
                          *locks = &rollup->processes->of[SOURCE_LOCKS];
-    uint32_t processes = process_count(overview);
+    uint32_t processes = process_count(run);
     char *line = io->calls ? xasprintf("I/O: %s call%s in %s, %s read, %s written",
                                        COUNT(io->calls), PLURAL(io->calls), DURATION(io->time_ns),
                                        BYTES(io->read_bytes), BYTES(io->written_bytes))
@@ -143,20 +142,20 @@ char *overview_activity(const struct overview *overview, const struct rollup *ro
         line = reconcat(line, line, "; lock waits: ", DURATION(locks->time_ns), NULL);
     line =
         reconcat(line, line, "; ", COUNT(processes), processes == 1 ? " process, " : " processes, ",
-                 DURATION(time_between(overview->all.start_ns, overview->all.end_ns)), NULL);
-    const struct model_process *first = overview->first;
+                 DURATION(time_between(run->all.start_ns, run->all.end_ns)), NULL);
+    const struct model_process *first = run->first;
     if (first->end != END_EXIT || first->end_code) {
         char *ending = process_ending(first);
         line = reconcat(line, line, ", ", ending, NULL);
         free(ending);
     }
     /* A daemon's first process is long gone. */
-    if (overview->running && first->end != END_RUNNING)
-        line = reconcat(line, line, ", ", COUNT(overview->running), " still running", NULL);
+    if (run->running && first->end != END_RUNNING)
+        line = reconcat(line, line, ", ", COUNT(run->running), " still running", NULL);
     return line;
 }
 
-char *overview_losses(const struct model *model)
+char *run_losses_line(const struct model *model)
 {
     const struct model_run *run = &model->run;
     char *line = NULL;

@@ -1,4 +1,4 @@
-#include "export/analysis/service.h"
+#include "export/analysis/rules/memory/service.h"
 
 #include <signal.h>
 
@@ -34,18 +34,11 @@ static bool recur(const struct subject *subject, const struct model_call_total *
                MIN_IDLING_TIME;
 }
 
-/* Condition variables, semaphores and barriers have one of these traits; sleeps and polls have
- * neither. A futex may or may not have a deadline, so its hook declares none. */
-static bool is_between_threads(const struct model *model, const struct model_call_total *wait)
-{
-    return wait->traits & (TRAIT_AWAITS_SIGNAL | TRAIT_TIMED) ||
-           strcmp(model_string(model, wait->name), "futex") == 0;
-}
-
-static bool goes_back_to_wait(const struct model *model, const struct model_call_total *total)
+/* Waits for other threads have one of these traits, and sleeps and polls have none. */
+static bool goes_back_to_wait(const struct model_call_total *total)
 {
     return total->category == CATEGORY_WAIT && total->count > 1 &&
-           !is_between_threads(model, total);
+           !(total->traits & (TRAIT_AWAITS_SIGNAL | TRAIT_AWAITS_POST | TRAIT_TIMED));
 }
 
 /* A thread that shows progress or keeps watch sleeps beside others that work without a pause. */
@@ -61,20 +54,18 @@ static bool is_beside_the_work(const struct analysis *analysis, const struct sub
  * through. */
 static bool keeps_waiting(const struct analysis *analysis, const struct subject *subject)
 {
-    const struct model *model = analysis->model;
     struct model_call_total requests = {.first_ns = UINT64_MAX}, waits = requests;
     uint64_t pipe_reads = 0;
     VEC_EACH (row, &subject->totals) {
         const struct model_call_total *total = *row;
-        const char *path = model_string(model, total->object);
-        bool reads = total->category == CATEGORY_IO && total->action == ACTION_READ;
+        enum file_kind read_from = total->action == ACTION_READ ? total->file_kind : FILE_UNKNOWN;
         if (total->traits & TRAIT_NESTED)
             continue;
-        if (reads && strcmp(path, "pipe") == 0)
+        if (read_from == FILE_PIPE)
             pipe_reads += total->count;
-        else if (total->traits & TRAIT_ACCEPTS || (reads && *path && path_is_stream(path)))
+        else if (total->traits & TRAIT_ACCEPTS || file_is_channel(read_from))
             row_add(call_total_fields, &requests, total);
-        else if (goes_back_to_wait(model, total) && !is_beside_the_work(analysis, subject, total))
+        else if (goes_back_to_wait(total) && !is_beside_the_work(analysis, subject, total))
             row_add(call_total_fields, &waits, total);
     }
     return recur(subject, &requests, 0) ||
@@ -95,7 +86,7 @@ bool subject_is_service(const struct analysis *analysis, const struct subject *s
            subject_works_in_rounds(subject) || keeps_waiting(analysis, subject);
 }
 
-string_id thread_entry_of(const struct program *program, stack_id stack)
+function_id thread_entry_of(const struct program *program, stack_id stack)
 {
     frame_id frame = 0;
     for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
@@ -104,14 +95,14 @@ string_id thread_entry_of(const struct program *program, stack_id stack)
         if (program_is_main(program, frame))
             break;
     }
-    return frame_function(program->model, frame);
+    return program_function(program, frame);
 }
 
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject)
 {
     struct map entries = {0};
     VEC_EACH (total, &subject->totals)
-        if (goes_back_to_wait(analysis->model, *total) && recur(subject, *total, 0) &&
+        if (goes_back_to_wait(*total) && recur(subject, *total, 0) &&
             is_beside_the_work(analysis, subject, *total))
             *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
     return entries;

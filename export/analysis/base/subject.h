@@ -1,0 +1,33 @@
+/* What a rule examines: one process, with its rows of the model. */
+#pragma once
+
+#include "export/model/model.h"
+
+struct subject {
+    process_id id;
+    const struct model_process *process;
+    uint64_t lifetime_ns;
+    uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
+    uint64_t waits;         /* sleeps, polls and the like */
+    uint32_t threads, children;
+    VEC(const struct model_heap_site *) sites;
+    VEC(const struct model_call_total *) totals;
+    VEC(const struct model_descriptor *) descriptors;
+    VEC(const struct model_blocked *) blocked;
+    VEC(const struct model_scan_site *) scan_sites;
+    VEC(const struct model_call_time *) call_times;
+    VEC(const struct model_stall *) stalls;
+    struct map scan_places; /* by stack, its place among those, plus one */
+    const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
+    size_t first_finding;
+};
+
+/* Returns one for each process, by its id. Each needs subject_free, and the array free. */
+struct subject *subjects_gather(const struct model *model);
+void subject_free(struct subject *subject);
+
+/* How far through the subject's active life a time is, from 0 to 1. */
+double subject_progress(const struct subject *subject, uint64_t time_ns);
+
+/* What the scan found for a stack; all zeros if nothing, or if there was none. */
+const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack);
