@@ -1,5 +1,5 @@
-/* The model's totals, summed by the place in the program that made them. Only names
- * decide what is a wrapper here, so that two runs agree. */
+/* The model's totals, summed by the place in the program that made them. No caller is
+ * guilty or innocent here, so only allocators and constructors are looked through. */
 #pragma once
 
 #include "export/analysis/base/suppressions.h"

@@ -139,8 +139,8 @@ static bool works_for_caller(const struct tree *tree, const struct node *node, e
     if (name == NAME_CONSTRUCTOR)
         return keeper || node->blocks <= 0;
     double blocks = tree->nodes.items[keeper].blocks;
-    return name == NAME_PLUMBING || (blocks >= MANY_BLOCKS && blocks * MAX_PARTS >= node->blocks &&
-                                     blocks <= node->blocks * MAX_PARTS);
+    return blocks >= MANY_BLOCKS && blocks * MAX_PARTS >= node->blocks &&
+           blocks <= node->blocks * MAX_PARTS;
 }
 
 static enum verdict judge(const struct tree *tree, const struct node *node)
@@ -155,11 +155,12 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (!node->looked_ahead &&
         (name == NAME_ALLOCATOR || (blame->wrappers && map_get(blame->wrappers, function))))
         return MOVE_ON;
-    /* Without a name, an allocator shows by serving many callers with blocks of all sizes. */
-    if (frame->flags & FRAME_UNNAMED && node->callers >= MANY_CALLERS && node->has_other_size)
+    /* An allocator shows by serving many callers with blocks of all sizes. So may a cache that has
+     * a fault of its own, which is why a finding stays with a function that it can name. */
+    if ((blame->scatter || frame->flags & FRAME_UNNAMED) && node->callers >= MANY_CALLERS &&
+        node->has_other_size)
         return MOVE_ON;
-
-    if (name != NAME_SPECIFIC && !node->looked_ahead && blame->scatter)
+    if (name == NAME_CONSTRUCTOR && !node->looked_ahead && blame->scatter)
         return MOVE_ON;
     double top_weight = tree->nodes.items[heaviest->first_line].function_weight;
     bool is_owner = blame->releases &&
@@ -211,12 +212,27 @@ static void name_frames(const struct program *program, struct suspect *suspect)
     suspect->via = program_via(program, suspect->stack, suspect->depth);
 }
 
+/* What an allocator calls is a part of it. Without one, returns the first depth of the program's
+ * own.
+ */
+static uint32_t outermost_allocator(const struct program *program, stack_id stack)
+{
+    uint32_t found = program_first_own(program, stack), depth = found;
+    for (int step = 0; step < MAX_LOOK_AHEAD && depth != NO_DEPTH; step++) {
+        depth = program_next_own(program, stack, depth);
+        if (program_name_class(program, stack_frame(program->model, stack, depth)) ==
+            NAME_ALLOCATOR)
+            found = depth;
+    }
+    return found;
+}
+
 void blame_assign(struct blame *blame)
 {
     struct tree tree = {.blame = blame};
     VEC_PUSH(&tree.nodes, (struct node){0});
     VEC_EACH (suspect, &blame->suspects) {
-        suspect->depth = program_first_own(blame->program, suspect->stack);
+        suspect->depth = outermost_allocator(blame->program, suspect->stack);
         if (suspect->depth != NO_DEPTH)
             VEC_PUSH(&tree.walkers, (struct walker){.suspect = suspect, .depth = suspect->depth});
     }

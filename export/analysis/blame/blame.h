@@ -1,8 +1,8 @@
 /* Finds the function to fix on each of many stacks, looking through wrappers.
  *
- * A function is a wrapper if its name is mere plumbing, or if the fault depends on who calls it:
- * one caller is guilty and another is not. One that misbehaves for all its callers is
- * the culprit. */
+ * A function is a wrapper if the fault depends on who calls it: one caller is guilty and another
+ * is innocent. One that misbehaves for all its callers is the culprit, unless it is called an
+ * allocator and nothing else. */
 #pragma once
 
 #include "export/analysis/blame/program.h"

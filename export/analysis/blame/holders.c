@@ -61,14 +61,12 @@ static void learn_precedents(const struct blame *blame, struct precedents *prece
     }
 }
 
-/* The depth of the innermost own frame that is not plumbing, or NO_DEPTH. */
-static uint32_t first_specific(const struct program *program, stack_id stack,
-                               const struct map *wrappers)
+/* The depth of the innermost own frame that is not a known wrapper, or NO_DEPTH. */
+static uint32_t first_outside_wrappers(const struct program *program, stack_id stack,
+                                       const struct map *wrappers)
 {
     uint32_t depth = program_first_own(program, stack);
-    while (depth != NO_DEPTH && (program_name_class(program, stack_frame(program->model, stack,
-                                                                         depth)) != NAME_SPECIFIC ||
-                                 map_get(wrappers, program_function_at(program, stack, depth))))
+    while (depth != NO_DEPTH && map_get(wrappers, program_function_at(program, stack, depth)))
         depth = program_next_own(program, stack, depth);
     return depth;
 }
@@ -84,7 +82,7 @@ static struct suspect judge_partial(const struct blame *blame, const struct prec
 {
     const struct program *program = blame->program;
     stack_id taken = total->holder_stack, context = total->holder_context;
-    uint32_t depth = first_specific(program, taken, blame->wrappers);
+    uint32_t depth = first_outside_wrappers(program, taken, blame->wrappers);
     if (depth != NO_DEPTH) {
         function_id function = program_function_at(program, taken, depth);
         if (!context || map_get(&precedents->holders, function) ||
@@ -102,7 +100,7 @@ static struct suspect judge_partial(const struct blame *blame, const struct prec
             i > program_first_own(program, context))
             break;
     }
-    depth = first_specific(program, context, blame->wrappers);
+    depth = first_outside_wrappers(program, context, blame->wrappers);
     return depth != NO_DEPTH ? at_depth(program, context, depth)
                              : at_depth(program, taken, program_first_own(program, taken));
 }

@@ -3,84 +3,67 @@
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
+#include <strings.h>
 
-enum { MAX_WORDS = 12, WORD_BYTES = 24 };
-
-/* The stacks show a wrapper only if some caller of it is innocent. These words are for the one
- * with a single caller, and for rankings. Each list has a space on both sides of each word. */
-static const char ALLOCATORS[] = " malloc calloc realloc strdup strndup memdup memalign asprintf ";
-static const char OPERATIONS[] =
-    " alloc new dup grow reserve resize push append add mmap lock open fopen read write ";
-static const char FILLERS[] =
-    " mem buf buffer str strbuf string vec vector array list back mutex file safe checked all ";
+#include "symbolize/base/text.h"
 
 struct words {
-    char items[MAX_WORDS][WORD_BYTES];
     unsigned count;
+    struct word {
+        const char *start;
+        size_t length;
+    } first, last;
 };
 
-/* Splits at anything but a letter, and where a capital follows a small letter. */
+/* A word is a run of letters, and a capital after a small letter starts another. */
 static struct words split(const char *name)
 {
     struct words words = {0};
-    size_t length = 0;
-    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        if (!isalpha(*at) || (length && isupper(*at) && islower(at[-1])))
-            length = 0;
-        if (!isalpha(*at))
+    for (const char *at = name; *at; at++) {
+        if (!isalpha((unsigned char)*at))
             continue;
-        if (!length && words.count++ == MAX_WORDS)
-            return (struct words){0};
-        if (length + 1 < WORD_BYTES)
-            words.items[words.count - 1][length++] = (char)tolower(*at);
+        if (at == name || !isalpha((unsigned char)at[-1]) ||
+            (isupper((unsigned char)*at) && islower((unsigned char)at[-1]))) {
+            words.last = (struct word){at, 0};
+            words.count++;
+        }
+        words.last.length++;
+        words.first = words.count == 1 ? words.last : words.first;
     }
     return words;
 }
 
-static bool is_in(const char *list, const char *word)
+/* Whether it is one of the list, after at most `prefix` letters. The list ends with NULL. */
+static bool is_among(struct word word, size_t prefix, const char *const *list)
 {
-    size_t length = strlen(word);
-    for (const char *at = list + 1; length && (at = strstr(at, word)); at++)
-        if (at[-1] == ' ' && at[length] == ' ')
+    for (; *list; list++) {
+        size_t length = strlen(*list);
+        if (word.length >= length && word.length <= length + prefix &&
+            strncasecmp(word.start + word.length - length, *list, length) == 0)
             return true;
+    }
     return false;
 }
 
-static bool ends_with_one_of(const char *list, const char *word)
+/* A letter or two mark a variant, as in xmalloc, and one word before it a project. */
+static bool is_allocator(struct words words)
 {
-    while (*word && !is_in(list, word))
-        word++;
-    return *word;
+    static const char *const allocators[] = {"malloc",   "calloc",  "realloc", "reallocarray",
+                                             "strdup",   "strndup", "memdup",  "memalign",
+                                             "asprintf", NULL};
+    return words.count <= 2 && is_among(words.last, 2, allocators);
 }
 
-/* A letter or two is a project's prefix, and x marks a version that cannot fail. */
-static bool has_only_plumbing(const struct words *words)
+static bool is_lock(struct words words)
 {
-    bool operates = false;
-    for (unsigned i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-        if (is_in(OPERATIONS, word + (*word == 'x')))
-            operates = true;
-        else if (strlen(word) > 2 && !is_in(FILLERS, word))
-            return false;
-    }
-    return operates;
-}
-
-/* As in table_wrlock or lock_table, but not flush_under_lock. */
-static bool only_locks(const struct words *words)
-{
-    static const char LOCKS[] = " lock unlock rdlock wrlock acquire ";
-    const char *first = words->items[0], *last = words->items[words->count - 1];
-    if (words->count > 2)
-        return words->count == 3 && is_in(LOCKS, last) && is_in(" read write ", words->items[1]);
-    return is_in(LOCKS, first) || (is_in(LOCKS, last) && !is_in(" hold hog keep ", first));
+    static const char *const locks[] = {"lock", "rdlock", "wrlock", "acquire", NULL};
+    return words.count <= 2 && (is_among(words.first, 0, locks) || is_among(words.last, 0, locks));
 }
 
 static bool is_constructor(const char *function, const char *method)
 {
     size_t length = strlen(method), before = (size_t)(method - function);
-    if (before < length + 2)
+    if (!length || before < length + 2)
         return false;
     const char *class = method - 2 - length;
     return strncmp(class, method, length) == 0 && (class == function || class[-1] == ':');
@@ -89,17 +72,10 @@ static bool is_constructor(const char *function, const char *method)
 enum name_class name_classify(const char *function)
 {
     const char *colon = strrchr(function, ':'), *method = colon ? colon + 1 : function;
-    struct words own = split(method), all = split(function);
-    if (!own.count)
-        return NAME_SPECIFIC;
-    for (unsigned i = 0; i < own.count; i++)
-        if (ends_with_one_of(ALLOCATORS, own.items[i]))
-            return NAME_ALLOCATOR;
-    if (strncmp(method, "operator new", strlen("operator new")) == 0)
+    struct words words = split(method);
+    if (is_allocator(words) || starts_with(method, "operator new"))
         return NAME_ALLOCATOR;
-    bool plumbing = ends_with_one_of(" alloc allocate ", own.items[own.count - 1]) ||
-                    only_locks(&own) || has_only_plumbing(&all);
-    return plumbing                           ? NAME_PLUMBING
-           : is_constructor(function, method) ? NAME_CONSTRUCTOR
-                                              : NAME_SPECIFIC;
+    if (is_lock(words))
+        return NAME_LOCK;
+    return is_constructor(function, method) ? NAME_CONSTRUCTOR : NAME_OTHER;
 }

@@ -1,11 +1,14 @@
-/* What a function's name says about whether it only passes a request on. */
+/* The little that a function's name can be trusted to say. Whether it only passes a request on
+ * shows otherwise in its callers: see blame.h. */
 #pragma once
 
 enum name_class {
-    NAME_SPECIFIC = 1, /* it says something about the program: parse_order, Cache::insert */
-    NAME_PLUMBING,     /* it does not: buf_append, write_all, db_lock */
-    NAME_CONSTRUCTOR,
-    NAME_ALLOCATOR, /* it is named after one of libc's allocators: g_malloc0, xstrdup */
+    NAME_OTHER = 1,
+    NAME_ALLOCATOR,   /* one of libc's with only a project's prefix: xstrdup, g_malloc0 */
+    NAME_CONSTRUCTOR, /* of C++ */
+    /* db_lock or lock_table. It only decides whether a function that is known to have returned with
+     * a lock held meant to. */
+    NAME_LOCK,
 };
 
 enum name_class name_classify(const char *function);

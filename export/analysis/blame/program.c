@@ -233,7 +233,7 @@ enum name_class program_name_class(const struct program *program, frame_id id)
 {
     const struct model_frame *frame = &program->model->frames.items[id];
     if (frame->flags & (FRAME_UNNAMED | FRAME_MARKER))
-        return NAME_SPECIFIC;
+        return NAME_OTHER;
     uint8_t *class = &program->name_classes[frame->function];
     if (!*class)
         *class = name_classify(model_string(program->model, frame->function));

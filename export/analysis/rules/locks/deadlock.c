@@ -90,7 +90,7 @@ static void add_thread(const struct program *program, struct finding *finding,
     hang_add_stack(model, finding, call, wait, locked_in);
     finding->frame = finding->frame ? finding->frame : frame;
     if (call == held && locked_in && !taker &&
-        program_name_class(program, locked_in) == NAME_SPECIFIC) {
+        program_name_class(program, locked_in) != NAME_LOCK) {
         wait = reconcat(wait, wait, ": ", PLACE(model, locked_in, 0), " locked it earlier", NULL);
         finding->frame = locked_in;
     }

@@ -14,8 +14,7 @@ static uint32_t taker_depth(const struct program *program, stack_id taken)
 {
     uint32_t depth = program_first_own(program, taken), next;
     while (depth != NO_DEPTH &&
-           program_name_class(program, stack_frame(program->model, taken, depth)) !=
-               NAME_SPECIFIC &&
+           program_name_class(program, stack_frame(program->model, taken, depth)) == NAME_LOCK &&
            (next = program_next_own(program, taken, depth)) != NO_DEPTH)
         depth = next;
     return depth;
@@ -79,7 +78,7 @@ static bool was_forgotten(const struct program *program, frame_id taker,
     return waiter->facts & HOLDER_WENT_BACK ||
            (holders->category == CATEGORY_WAIT && waited_ns(model, waiter) >= MIN_FIRST_IDLE_NS &&
             !(model->frames.items[taker].flags & FRAME_UNNAMED) &&
-            program_name_class(program, taker) == NAME_SPECIFIC &&
+            program_name_class(program, taker) != NAME_LOCK &&
             program_find(program, waiter->stack, taker) == NO_DEPTH);
 }
 

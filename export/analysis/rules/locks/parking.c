@@ -12,7 +12,7 @@ static bool parks_new_thread(const struct program *program, const struct model_c
         return false;
     frame_id taker = program_own_frame(program, wait->holder_stack);
     return program_has_returned(program, taker, wait->holder_context) &&
-           program_name_class(program, taker) == NAME_SPECIFIC;
+           program_name_class(program, taker) != NAME_LOCK;
 }
 
 bool lock_parks_thread(const struct program *program, process_id process, string_id lock)

@@ -16,6 +16,7 @@ static const double MIN_CULPRIT_SHARE = 0.6; /* of what was seen of the turn */
 /* One long turn: the rows with its start. */
 struct turn {
     const struct model_stall *rows, *end;
+    const struct map *call_depths; /* from look_through_wrappers */
     uint64_t marked_ns, marks;
     const struct model_stall *worst; /* of those under the culprit; NULL if too little was seen */
     frame_id frame;
@@ -53,13 +54,31 @@ static bool had_most_in_one_go(const struct turn *turn, uint64_t marks)
     return longest >= MIN_CULPRIT_SHARE * __builtin_popcountll(turn->marks);
 }
 
-/* The innermost function that most of the turn was spent in or under. Plumbing only passes a call
- * on, but it may well be what computes. */
+/* Returns, by the stack of each call, the depth of the first frame past the wrappers, plus one. A
+ * wrapper's call is slow for one caller and quick for another. */
+static struct map look_through_wrappers(const struct program *program,
+                                        const struct subject *subject)
+{
+    struct blame blame = {.program = program};
+    VEC_EACH (total, &subject->totals)
+        VEC_PUSH(&blame.suspects, (struct suspect){.stack = (*total)->stack,
+                                                   .weight = (double)(*total)->max_ns,
+                                                   .volume = 1});
+    blame_assign(&blame);
+    struct map depths = {0};
+    VEC_EACH (suspect, &blame.suspects)
+        *map_slot(&depths, suspect->stack) = suspect->depth + 1;
+    blame_free(&blame);
+    return depths;
+}
+
+/* The innermost function that most of the turn was spent in or under. */
 static frame_id culprit_on(const struct program *program, const struct turn *turn,
                            const struct model_stall *row, bool in_one_go, uint64_t *ns)
 {
-    for (uint32_t depth = program_first_own(program, row->stack); depth != NO_DEPTH;
-         depth = program_next_own(program, row->stack, depth)) {
+    uint32_t first = row->call ? map_get(turn->call_depths, row->stack) : 0;
+    for (uint32_t depth = first ? first - 1 : program_first_own(program, row->stack);
+         depth != NO_DEPTH; depth = program_next_own(program, row->stack, depth)) {
         depth = program_nearest_named(program, row->stack, depth);
         frame_id frame = stack_frame(program->model, row->stack, depth);
         if (in_one_go && program_find(program, row->loop, frame) != NO_DEPTH)
@@ -67,8 +86,7 @@ static frame_id culprit_on(const struct program *program, const struct turn *tur
         struct presence presence = presence_of(program, turn, frame);
         *ns = presence.ns;
         if ((double)*ns >= MIN_CULPRIT_SHARE * (double)turn->marked_ns &&
-            (!in_one_go || had_most_in_one_go(turn, presence.marks)) &&
-            (!row->call || program_name_class(program, frame) == NAME_SPECIFIC))
+            (!in_one_go || had_most_in_one_go(turn, presence.marks)))
             return frame;
     }
     return 0;
@@ -161,7 +179,10 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
     VEC_EACH (row, &subject->stalls)
         if (is_stall(*row))
             VEC_PUSH(&rows, **row);
+    if (!rows.count)
+        return;
     VEC_SORT(&rows, longest_first);
+    struct map call_depths = look_through_wrappers(&analysis->program, subject);
     VEC(struct culprit_turns {
         struct turn longest;
         size_t count;
@@ -169,7 +190,7 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
     culprits = {0};
     struct map places = {0};
     for (size_t at = 0; at < rows.count;) {
-        struct turn turn = {.rows = &rows.items[at]};
+        struct turn turn = {.rows = &rows.items[at], .call_depths = &call_depths};
         for (; at < rows.count && !longest_first(turn.rows, &rows.items[at]); at++) {
             turn.marked_ns += rows.items[at].marked_ns;
             turn.marks |= rows.items[at].marks;
@@ -187,6 +208,7 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
     VEC_FREE(&culprits);
     VEC_FREE(&rows);
     map_free(&places);
+    map_free(&call_depths);
 }
 
 const struct rule rule_stall = {
