@@ -1,5 +1,7 @@
 #include "unwind/leave.h"
 
+#include <string.h>
+
 #include "unwind/restore.h"
 #include "unwind/stepper.h"
 #include "unwind/unwind.h"
@@ -7,6 +9,8 @@
 enum { MAX_FRAMES = 16 };
 
 _Static_assert((int)ARCH_REGISTERS <= UNWIND_MAX_REGISTERS, "room for every register");
+
+static struct stepper stepper;
 
 static void store(const struct registers *registers, struct unwind_frame *frame)
 {
@@ -18,7 +22,6 @@ static void store(const struct registers *registers, struct unwind_frame *frame)
 
 static __attribute__((noinline)) void walk(uintptr_t function, struct unwind_frame *frame)
 {
-    static struct stepper stepper;
     struct registers *registers = &stepper.registers;
     const struct unwind_origin origin = UNWIND_CALLER();
     registers->known = 0;
@@ -47,5 +50,7 @@ __attribute__((noinline)) void unwind_leave(uintptr_t function, struct unwind_fr
 {
     __builtin_unwind_init();
     walk(function, frame);
-    __asm__ volatile(""); /* no tail call */
+    /* Its padding has picked up words from the stack, and the scan for leaks would follow them. */
+    memset(&stepper, 0, sizeof stepper);
+    __asm__ volatile("" : : "r"(&stepper) : "memory"); /* no tail call, and no dead store */
 }
