@@ -31,6 +31,8 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *argument
     struct search *search = argument;
     struct unwind_object object = {.start = UINTPTR_MAX};
     uintptr_t dynamic = 0;
+    /* The kernel maps the loader, and gives the room between its segments to other modules. */
+    bool has_gaps = &_r_debug && module->dlpi_addr == _r_debug.r_ldbase;
     for (unsigned i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
@@ -42,7 +44,8 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *argument
             /* These come in ascending order. */
             if (start < object.start)
                 object.start = start;
-            object.end = start + segment->p_memsz;
+            if (!has_gaps || start <= search->address)
+                object.end = start + segment->p_memsz;
         }
     }
     if (search->address < object.start || search->address >= object.end)

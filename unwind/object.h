@@ -8,7 +8,7 @@
 
 struct unwind_object {
     /* Its mapping, which may have holes. For a program whose segments lie apart, glibc gives only
-     * the segment that holds the address. */
+     * the segment that holds the address. The loader's may end with that segment. */
     uintptr_t start, end;
     struct link_map *link_map;
     const void *eh_frame_hdr; /* NULL if it has none */

@@ -78,15 +78,27 @@ static const char *version_needed(const struct module *module, size_t symbol)
     return NULL;
 }
 
+/* Before glibc 2.34, libpthread repeats some of libc's functions. Returns its copy, or NULL. */
+static void *copy_in_libpthread(const char *name, const char *version)
+{
+    const struct link_map *map = real_first_object(), *libc = real_glibc();
+    while (map && !strstr(map->l_name, "libpthread.so.0"))
+        map = map->l_next;
+    return map && libc && real_find_in(libc, name, version) ? real_find_in(map, name, version)
+                                                            : NULL;
+}
+
 /* With one definition besides ours, the order of the loader's search cannot matter. */
 static void *only_definition(const char *name, const char *version)
 {
-    void *only = NULL;
+    void *only = NULL, *copy = copy_in_libpthread(name, version);
     for (const struct link_map *map = real_first_object(); map; map = map->l_next) {
         void *found = map->l_ld == _DYNAMIC ? NULL : real_find_in(map, name, version);
-        if (found && only)
+        if (!found || found == copy)
+            continue;
+        if (only)
             return NULL;
-        only = found ? found : only;
+        only = found;
     }
     return only;
 }
@@ -140,7 +152,8 @@ static bool mend_reference(const struct module *module, const ElfW(Rela) * entry
     bool is_lazy = type == CALL_SLOT && (uintptr_t)bound >= module->object->start &&
                    (uintptr_t)bound < module->object->end &&
                    module->symbols[symbol].st_shndx == SHN_UNDEF;
-    return function && (bound == function || is_lazy) && store(module, entry->r_offset, hook);
+    bool is_same = bound == function || (bound && bound == copy_in_libpthread(name, version));
+    return function && (is_same || is_lazy) && store(module, entry->r_offset, hook);
 }
 
 static struct module tables_of(const struct link_map *map)
