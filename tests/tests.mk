@@ -61,6 +61,16 @@ $(FUZZERS): $(BUILD)/%: $(SANITIZED)/%.o $(SANITIZED_ARCHIVE)
 	@mkdir -p $(@D)
 	$(SANITIZED_LINK) -fsanitize=fuzzer
 
+# The library and the command once more, by GCC 8 for the oldest glibc that they support.
+.PHONY: oldest
+oldest:
+	+glibc=$$(scripts/other-glibc oldest) && $(MAKE) BUILD=$(BUILD)/oldest CC="$$glibc/cc" \
+		all $(addprefix $(BUILD)/oldest/,checked/libtrace.so command.inputs)
+
+# The tests link the command to their own copy of that glibc's loader.
+$(BUILD)/command.inputs: $(COMMAND_OBJECTS)
+	echo $(abspath $^) $(COMMAND_LIBS) >$@
+
 -include $(CHECKED_OBJECTS:.o=.d)
 -include $(shell find $(SANITIZED) -name '*.d' 2>/dev/null)
 
@@ -90,8 +100,9 @@ test-programs: all $(SANITIZED)/libtrace $(TEST_PROGRAMS)
 check-e2e: test-programs
 	$(PYTEST)
 
-check-full: check-unit check-fuzz test-programs
+check-full: check-unit check-fuzz test-programs oldest
 	$(PYTEST) --full
+	+$(MAKE) check-aarch64
 
 check-aarch64: check-unwind-aarch64
 	+MAKE='$(MAKE)' scripts/check-aarch64 $(BUILD)/aarch64-product $(PYTHON) -B -m pytest $(PYTEST_FLAGS)

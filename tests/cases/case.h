@@ -8,7 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "preload/format/newer_linux.h"
 #include "tests/noinline.h"
+
+/* What programs do where glibc lacks these. */
+#if !__GLIBC_PREREQ(2, 34)
+#include <signal.h>
+#define _Fork() syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)
+#define closefrom(first)                       \
+    for (int fd_ = (first); fd_ < 1024; fd_++) \
+    close(fd_)
+#endif
 
 #define UNUSED __attribute__((unused))
 #define CHECK(c)                                                                \

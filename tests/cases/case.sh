@@ -21,10 +21,9 @@ expect() {
     [[ $1 == $2 ]] || fail "got '${1//$'\n'/ }', not '${2//$'\n'/ }'"
 }
 
-# compile NAME [FLAGS] < SOURCE; CASE_FLAGS may choose another glibc.
+# compile NAME [FLAGS] < SOURCE
 compile() {
-    cc -O2 -g -pthread -D_GNU_SOURCE -I"$root" ${CASE_FLAGS:+"$CASE_FLAGS"} -x c - -o "$@" ||
-        fail "$1 does not compile"
+    cc -O2 -g -pthread -D_GNU_SOURCE -I"$root" -x c - -o "$@" || fail "$1 does not compile"
 }
 
 # trace [FLAGS --] COMMAND...; what it prints goes to the files out and err.

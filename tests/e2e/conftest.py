@@ -1,17 +1,18 @@
 """The fixtures and options of the end-to-end tests."""
+import contextlib
+import functools
 import resource
-import shutil
 import signal
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.glibc import GLIBCS, Glibc, newer_glibc  # noqa: E402
-from harness.lab import BUILD, Lab, public_folder  # noqa: E402
+from harness.glibc import GLIBCS, prepared_glibc  # noqa: E402
+from harness.lab import Lab, public_folder  # noqa: E402
 from harness.perfetto import Perfetto  # noqa: E402
 
-OPTIONAL_MARKS = ("full",)
+OPTIONAL_MARKS = "full", "emulated"
 
 
 def pytest_addoption(parser):
@@ -38,33 +39,22 @@ def default_signals():
 
 
 @pytest.fixture(scope="session")
-def newer():
-    with newer_glibc() as library:
-        yield library
+def glibc_named():
+    """Prepares each C library once, when a test first asks for it."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(prepared_glibc(name)))
 
 
-@pytest.fixture(params=GLIBCS)
-def glibc(request):
-    """Runs a test on each C library."""
-    return request.getfixturevalue("newer") if request.param == "newer" else Glibc()
-
-
-def public_copy(library):
-    with public_folder() as folder:
-        for path in library, BUILD / "libtrace":
-            shutil.copy(path, folder)
-        yield folder
+@pytest.fixture(params=[pytest.param(name, marks=marks) for name, marks in GLIBCS.items()])
+def glibc(request, glibc_named):
+    """Runs a test on each C library. The lab's compilers and libtrace are then those for it."""
+    return glibc_named(request.param)
 
 
 @pytest.fixture(scope="session")
-def product():
+def product(glibc_named):
     """A copy of the library and the command that any user can run."""
-    yield from public_copy(BUILD / "libtrace.so")
-
-
-@pytest.fixture(scope="session")
-def checked_product():
-    yield from public_copy(BUILD / "checked" / "libtrace.so")
+    return glibc_named("own").folder
 
 
 @pytest.fixture(scope="session")
@@ -74,9 +64,8 @@ def perfetto():
 
 
 @pytest.fixture
-def lab(request, perfetto):
-    """What runs on each C library uses the checked build on the newer one."""
-    on_newer = getattr(request.node, "callspec", None) and request.node.callspec.params.get("glibc")
-    product = request.getfixturevalue("checked_product" if on_newer == "newer" else "product")
+def lab(request, product, perfetto):
+    if "glibc" in request.fixturenames:
+        product = request.getfixturevalue("glibc").folder
     with public_folder() as folder, Lab(folder, product, perfetto) as lab:
         yield lab

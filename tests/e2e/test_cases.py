@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness.glibc import GLIBCS, Glibc
+from harness.glibc import GLIBCS
 from harness.lab import PATIENCE_S, ROOT
 from harness.needs import need_commands, need_root
 from harness.perfetto import LEAKS
@@ -23,6 +23,7 @@ SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {
     "exit": r"(signal )?\d+", "kill": r"[\d.]+", "env": r"\w+=.*", "leak": r"\S+ \d+",
     "sql": r".+ => .+", "report": r".+ => .+", "finding": r"none|\S+( \S+)+",
+    "except": r"(oldest|newest|aarch64|vm): .+",
     **dict.fromkeys(("about", "flags", "plugin", "truth", "decoys", "note", "harder", "needs",
                      "slow"), r".+")}
 
@@ -35,14 +36,21 @@ def read_header(source):
     return header
 
 
+def exceptions(source, system):
+    """Returns the marks that skip a case on a system, if its header gives a reason."""
+    return [pytest.mark.skip(reason=line) for line in read_header(source)["except"]
+            if line.startswith(f"{system}:")]
+
+
 def cases(pattern):
     """Pairs each case with each C library that it runs on."""
     for folder in FOLDERS:
         for source in sorted((CASES / folder).glob(pattern)):
             is_linked_here = source.suffix != ".sh" or "\ncompile " in source.read_text()
-            marks = [pytest.mark.full] * bool(read_header(source)["slow"])
-            for glibc in GLIBCS if folder in ON_EVERY_GLIBC and is_linked_here else GLIBCS[:1]:
-                yield pytest.param(source, glibc, id=f"{folder}-{source.stem}-{glibc}", marks=marks)
+            slow = [pytest.mark.full] * bool(read_header(source)["slow"])
+            for glibc in GLIBCS if folder in ON_EVERY_GLIBC and is_linked_here else ["own"]:
+                yield pytest.param(source, glibc, id=f"{folder}-{source.stem}-{glibc}",
+                                   marks=slow + GLIBCS[glibc] + exceptions(source, glibc))
 
 
 def check_needs(header):
@@ -52,10 +60,10 @@ def check_needs(header):
     need_commands(*(name for name in needs if name != "root"))
 
 
-def compile_case(lab, source, header, *link_flags):
+def compile_case(lab, source, header):
     for line in header["plugin"]:
         lab.compile(source, "-shared", "-fPIC", "-o", *shlex.split(line))
-    lab.compile(source, "-o", source.stem, *shlex.split(" ".join(header["flags"])), *link_flags)
+    lab.compile(source, "-o", source.stem, *shlex.split(" ".join(header["flags"])))
 
 
 def run_case(lab, header, command, trace_at_exit=None):
@@ -107,7 +115,7 @@ def check_report(header, report):
 
 @pytest.mark.parametrize("source, glibc", cases("*.c*"), indirect=["glibc"])
 def test_case(lab, source, glibc):
-    check_case(lab, source, glibc, read_header(source))
+    check_case(lab, source, read_header(source))
 
 
 @pytest.mark.full
@@ -117,12 +125,12 @@ def test_case(lab, source, glibc):
 def test_case_with_cpu_samples(lab, source):
     header = read_header(source)
     header["env"].append("LIBTRACE_CPU=1")
-    check_case(lab, source, Glibc(), header)
+    check_case(lab, source, header)
 
 
-def check_case(lab, source, glibc, header):
+def check_case(lab, source, header):
     check_needs(header)
-    compile_case(lab, source, header, *glibc.link_flags)
+    compile_case(lab, source, header)
     program = f"./{source.stem}"
     untraced = run_case(lab, header, [program])
     assert run_case(lab, header, lab.preloaded(*header["env"], program), lab.trace) == untraced
@@ -139,9 +147,13 @@ def check_case(lab, source, glibc, header):
 
 @pytest.mark.parametrize("source, glibc", cases("*.sh"), indirect=["glibc"])
 def test_script_case(lab, source, glibc):
+    check_script(lab, source)
+
+
+def check_script(lab, source):
     need_commands("jq")
     check_needs(read_header(source))
-    variables = f"TMPDIR={lab.work}", f"CASE_FLAGS={''.join(glibc.link_flags)}"
-    process = lab.start(["env", *variables, "bash", source, lab.command.parent], subprocess.DEVNULL)
+    command = ["env", f"TMPDIR={lab.work}", "bash", source, lab.command.parent]
+    process = lab.start(command, subprocess.DEVNULL)
     outcome = lab.finish(process, SCRIPT_PATIENCE_S)
     assert outcome.status == 0, outcome.stdout + outcome.stderr

@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from harness.lab import ROOT
 from harness.needs import AS_NOBODY, need_commands, need_library, need_root
 
 LOST_BYTES = 100_000
@@ -23,7 +24,8 @@ def assert_not_scanned(lab, outcome, reason):
 
 @pytest.mark.parametrize("ending", [[], ["_exit"], ["quick_exit"]], ids=str)
 def test_each_kind_of_exit_is_scanned(lab, glibc, ending):
-    lab.record(*glibc.launcher, lab.program("loser"), *ending, leaks="all")
+    lab.compile(ROOT / "tests" / "e2e" / "programs" / "loser.c", "-fno-builtin", "-o", "loser")
+    lab.record("./loser", *ending, leaks="all")
     assert unreachable(lab) == [LOST_BYTES]
 
 

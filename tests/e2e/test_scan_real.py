@@ -124,8 +124,7 @@ def test_a_jvm_has_only_its_known_leaks(lab):
 
 @pytest.mark.parametrize("min_heap_size", [None, 0])
 def test_threads_that_are_busy_at_exit_have_no_false_leak(lab, glibc, min_heap_size):
-    lab.compile(ROOT / "tests" / "e2e" / "programs" / "busy_threads.cc", "-o", "busy",
-                *glibc.link_flags)
+    lab.compile(ROOT / "tests" / "e2e" / "programs" / "busy_threads.cc", "-o", "busy")
     for _ in range(5):
         lab.record("./busy", **{**EVERY_BLOCK, "min_heap_size": min_heap_size})
         assert unreachable_bytes(lab.report()) == 0

@@ -13,7 +13,7 @@ OWN_ENDINGS = {"return": 10, "exit": 11, "_exit": 12, "quick_exit": 13, "abort":
 ENDINGS = [*OWN_ENDINGS, signal.SIGTERM, signal.SIGKILL]
 LONGEST_LIFE_US = 30000
 SHORT_RUNS = 4 * len(ENDINGS)
-FULL_SEEDS, FULL_RUNS = 10, 100  # on each of two C libraries
+FULL_SEEDS, FULL_RUNS = 10, 100  # on each C library
 AT_ONCE = 5
 
 
@@ -37,7 +37,7 @@ def end_once(lab, program, ending, lifetime_us):
     *(pytest.param(1 + seed, FULL_RUNS, marks=pytest.mark.full) for seed in range(FULL_SEEDS))])
 def test_ending_at_a_random_moment(lab, glibc, seed, runs):
     program = lab.folder / "stress"
-    lab.compile(ROOT / "tests" / "cases" / "stress.c", "-o", program, *glibc.link_flags)
+    lab.compile(ROOT / "tests" / "cases" / "stress.c", "-o", program)
     moments = random.Random(seed)
     plans = [(ENDINGS[(seed + run) % len(ENDINGS)], moments.randrange(LONGEST_LIFE_US))
              for run in range(runs)]

@@ -31,12 +31,27 @@ def assert_traced(lab):
     assert all(finding["message"].startswith("GIL: ") for finding in lab.report()["findings"])
 
 
-def test_python_on_a_newer_glibc(lab, newer):
-    command = [*newer.launcher, PYTHON, "-c", SCRIPT]
+@pytest.mark.parametrize("glibc, least", [
+    ("newer", (2, 39)),
+    pytest.param("newest", (2, 42), marks=pytest.mark.full)], indirect=["glibc"])
+def test_python_on_a_later_glibc(lab, glibc, least):
+    command = [*glibc.launcher, PYTHON, "-c", SCRIPT]
     outcome = lab.record(*command, min_wait_time=0)
     assert outcome.own == lab.run(command).own
-    assert tuple(map(int, outcome.stdout.split()[1].split(".")[:2])) >= (2, 39)
+    assert tuple(map(int, outcome.stdout.split()[1].split(".")[:2])) >= least
     assert_traced(lab)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("glibc", ["oldest"], indirect=True)
+def test_the_oldest_glibc_runs_the_command_and_says_that_it_has_no_samples(lab, glibc):
+    (lab.work / "version.c").write_text("""#include <gnu/libc-version.h>
+        #include <stdio.h>
+        int main(void) { return puts(gnu_get_libc_version()) < 0; }""")
+    lab.compile(lab.work / "version.c", "-o", "version")
+    outcome = lab.must(lab.launched("--cpu", "./version"))
+    assert outcome.stdout == "2.28\n" and outcome.lines_with("they need glibc 2.35")
+    assert str(glibc.launcher[0]) in lab.must(["readelf", "--segments", lab.command]).stdout
 
 
 @pytest.mark.full

@@ -4,6 +4,7 @@
 // finding: none
 // sql: select count(*) from slice where category = 'lock' and name = 'futex' => 0
 // sql: select count(*) > 0 from slice where category = 'wait' and extract_arg(arg_set_id, 'debug.object') glob 'guard variable for catalog*' => 1
+// except: oldest: GCC 8 has no latches or semaphores.
 #include <linux/futex.h>
 #include <sys/syscall.h>
 

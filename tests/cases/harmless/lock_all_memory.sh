@@ -1,6 +1,7 @@
 #!/bin/bash
 # about: An ordinary user's program locks all its memory under the usual limit of 8 MB.
 # needs: root
+# except: oldest: with 2 MB gaps in each library, the untraced program is over the limit.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include <sys/mman.h>

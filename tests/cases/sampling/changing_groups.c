@@ -2,6 +2,7 @@
 // exit: 0
 // env: LIBTRACE_CPU=1
 // report: .top.cpu[0] | .function, .time_ns > 200e6 => crunch true
+// except: oldest: --cpu needs glibc 2.35.
 #include <stdatomic.h>
 
 #include "tests/cases/compute.h"

@@ -2,6 +2,7 @@
 // exit: 0
 // env: LIBTRACE_CPU=1
 // report: .top.cpu[0].function => on_signal
+// except: oldest: --cpu needs glibc 2.35.
 #include <signal.h>
 #include <string.h>
 

@@ -2,6 +2,7 @@
 // exit: 0
 // env: LIBTRACE_CPU=1
 // report: .top.cpu[0].function => main
+// except: oldest: --cpu needs glibc 2.35.
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>

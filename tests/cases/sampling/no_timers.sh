@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: Where the kernel gives no timer, the report says so, and has the rest.
+# except: oldest: --cpu needs glibc 2.35.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include "tests/cases/compute.h"

@@ -3,6 +3,7 @@
 // env: LIBTRACE_CPU=1
 // report: [.notes[].message | select(test("CPU samples are missing"))] | length => 1
 // report: [.top.cpu[].function] | contains(["sampled"]), contains(["unsampled"]) => true false
+// except: oldest: --cpu needs glibc 2.35.
 #include <signal.h>
 
 #include "tests/cases/compute.h"

@@ -4,6 +4,7 @@
 // flags: -Wl,-z,now
 // report: [.top.cpu[].function] | contains(["on_coroutine", "afterwards"]) => true
 // report: .notes[].message | test("signal stack had no room") => true
+// except: oldest: --cpu needs glibc 2.35.
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>

@@ -1,6 +1,7 @@
 #!/bin/bash
 # about: Programs that could use dlmopen, asynchronous I/O or OpenMP are told of a gap only if they did.
 # needs: clang
+# except: oldest: it needs the machine's libaio and OpenMP.
 . "${0%/*}/../case.sh"
 mkdir private
 compile private/plugin.so -shared -fPIC <<<'int run(void) { return 0; }'

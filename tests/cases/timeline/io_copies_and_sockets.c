@@ -5,6 +5,7 @@
 // sql: select name, extract_arg(arg_set_id, 'debug.bytes') from slice where extract_arg(arg_set_id, 'debug.path') glob '/*/copy.txt' and extract_arg(arg_set_id, 'debug.bytes') order by ts => copy_file_range 10; write 3; pwrite 2
 // sql: select name, extract_arg(arg_set_id, 'debug.bytes') from slice where extract_arg(arg_set_id, 'debug.path') glob 'unix *' and extract_arg(arg_set_id, 'debug.bytes') order by ts => sendfile 10; recv 10; sendmsg 1; recvmsg 1
 // sql: select name, sum(extract_arg(arg_set_id, 'debug.bytes')) from slice where extract_arg(arg_set_id, 'debug.path') = 'pipe' and name in ('read', 'write') group by 1 => read 6; write 6
+// except: aarch64: it runs this machine's shell.
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sendfile.h>

@@ -5,6 +5,7 @@
 // finding: none
 // sql: select name, extract_arg(arg_set_id, 'debug.path'), count(*), count(extract_arg(arg_set_id, 'debug.errno')) from slice where name glob 'get*' and extract_arg(arg_set_id, 'debug.caller') glob 'look_up (*' group by 1, 2 => getaddrinfo host lookup localhost 100 0; getgrgid group lookup 100 0; gethostbyname host lookup localhost 200 0; getnameinfo host lookup 100 0; getpwnam user lookup 100 100; getpwuid user lookup 100 0
 // sql: select count(*) >= 100 from slice inside join slice around on inside.parent_id = around.id where inside.name = 'read' and around.name = 'getpwuid' => 1
+// except: oldest: before glibc 2.34 a lookup opens its file through a hook, and that is a reopen finding.
 #include <arpa/inet.h>
 #include <grp.h>
 #include <netdb.h>

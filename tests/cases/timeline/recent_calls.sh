@@ -4,20 +4,19 @@
 compile recent <<'END'
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
+#include <stdint.h>
 
 #include "tests/cases/case.h"
 
 /* As a program that was linked against that version finds it; otherwise through syscall(). */
 #define CALL(name, version, ...) ({ \
-        int (*function)() = dlsym(RTLD_DEFAULT, #name) ? dlvsym(RTLD_DEFAULT, #name, version) : NULL; \
+        int (*function)(long, ...) = dlsym(RTLD_DEFAULT, #name) ? dlvsym(RTLD_DEFAULT, #name, version) : NULL; \
         printf("%s is %s\n", #name, function ? "there" : "missing"); \
         function ? function(__VA_ARGS__) : (int)syscall(SYS_##name, __VA_ARGS__); })
 
 int main(void)
 {
-    struct open_how how = {.flags = O_WRONLY | O_CREAT, .mode = 0600};
+    struct { uint64_t flags, mode, resolve; } how = {O_WRONLY | O_CREAT, 0600, 0};
     int file = CALL(openat2, "GLIBC_2.43", AT_FDCWD, "data", &how, sizeof how);
     int self = CALL(pidfd_open, "GLIBC_2.36", getpid(), 0);
     int copy = CALL(pidfd_getfd, "GLIBC_2.36", self, file, 0);

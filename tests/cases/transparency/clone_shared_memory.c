@@ -2,6 +2,7 @@
 // exit: 0
 // env: LIBTRACE_BUFFER_SIZE=256K
 // leak: leak_afterwards 20000
+// except: aarch64: qemu-user refuses most forms of clone.
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>

@@ -45,6 +45,11 @@ static void *wake(void *cond)
     return NULL;
 }
 
+#if !__GLIBC_PREREQ(2, 30)
+#define pthread_cond_clockwait(condition, mutex, clock, deadline) \
+    pthread_cond_timedwait(condition, mutex, deadline)
+#endif
+
 int main(void)
 {
     pthread_condattr_t attr;

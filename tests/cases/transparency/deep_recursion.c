@@ -2,6 +2,7 @@
 // exit: 0
 // leak: leak_at_depth 20000
 // leak: leak_after_many_stacks 21000
+// except: aarch64: qemu-user's mremap cannot map more of a shared file.
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

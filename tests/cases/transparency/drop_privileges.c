@@ -2,6 +2,7 @@
 // exit: 0
 // leak: leak_unprivileged 20000
 // leak: child_leak_unprivileged 21000
+// except: aarch64: the user namespace has one user.
 #include <errno.h>
 #include <grp.h>
 #include <pthread.h>

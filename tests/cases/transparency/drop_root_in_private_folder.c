@@ -1,6 +1,7 @@
 // about: Makes its own folder private and gives up root at once, so that the new user cannot read the executable.
 // exit: 0
 // leak: leak_as_nobody 20000
+// except: aarch64: the user namespace has one user.
 #include <sys/stat.h>
 
 #include "tests/cases/case.h"

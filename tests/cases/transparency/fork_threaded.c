@@ -2,6 +2,7 @@
 // exit: 0
 // leak: child_leak 200000
 // leak: leak_after_forks 25000
+// except: aarch64: qemu-user ignores MADV_WIPEONFORK, so the child's handler can meet a latch that stays held.
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>

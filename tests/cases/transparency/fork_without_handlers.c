@@ -4,6 +4,7 @@
 // leak: child_leak_after_Fork 900000
 // leak: child_leak_after_clone 910000
 // leak: leak_beside_children 920000
+// except: aarch64: qemu-user ignores MADV_WIPEONFORK.
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,7 @@
 // about: Generated x86-64 code with no unwind tables and a frame pointer aimed at an unreadable page calls malloc and a C function.
 // exit: 0
 // leak: leak_called_from_jit 100000
+// except: aarch64: it holds x86-64 code.
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 // about: Recursive, error-checking, robust and process-shared mutexes return their exact codes, which a try-first wrapper can change.
 // exit: 0
 // leak: leak_holding_recovered_lock 20000
+// except: aarch64: qemu-user has no robust futexes.
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -2,6 +2,7 @@
 // exit: 0
 // leak: leak_under_limit 20000
 // leak: child_leak_under_limit 21000
+// except: aarch64: qemu-user ignores RLIMIT_AS.
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>

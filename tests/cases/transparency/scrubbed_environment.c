@@ -1,6 +1,7 @@
 // about: Overwrites its environment strings as process-title code does, then runs a child that must see exactly the one variable it was given.
 // exit: 0
 // leak: leak_after_scrub 20000
+// except: aarch64: qemu-user needs its own variables.
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

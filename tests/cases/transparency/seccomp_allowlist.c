@@ -1,6 +1,7 @@
 // about: Confines itself to basic memory, clock and descriptor calls, with madvise limited to MADV_DONTNEED; any other system call kills it.
 // exit: 0
 // leak: leak_in_sandbox 20000
+// except: aarch64: qemu-user refuses seccomp filters.
 #include <sys/mman.h>
 
 #include "tests/cases/sandbox.h"

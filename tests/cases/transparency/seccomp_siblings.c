@@ -2,6 +2,7 @@
 // exit: 0
 // env: LIBTRACE_MIN_WAIT_TIME=0
 // sql: select count(*) from slice where name = 'write' and extract_arg(arg_set_id, 'debug.path') glob '/*/free.txt' => 1
+// except: aarch64: qemu-user refuses seccomp filters.
 #include <fcntl.h>
 
 #include "tests/cases/sandbox.h"

@@ -1,6 +1,7 @@
 // about: Enters strict seccomp mode, which allows only read, write and the exit of one thread, and forbids the cycle counter.
 // exit: 0
 // leak: leak_before_sandbox 20000
+// except: aarch64: qemu-user refuses seccomp filters.
 #include "tests/cases/sandbox.h"
 
 NOINLINE void leak_before_sandbox(void)

@@ -1,6 +1,7 @@
 // about: A launcher allows only what the loader and a small program need, and then executes that program.
 // exit: 0
 // leak: leak_after_exec 20000
+// except: aarch64: qemu-user refuses seccomp filters.
 #include "tests/cases/sandbox.h"
 
 NOINLINE void leak_after_exec(void)
@@ -21,6 +22,12 @@ int main(int argc, char **argv)
     CONFINE(
 #ifdef __x86_64__
         ALLOW(SYS_access), ALLOW(SYS_arch_prctl),
+#endif
+#if !__GLIBC_PREREQ(2, 34) /* for the older loader, and for libpthread's start */
+#ifdef __x86_64__
+        ALLOW(SYS_stat),
+#endif
+        ALLOW(SYS_lseek), ALLOW(SYS_rt_sigaction), ALLOW(SYS_rt_sigprocmask),
 #endif
         ALLOW(SYS_execve), ALLOW(SYS_brk), ALLOW(SYS_mmap), ALLOW(SYS_munmap), ALLOW(SYS_mprotect),
         ALLOW(SYS_faccessat), ALLOW(SYS_openat), ALLOW(SYS_newfstatat), ALLOW(SYS_fstat),

@@ -4,6 +4,7 @@
 // leak: leak_in_thread 160000
 // leak: leak_in_child 21000
 // sql: select count(*) from slice where name = 'write' and extract_arg(arg_set_id, 'debug.path') glob '/*/note.txt' => 8
+// except: aarch64: qemu-user refuses seccomp filters.
 #include <fcntl.h>
 
 #include "tests/cases/sandbox.h"

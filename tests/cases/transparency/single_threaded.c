@@ -1,6 +1,8 @@
 // about: Makes a call that the kernel rejects in multi-threaded processes and counts its own threads.
 // exit: 0
 // leak: leak_after_unshare 20000
+// except: oldest: __libc_single_threaded came with glibc 2.32.
+// except: aarch64: qemu-user has a thread of its own.
 #include <dirent.h>
 #include <errno.h>
 #include <sched.h>

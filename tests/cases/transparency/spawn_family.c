@@ -2,6 +2,7 @@
 // exit: 0
 // leak: child_leak 36000
 // leak: leak_after_spawns 21000
+// except: aarch64: it runs this machine's shell.
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>

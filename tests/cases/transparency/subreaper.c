@@ -1,6 +1,7 @@
 // about: A supervisor that adopts orphans, like a container's init, runs one job with only LD_PRELOAD passed on and must reap exactly one process.
 // exit: 0
 // leak: leak_in_supervisor 30000
+// except: aarch64: qemu-user refuses PR_SET_CHILD_SUBREAPER.
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>

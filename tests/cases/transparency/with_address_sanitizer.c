@@ -1,6 +1,7 @@
 // about: Built with AddressSanitizer, whose runtime refuses to start unless it comes first among the libraries.
 // flags: -fsanitize=address
 // exit: 0
+// except: aarch64: the emulated system has no sanitizer runtime.
 #include "tests/cases/case.h"
 
 static void *worker(void *arg)

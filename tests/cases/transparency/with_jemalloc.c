@@ -3,6 +3,7 @@
 // exit: 0
 // leak: leak_in_main_thread 20000
 // leak: leak_in_worker 21000
+// except: oldest: the machine's allocator needs the machine's glibc.
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -1,8 +1,9 @@
 // about: Linked against mimalloc, whose operator new bypasses malloc; each block counts once, in threads and after a fork.
-// flags: -fno-builtin -l:libmimalloc.so.2
+// flags: -fno-builtin -lmimalloc
 // exit: 0
 // leak: leak_by_malloc 20000
 // leak: leak_by_new 42000
+// except: oldest: the machine's allocator needs the machine's glibc.
 #include "tests/cases/case.h"
 
 extern "C" {

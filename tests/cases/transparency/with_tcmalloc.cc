@@ -3,6 +3,7 @@
 // exit: 0
 // leak: leak_by_malloc 20000
 // leak: leak_by_new 42000
+// except: oldest: the machine's allocator needs the machine's glibc.
 #include "tests/cases/case.h"
 
 extern "C" {

@@ -1,44 +1,77 @@
-"""The C libraries that tests run programs on: the machine's own, and a newer one."""
+"""The C libraries that tests run programs on: the machine's own, and scripts/other-glibc's."""
 import contextlib
+import dataclasses
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
-from harness.lab import ROOT, public_folder
+import pytest
+
+from harness.lab import BUILD, ROOT, public_folder
 from harness.needs import need
 
-GLIBCS = "own", "newer"
-NEW_ENOUGH = 2, 39
+# With the marks of the tests that run on each.
+GLIBCS = {"own": [], "newer": [], "oldest": [pytest.mark.full], "newest": [pytest.mark.full]}
+NEWER = 2, 39
 SYSTEM_LIBRARIES = f"/usr/lib/{os.uname().machine}-linux-gnu"
+
+
+@dataclasses.dataclass
+class Glibc:
+    name: str
+    # Holds libtrace.so and libtrace; and cc and c++, unless the machine's own are right.
+    folder: Path
+    # The start of a command line, for a program that is already linked.
+    launcher: list
 
 
 def own_version():
     return tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")[:2]))
 
 
-class Glibc:
-    """Without a folder, the machine's own."""
+def is_own(name):
+    return name == "own" or (
+        name == "newer" and own_version() >= NEWER and "NEWER_GLIBC" not in os.environ)
 
-    def __init__(self, folder=None):
-        self.link_flags, self.launcher = [], []
-        if folder:
-            loader, path = next(folder.glob("ld-linux*")), f"{folder}:{SYSTEM_LIBRARIES}"
-            # Unlike RUNPATH, the older RPATH also counts for what the program's libraries need.
-            self.link_flags = [f"-Wl,--dynamic-linker={loader},-rpath={path},--disable-new-dtags"]
-            # The start of a command line, for a program that is already linked.
-            self.launcher = [loader, "--library-path", path]
+
+def copy_glibc(name, folder):
+    """Adds compilers that link programs to the copy, and returns its launcher."""
+    found = subprocess.run([ROOT / "scripts" / "other-glibc", name], capture_output=True, text=True)
+    need(found.returncode == 0, f"the {name} glibc: {found.stderr}")
+    original, copy = Path(found.stdout.strip()), folder / "glibc"
+    copy.mkdir()
+    for library in original.glob("*.so.*"):
+        shutil.copy(library, copy)
+    loader, path = next(copy.glob("ld-linux*")), f"{copy}:{SYSTEM_LIBRARIES}"
+    # Unlike RUNPATH, the older RPATH also counts for what the program's libraries need.
+    flags = f"-Wl,--dynamic-linker={loader},-rpath={path},--disable-new-dtags"
+    # What libc itself holds from glibc 2.34 on.
+    parts = "-Wl,--as-needed -ldl -lrt -lutil" if name == "oldest" else ""
+    for compiler in "cc", "c++":
+        real = shutil.which(compiler, path=f"{original}:{os.environ['PATH']}")
+        need(real, compiler)
+        (folder / compiler).write_text(
+            f'#!/bin/sh\nexec {shlex.join([real, flags])} "$@" {parts}\n')
+        (folder / compiler).chmod(0o755)
+    return [loader, "--library-path", path]
 
 
 @contextlib.contextmanager
-def newer_glibc():
-    """Gives a copy that a program can still load after giving up root."""
-    if own_version() >= NEW_ENOUGH and "NEWER_GLIBC" not in os.environ:
-        yield Glibc()
-        return
-    found = subprocess.run([ROOT / "scripts" / "newer-glibc"], capture_output=True, text=True)
-    need(found.returncode == 0, f"a newer glibc: {found.stderr}")
+def prepared_glibc(name):
+    """Gives copies that a program can still load after giving up root.
+
+    On every glibc but the machine's own, the library is the checked build. The oldest has a build
+    of its own, and runs the command too.
+    """
     with public_folder() as folder:
-        for library in Path(found.stdout.strip()).glob("*.so.[0-9]"):
-            shutil.copy(library, folder)
-        yield Glibc(folder)
+        launcher = [] if is_own(name) else copy_glibc(name, folder)
+        build = BUILD / "oldest" if name == "oldest" else BUILD
+        shutil.copy(build / ("libtrace.so" if name == "own" else "checked/libtrace.so"), folder)
+        if name == "oldest":
+            subprocess.run([folder / "cc", f"@{build}/command.inputs", "-o", folder / "libtrace"],
+                           check=True)
+        else:
+            shutil.copy(build / "libtrace", folder)
+        yield Glibc(name, folder, launcher)

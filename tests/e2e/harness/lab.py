@@ -109,6 +109,9 @@ class Lab:
             self.new_folder, ("work", "recordings", "output"))
         self.trace = self.output_dir / "trace.pftrace"
         self.started = []
+        self.environment = dict(ENVIRONMENT)
+        if (product / "cc").exists():
+            self.environment["PATH"] = f"{product}:{ENVIRONMENT['PATH']}"
 
     def __enter__(self):
         return self
@@ -157,7 +160,7 @@ class Lab:
 
     def start(self, command, stdin=subprocess.PIPE):
         process = subprocess.Popen(
-            list(map(str, command)), cwd=self.work, env=ENVIRONMENT, start_new_session=True,
+            list(map(str, command)), cwd=self.work, env=self.environment, start_new_session=True,
             stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
             errors="backslashreplace")
         self.started.append(process)
