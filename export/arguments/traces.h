@@ -4,7 +4,8 @@
 #include "export/trace/perfetto.h"
 
 /* These return a path for the caller to free, or NULL. */
-char *newest_file(const char *folder, const char *ending, struct error *error);
+char *newest_file(const char *const *folders, size_t count, const char *ending,
+                  struct error *error);
 /* `given`, or if that is NULL, the newest trace in the current folder. */
 char *trace_path(const char *given, struct error *error);
 

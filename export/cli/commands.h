@@ -16,7 +16,8 @@
     X(recover)      \
     X(symbolize)    \
     X(manual)       \
-    X(watch)
+    X(watch)        \
+    X(exec)
 
 #define DECLARE_COMMAND(name) extern const struct command command_##name;
 COMMANDS(DECLARE_COMMAND)

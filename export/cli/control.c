@@ -8,12 +8,45 @@
 #include "export/arguments/destination.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/proc/files.h"
 #include "export/recording/mapped.h"
 #include "export/scan/scan.h"
 #include "export/watch/convert.h"
 #include "export/watch/thread_times.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
+
+/* `libtrace run` and the watcher have the recording open under one number. Returns its path, for
+ * the caller to free, or NULL if the process has no recording there. */
+static char *held_recording(pid_t pid, int *fd)
+{
+    char *link = xasprintf("/proc/%d/fd/%d", pid, WATCHER_RECORDING_FD),
+         path[RECORDING_PATH_BYTES] = "";
+    char *end = readlink(link, path, sizeof path - 1) > 0 ? mapped_end_of_name(path) : NULL;
+    struct stat status;
+    bool holds = end && stat(link, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+    *fd = holds ? open(link, O_RDWR | O_CLOEXEC | O_NONBLOCK) : -1;
+    free(link);
+    return *fd >= 0 ? xstrndup(path, end - path) : NULL;
+}
+
+/* For a recording that has been removed from its folder. */
+static int open_through_holder(const char *path)
+{
+    proc_list processes = proc_processes();
+    int fd = -1;
+    for (size_t i = 0; i < processes.count && fd < 0; i++) {
+        char *held = held_recording(processes.items[i], &fd);
+        if (held && strcmp(lbasename(held), lbasename(path)) != 0) {
+            close(fd);
+            fd = -1;
+        }
+        free(held);
+    }
+    VEC_FREE(&processes);
+    errno = ENOENT;
+    return fd;
+}
 
 /* The process may see other folders than we do. */
 static int open_as_seen_by(const struct mapped *mapped)
@@ -27,7 +60,7 @@ static int open_as_seen_by(const struct mapped *mapped)
         fd = fd < 0 ? open(places[i], O_RDWR | O_CLOEXEC | O_NONBLOCK | (i ? O_NOFOLLOW : 0)) : fd;
         free(places[i]);
     }
-    return fd;
+    return fd < 0 && errno == ENOENT ? open_through_holder(mapped->path) : fd;
 }
 
 static bool open_recording_of(const char *text, struct recording_file *file, struct error *error)
@@ -36,13 +69,16 @@ static bool open_recording_of(const char *text, struct recording_file *file, str
     long pid = strtol(text, &end, 10);
     if (end == text || *end || pid <= 0 || pid > INT_MAX)
         return fail(error, "'%s' is not a process id", text);
-    struct mapped mapped;
-    if (!mapped_find((pid_t)pid, &mapped))
+    int fd;
+    /* This comes first, since `libtrace run` may itself be part of another traced tree. */
+    struct mapped mapped = {.path = held_recording((pid_t)pid, &fd)};
+    if (!mapped.path && !mapped_find((pid_t)pid, &mapped))
         return fail(error, "cannot look at process %ld: %s", pid,
                     strerror(errno == ENOENT ? ESRCH : errno));
     if (!mapped.path)
         return fail(error, "process %ld is not traced by libtrace", pid);
-    int fd = open_as_seen_by(&mapped);
+    if (fd < 0)
+        fd = open_as_seen_by(&mapped);
     bool opened = fd >= 0 ? recording_open(file, fd, mapped.path, error)
                           : fail(error, "cannot open %s: %s", mapped.path, strerror(errno));
     free(mapped.path);
@@ -129,7 +165,7 @@ const struct command command_snapshot = {
     .name = "snapshot",
     ON_ONE_PROCESS,
     .purpose = "Writes the trace so far of a running program, which goes on undisturbed.\n"
-               "PID may be any process of the traced tree.",
+               "PID may be any process of the traced tree, or its `libtrace run`.",
     .example = "libtrace snapshot $(pidof server) -o now.pftrace",
     .flags =
         (const struct flag[]){

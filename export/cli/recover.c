@@ -6,6 +6,7 @@
 #include "export/cli/commands.h"
 #include "export/recording/users.h"
 #include "export/watch/convert.h"
+#include "preload/format/recording_folders.h"
 #include "symbolize/base/memory.h"
 
 static char *find_recording(struct error *error)
@@ -13,12 +14,8 @@ static char *find_recording(struct error *error)
     struct settings settings;
     settings_load(&settings, environ, NULL);
     const char *folders[MAX_RECORDING_FOLDERS];
-    size_t count = settings_recording_folders(&settings, environ, "", folders);
-    struct error later;
-    char *path = NULL;
-    for (size_t i = 0; i < count && !path; i++)
-        path = newest_file(folders[i], RECORDING_SUFFIX, i ? &later : error);
-    return path;
+    size_t count = recording_folders_list(&settings, environ, folders);
+    return newest_file(folders, count, RECORDING_SUFFIX, error);
 }
 
 static bool recover(char *path, const char *output, bool keep, struct error *error)

@@ -1,21 +1,15 @@
 /* `libtrace run`. It stays as the program's parent, so that after a crash it can wait for the
  * trace. */
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#include "export/base/terminal.h"
 #include "export/cli/commands.h"
-#include "export/recording/mailbox.h"
-#include "export/recording/users.h"
 #include "export/run/child.h"
 #include "export/run/program.h"
-#include "export/watch/convert.h"
+#include "export/run/run_recording.h"
+#include "preload/format/output_name.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
-
-enum { POLL_NS = 20000000, STALL_POLLS = 250 };
 
 static bool apply_flags(const struct arguments *arguments, struct error *error)
 {
@@ -57,65 +51,38 @@ static bool add_preload(struct error *error)
     return true;
 }
 
-static char *choose_recording(void)
+/* Otherwise %e would be the name of this command. */
+static void name_output_after(const char *program)
 {
     struct settings settings;
-    settings_load(&settings, environ, NULL); /* the library complains about bad ones */
-    char *here = getcwd(NULL, 0);
-    const char *folders[MAX_RECORDING_FOLDERS];
-    size_t count = settings_recording_folders(&settings, environ, here ? here : "", folders), i = 0;
-    while (i < count && access(folders[i], W_OK | X_OK) != 0)
-        i++;
-    const char *folder = folders[i < count ? i : 0];
-    uint64_t random = (uint64_t)getpid();
-    (void)!getrandom(&random, sizeof random, GRND_NONBLOCK);
-    bool relative = *folder != '/' && here;
-    char *value =
-        xasprintf("%c%s%s%s/" RECORDING_PREFIX "%016" PRIx64 RECORDING_SUFFIX, RECORDING_NEW,
-                  relative ? here : "", relative ? "/" : "", folder, random);
-    free(here);
-    return value;
+    settings_load(&settings, environ, NULL);
+    char pattern[SETTING_TEXT_BYTES];
+    struct text text = text_in(pattern, sizeof pattern);
+    output_pattern_fix_program(settings.output, lbasename(program), &text);
+    if (!text.cut)
+        setenv("LIBTRACE_OUTPUT", pattern, true);
 }
 
-static bool wait_for_watcher(struct mailbox *mailbox)
+/* A program that cannot be traced may start others that can. They need a root that lasts as long as
+ * it does, so its process is traced first as `libtrace exec`. The caller frees the list. */
+static char **words_for_exec(const struct arguments *arguments, char *command)
 {
-    uint32_t heartbeat = mailbox->heartbeat;
-    for (int idle = 0; !mailbox->root_reported && idle < STALL_POLLS; idle++) {
-        if (!recording_has_watcher(mailbox))
-            return mailbox->root_reported;
-        mailbox_wait(&mailbox->root_reported, 0, POLL_NS);
-        idle = heartbeat == mailbox->heartbeat ? idle : 0;
-        heartbeat = mailbox->heartbeat;
-    }
-    return true;
+    char **words = xcalloc(arguments->count + 4, sizeof *words);
+    memcpy(words, (char *[]){command, "exec", "--"}, 3 * sizeof *words);
+    memcpy(words + 3, arguments->operands, arguments->count * sizeof *words);
+    name_output_after(arguments->operands[0]);
+    return words;
 }
 
-/* We convert in the watcher's place if it was killed along with the program, or if as pid 1 we are
- * about to take it, and the rest of the tree, with us. */
-static void see_to_trace(const char *recording)
+static bool prepare_program(struct job *job, const struct arguments *arguments)
 {
-    struct recording_file file;
-    struct error error;
-    if (!recording_open_path(&file, recording, O_RDWR | O_NOFOLLOW, &error))
-        return;
-    bool reported = wait_for_watcher(&file.header->mailbox);
-    bool ends_tree = getpid() == 1 && recording_in_use(&file);
-    if (!reported || ends_tree) {
-        struct code code = {0};
-        char *trace = convert_default_path(&file);
-        struct conversion conversion = {
-            .path = trace,
-            .tree_ended = ends_tree || !recording_in_use(&file),
-            .summary = reported || file.header->settings.quiet ? NULL : stderr};
-        recording_note_clock(file.header, recording_clock_now(&file));
-        if (!convert(&file, &code, &conversion, &error))
-            terminal_say("%s; the recording is kept in %s", error.message, recording);
-        else if (conversion.tree_ended)
-            convert_remove_recording(&file, recording);
-        free(trace);
-        code_free(&code);
-    }
-    recording_close(&file);
+    char *command =
+        program_check(arguments->operands[0]) == PROGRAM_WITHOUT_GLIBC ? program_own_path() : NULL;
+    char **words = command ? words_for_exec(arguments, command) : NULL;
+    bool prepared = child_prepare(job, words ? words : arguments->operands);
+    free(words);
+    free(command);
+    return prepared;
 }
 
 static int run(const struct arguments *arguments)
@@ -123,20 +90,36 @@ static int run(const struct arguments *arguments)
     struct error error;
     if (!apply_flags(arguments, &error) || !add_preload(&error))
         return command_fail(&error);
-    program_warn_if_untraceable(arguments->operands[0]);
-    char *recording = choose_recording();
-    setenv(RECORDING_VARIABLE, recording, true);
+    char *recording = run_recording_create();
+    setenv(RECORDING_VARIABLE, recording ? recording : RECORDING_OFF, true);
 
     int status = STATUS_CANNOT_RUN;
-    pid_t program = child_start(arguments->operands);
-    if (program > 0) {
-        siginfo_t end = child_wait(program);
-        see_to_trace(recording + 1);
-        status = child_end_like(program, &end);
+    struct job job;
+    if (prepare_program(&job, arguments)) {
+        /* It gets the number WATCHER_RECORDING_FD, where `snapshot` looks for it. */
+        int fd = recording ? open(recording, O_RDWR | O_NOFOLLOW) : -1;
+        siginfo_t end = child_run(&job, fd);
+        if (fd >= 0)
+            run_recording_await_trace(fd, recording);
+        status = child_end_like(&end);
+    } else if (recording) {
+        unlink(recording);
     }
     free(recording);
     return status;
 }
+
+static int exec(const struct arguments *arguments)
+{
+    child_execute(arguments->operands);
+}
+
+const struct command command_exec = {.name = "exec",
+                                     .operands = "CMD...",
+                                     .min_operands = 1,
+                                     .max_operands = -1,
+                                     .runs_program = true,
+                                     .run = exec};
 
 const struct command command_run = {
     .name = "run",

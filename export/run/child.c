@@ -2,38 +2,51 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/proc/probe.h"
+#include "export/run/relay.h"
+#include "export/run/title.h"
 
-/* All but those that stop a job, which must stop us too. */
-static sigset_t passed_signals(void)
-{
-    sigset_t passed;
-    sigfillset(&passed);
-    sigdelset(&passed, SIGTSTP);
-    sigdelset(&passed, SIGTTIN);
-    sigdelset(&passed, SIGTTOU);
-    return passed;
-}
+/* Nothing tells us when the program changes its group or closes its stderr, so we look: often at
+ * first, when programs mostly do it. */
+enum { SHORTEST_NAP_MS = 1, LONGEST_NAP_MS = 100 };
 
-static void become_program(char **words, const sigset_t *mask, void (*on_child)(int))
+void child_execute(char **words)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that we cannot pass on */
-    signal(SIGCHLD, on_child);
-    sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(words[0], words);
     int cause = errno;
     terminal_say("cannot run %s: %s", words[0], strerror(cause));
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-/* The program's pipes must close when it closes them. */
-static void let_go_of_descriptors(void)
+/* ---- Descriptors. The program's pipes must close when it closes them. ---- */
+
+static int open_placeholder(void)
+{
+    return open("/", O_PATH | O_CLOEXEC);
+}
+
+/* So that nothing of ours gets the number of a closed one. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open_placeholder()) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    close(fd);
+}
+
+static void let_go_of(int fd)
+{
+    close(fd);
+    fill_standard_descriptors();
+}
+
+static void close_other_descriptors(void)
 {
 #if __GLIBC_PREREQ(2, 34)
     closefrom(STDERR_FILENO + 1);
@@ -41,64 +54,93 @@ static void let_go_of_descriptors(void)
     for (int fd = STDERR_FILENO + 1, end = getdtablesize(); fd < end && fd < 1 << 16; fd++)
         close(fd);
 #endif
-    int nothing = open("/", O_PATH);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
 }
 
-pid_t child_start(char **words)
+/* ---- The program's life ---- */
+
+/* The program waits for the end of a pipe, whose other end becomes our standard input. */
+static void await_release(const int gate[2])
 {
-    sigset_t passed = passed_signals(), original;
-    sigprocmask(SIG_BLOCK, &passed, &original);
+    close(gate[1]);
+    (void)!read(gate[0], &(char){0}, 1);
+    close(gate[0]);
+}
+
+bool child_prepare(struct job *job, char **words)
+{
+    *job = job_plan();
+    sigset_t all, original;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &original);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-    pid_t program = fork();
-    if (program == 0)
-        become_program(words, &original, on_child);
-    if (program < 0)
+    fill_standard_descriptors();
+    int gate[2];
+    job->program = pipe(gate) == 0 ? fork() : -1;
+    if (job->program == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        await_release(gate);
+        if (getppid() != job->self)
+            raise(SIGKILL);
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &original, NULL);
+        child_execute(words);
+    }
+    if (job->program < 0) {
         terminal_say("cannot start %s: %s", words[0], strerror(errno));
-    else
-        let_go_of_descriptors();
-    return program;
+        return false;
+    }
+    /* The program may hide a password from ps, and `pkill -f` must not find it twice. */
+    title_set("libtrace run", false);
+    dup2(gate[1], STDIN_FILENO);
+    close_other_descriptors();
+    let_go_of(STDOUT_FILENO);
+    return true;
 }
 
-/* A program that suspends itself must give the terminal back to the shell, which sees only us. */
-static void stop_with(pid_t program)
+/* Returns the program's end or stop, which stays to be waited for, or else no pid. */
+static siginfo_t look_at_program(pid_t program)
 {
-    siginfo_t stop = {0};
-    if (waitid(P_PID, program, &stop, WSTOPPED | WNOHANG) != 0 || !stop.si_pid)
-        return;
-    /* SIGSTOP may be a tool's, which will continue the program alone. */
-    pid_t group = getpgid(program);
-    bool has_terminal = group != getpgrp() && tcgetpgrp(STDERR_FILENO) == group;
-    if (stop.si_status == SIGTSTP || has_terminal)
-        raise(SIGTSTP); /* the SIGCONT that wakes us is passed on */
+    siginfo_t change;
+    /* As pid 1 we inherit orphans. */
+    while (change.si_pid = 0, waitid(P_ALL, 0, &change, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                                  change.si_pid && change.si_pid != program)
+        waitpid(change.si_pid, NULL, 0);
+    if (!change.si_pid)
+        waitid(P_PID, program, &change, WSTOPPED | WNOHANG | WNOWAIT);
+    return change;
 }
 
-siginfo_t child_wait(pid_t program)
+siginfo_t child_run(struct job *job, int recording)
 {
-    sigset_t passed = passed_signals();
-    for (;;) {
-        siginfo_t info = {0};
-        while (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid) {
-            if (info.si_pid == program)
-                return info;
-            waitpid(info.si_pid, NULL, 0); /* as pid 1 we inherit orphans */
-            info.si_pid = 0;
+    job_start(job);
+    struct relay relay = {job, signals_open(), recording};
+    struct probe program = {.pid = job->program, .pidfd = -1};
+    bool holds_pipe = job->stderr_is_pipe;
+    let_go_of(STDIN_FILENO);
+    for (int nap_ms = SHORTEST_NAP_MS;;) {
+        siginfo_t change = look_at_program(job->program);
+        job_update(job);
+        bool had_signals = relay_signals(&relay);
+        if (change.si_pid && change.si_code != CLD_STOPPED) {
+            job_end(job);
+            return change;
         }
-        int number = sigwaitinfo(&passed, &info);
-        if (number == SIGCHLD)
-            stop_with(program);
-        /* The terminal's signals reach the program too, except a hang-up to us as leader. */
-        if (number > 0 && number != SIGCHLD &&
-            (info.si_code <= 0 ? info.si_pid != program
-                               : number == SIGHUP && getsid(0) == getpid()))
-            kill(program, number);
+        job_follow_program(job);
+        if (had_signals)
+            continue;
+        if (change.si_pid)
+            job_stop_with_program(job, change.si_status);
+        if (holds_pipe && nap_ms == LONGEST_NAP_MS &&
+            !(holds_pipe = probe_shares_file(&program, STDERR_FILENO)))
+            let_go_of(STDERR_FILENO);
+        relay_wait(&relay, nap_ms);
+        nap_ms = 2 * nap_ms < LONGEST_NAP_MS ? 2 * nap_ms : LONGEST_NAP_MS;
     }
 }
 
-int child_end_like(pid_t program, const siginfo_t *end)
+int child_end_like(const siginfo_t *end)
 {
-    waitpid(program, NULL, 0);
+    waitpid(end->si_pid, NULL, 0);
     if (end->si_code == CLD_EXITED)
         return end->si_status;
     sigset_t fatal;

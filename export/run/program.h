@@ -3,8 +3,14 @@
 
 #include "export/base/error.h"
 
+/* Returns this command's absolute path, for the caller to free, or NULL. */
+char *program_own_path(void);
+
 /* Returns the library's absolute path: beside this command, or where it is installed. */
 char *program_find_library(struct error *error);
 
-/* Warns if LD_PRELOAD will have no effect on the program, which may be a bare name in PATH. */
-void program_warn_if_untraceable(const char *name);
+enum program_kind { PROGRAM_ORDINARY, PROGRAM_SET_ID, PROGRAM_WITHOUT_GLIBC };
+
+/* Warns if LD_PRELOAD will have no effect on the program, which may be a bare name in PATH. Of a
+ * script it judges the interpreter. */
+enum program_kind program_check(const char *name);

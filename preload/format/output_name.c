@@ -22,6 +22,19 @@ bool output_pattern_valid(const char *pattern)
     return true;
 }
 
+void output_pattern_fix_program(const char *pattern, const char *program, struct text *out)
+{
+    for (const char *at = pattern; *at; at++) {
+        size_t length = *at == '%' ? escape_length(at + 1) : 0;
+        if (!length || at[1] != 'e')
+            text_add_bytes(out, at, 1 + length);
+        else
+            for (const char *letter = program; *letter; letter++)
+                text_add_bytes(out, *letter == '%' ? "%%" : letter, *letter == '%' ? 2 : 1);
+        at += length;
+    }
+}
+
 static unsigned days_in_month(unsigned year, unsigned month)
 {
     static const uint8_t days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};

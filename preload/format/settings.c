@@ -52,7 +52,8 @@ const struct setting_spec setting_specs[] = {
     {PREFIX "TIME_OFFSET", SETTING_DURATION, FIELD(time_offset_ns), "0", -(INT64_MAX / 2),
      INT64_MAX / 2, "a signed duration such as -1.5ms", "Added to every timestamp."},
     {PREFIX "RECORDING_DIR", SETTING_TEXT, FIELD(recording_dir), NULL, 0, 0, "a folder",
-     "Where the raw recording lives while the program runs; by default $TMPDIR or /tmp."},
+     "Where the raw recording lives while the program runs; by default $TMPDIR, /tmp or "
+     "/var/tmp, on a disk if possible."},
     {PREFIX "QUIET", SETTING_SWITCH, FIELD(quiet), "0", 0, 1, SWITCH_WORDS,
      "Print no summary; errors are still printed."},
 };
@@ -184,19 +185,4 @@ void settings_load(struct settings *settings, char *const *environment,
         if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0 &&
             !variable_if_named(*environment, RECORDING_VARIABLE))
             load_entry(settings, *environment, complain);
-}
-
-size_t settings_recording_folders(const struct settings *settings, char *const *environment,
-                                  const char *working_folder, const char **folders)
-{
-    const char *const usual[] = {settings->recording_dir, "/tmp", "/var/tmp", "/dev/shm"};
-    const char *chosen = environment_get(environment, PREFIX "RECORDING_DIR");
-    folders[0] = settings->recording_dir;
-    if (chosen && *chosen)
-        return 1;
-    size_t count = 0;
-    for (size_t i = 0; i < MAX_RECORDING_FOLDERS; i++)
-        if (strcmp(usual[i], working_folder) != 0) /* the program would see it there */
-            folders[count++] = usual[i];
-    return count;
 }

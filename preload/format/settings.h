@@ -9,10 +9,9 @@
 #include "preload/format/values.h"
 #include "preload/format/variables.h"
 
-/* Not a setting: how a process learns which recording to join. Its value is a path, or
- * RECORDING_NEW followed by a path to create, or RECORDING_OFF. */
+/* Not a setting: how a process learns which recording to join. Its value is RECORDING_OFF or a
+ * path. `libtrace run` names an empty file, of which the first process makes the recording. */
 #define RECORDING_VARIABLE "LIBTRACE_RECORDING"
-#define RECORDING_NEW '+'
 #define RECORDING_OFF "off"
 
 enum { SETTING_TEXT_BYTES = 1024, MAX_CAPTURE_BYTES = 4096, MAX_STACK_DEPTH = 256 };
@@ -65,9 +64,3 @@ bool settings_set(struct settings *settings, const struct setting_spec *spec, co
  * for each bad value and each unknown LIBTRACE_ name. */
 void settings_load(struct settings *settings, char *const *environment,
                    void (*complain)(const char *message));
-
-enum { MAX_RECORDING_FOLDERS = 4 };
-
-/* Lists the folders to try for a recording, best first, and returns their number. */
-size_t settings_recording_folders(const struct settings *settings, char *const *environment,
-                                  const char *working_folder, const char **folders);

@@ -1,4 +1,5 @@
 /* The library's constructor, and what other libraries look for in it. */
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/hooks/exit.h"
@@ -38,7 +39,7 @@ __attribute__((constructor)) static void start(void)
     bool records = thread_ensure();
     /* If we had no recording to make or to join, our children need not each say so again. */
     const char *given = environment_get(environ, RECORDING_VARIABLE);
-    if (image.heads_tree && !(records && given && *given == RECORDING_NEW))
+    if (image.heads_tree && !(records && given && strcmp(given, image_paths.recording) == 0))
         environment_publish(records ? image_paths.recording : RECORDING_OFF);
     if (records) {
         exit_register_handlers();

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 
 #include "preload/base/patience.h"
@@ -12,6 +13,7 @@
 #include "preload/base/vdso.h"
 #include "preload/format/launcher.h"
 #include "preload/format/output_name.h"
+#include "preload/format/recording_folders.h"
 #include "preload/format/shared.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
@@ -36,44 +38,24 @@ static void complain(const char *message)
     SAY(message);
 }
 
-static void start_absolute_path(struct text *path, const char *start)
+static long file_system_of(const char *folder)
 {
-    if (*start != '/' && *working_folder == '/')
-        TEXT_ADD(path, working_folder, working_folder[1] ? "/" : "");
-}
-
-static long create_in(const char *folder, const struct settings *settings)
-{
-    uint64_t random = vdso_clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
-    SYS(getrandom, &random, sizeof random, GRND_NONBLOCK);
-    struct text path = text_in(image_paths.recording, sizeof image_paths.recording);
-    start_absolute_path(&path, folder);
-    TEXT_ADD(&path, folder, "/" RECORDING_PREFIX);
-    text_add_number(&path, random, 16, 16);
-    text_add(&path, RECORDING_SUFFIX);
-    return path.cut ? -ENAMETOOLONG : recording_create(path.data, settings);
+    struct statfs status;
+    return SYS(statfs, folder, &status) == 0 ? (long)status.f_type : 0;
 }
 
 static long create_anywhere(const struct settings *settings)
 {
-    const char *folders[MAX_RECORDING_FOLDERS];
-    size_t count =
-        settings_recording_folders(settings, environment_current(), working_folder, folders);
-    long first_error = 0;
-    for (size_t i = 0; i < count; i++) {
-        long result = create_in(folders[i], settings);
-        if (result == 0)
-            return 0;
-        first_error = first_error ? first_error : result;
-    }
-    return first_error;
-}
-
-static long create_at(const char *path, const struct settings *settings)
-{
-    struct text copy = text_in(image_paths.recording, sizeof image_paths.recording);
-    text_add(&copy, path);
-    return recording_create(path, settings);
+    struct recording_maker maker = {
+        .settings = settings,
+        .environment = environment_current(),
+        .working_folder = *working_folder == '/' ? working_folder : "",
+        .random = vdso_clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40,
+        .file_system_of = file_system_of,
+        .create = recording_create,
+    };
+    SYS(getrandom, &maker.random, sizeof maker.random, GRND_NONBLOCK);
+    return recording_folders_try(&maker, image_paths.recording);
 }
 
 /* The ranks of one job often share a folder, and on different hosts a pid. */
@@ -113,7 +95,8 @@ static void name_output(struct recording_header *header)
     static BULKY char name[RECORDING_PATH_BYTES];
     root_expand_output(header->settings.output, name);
     struct text path = text_in(image_paths.output, sizeof image_paths.output);
-    start_absolute_path(&path, name);
+    if (*name != '/' && *working_folder == '/')
+        TEXT_ADD(&path, working_folder, working_folder[1] ? "/" : "");
     text_add(&path, name);
     keep_ranks_apart(header->settings.output, header->settings.rank, &path);
     memcpy(header->output_path, path.data, path.length);
@@ -152,23 +135,24 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
 }
 
-void root_create(const char *path)
+bool root_create(const char *empty_file)
 {
     static BULKY struct settings settings;
     clock_choose();
     struct clock_pair first_clock = clock_read_pair();
     settings_load(&settings, environment_current(), complain);
     SYS(getcwd, working_folder, sizeof working_folder);
-    long result = path ? create_at(path, &settings) : create_anywhere(&settings);
-    if (result == -EEXIST)
-        return; /* someone else's, which we could not join */
+    long result =
+        empty_file ? recording_create_in_empty(empty_file, &settings) : create_anywhere(&settings);
+    if (empty_file && result == -EEXIST)
+        return false;
     image.heads_tree = true;
-    if (result < 0) {
+    if (result < 0)
         SAY("cannot create a recording in ", settings.recording_dir, ": ", say_error(result),
             "; running untraced (see LIBTRACE_RECORDING_DIR)");
-        return;
-    }
-    describe_run(recording.header, first_clock);
+    else
+        describe_run(recording.header, first_clock);
+    return true;
 }
 
 static bool start_watcher(void)

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reads the settings and creates the recording, at `path` if that is not NULL. Says why
- * it failed. */
-void root_create(const char *path);
+/* Reads the settings and creates the recording, or says why it cannot. `empty_file` is NULL, or
+ * the one that `libtrace run` has left for it. Returns false only if that is no such file, or if
+ * another process has taken it. */
+bool root_create(const char *empty_file);
 
 /* Once the root is registered: completes the header and starts the watcher. */
 void root_finish_start(void);

@@ -54,14 +54,24 @@ static void find_loader(void)
     }
 }
 
+static long join_file(const char *path, bool is_link)
+{
+    long result = inherited_filters_obey(path, image.start.filters);
+    return result < 0 ? result : recording_join(path, is_link);
+}
+
 static long join(const char *path)
 {
     if (!real_glibc()) /* the trace tells of it, as of any program that did not join */
         return 0;
     struct text copy = text_in(image_paths.recording, sizeof image_paths.recording);
     text_add(&copy, path);
-    long result = inherited_filters_obey(path, image.start.filters);
-    return result < 0 ? result : recording_join(path);
+    long result = join_file(path, false);
+    /* A script that empties its temporary folder removes the name, but not the recording. */
+    struct proc_path link;
+    if (result == -ENOENT && ancestors_find_watchers_link(image.start.parent_pid, path, &link))
+        return join_file(link.text, true);
+    return result;
 }
 
 /* A recording that is merely out of reach, in a sandbox or another root folder, is reported by its
@@ -69,7 +79,8 @@ static long join(const char *path)
 static void join_named(const char *path, char *found)
 {
     long result = join(path);
-    if (result != -ENOENT && result != -EINVAL)
+    if ((result != -ENOENT && result != -EINVAL) ||
+        (result == -EINVAL && !seccomp_confined && root_create(path)))
         return;
     if (ancestors_find_recording(image.start.parent_pid, found)) {
         join(found);
@@ -91,12 +102,12 @@ static void find_or_create_recording(void)
     bool named = variable && *variable;
     if (!named && ancestors_find_recording(image.start.parent_pid, found))
         join(found);
-    else if (named && *variable != RECORDING_NEW)
+    else if (named)
         join_named(variable, found);
     else if (!real_glibc())
         SAY("this program is not linked with glibc; running untraced");
-    else if (!named || (join(variable + 1) < 0 && !seccomp_confined))
-        root_create(named ? variable + 1 : NULL);
+    else
+        root_create(NULL);
 }
 
 static void start_image(void)

@@ -104,15 +104,54 @@ static long lay_out(long fd, const struct settings *settings)
     return 0;
 }
 
+static long lay_out_or_remove(long fd, const char *path, const struct settings *settings)
+{
+    long result = lay_out(fd, settings);
+    if (result < 0)
+        SYS(unlinkat, AT_FDCWD, path, 0);
+    return result;
+}
+
 long recording_create(const char *path, const struct settings *settings)
 {
     long fd = SYS(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return fd;
     SYS(fchmod, fd, 0600); /* whatever the umask, children must be able to join */
-    long result = lay_out(fd, settings);
+    long result = lay_out_or_remove(fd, path, settings);
+    SYS(close, fd);
+    return result;
+}
+
+static long check_private(long fd, struct stat *status)
+{
+    long result = SYS(newfstatat, fd, "", status, AT_EMPTY_PATH);
+    uid_t user = getauxval(AT_EUID);
     if (result < 0)
-        SYS(unlinkat, AT_FDCWD, path, 0);
+        return result;
+    return !S_ISREG(status->st_mode) || (status->st_mode & 077) || (user && status->st_uid != user)
+               ? -EPERM
+               : 0;
+}
+
+static bool is_empty_and_ours(long fd)
+{
+    struct stat status;
+    return check_private(fd, &status) == 0 && status.st_size == 0 &&
+           status.st_uid == getauxval(AT_EUID);
+}
+
+long recording_create_in_empty(const char *path, const struct settings *settings)
+{
+    long fd = strstr(path, RECORDING_SUFFIX)
+                  ? SYS(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                  : -1;
+    if (fd < 0)
+        return -EEXIST;
+    /* The lock chooses among processes that find it empty together. */
+    bool won = is_empty_and_ours(fd) && SYS(flock, fd, LOCK_EX | LOCK_NB) != -EWOULDBLOCK &&
+               is_empty_and_ours(fd);
+    long result = won ? lay_out_or_remove(fd, path, settings) : -EEXIST;
     SYS(close, fd);
     return result;
 }
@@ -120,12 +159,9 @@ long recording_create(const char *path, const struct settings *settings)
 static long join_open_file(long fd)
 {
     struct stat status;
-    long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH);
-    uid_t user = getauxval(AT_EUID);
+    long result = check_private(fd, &status);
     if (result < 0)
         return result;
-    if (!S_ISREG(status.st_mode) || (status.st_mode & 077) || (user && status.st_uid != user))
-        return -EPERM;
     if ((uint64_t)status.st_size < sizeof *recording.header ||
         (uint64_t)status.st_size > MAX_RECORDING_BYTES)
         return -EINVAL;
@@ -143,9 +179,10 @@ static long join_open_file(long fd)
     return 0;
 }
 
-long recording_join(const char *path)
+long recording_join(const char *path, bool is_link)
 {
-    long fd = SYS(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    long fd =
+        SYS(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NONBLOCK | (is_link ? 0 : O_NOFOLLOW));
     if (fd < 0)
         return fd;
     long result = join_open_file(fd);

@@ -4,4 +4,7 @@
 #include "preload/format/settings.h"
 
 long recording_create(const char *path, const struct settings *settings);
-long recording_join(const char *path);
+/* Gives -EEXIST unless the file is named like a recording, is ours and is still empty. */
+long recording_create_in_empty(const char *path, const struct settings *settings);
+/* `is_link` is for a descriptor in /proc. No other link is followed. */
+long recording_join(const char *path, bool is_link);

@@ -2,6 +2,8 @@
 import select
 import shutil
 
+import pytest
+
 from harness.lab import PATIENCE_S, eventually
 from harness.needs import unshare
 
@@ -64,6 +66,18 @@ def test_only_what_lies_between_start_and_stop_is_recorded(lab):
     assert lab.finish(server).status == 0
     assert lab.leaks() == {"keep": 200_000}
     assert lab.column("select name from slice where category = 'user'") == ["capture"]
+
+
+@pytest.mark.parametrize("inside_another_tree", [False, True])
+def test_the_pid_of_run_will_do(lab, inside_another_tree):
+    outer = lab.preloaded(output=lab.work / "outer.pftrace") if inside_another_tree else []
+    server = lab.start_until_ready([*outer, *lab.launched("--paused", lab.program("server"))])
+    ask(server, 10_000)
+    lab.must([lab.command, "start", server.pid])
+    ask(server, 200_000)
+    lab.must([lab.command, "stop", server.pid])
+    ask(server, 3_000_000)
+    assert kept_bytes(snapshot(lab, server, "now.pftrace")) == 200_000
 
 
 def test_an_untraced_process_is_refused(lab):

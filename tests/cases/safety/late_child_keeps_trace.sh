@@ -8,9 +8,9 @@ int main(void)
 {
     if (fork())
         return 0;
-    for (int i = 0; i < 300 && access("go", F_OK); i++)
-        usleep(100000);
-    return system("true") || system("exec touch finished");
+    for (int i = 0; i < 6000 && access("go", F_OK); i++)
+        usleep(10000);
+    return system("true") || !fopen("finished", "w");
 }
 C
 compile app <<'C'
@@ -23,6 +23,9 @@ for way in preload run; do
     rm -f go finished t.pftrace
     if [ $way = run ]; then trace -- ./app; else LD_PRELOAD=$library LIBTRACE_OUTPUT=t.pftrace ./app >out 2>err; fi
     expect "$way: $(report "$blame")" "$way: lose"
-    sleep 1; touch go; await finished; sleep 1
+    eventually no_recording_is_left
+    touch go
+    await finished
+    eventually no_recording_is_left
     expect "$way, afterwards: $(report "$blame")" "$way, afterwards: lose"
 done

@@ -1,13 +1,15 @@
 #!/bin/bash
 # about: A container lets a program write only in /tmp, and starts it there. It is traced all the same.
+# needs: root unshare
 . "${0%/*}/../case.sh"
-compile app <<'C'
+# The other glibcs may lie in the /tmp that this hides.
+CASE_FLAGS='' compile app <<'C'
 #include "tests/cases/case.h"
 NOINLINE void read_config(void) { sink = calloc(1, 70000), sink = NULL; }
 int main(void) { read_config(), churn(100); }
 C
 mkdir tmp && cp app "$libtrace" "$library" tmp
-env -u LIBTRACE_RECORDING_DIR -u TMPDIR unshare --map-root-user --mount sh -ec '
+env -u LIBTRACE_RECORDING_DIR -u TMPDIR unshare --mount sh -ec '
     mount --bind tmp /tmp
     mount -t tmpfs -o ro none /var/tmp
     mount -t tmpfs -o ro none /dev/shm

@@ -26,13 +26,12 @@ int main(int count, char **words)
         return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
     CHECK(read(terminal, text, sizeof text) > 0);
-    usleep(300000);
     dprintf(terminal, "%s", words[1]);
     waitpid(shell, &status, 0);
     printf("%d\n", WEXITSTATUS(status));
 }
 C
-job=(timeout 6 sh -c 'echo up; exec sleep 30')
+job=(timeout "$patience_s" sh -c 'echo up; exec sleep 600')
 export LIBTRACE_OUTPUT=t.pftrace LIBTRACE_QUIET=1
 expect "untraced: $(./terminal $'\3' "${job[@]}")" 'untraced: 130'
 expect "preload: $(./terminal $'\3' env LD_PRELOAD="$library" "${job[@]}")" 'preload: 130'

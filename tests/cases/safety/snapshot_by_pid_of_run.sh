@@ -11,7 +11,7 @@ int main(void)
     load_certificate();
     churn(100);
     CHECK(fclose(fopen("ready", "w")) == 0);
-    for (int i = 0; i < 3000 && access("stop", F_OK); i++)
+    for (int i = 0; i < 12000 && access("stop", F_OK); i++)
         poll(NULL, 0, 10);
 }
 C
