@@ -41,7 +41,12 @@ static void complain(const char *message)
 static long file_system_of(const char *folder)
 {
     struct statfs status;
-    return SYS(statfs, folder, &status) == 0 ? (long)status.f_type : 0;
+    long fd = SYS(openat, AT_FDCWD, folder, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    long result = SYS(fstatfs, fd, &status);
+    SYS(close, fd);
+    return result == 0 ? (long)status.f_type : 0;
 }
 
 static long create_anywhere(const struct settings *settings)
