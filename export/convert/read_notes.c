@@ -28,6 +28,9 @@ static const struct {
     {UNSEEN_NAMESPACE, CATEGORY_COUNT,
      "opened a module with dlmopen, whose calls were not seen; blocks that it freed may count "
      "as live"},
+    {UNSEEN_SYSTEM_COMMAND, CATEGORY_COUNT,
+     "ran a command with system(), which was not traced: its environment lacks libtrace in "
+     "LD_PRELOAD"},
     {UNSEEN_BLOCKS, CATEGORY_HEAP, "left no memory to track some of its heap blocks"},
     {UNSEEN_STOPPED_THREAD, CATEGORY_COUNT,
      "kept a thread stopped inside libtrace, so some of its blocks or mappings were not "
@@ -44,12 +47,11 @@ static void note_process(struct reader *reader, process_id id)
     bool had_time = process->end == END_EXIT || process->end == END_ABRUPT ||
                     process->end_ns - process->start_ns > JOINING_NS;
     if (life->ran_program && had_time)
-        reader_note(
-            reader, NOTE_UNSEEN, id,
-            "%s was not traced: it is static or set-id, is not linked with glibc, or could not "
-            "load "
-            "libtrace or join the recording",
-            name);
+        reader_note(reader, NOTE_UNSEEN, id, "%s was not traced: %s", name,
+                    life->lost_preload
+                        ? "it was started with an environment that lacks libtrace in LD_PRELOAD"
+                        : "it is static or set-id, is not linked with glibc, or could not load "
+                          "libtrace or join the recording");
     uint32_t flags = life->record ? life->record->flags : 0;
     for (size_t i = 0; i < ARRAY_SIZE(unseen); i++)
         if ((flags & unseen[i].flag) &&

@@ -166,6 +166,7 @@ static void add_untraced(struct reader *reader, struct tenant *tenant)
     if (old)
         process.start_ns = reader_time(reader, record->end);
     tenant->process = add_process(reader, process, NULL);
+    reader->lives.items[tenant->process].lost_preload = record->flags & EXEC_WITHOUT_PRELOAD;
     reader->lives.items[tenant->process].ran_program =
         record->exec_path && record->ending != RECORDED_EXIT;
     if (old)

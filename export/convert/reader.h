@@ -30,7 +30,7 @@ struct life {
     uint64_t latest_ns;    /* of anything that it did */
     uint32_t counter_base; /* add a counter's kind to get its place */
     bool has_tag[MAX_TAGS];
-    bool foreign_ids, end_known, ran_program, lacks_runnable;
+    bool foreign_ids, end_known, ran_program, lost_preload, lacks_runnable;
     uint64_t sampled_ns;
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;

@@ -201,6 +201,8 @@ enum process_flag {
     UNSEEN_MODULES = UNSEEN_DEEP_BINDING | UNSEEN_NAMESPACE,
     UNSEEN_ASYNC_IO = 1 << 20,
     UNSEEN_OPENMP = 1 << 21,
+    EXEC_WITHOUT_PRELOAD = 1 << 22,  /* the environment for its `exec_path` did not name us */
+    UNSEEN_SYSTEM_COMMAND = 1 << 23, /* the same for a command of `system`, whose pid is unknown */
 };
 
 struct sample {

@@ -57,7 +57,7 @@ static int by_search_alone(const struct exec *exec)
 static int traced_exec(struct exec exec, const struct unwind_origin *origin)
 {
     struct call call;
-    exec_begin(&call, LINEAGE_TYPE("exec"), exec.folder_fd, exec.path, origin);
+    exec_begin(&call, LINEAGE_TYPE("exec"), exec.folder_fd, exec.path, exec.environment, origin);
     size_t count = environment_room_to_complete(exec.environment);
     char *room[count];
     exec.environment = environment_complete(exec.environment, room, count);

@@ -37,6 +37,12 @@ static pid_t pid_of_pidfd(int fd)
     return pid > 0 ? (pid_t)pid : 0;
 }
 
+static ref note_preload(ref child, char *const *environment)
+{
+    environment_note_preload(child ? recording_at(child) : NULL, environment);
+    return child;
+}
+
 static int traced_spawn(struct spawn spawn, int *result, const char *path,
                         const posix_spawn_file_actions_t *actions,
                         const posix_spawnattr_t *attributes, char *const *arguments,
@@ -44,6 +50,7 @@ static int traced_spawn(struct spawn spawn, int *result, const char *path,
 {
     struct child_call call;
     child_begin(&call, spawn.type, CHILD_SPAWNED, path, origin);
+    note_preload(call.child, environment);
     size_t count = environment_room_to_complete(environment);
     char *room[count];
     int own_result = -1, *place = result || spawn.gives_pidfd ? result : &own_result;
@@ -91,12 +98,14 @@ EXPORT_VERSION(versioned_spawnp_with_pidfd, "pidfd_spawnp@GLIBC_2.39");
 
 HOOK int system(const char *command)
 {
-    ref shell = child_expect(CHILD_SPAWNED, SHELL);
+    ref shell = note_preload(child_expect(CHILD_SPAWNED, SHELL), environ);
     struct call call;
     wait_begin(&call, WAIT_TYPE("system"), NULL, CALLER);
     int status = REAL(system)(command);
     wait_end(&call, status < 0 ? errno : 0);
-    child_started(shell, 0); /* it has ended, and left a record of its own */
+    if (shell && ((struct recorded_process *)recording_at(shell))->flags & EXEC_WITHOUT_PRELOAD)
+        tracer_set_flag(UNSEEN_SYSTEM_COMMAND);
+    child_started(shell, 0); /* it has ended, and left a record of its own if it was traced */
     return status;
 }
 
@@ -111,7 +120,7 @@ static pid_t pid_of_command(FILE *stream)
 
 HOOK FILE *popen(const char *command, const char *mode)
 {
-    ref shell = child_expect(CHILD_SPAWNED, SHELL);
+    ref shell = note_preload(child_expect(CHILD_SPAWNED, SHELL), environ);
     struct call call;
     wait_begin(&call, WAIT_TYPE("popen"), NULL, CALLER);
     FILE *stream = REAL(popen)(command, mode);

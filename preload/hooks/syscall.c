@@ -164,10 +164,12 @@ static long fork_call(struct call_type *type, const long *a, const struct unwind
     return result;
 }
 
-static long exec_call(int folder_fd, long path, const long *a, const struct unwind_origin *origin)
+static long exec_call(int folder_fd, long path, long environment, const long *a,
+                      const struct unwind_origin *origin)
 {
     struct call call;
-    exec_begin(&call, LINEAGE_TYPE("exec"), folder_fd, (const char *)path, origin);
+    exec_begin(&call, LINEAGE_TYPE("exec"), folder_fd, (const char *)path,
+               (char *const *)environment, origin);
     long result = real_syscall(a);
     exec_failed(&call);
     return result;
@@ -200,9 +202,9 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
         return fork_call(LINEAGE_TYPE("fork"), a, origin);
 #endif
     case SYS_execve:
-        return exec_call(AT_FDCWD, a[0], a, origin);
+        return exec_call(AT_FDCWD, a[0], a[2], a, origin);
     case SYS_execveat:
-        return exec_call((int)a[0], a[1], a, origin);
+        return exec_call((int)a[0], a[1], a[3], a, origin);
     case SYS_prctl:
         return rights_prctl(real_syscall, a);
     case SYS_seccomp:

@@ -8,6 +8,7 @@
 #include "preload/io/io.h"
 #include "preload/life/halt.h"
 #include "preload/life/thread_life.h"
+#include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
 #include "preload/thread/registry.h"
@@ -115,7 +116,7 @@ struct recorded_process *lineage_calling_process(void)
 }
 
 void exec_begin(struct call *call, struct call_type *type, int folder_fd, const char *path,
-                const struct unwind_origin *origin)
+                char *const *environment, const struct unwind_origin *origin)
 {
     call->thread = NULL;
     struct recorded_process *process = lineage_calling_process();
@@ -125,6 +126,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
     if (!thread)
         return;
     process->exec_path = intern_program(thread, folder_fd, path);
+    environment_note_preload(process, environment);
     thread_leave(thread);
     if (process == tracer.process) {
         budget_note_end();

@@ -35,7 +35,7 @@ void fork_end(struct child_call *call, long result);
 void child_reaped(int pid, int wait_status);
 
 void exec_begin(struct call *call, struct call_type *type, int folder_fd, const char *path,
-                const struct unwind_origin *origin);
+                char *const *environment, const struct unwind_origin *origin);
 void exec_failed(struct call *call);
 
 /* Returns the state for the new thread, or NULL to create it without us. */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "preload/base/real.h"
 #include "preload/format/text.h"
 #include "preload/process/tracer.h"
 
@@ -59,6 +60,46 @@ void environment_publish(const char *value)
     array[kept++] = entry.data;
     memcpy(array + kept + 1, environ + count + 1, tail * sizeof *environ);
     environ = array;
+}
+
+/* An environment lies in few pages, so remembering the last good one saves most system calls. */
+static bool is_readable(uintptr_t *good_page, const void *place)
+{
+    uintptr_t page = (uintptr_t)place & -(uintptr_t)SMALLEST_PAGE_BYTES;
+    if (!page || (page != *good_page && !unwind_page_readable((uintptr_t)place)))
+        return false;
+    *good_page = page;
+    return true;
+}
+
+/* Returns false too if that cannot be told: exec answers a bad pointer with EFAULT, and so we must
+ * not crash on it. */
+static bool lacks_preload(char *const *environment)
+{
+    const char *library = real_own_object()->l_name, *slash = strrchr(library, '/');
+    uintptr_t list_page = 0, text_page = 0;
+    for (; environment && is_readable(&list_page, environment) && *environment; environment++) {
+        const char *entry = *environment;
+        if (!is_readable(&text_page, entry))
+            return false;
+        if (*entry != 'L')
+            continue;
+        for (const char *letter = entry; *letter;)
+            if (!is_readable(&text_page, ++letter))
+                return false;
+        const char *value = variable_if_named(entry, "LD_PRELOAD");
+        if (value && strstr(value, slash ? slash + 1 : library))
+            return false;
+    }
+    return !environment || is_readable(&list_page, environment);
+}
+
+void environment_note_preload(struct recorded_process *process, char *const *environment)
+{
+    if (process && lacks_preload(environment))
+        process->flags |= EXEC_WITHOUT_PRELOAD;
+    else if (process)
+        process->flags &= ~EXEC_WITHOUT_PRELOAD;
 }
 
 size_t environment_room_to_complete(char *const *environment)
