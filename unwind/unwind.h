@@ -73,6 +73,9 @@ void unwind_forget_code(void);
 typedef long unwind_system_caller(long number, long a, long b, long c, long d, long e, long f);
 void unwind_route_system_calls(unwind_system_caller *route);
 
+/* Finds out which pages can be read in a slower way, which valgrind does not complain of. */
+void unwind_probe_with_futex(void);
+
 /* Goes back to the fast back end for good: libunwind makes system calls of its own. */
 void unwind_leave_libunwind(void);
 

@@ -26,6 +26,7 @@ enum {
 
 _Atomic uint32_t seccomp_confined;
 _Atomic bool seccomp_refuses_clock;
+struct fatal_calls seccomp_fatal_calls;
 
 /* A copy stays when its last user has gone, since a reader may be in it. */
 static struct copy {
@@ -67,14 +68,26 @@ static unsigned find_or_copy(const struct sock_filter *program, size_t length)
     return number;
 }
 
+static void ask_about_clock(void)
+{
+    struct timespec time;
+    if (!seccomp_allows(SYS_clock_gettime, (long[6]){CLOCK_BOOTTIME, (long)&time}))
+        seccomp_refuses_clock = true;
+}
+
+void seccomp_set_fatal_calls(const struct fatal_calls *calls)
+{
+    seccomp_fatal_calls = *calls;
+    if (fatal_calls_any(calls))
+        ask_about_clock();
+}
+
 unsigned seccomp_add(const struct sock_filter *program, size_t length)
 {
     unsigned number = length ? find_or_copy(program, length) : FORBIDS_ALL;
     copies[number].users++;
     seccomp_confined++;
-    struct timespec time;
-    if (!seccomp_allows(SYS_clock_gettime, (long[6]){CLOCK_BOOTTIME, (long)&time}))
-        seccomp_refuses_clock = true;
+    ask_about_clock();
     return number;
 }
 
@@ -170,5 +183,5 @@ bool seccomp_allows(long number, const long arguments[6])
         if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
             return false;
     }
-    return true;
+    return !fatal_calls_include(&seccomp_fatal_calls, number, arguments);
 }

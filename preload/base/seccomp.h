@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "preload/format/fatal_calls.h"
+
 /* How many filters are in force. */
 extern _Atomic uint32_t seccomp_confined;
 
@@ -19,6 +21,15 @@ extern _Atomic bool seccomp_refuses_clock;
  * that is empty, or for which there is no room, forbids everything. */
 unsigned seccomp_add(const struct sock_filter *program, size_t length);
 void seccomp_remove(unsigned number);
+
+/* What filters that we cannot read kill for. Only a starting program sets it. */
+extern struct fatal_calls seccomp_fatal_calls;
+void seccomp_set_fatal_calls(const struct fatal_calls *calls);
+
+static inline bool seccomp_may_refuse(void)
+{
+    return seccomp_confined || fatal_calls_any(&seccomp_fatal_calls);
+}
 
 /* Whether every filter lets this call through. */
 bool seccomp_allows(long number, const long arguments[6]);

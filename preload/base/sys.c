@@ -9,7 +9,7 @@ _Atomic uint32_t sys_calls_under_way;
 long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
     sys_calls_under_way++;
-    long result = seccomp_confined && !seccomp_allows(number, (long[]){a, b, c, d, e, f})
+    long result = seccomp_may_refuse() && !seccomp_allows(number, (long[]){a, b, c, d, e, f})
                       ? -EPERM
                       : raw_syscall(number, a, b, c, d, e, f);
     sys_calls_under_way--;

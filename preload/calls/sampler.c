@@ -141,7 +141,7 @@ void sampler_keep_handler(void)
 static bool filters_allow_samples(void)
 {
     const long unknown[6] = {0};
-    return !seccomp_confined ||
+    return !seccomp_may_refuse() ||
            (seccomp_allows(SYS_rt_sigreturn, unknown) && thread_pointer() &&
             cpu_clock_ns(0, CLOCK_RUNNING) && seccomp_allows(SYS_timer_settime, unknown));
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "preload/format/category.h"
+#include "preload/format/fatal_calls.h"
 #include "preload/format/records.h"
 #include "preload/format/settings.h"
 #include "preload/format/stack_table.h"
@@ -97,7 +98,8 @@ struct recording_header {
     uint32_t root_view;        /* of the files, which is also the watcher's */
     uint32_t root_has_one_pid; /* it is in the namespace of `proc_device` */
     uint32_t revision;
-    uint32_t spare[39];
+    struct fatal_calls fatal_calls; /* under the filters that the root was started with */
+    uint32_t spare[34];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -21,7 +21,7 @@ HOOK const char *__asan_default_options(void)
 static void choose_unwinder(void)
 {
     bool wanted = recording.header->settings.unwinder == UNWINDER_LIBUNWIND;
-    if (!image.stack_depth || seccomp_confined || (!wanted && unwind_fast_available()))
+    if (!image.stack_depth || seccomp_may_refuse() || (!wanted && unwind_fast_available()))
         return;
     struct thread *hidden = thread_hide();
     stacks_walk_calls_out = true;

@@ -33,8 +33,8 @@ void sandbox_look_around(void)
 /* The kernel may still refuse the call, and programs do pass NULL to probe it. */
 static bool is_readable(const void *start, size_t bytes)
 {
-    return start && (seccomp_confined || (unwind_page_readable((uintptr_t)start) &&
-                                          unwind_page_readable((uintptr_t)start + bytes - 1)));
+    return start && (seccomp_may_refuse() || (unwind_page_readable((uintptr_t)start) &&
+                                              unwind_page_readable((uintptr_t)start + bytes - 1)));
 }
 
 /* Another thread may have found a call allowed just before we copied the filter. */

@@ -1,15 +1,8 @@
 #include "preload/life/signal_room.h"
 
+#include "preload/format/newer_linux.h"
 #include <sys/auxv.h>
 #include <sys/mman.h>
-
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#define MADV_GUARD_REMOVE 103
-#endif
-#ifndef AT_MINSIGSTKSZ
-#define AT_MINSIGSTKSZ 51
-#endif
 
 enum {
     /* A larger stack that is nearly full is about to overflow anyway. */

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/process/start_status.h"
+#include "preload/process/valgrind.h"
 #include "preload/recording/names.h"
 
 void inherited_filters_pass_on(const struct sock_fprog *filter)
@@ -37,9 +39,19 @@ static void obey_one(long fd, ref name, uint64_t used_bytes)
         SYS(munmap, start, lead + LONGEST);
 }
 
+long inherited_filters_try(uint32_t count)
+{
+    struct fatal_calls calls = seccomp_fatal_calls;
+    /* valgrind ends a program for a kind of clone that it does not know. */
+    long result =
+        count && valgrind_tool() == VALGRIND_NONE ? fatal_calls_find(&calls, sys_call) : 0;
+    seccomp_set_fatal_calls(&calls);
+    return result;
+}
+
 long inherited_filters_obey(const char *recording_path, uint32_t count)
 {
-    static _Alignas(LINE_BYTES) char start[offsetof(struct recording_header, ring_sequence)];
+    static _Alignas(LINE_BYTES) char start[offsetof(struct recording_header, slow_rings)];
     const struct recording_header *volatile header = (const void *)start; /* only its start */
     long fd = count ? SYS(openat, AT_FDCWD, recording_path, O_RDONLY | O_CLOEXEC) : 0;
     if (!count || fd < 0)
@@ -49,9 +61,15 @@ long inherited_filters_obey(const char *recording_path, uint32_t count)
                  header->version == RECORDING_VERSION;
     /* We cannot tell which of the tree's filters are ours, so if we have any we obey them all. The
      * last place stands for those that found none. */
-    for (size_t i = 0; whole && count > header->outer_filters && i < MAX_FILTERS; i++)
-        if (header->filters[i])
-            obey_one(fd, i + 1 < MAX_FILTERS ? header->filters[i] : 0, header->used_bytes);
+    uint32_t known = 0;
+    for (; whole && count > header->outer_filters && known < MAX_FILTERS && header->filters[known];
+         known++)
+        obey_one(fd, known + 1 < MAX_FILTERS ? header->filters[known] : 0, header->used_bytes);
     SYS(close, fd);
-    return whole ? 0 : -EINVAL;
+    if (!whole)
+        return -EINVAL;
+    seccomp_set_fatal_calls(&header->fatal_calls);
+    bool has_others = count == FILTERS_UNKNOWN ? !known && !header->fatal_calls.were_tried
+                                               : count > header->outer_filters + known;
+    return has_others ? inherited_filters_try(count) : 0;
 }

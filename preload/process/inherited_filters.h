@@ -7,6 +7,11 @@
 /* Call before installing a filter, in a process that records. */
 void inherited_filters_pass_on(const struct sock_fprog *filter);
 
+/* For a root, with the number of filters that the kernel reports: finds out which of our calls they
+ * kill for. Returns 0 or a negative errno. */
+long inherited_filters_try(uint32_t count);
+
 /* Call before any other look at the recording, with the number of filters that the kernel reports.
- * It makes only calls that the loader has made too. Returns 0 or a negative errno. */
+ * It tries those that the recording does not know, which a static launcher may have added. Returns
+ * 0 or a negative errno. */
 long inherited_filters_obey(const char *recording_path, uint32_t count);

@@ -13,6 +13,7 @@
 #include "preload/process/inherited_filters.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
+#include "preload/process/valgrind.h"
 #include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
 #include "unwind/object.h"
@@ -92,6 +93,20 @@ static void join_named(const char *path, char *found)
     }
 }
 
+static void become_root(const char *path)
+{
+    long result = inherited_filters_try(image.start.filters);
+    if (result < 0) {
+        SAY("cannot try out this program's seccomp filter: ", say_error(result),
+            "; running untraced");
+        image.heads_tree = true;
+        return;
+    }
+    root_create(path);
+    if (recording.header)
+        recording.header->fatal_calls = seccomp_fatal_calls;
+}
+
 static void find_or_create_recording(void)
 {
     static BULKY char found[RECORDING_PATH_BYTES];
@@ -107,14 +122,17 @@ static void find_or_create_recording(void)
     else if (!real_glibc())
         SAY("this program is not linked with glibc; running untraced");
     else
-        root_create(NULL);
+        become_root(NULL);
 }
 
 static void start_image(void)
 {
+    enum valgrind_tool tool = valgrind_tool();
     /* A set-id program must not write files where its environment says. */
-    if (getauxval(AT_SECURE))
+    if (getauxval(AT_SECURE) || tool == VALGRIND_CHECKS)
         return;
+    if (tool != VALGRIND_NONE)
+        unwind_probe_with_futex();
     unwind_route_system_calls(sys_call);
     find_or_create_recording();
     if (!recording.header)

@@ -10,7 +10,7 @@ enum { OPENING_MS = 1000, NAP_MS = 20, MAX_UNANSWERED = 1024 };
 /* A sandbox may forbid it. */
 static bool can_wake_watcher(void)
 {
-    return !seccomp_confined || SYS(futex, &recording.header->mailbox.bell, FUTEX_WAKE, 0) >= 0;
+    return !seccomp_may_refuse() || SYS(futex, &recording.header->mailbox.bell, FUTEX_WAKE, 0) >= 0;
 }
 
 struct recorded_sighting *sightings_add(const struct module_identity *identity)
