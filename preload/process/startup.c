@@ -96,9 +96,9 @@ static void join_named(const char *path, char *found)
 static void become_root(const char *path)
 {
     long result = inherited_filters_try(image.start.filters);
-    if (result < 0) {
-        SAY("cannot try out this program's seccomp filter: ", say_error(result),
-            "; running untraced");
+    if (result < 0 || seccomp_refuses_clock) {
+        SAY("this program's seccomp filter ", result < 0 ? "cannot be tried out: " : "forbids ",
+            result < 0 ? say_error(result) : "reading the clock", "; running untraced");
         image.heads_tree = true;
         return;
     }
@@ -128,6 +128,8 @@ static void find_or_create_recording(void)
 static void start_image(void)
 {
     enum valgrind_tool tool = valgrind_tool();
+    if (tool == VALGRIND_CHECKS)
+        valgrind_ignore_our_variables();
     /* A set-id program must not write files where its environment says. */
     if (getauxval(AT_SECURE) || tool == VALGRIND_CHECKS)
         return;
