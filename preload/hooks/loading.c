@@ -7,12 +7,14 @@
 #include "preload/hooks/hook.h"
 #include "preload/stacks/deep_binding.h"
 #include "preload/stacks/modules.h"
+#include "preload/stacks/operator_binding.h"
 
 static NOINLINE void note_start(uintptr_t address)
 {
     struct unwind_object object;
     if (!unwind_find_object(address, &object) || modules_came_with_program(object.link_map))
         return;
+    operator_binding_mend(&object); /* whether or not the process records */
     struct thread *thread = thread_enter();
     if (!thread)
         return;

@@ -3,24 +3,25 @@
  * The C++ runtime's own only call malloc and free, so we do that ourselves. Any other provider,
  * such as jemalloc, is called, and the block is recorded unless the call reached another of our
  * hooks. */
-#include <string.h>
 
 #include "preload/hooks/allocator.h"
 #include "preload/hooks/hook.h"
 #include "preload/memory/heap.h"
+#include "preload/stacks/operator_binding.h"
 
 static enum { PROVIDER_UNKNOWN, PROVIDER_RUNTIME, PROVIDER_OTHER } provider;
 static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0, 0};
 
 static COLD void find_provider(void)
 {
-    static const char *const replaceable[] = {"malloc", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv"};
-    const struct link_map *owner = NULL;
-    real_find("_Znwm", NULL, &owner);
-    const char *slash = owner ? strrchr(owner->l_name, '/') : NULL;
-    bool plain = slash && (strstr(slash, "/libstdc++") || strstr(slash, "/libc++"));
-    for (size_t i = 0; i < sizeof replaceable / sizeof *replaceable; i++)
-        plain = plain && !real_is_hidden(replaceable[i]);
+    static const char *const replaceable[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv"};
+    bool plain = true;
+    for (size_t i = 0; plain && i < sizeof replaceable / sizeof *replaceable; i++) {
+        const struct link_map *owner = NULL;
+        real_find(replaceable[i], NULL, &owner);
+        plain = operator_binding_is_runtime(owner) && !real_is_hidden(replaceable[i]);
+    }
+    plain = plain && !real_is_hidden("malloc");
     provider = plain ? PROVIDER_RUNTIME : PROVIDER_OTHER;
 }
 

@@ -1,0 +1,35 @@
+/* A loaded module's references to functions by name, and how to point one elsewhere. */
+#pragma once
+
+#include "unwind/object.h"
+
+struct reference {
+    const struct link_map *module;
+    const char *name;
+    uint32_t symbol;
+    bool is_call;      /* the loader may bind it only at its first use */
+    bool is_variable;  /* in the module's own data, which the module may have changed */
+    bool is_undefined; /* the module has no definition of its own */
+    uintptr_t offset;
+    void *bound;
+};
+
+/* Returns how many of them the function returned true for. */
+size_t references_count(const struct link_map *module,
+                        bool (*test)(const struct reference *reference, void *context),
+                        void *context);
+
+/* Returns NULL if any version will do. */
+const char *reference_version(const struct reference *reference);
+
+/* Whether it still leads into its own module, as one does that the loader has yet to bind. */
+static inline bool reference_may_be_lazy(const struct reference *reference,
+                                         const struct unwind_object *object)
+{
+    return reference->is_call && (uintptr_t)reference->bound >= object->start &&
+           (uintptr_t)reference->bound < object->end;
+}
+
+/* Call it inside dlopen, before the module has run. */
+bool reference_bind(const struct reference *reference, const struct unwind_object *object,
+                    void *function);
