@@ -282,11 +282,26 @@ def test_a_hang_on_the_gil_is_a_deadlock_between_two_lines(lab):
     assert "GIL" in text and "keeps_the_gil" in text and "keeps_the_mutex" in text
 
 
+def library_of(lab, python):
+    ask = "import sysconfig; print(*sysconfig.get_config_vars('LIBDIR', 'LDVERSION'))"
+    folder, version = lab.must([python, "-Bc", ask]).stdout.split()
+    return f"{folder}/libpython{version}.so.1.0"
+
+
+@pytest.mark.parametrize("memory", ["MALLOC_PERTURB_=0", "MALLOC_MMAP_THRESHOLD_=0"],
+                         ids=["reused", "unmapped"])
+def test_python_state_deleted_elsewhere(lab, python, memory):
+    lab.compile(SCRIPTS / "deleted_states.c", "-o", "host")
+    lab.record("env", memory, f"PYTHONHOME={Path(python).parents[1]}", "./host",
+               library_of(lab, python), min_wait_time=0)
+    stacks = decode(lab.trace).stacks["mkdir"]
+    named = [stack for stack in stacks if "job" in (frame.function for frame in stack)]
+    assert len(stacks) == 20 and len(named) >= 2, "each worker's first state is believed"
+
+
 def test_an_interpreter_that_is_loaded_and_unloaded_later(lab):
-    ask = "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"
-    library = lab.must([PYTHON, "-Bc", ask]).stdout
     lab.compile(SCRIPTS / "host.c", "-o", "host")
-    lab.record("./host", need_library(library.strip()),
+    lab.record("./host", library_of(lab, PYTHON),
                "import os\ndef tidy():\n    os.mkdir('made'); os.rmdir('made')\ntidy()",
                min_wait_time=0)
     stacks = decode(lab.trace).stacks
