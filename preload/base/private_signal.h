@@ -6,6 +6,13 @@
 
 enum { PRIVATE_SIGNAL = 33 };
 
+/* qemu-user enters a handler with a misaligned stack. */
+#ifdef __x86_64__
+#define SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
+#else
+#define SIGNAL_HANDLER
+#endif
+
 /* The kernel's struct sigaction, which is not libc's. */
 struct kernel_action {
     void (*handler)(int, siginfo_t *, void *);

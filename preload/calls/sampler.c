@@ -1,6 +1,7 @@
 #include "preload/calls/sampler.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 #include "preload/base/private_signal.h"
@@ -20,6 +21,7 @@ enum {
     /* A forked child may reset every signal, behind libc's back, before it calls exec. */
     FORKED_DELAY_NS = 20000000,
     HANDLER_STACK_BYTES = 3 << 10,
+    TIMERS_SHARE = 16, /* one in this many of the signals that were left at the start */
 };
 
 /* A forked child inherits these with the handler. */
@@ -102,7 +104,7 @@ static NOINLINE void take_sample(struct sampler *sampler, const struct unwind_or
 }
 
 /* A runtime such as Go's may have put its own thread pointer in place of libc's. */
-static void on_signal(int number, siginfo_t *info, void *context)
+static SIGNAL_HANDLER void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)number;
     if (info->si_code != SI_TIMER) {
@@ -165,6 +167,15 @@ static void arm(struct sampler *sampler, long first_ns)
         set_timer(sampler, 0);
 }
 
+/* Each timer takes one of the signals that its user may have queued, even while its thread sleeps.
+ */
+static bool may_have_timer(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
+    return tracer.timers < counted_since(image.start.queued_signals, limit.rlim_cur) / TIMERS_SHARE;
+}
+
 static bool create_timer(struct sampler *sampler, int32_t tid)
 {
     struct sigevent event = {.sigev_value.sival_ptr = sampler,
@@ -174,8 +185,9 @@ static bool create_timer(struct sampler *sampler, int32_t tid)
     sampler->thread_pointer = thread_pointer();
     sampler->running_ns = 0;
     sampler->user_ticks_ns = cpu_clock_ns(0, CLOCK_USER_TICKS);
-    sampler->has_timer =
-        SYS(timer_create, cpu_clock_id(0, CLOCK_USER_TICKS), &event, &sampler->timer) == 0;
+    sampler->has_timer = may_have_timer() && SYS(timer_create, cpu_clock_id(0, CLOCK_USER_TICKS),
+                                                 &event, &sampler->timer) == 0;
+    tracer.timers += sampler->has_timer;
     return sampler->has_timer;
 }
 
@@ -226,8 +238,9 @@ void sampler_start(struct thread *thread)
 
 void sampler_end(struct thread *thread)
 {
-    if (atomic_exchange(&thread->sampler.has_timer, false))
-        SYS(timer_delete, thread->sampler.timer);
+    if (atomic_exchange(&thread->sampler.has_timer, false) &&
+        SYS(timer_delete, thread->sampler.timer) == 0)
+        tracer.timers--;
 }
 
 /* A child of vfork has none of the timers. */

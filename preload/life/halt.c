@@ -55,7 +55,7 @@ bool halt_is_needed(void)
 
 /* The kernel gives a signal for the process to a thread that does not block it, and a stopped one
  * blocks all. So each sends two more, and all are reached without a list of them. */
-static void stop_here(int number, siginfo_t *info, void *context)
+static SIGNAL_HANDLER void stop_here(int number, siginfo_t *info, void *context)
 {
     long pid = halting_pid;
     if (SYS(getpid) != pid) { /* a child that was being forked has inherited this handler */

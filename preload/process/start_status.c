@@ -8,7 +8,7 @@ static bool number_after(const char *line, const char *label, int64_t *number)
     while (*label)
         if (*line++ != *label++)
             return false;
-    for (*number = 0; *line; line++)
+    for (*number = 0; *line && *line != '/'; line++)
         if (*line >= '0' && *line <= '9')
             *number = (int64_t)(10 * (uint64_t)*number + (*line - '0'));
     return true;
@@ -32,6 +32,8 @@ static bool take_line(char *line, void *context)
         status->has_one_pid = count_tabs(line) == 1;
     else if (number_after(line, "VmRSS:", &number))
         status->rss_bytes = number * 1024;
+    else if (number_after(line, "SigQ:", &number))
+        status->queued_signals = number;
     else if (number_after(line, "NoNewPrivs:", &number))
         status->no_new_rights = number;
     else if (number_after(line, "Seccomp:", &number) && !number)

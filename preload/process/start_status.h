@@ -11,6 +11,7 @@ struct start_status {
     bool no_new_rights, has_one_pid;
     int32_t parent_pid; /* as /proc counts; 0 if unknown */
     uint64_t rss_bytes;
+    uint64_t queued_signals; /* of all the processes of its user */
 };
 
 /* It makes only calls that the loader has made too, so it is safe under a filter that we do not

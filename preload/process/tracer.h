@@ -32,7 +32,8 @@ extern struct tracer {
     _Atomic bool grew_first, sampler_outlasted_libc;
     _Atomic int64_t tree_heap_bytes; /* live, in rows of the tree */
     _Atomic uint64_t cached_stacks;  /* the extra room in its threads' caches */
-    _Atomic uint32_t thread_times, stalls, sampler_holds;
+    _Atomic uint32_t thread_times, stalls, sampler_holds, timers;
+    latch signal_stacks_latch;
     _Atomic uint64_t longest_stall_ns;
     _Atomic uint64_t flagged_frees; /* see blocks_flag */
     uint64_t fork_ticks;            /* from its parent's call until it first ran */
