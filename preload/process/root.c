@@ -121,6 +121,7 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     recording_switch(header, NULL, 0, header->settings.paused, 0);
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
     header->outer_filters = image.start.filters == FILTERS_UNKNOWN ? 0 : image.start.filters;
+    header->fatal_calls = seccomp_fatal_calls;
     header->first_folder = name_intern_string(working_folder);
     name_output(header);
 

@@ -75,13 +75,25 @@ static long join(const char *path)
     return result;
 }
 
+/* As root_create, once it is known which calls are safe. */
+static bool become_root(const char *empty_file)
+{
+    long result = inherited_filters_try(image.start.filters);
+    if (result < 0 || seccomp_refuses_clock) {
+        SAY("this program's seccomp filter ", result < 0 ? "cannot be tried out: " : "forbids ",
+            result < 0 ? say_error(result) : "reading the clock", "; running untraced");
+        return image.heads_tree = true;
+    }
+    return root_create(empty_file);
+}
+
 /* A recording that is merely out of reach, in a sandbox or another root folder, is reported by its
  * own trace, and this program's stderr is not the place for it. */
 static void join_named(const char *path, char *found)
 {
     long result = join(path);
     if ((result != -ENOENT && result != -EINVAL) ||
-        (result == -EINVAL && !seccomp_confined && root_create(path)))
+        (result == -EINVAL && !seccomp_confined && become_root(path)))
         return;
     if (ancestors_find_recording(image.start.parent_pid, found)) {
         join(found);
@@ -91,20 +103,6 @@ static void join_named(const char *path, char *found)
             "; running untraced (unset it to start a new trace)");
         image.heads_tree = true;
     }
-}
-
-static void become_root(const char *path)
-{
-    long result = inherited_filters_try(image.start.filters);
-    if (result < 0 || seccomp_refuses_clock) {
-        SAY("this program's seccomp filter ", result < 0 ? "cannot be tried out: " : "forbids ",
-            result < 0 ? say_error(result) : "reading the clock", "; running untraced");
-        image.heads_tree = true;
-        return;
-    }
-    root_create(path);
-    if (recording.header)
-        recording.header->fatal_calls = seccomp_fatal_calls;
 }
 
 static void find_or_create_recording(void)

@@ -79,3 +79,10 @@ def test_a_preloaded_allocator_stays_the_real_one(lab, name):
     ahead = lab.record(program, preload=f"{allocator}:{lab.library}")
     assert ahead.own == untraced.own
     assert lab.leaks().get("leak_block") == 20000 or ahead.lines_with("malloc")
+
+
+def test_every_system_call_of_the_library_is_tried_under_an_unknown_filter():
+    sources = "".join(path.read_text() for path in (ROOT / "preload").glob("*/*.[ch]"))
+    made = set(re.findall(r"\bSYS\((?!name)(\w+)", sources))
+    table = (ROOT / "preload" / "format" / "fatal_calls.c").read_text()
+    assert len(made) > 40 and made - set(re.findall(r"(?:CALL\w*\(|SYS_)(\w+)", table)) == set()
