@@ -31,7 +31,8 @@ static void add_stall(struct reader *reader, process_id process, const struct re
     for (uint32_t i = 0; i < stall->mark_count && i < STALL_MARKS; i++) {
         struct stall_mark mark = stall->marks[i];
         struct model_stall seen = row;
-        seen.stack = reader_stack_or_marker(reader, process, mark.stray ? mark.stray : mark.stack);
+        seen.stack =
+            reader_stack_or_marker(reader, process, mark.outlier ? mark.outlier : mark.stack);
         seen.marks = 1ull << 2 * i;
         TOTALS_ADD(reader->totals, stalls, &seen);
         const struct reader_call *call = mark.call ? reader_call(reader, mark.call) : NULL;

@@ -59,8 +59,8 @@ static void halve_marks(struct loop *loop)
     for (size_t i = 0; i < STALL_MARKS / 2; i++) {
         struct stall_mark dropped = loop->marks[2 * i], kept = loop->marks[2 * i + 1];
         ref before = i ? loop->marks[i - 1].stack : 0;
-        kept.stray =
-            least_like(before, least_like(before, dropped.stray, dropped.stack), kept.stray);
+        kept.outlier =
+            least_like(before, least_like(before, dropped.outlier, dropped.stack), kept.outlier);
         loop->marks[i] = kept;
     }
     loop->mark_count /= 2;
@@ -70,11 +70,11 @@ static void halve_marks(struct loop *loop)
 void loop_mark(struct loop *loop, ref stack, uint32_t call)
 {
     if (loop->mark_count)
-        loop->stray = least_like(loop->marks[loop->mark_count - 1].stack, loop->stray, stack);
+        loop->outlier = least_like(loop->marks[loop->mark_count - 1].stack, loop->outlier, stack);
     while (loop->unmarked_ns >= loop->mark_ns) {
         loop->unmarked_ns -= loop->mark_ns;
-        loop->marks[loop->mark_count++] = (struct stall_mark){stack, call, loop->stray};
-        loop->stray = 0;
+        loop->marks[loop->mark_count++] = (struct stall_mark){stack, call, loop->outlier};
+        loop->outlier = 0;
         if (loop->mark_count == STALL_MARKS)
             halve_marks(loop);
     }
@@ -196,6 +196,6 @@ void loop_leave(struct thread *thread, const struct call *call)
     loop->off_ns = blocked_ns(&thread->budget);
     loop->runnable_ns = LOAD(&thread->budget.time->runnable_ns);
     loop->mark_ns = STALL_NS / STALL_MARKS;
-    loop->unmarked_ns = loop->mark_count = loop->stray = 0;
+    loop->unmarked_ns = loop->mark_count = loop->outlier = 0;
     loop->left = call->event.end;
 }

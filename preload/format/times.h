@@ -100,7 +100,7 @@ struct recorded_stall {
     struct stall_mark {
         ref stack;
         uint32_t call; /* 0 for a CPU sample */
-        ref stray; /* of the stacks seen since the mark before, the least like that one's; or 0 */
+        ref outlier; /* of the stacks seen since the mark before, the least like that one's; or 0 */
     } marks[STALL_MARKS];
 };
 

@@ -38,6 +38,6 @@ struct loop {
     uint64_t running_ns, running_read, off_ns, runnable_ns;
     uint64_t mark_ns, unmarked_ns;
     uint32_t mark_count;
-    ref stray; /* for the next mark */
+    ref outlier; /* for the next mark */
     struct stall_mark marks[STALL_MARKS];
 };
