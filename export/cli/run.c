@@ -1,6 +1,5 @@
 /* `libtrace run`. It stays as the program's parent, so that after a crash it can wait for the
  * trace. */
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "export/cli/commands.h"
@@ -8,7 +7,7 @@
 #include "export/run/program.h"
 #include "export/run/run_recording.h"
 #include "preload/format/output_name.h"
-#include "preload/format/shared.h"
+#include "preload/format/settings.h"
 #include "symbolize/base/memory.h"
 
 static bool apply_flags(const struct arguments *arguments, struct error *error)
@@ -96,8 +95,7 @@ static int run(const struct arguments *arguments)
     int status = STATUS_CANNOT_RUN;
     struct job job;
     if (prepare_program(&job, arguments)) {
-        /* It gets the number WATCHER_RECORDING_FD, where `snapshot` looks for it. */
-        int fd = recording ? open(recording, O_RDWR | O_NOFOLLOW) : -1;
+        int fd = recording ? run_recording_open(recording) : -1;
         siginfo_t end = child_run(&job, fd);
         if (fd >= 0)
             run_recording_await_trace(fd, recording);

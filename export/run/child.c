@@ -112,8 +112,8 @@ static siginfo_t look_at_program(pid_t program)
 
 siginfo_t child_run(struct job *job, int recording)
 {
-    job_start(job);
     struct relay relay = {job, signals_open(), recording};
+    job_start(job);
     struct probe program = {.pid = job->program, .pidfd = -1};
     bool holds_pipe = job->stderr_is_pipe;
     let_go_of(STDIN_FILENO);

@@ -78,20 +78,25 @@ static struct signalfd_siginfo *find_report(const struct witness *witness,
 }
 
 /* A report answers for one of our signals only. */
-static bool use_report(struct witness *witness, const struct signalfd_siginfo *signal)
+static void use_report(struct witness *witness, const struct signalfd_siginfo *signal)
 {
     struct signalfd_siginfo *report = find_report(witness, signal);
     if (report)
         report->ssi_signo = 0;
-    return report;
+}
+
+static bool is_pending(uint32_t number)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, (int)number) == 1;
 }
 
 /* Keeps only the reports of signals that we have yet to read ourselves. */
-static void drop_stale_reports(struct witness *witness, const sigset_t *pending)
+static void drop_stale_reports(struct witness *witness)
 {
     size_t kept = 0;
     VEC_EACH (seen, &witness->seen)
-        if (seen->ssi_signo && sigismember(pending, (int)seen->ssi_signo) == 1)
+        if (seen->ssi_signo && is_pending(seen->ssi_signo))
             witness->seen.items[kept++] = *seen;
     witness->seen.count = kept;
 }
@@ -103,37 +108,45 @@ static bool asks_for_terminal(const struct signalfd_siginfo *signal)
     return is_from_kernel(signal) && (signal->ssi_signo == SIGTTIN || signal->ssi_signo == SIGTTOU);
 }
 
+/* The terminal's signals need no witness, which helps if there was no room to start one. */
+static bool was_for_group(const struct job *job, const struct signalfd_siginfo *signal)
+{
+    uint32_t number = signal->ssi_signo;
+    bool is_key = number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH;
+    return find_report(&job->inside, signal) || (is_key && is_from_kernel(signal)) ||
+           asks_for_terminal(signal);
+}
+
 static bool has_reached_program(const struct job *job, const struct signalfd_siginfo *signal)
 {
     /* What reaches the outside witness as well was sent to every process. */
-    return find_report(&job->outside, signal) ||
-           (!job->is_split && find_report(&job->inside, signal));
+    return find_report(&job->outside, signal) || (!job->is_split && was_for_group(job, signal));
 }
 
 /* SIGCONT discards the pending signals that stop, and they discard it, in a witness too. So one
  * that has been overtaken may lack its report. */
-static bool is_overtaken(const struct signalfd_siginfo *signal)
+static bool is_overtaken(uint32_t number)
 {
-    uint32_t number = signal->ssi_signo;
-    sigset_t pending;
     await_group_signals();
-    sigpending(&pending);
     if (number == SIGCONT)
-        return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
-               sigismember(&pending, SIGTTOU);
-    return (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) &&
-           sigismember(&pending, SIGCONT);
+        return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
+    return (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && is_pending(SIGCONT);
 }
 
 static void relay_ours(const struct relay *relay, const struct signalfd_siginfo *signal)
 {
     struct job *job = relay->job;
-    bool has_reached = has_reached_program(job, signal),
-         was_for_group = use_report(&job->inside, signal);
+    uint32_t number = signal->ssi_signo;
+    bool has_reached = has_reached_program(job, signal), is_groups = was_for_group(job, signal);
+    bool is_void = is_overtaken(number);
+    /* `timeout` signals its child and at once the group. The kernel would make one of those two, so
+     * the report stays to answer for the second. */
+    if (!has_reached || (int)number >= SIGRTMIN || !is_pending(number))
+        use_report(&job->inside, signal);
     use_report(&job->outside, signal);
-    if (has_reached || is_overtaken(signal))
+    if (has_reached || is_void)
         return;
-    if (was_for_group) {
+    if (is_groups) {
         if (!asks_for_terminal(signal) || !job_lend_terminal(job, job->self))
             killpg(job->program, (int)signal->ssi_signo);
     } else if (!is_from_program(relay, signal)) {
@@ -147,7 +160,7 @@ static void relay_ours(const struct relay *relay, const struct signalfd_siginfo 
 static void relay_programs(const struct relay *relay, const struct signalfd_siginfo *signal)
 {
     const struct job *job = relay->job;
-    if (!signal->ssi_signo || is_our_own(job, signal) ||
+    if (is_our_own(job, signal) ||
         (asks_for_terminal(signal) && job_lend_terminal(job, job->program)))
         return;
     if (is_from_kernel(signal) && signal->ssi_signo == SIGTSTP && getsid(0) == job->self)
@@ -185,14 +198,14 @@ bool relay_signals(const struct relay *relay)
     relay_all_ours(relay, &ours);
     VEC_FREE(&ours);
 
-    sigset_t pending;
     await_group_signals();
-    sigpending(&pending);
     VEC_EACH (signal, &job->outside.seen)
-        if (job->is_split && sigismember(&pending, (int)signal->ssi_signo) != 1)
+        if (job->is_split && signal->ssi_signo && !is_pending(signal->ssi_signo)) {
             relay_programs(relay, signal);
-    drop_stale_reports(&job->inside, &pending);
-    drop_stale_reports(&job->outside, &pending);
+            signal->ssi_signo = 0;
+        }
+    drop_stale_reports(&job->inside);
+    drop_stale_reports(&job->outside);
     return true;
 }
 

@@ -72,6 +72,15 @@ char *run_recording_create(void)
     return result < 0 ? NULL : xstrdup(path);
 }
 
+int run_recording_open(const char *recording)
+{
+    int fd = open(recording, O_RDWR | O_NOFOLLOW);
+    /* A program that has lost our variable looks for a recording that an ancestor has mapped. */
+    if (fd >= 0)
+        (void)!mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+    return fd;
+}
+
 static bool has_process(const struct recording_file *file, pid_t pid)
 {
     struct process_list list = recording_processes(file, 0);

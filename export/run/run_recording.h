@@ -8,6 +8,10 @@
 /* Returns the file's path, which the caller frees, or says why not and returns NULL. */
 char *run_recording_create(void);
 
+/* Returns a descriptor, or -1. Call it when the lowest free one is WATCHER_RECORDING_FD, which is
+ * where `libtrace snapshot` looks. */
+int run_recording_open(const char *recording);
+
 /* Whether the process is traced, or was until a moment ago. */
 bool run_recording_has_process(int fd, pid_t pid);
 

@@ -31,6 +31,11 @@ def test_programs_join_a_recording_that_a_script_has_removed(lab, way, user, sta
     assert lab.leaks()["leak_before_end"] == 20000
 
 
+def test_a_root_that_drops_the_variable_stays_in_the_trace_of_run(lab):
+    outcome = lab.must(lab.launched("env", "-u", "LIBTRACE_RECORDING", "ls"))
+    assert len(outcome.lines_with(".pftrace")) == 1 and names(lab) == ["env", "ls"]
+
+
 def test_a_subreaper_may_have_adopted_the_watcher(lab):
     adopt = ("import ctypes, subprocess, sys\n"
              "ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); subprocess.run(sys.argv[1:])")
