@@ -61,7 +61,7 @@ static long reserve_start(long fd, uint64_t bytes)
 {
     static const char zeros[4096];
     long result = SYS(fallocate, fd, 0, 0, bytes);
-    if (result != -EOPNOTSUPP && result != -ENOSYS)
+    if (result != -EOPNOTSUPP && result != -ENOSYS && result != -EPERM)
         return result;
     for (uint64_t offset = 0; offset < bytes; offset += sizeof zeros)
         if ((result = SYS(pwrite64, fd, zeros, sizeof zeros, offset)) != sizeof zeros)
