@@ -10,7 +10,7 @@ import pytest
 
 from harness.decode import decode
 from harness.lab import PYTHON, ROOT, eventually
-from harness.needs import need, need_library
+from harness.needs import need
 from harness.perfetto import arg
 
 SCRIPTS = Path(__file__).parent / "python"
