@@ -11,15 +11,7 @@
 
 static bool is_needed(const char *name)
 {
-    static const char *const needed[] = {"info", "abbrev", "str",    "str_offsets", "line_str",
-                                         "line", "addr",   "ranges", "rnglists",    "types"};
-    const char *kind = strstr(name, "debug_");
-    if (!kind)
-        return strcmp(name, ALT_LINK_SECTION) != 0;
-    for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
-        if (strcmp(kind + strlen("debug_"), needed[i]) == 0)
-            return true;
-    return false;
+    return strstr(name, "debug_") ? elf_is_used_dwarf(name) : strcmp(name, ALT_LINK_SECTION) != 0;
 }
 
 /* libdw reads and inflates every section that it knows, and would open an alt file unchecked. It
@@ -61,11 +53,17 @@ static void terminate(struct cursor section)
         ((unsigned char *)section.end)[-1] = 0;
 }
 
+__attribute__((noreturn)) static void run_out_of_memory(void)
+{
+    xmalloc_failed(0);
+}
+
 static Dwarf *read_dwarf(struct elf_file *file, Elf *elf)
 {
     hide_unneeded_sections(elf);
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (dwarf) {
+        dwarf_new_oom_handler(dwarf, run_out_of_memory);
         terminate(debug_section(elf, "str"));
         terminate(debug_section(elf, "line_str"));
     }

@@ -9,7 +9,8 @@
 
 #include "symbolize/base/memory.h"
 
-enum { HEAD_BYTES = 4096 };
+/* How much memory a byte of a section takes, with the indexes that are built from it. */
+enum { SYMBOL_FACTOR = 5, COMPRESSED_FACTOR = 4, DWARF_PERCENT = 150 };
 
 static void start_libelf(void)
 {
@@ -53,7 +54,7 @@ static bool is_unchanged(const struct elf_file *file)
     return fstat(file->fd, &now) == 0 && now.st_size == then->st_size &&
            now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec &&
-           crc_of_start(file->fd, HEAD_BYTES) == file->head_crc;
+           crc_of_start(file->fd, ELF_HEAD_BYTES) == file->head_crc;
 }
 
 const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
@@ -80,6 +81,33 @@ char *elf_build_id_text(const unsigned char *bytes, size_t size)
     return text;
 }
 
+bool elf_is_used_dwarf(const char *name)
+{
+    static const char *const used[] = {"info", "abbrev", "str",    "str_offsets", "line_str",
+                                       "line", "addr",   "ranges", "rnglists",    "types"};
+    const char *kind = strstr(name, "debug_");
+    for (size_t i = 0; kind && i < ARRAY_SIZE(used); i++)
+        if (strcmp(kind + strlen("debug_"), used[i]) == 0)
+            return true;
+    return false;
+}
+
+static void count_memory(struct elf_file *file, const char *name, const GElf_Shdr *header)
+{
+    /* libelf reads no section that claims more. */
+    uint64_t bytes = header->sh_size <= (uint64_t)file->identity.st_size ? header->sh_size : 0;
+    if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
+        file->symbol_bytes += bytes * SYMBOL_FACTOR;
+    else if (header->sh_type == SHT_STRTAB)
+        file->symbol_bytes += bytes;
+    else if (strcmp(name, ".gnu_debugdata") == 0)
+        file->symbol_bytes += bytes * COMPRESSED_FACTOR * SYMBOL_FACTOR;
+    else if (elf_is_used_dwarf(name))
+        file->dwarf_bytes +=
+            bytes * DWARF_PERCENT / 100 *
+            ((header->sh_flags & SHF_COMPRESSED) || name[1] == 'z' ? COMPRESSED_FACTOR : 1);
+}
+
 static bool read_summary(struct elf_file *file, Elf *elf)
 {
     GElf_Ehdr header;
@@ -93,6 +121,7 @@ static bool read_summary(struct elf_file *file, Elf *elf)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr section_header;
         const char *name = elf_section_name(elf, section, &section_header);
+        count_memory(file, name, &section_header);
         file->has_symtab |= section_header.sh_type == SHT_SYMTAB;
         file->has_dwarf |= strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0;
     }
@@ -118,7 +147,7 @@ enum symbol_status elf_file_open(struct elf_file *file, const char *path)
     *file = (struct elf_file){.path = xstrdup(path),
                               .fd = fd,
                               .identity = identity,
-                              .head_crc = crc_of_start(fd, HEAD_BYTES)};
+                              .head_crc = crc_of_start(fd, ELF_HEAD_BYTES)};
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     bool usable = elf && read_summary(file, elf) && elf_file_finish(file, elf);
     elf_end(elf);
@@ -141,6 +170,16 @@ void elf_file_park(struct elf_file *file)
     if (file->path && file->fd >= 0)
         close(file->fd);
     file->fd = -1;
+}
+
+bool elf_file_reopen(struct elf_file *file)
+{
+    struct stat status;
+    if (file->fd < 0)
+        file->fd = open_regular(file->path, &status);
+    if (file->fd >= 0 && !is_unchanged(file))
+        elf_file_park(file);
+    return file->fd >= 0;
 }
 
 Elf *elf_file_begin(struct elf_file *file)

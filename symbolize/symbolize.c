@@ -1,5 +1,6 @@
 #include "symbolize/symbolize.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "symbolize/base/memory.h"
@@ -15,6 +16,8 @@ struct symbol_module {
     enum symbol_status status;
     struct elf_file file, debug_file;
     bool searched, symbols_loaded, debug_info_loaded;
+    bool lost_lines; /* they were unloaded, and their file is gone */
+    bool ran_short[SYMBOL_LINES + 1];
     struct symbols symbols;
     struct debug_info *debug_info;
 };
@@ -45,14 +48,23 @@ static void release_descriptors(struct symbol_module *module)
         elf_file_park(&module->file);
 }
 
+static bool needs_debug_files_symbols(const struct symbol_module *module)
+{
+    return !module->file.has_symtab || module->file.changed;
+}
+
+/* libelf takes a section that it has no memory for as a missing one. */
 static struct symbols *symbols_of(struct symbol_module *module)
 {
     if (module->symbols_loaded)
         return &module->symbols;
     module->symbols_loaded = true;
+    errno = 0;
     symbols_add_file(&module->symbols, &module->file);
-    if (!module->file.has_symtab || module->file.changed)
+    module->ran_short[SYMBOL_NAMES] = errno == ENOMEM;
+    if (needs_debug_files_symbols(module))
         symbols_add_file(&module->symbols, debug_file_of(module));
+    module->ran_short[SYMBOL_NAMES] |= errno == ENOMEM;
     symbols_sort(&module->symbols);
     release_descriptors(module);
     return &module->symbols;
@@ -63,9 +75,11 @@ static struct debug_info *debug_info_of(struct symbol_module *module)
     if (module->debug_info_loaded)
         return module->debug_info;
     module->debug_info_loaded = true;
+    errno = 0;
     module->debug_info = debug_info_load(&module->file);
-    if (!module->debug_info)
+    if (!module->debug_info && errno != ENOMEM)
         module->debug_info = debug_info_load(debug_file_of(module));
+    module->ran_short[SYMBOL_LINES] = errno == ENOMEM;
     release_descriptors(module);
     return module->debug_info;
 }
@@ -118,6 +132,46 @@ bool symbol_module_defines(struct symbol_module *module, const char *const *pref
     return symbols_include(symbols_of(module), prefixes);
 }
 
+uint64_t symbol_module_cost(struct symbol_module *module, enum symbol_detail detail)
+{
+    const struct elf_file *file = &module->file;
+    if (detail == SYMBOL_NAMES ? module->symbols_loaded : module->debug_info_loaded)
+        return 0;
+    uint64_t bytes =
+        detail == SYMBOL_NAMES
+            ? file->symbol_bytes +
+                  (needs_debug_files_symbols(module) ? debug_file_of(module)->symbol_bytes : 0)
+        : file->has_dwarf && !file->changed ? file->dwarf_bytes
+                                            : debug_file_of(module)->dwarf_bytes;
+    elf_file_park(&module->debug_file);
+    return bytes;
+}
+
+bool symbol_module_ran_short(const struct symbol_module *module, enum symbol_detail detail)
+{
+    return module->ran_short[detail];
+}
+
+void symbol_module_unload(struct symbol_module *module)
+{
+    bool had_lines = module->debug_info;
+    debug_info_free(module->debug_info);
+    module->debug_info = NULL;
+    if (module->file.path && !elf_file_reopen(&module->file)) {
+        module->lost_lines |= had_lines;
+        return;
+    }
+    symbols_free(&module->symbols);
+    module->symbols_loaded = module->debug_info_loaded = false;
+    if (module->file.path && !may_keep_descriptor(module->file.fd))
+        elf_file_park(&module->file);
+}
+
+int symbol_module_descriptor(const struct symbol_module *module)
+{
+    return module->file.path ? module->file.fd : -1;
+}
+
 size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum symbol_detail detail,
                           struct symbol_frame *frames, size_t capacity)
 {
@@ -125,6 +179,7 @@ size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum s
     const char *symbol = symbols_find(symbols_of(module), SYMBOL_CODE, address, &offset);
     if (detail == SYMBOL_LINES && debug_info_of(module))
         return debug_info_lookup(module->debug_info, address, symbol, frames, capacity);
+    module->ran_short[SYMBOL_LINES] |= detail == SYMBOL_LINES && module->lost_lines;
     frames[0] = (struct symbol_frame){.function = symbol};
     return 1;
 }

@@ -35,6 +35,19 @@ enum symbol_detail {
     SYMBOL_LINES, /* also files, lines and inlined functions */
 };
 
+/* About how much memory a look-up would load for this detail, besides that for less. */
+uint64_t symbol_module_cost(struct symbol_module *module, enum symbol_detail detail);
+
+/* Whether memory ran out while that detail was loaded, so that some of it may be missing. */
+bool symbol_module_ran_short(const struct symbol_module *module, enum symbol_detail detail);
+
+/* Frees what look-ups have loaded, and so the strings that they returned. If the file cannot be
+ * read again, its names stay, and later look-ups count as short of memory for their lines. */
+void symbol_module_unload(struct symbol_module *module);
+
+/* The descriptor that it holds of its file, or -1. */
+int symbol_module_descriptor(const struct symbol_module *module);
+
 /* Describes the instruction at `address`, innermost inlined function first and the physical
  * function last. Returns the number of frames, from 1 to `capacity`. If they do not all fit, the
  * outermost inlined ones are left out. */

@@ -10,9 +10,7 @@
 #include "export/cli/commands.h"
 #include "export/proc/files.h"
 #include "export/recording/mapped.h"
-#include "export/scan/scan.h"
 #include "export/watch/convert.h"
-#include "export/watch/thread_times.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -111,16 +109,13 @@ static int snapshot(const struct arguments *arguments)
         return command_fail(&error);
     char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
     struct code code = {0};
-    thread_times_update_all(&file);
-    /* Otherwise the watcher does this, and two writers could tear the reading. */
-    if (!recording_has_watcher(&file.header->mailbox))
-        recording_note_clock(file.header, recording_clock_now(&file));
-    struct scans scans = {0};
-    if (settings.leaks != LEAKS_OFF)
-        scan_running(&file, &scans, settings.leaks == LEAKS_ALL);
-    struct conversion conversion = {.path = trace, .summary = stderr, .scans = &scans};
+    struct conversion conversion = {.path = trace,
+                                    .summary = stderr,
+                                    .snapshot = settings.leaks == LEAKS_OFF ? SNAPSHOT_WITHOUT_SCANS
+                                                : settings.leaks == LEAKS_ALL
+                                                    ? SNAPSHOT_WITH_ALL_SCANS
+                                                    : SNAPSHOT_WITH_SCANS};
     bool written = convert(&file, &code, &conversion, &error);
-    scans_free(&scans);
     free(trace);
     code_free(&code);
     recording_close(&file);

@@ -105,6 +105,7 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->unfinished);
     VEC_FREE(&reader->holders);
     VEC_FREE(&reader->locks);
+    map_free(&reader->edge_makers);
     map_free(&reader->tid_owners);
     map_free(&reader->futex_verdicts);
     struct map *maps[] = {&reader->names,         &reader->stacks,     &reader->places,
@@ -125,8 +126,8 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_stalls(reader, process);
 }
 
-void recording_read(struct recording_file *file, struct code *code, const struct scans *scans,
-                    bool tree_ended, struct model *model)
+void recording_read(struct recording_file *file, struct code *code, const struct reading *reading,
+                    struct model *model)
 {
     recording_refresh(file);
     rights_lower(file);
@@ -134,13 +135,14 @@ void recording_read(struct recording_file *file, struct code *code, const struct
                             .header = file->header,
                             .version = file->version,
                             .code = code,
-                            .scans = scans,
+                            .scans = reading->scans,
                             .model = model,
                             .totals = &model->totals,
-                            .tree_ended = tree_ended,
+                            .tree_ended = reading->tree_ended,
                             .records_left = file->body_bytes / sizeof(struct zone_row)};
     model->packs_events = true;
     copy_settings(&reader);
+    read_share_room(&reader, reading->room_bytes, reading->thrift);
     read_run(&reader);
     read_processes(&reader);
     read_slots(&reader);
@@ -167,6 +169,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_captures(&reader);
     if (!reader.header->revision)
         older_files_describe_files(model);
+    read_room_notes(&reader);
     read_notes(&reader);
     read_time_notes(&reader);
     read_script_notes(&reader);

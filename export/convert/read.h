@@ -1,12 +1,21 @@
 /* Builds the model from a recording. One conversion serves exit, crash, snapshot and recovery. */
 #pragma once
 
+#include "export/convert/thrift.h"
 #include "export/model/model.h"
 #include "export/modules/code.h"
 #include "export/recording/scans.h"
 
-/* Fills a model fresh from model_init with whatever can be read; damage sets `run.partial`. With
- * `tree_ended`, a process whose end nobody saw ended abruptly; without, it is still running.
- * `scans` may be NULL. */
-void recording_read(struct recording_file *file, struct code *code, const struct scans *scans,
-                    bool tree_ended, struct model *model);
+struct reading {
+    const struct scans *scans; /* may be NULL */
+    bool tree_ended; /* a process whose end nobody saw then ended abruptly, and is not still running
+                      */
+    uint64_t
+        room_bytes; /* detail that would not fit in this much memory is left out, with a note */
+    enum thrift thrift;
+};
+
+/* Fills a model fresh from model_init with whatever can be read; damage sets `run.partial`. Its
+ * events may be packed. */
+void recording_read(struct recording_file *file, struct code *code, const struct reading *reading,
+                    struct model *model);

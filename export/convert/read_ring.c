@@ -85,7 +85,7 @@ static void read_chunk(struct reader *reader, const struct chunk *chunk)
 void read_ring(struct reader *reader)
 {
     /* These first, so that none which moves while we read is seen twice. */
-    for (int tier = 0; tier < SLOW_TIERS; tier++)
+    for (int tier = 0; tier < SLOW_TIERS && reader->timeline_share > 0; tier++)
         read_slow_ring(reader, &reader->header->slow_rings[tier]);
     uint32_t capacity = reader->header->ring_capacity;
     const ref *directory = reader_record(reader, reader->header->ring, capacity * sizeof(ref));
@@ -97,7 +97,15 @@ void read_ring(struct reader *reader)
             VEC_PUSH(&chunks, (struct listed_chunk){chunk->sequence, chunk});
     }
     VEC_SORT(&chunks, compare_chunks);
-    VEC_EACH (listed, &chunks)
-        read_chunk(reader, listed->chunk);
+    size_t skipped = chunks.count - (size_t)((double)chunks.count * reader->timeline_share);
+    reader->is_timeline_cut |= skipped > 0;
+    for (size_t i = 0; i < chunks.count; i++) {
+        const struct chunk *chunk = chunks.items[i].chunk;
+        if (i < skipped)
+            reader->model->run.lost_events +=
+                least(chunk->count - chunk->data_records, CHUNK_EVENTS);
+        else
+            read_chunk(reader, chunk);
+    }
     VEC_FREE(&chunks);
 }

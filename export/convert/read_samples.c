@@ -42,11 +42,16 @@ void read_samples(struct reader *reader)
         reader_record_once(reader, reader->header->samples, sizeof *ring);
     if (!ring)
         return;
-    reader->model->run.lost_samples = counted_since(CAPACITY, ring->sequence);
+    uint64_t taken = ring->sequence, held = least(taken, CAPACITY);
+    uint64_t kept = (uint64_t)((double)held * reader->timeline_share);
+    reader->is_timeline_cut |= kept < held;
+    reader->model->run.lost_samples = taken - kept;
+    uint64_t skipped_through = kept < held ? taken - kept : 0;
     for (int i = 0; i < SAMPLE_BLOCKS; i++) {
         const struct cpu_sample *block =
             reader_record_once(reader, ring->blocks[i], BLOCK_SAMPLES * sizeof *block);
         for (int j = 0; block && j < BLOCK_SAMPLES; j++)
-            read_sample(reader, &block[j]);
+            if (block[j].sequence > skipped_through)
+                read_sample(reader, &block[j]);
     }
 }

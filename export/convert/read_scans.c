@@ -3,19 +3,8 @@
 
 #include "export/convert/reader.h"
 #include "preload/format/scan_cost.h"
+#include "preload/format/scan_handshake.h"
 #include "symbolize/base/memory.h"
-
-void scans_free(struct scans *scans)
-{
-    VEC_EACH (scanned, &scans->all) {
-        VEC_EACH (path, &scanned->paths)
-            free(path->module);
-        VEC_FREE(&scanned->paths);
-        VEC_FREE(&scanned->sites);
-    }
-    VEC_FREE(&scans->all);
-    map_free(&scans->by_process);
-}
 
 static void write_root(struct reader *reader, const struct scanned_path *path, FILE *out)
 {
@@ -118,9 +107,10 @@ static enum scan_outcome why_not(const struct reader *reader, const struct recor
         return obstacles[obstacle];
     if (record->ending != RECORDED_EXIT)
         return end == END_RUNNING ? SCAN_RUNNING : SCAN_KILLED;
-    return record->scan_state == SCAN_NOT_ASKED           ? SCAN_PASSED_OVER
-           : record->scan_state == SCAN_CANNOT_HOLD_STILL ? SCAN_THREADS_RAN_ON
-                                                          : SCAN_NO_WATCHER;
+    enum scan_state state = scan_handshake_state(record);
+    return state == SCAN_NOT_ASKED           ? SCAN_PASSED_OVER
+           : state == SCAN_CANNOT_HOLD_STILL ? SCAN_THREADS_RAN_ON
+                                             : SCAN_NO_WATCHER;
 }
 
 void read_scan(struct reader *reader, process_id id)
@@ -134,5 +124,9 @@ void read_scan(struct reader *reader, process_id id)
         return;
     }
     process->scan = reader->scans->all.items[place - 1].scan;
+    /* The summary gives only one reason for all that were not scanned. */
+    if (process->scan.outcome == SCAN_NO_MEMORY && reader->model->processes.count > 2)
+        reader_note(reader, NOTE_LIMIT, id, "for lack of memory, %s was not scanned for leaks",
+                    model_string(reader->model, process->name));
     add_sites(reader, id, &reader->scans->all.items[place - 1]);
 }

@@ -94,12 +94,15 @@ static void read_given(struct reader *reader, process_id process, const struct e
     thread_id thread =
         event->track ? reader_track(reader, process, event->track)
                      : reader_thread(reader, process, event->tid, given_time(reader, event->start));
-    struct given_edge edge = {event->start, thread, event->site, event->tid,
-                              event->kind != EVENT_GIVEN_END};
-    if (event->kind == EVENT_GIVEN_SLICE)
+    struct given_edge edge = {event->start, thread, event->site ? event->site : REF_OTHER};
+    if (event->kind == EVENT_GIVEN_SLICE) {
         add_given_slice(reader, &edge, &event->end);
-    else
-        VEC_PUSH(&reader->given_edges, edge);
+        return;
+    }
+    edge.site = event->kind == EVENT_GIVEN_END ? 0 : edge.site;
+    VEC_PUSH(&reader->given_edges, edge);
+    uint32_t *maker = map_slot(&reader->edge_makers, thread);
+    *maker = !*maker || *maker == (uint32_t)event->tid ? (uint32_t)event->tid : UINT32_MAX;
 }
 
 void read_user_event(struct reader *reader, process_id process, const struct event *event,
@@ -129,14 +132,11 @@ static bool is_earlier(const void *left, const void *right)
 /* One thread's calls pair up in the order in which it made them. Several have only their times. */
 static void pair_edges(struct reader *reader, struct given_edge *edges, size_t count)
 {
-    bool one_thread = true;
-    for (size_t i = 1; i < count; i++)
-        one_thread &= edges[i].tid == edges[0].tid;
-    if (!one_thread)
+    if (map_get(&reader->edge_makers, edges->thread) == UINT32_MAX)
         sort_stably(edges, count, sizeof *edges, is_earlier);
     VEC(const struct given_edge *) open = {0};
     for (size_t i = 0; i < count; i++) {
-        if (edges[i].is_begin)
+        if (edges[i].site)
             VEC_PUSH(&open, &edges[i]);
         else if (open.count)
             add_given_slice(reader, open.items[--open.count], &edges[i].given_ns);

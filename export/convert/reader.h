@@ -1,6 +1,7 @@
 /* What the parts of the recording's reader share. */
 #pragma once
 
+#include "export/convert/thrift.h"
 #include "export/model/naming.h"
 #include "export/modules/code.h"
 #include "export/recording/scans.h"
@@ -58,6 +59,8 @@ struct reader {
     uint8_t tag;           /* if not 0, only this one's */
     struct totals *totals; /* where they go: the run's, or the tag's */
     uint64_t discarded_before;
+    double timeline_share; /* only this much of it is read, up to its end */
+    bool is_timeline_cut;
 
     struct clock_pair first_clock;
     double tick_ns;
@@ -76,11 +79,10 @@ struct reader {
     VEC(struct given_edge {
         uint64_t given_ns;
         thread_id thread;
-        ref site;
-        int32_t tid;
-        bool is_begin;
+        ref site; /* 0 for an end */
     })
     given_edges;
+    struct map edge_makers; /* by track: the tid that gave its edges, or UINT32_MAX for several */
     VEC(struct place_frames {
         uint32_t first, count;
         bool shown, is_builtin, enters_runtime;
@@ -182,6 +184,7 @@ enum file_kind reader_file_kind(struct reader *reader, const struct call_row *ro
 
 /* ---- The steps, in the order in which they run ---- */
 
+void read_share_room(struct reader *reader, uint64_t room_bytes, enum thrift thrift);
 void read_processes(struct reader *reader);
 void read_slots(struct reader *reader);
 void read_ring(struct reader *reader);
@@ -207,6 +210,7 @@ void read_counters(struct reader *reader, process_id process);
 void read_scan(struct reader *reader, process_id process);
 void tidy_counters(struct model *model); /* last: counters change places */
 void read_captures(struct reader *reader);
+void read_room_notes(struct reader *reader);
 void read_notes(struct reader *reader);
 void read_time_notes(struct reader *reader);
 void read_script_notes(struct reader *reader);

@@ -1,20 +1,22 @@
 #include "export/modules/module_files.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <sys/sendfile.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "export/proc/room.h"
+#include "export/recording/mailbox.h"
 #include "export/recording/rights.h"
-#include "preload/format/shared.h"
+#include "preload/format/module_stamp.h"
 #include "preload/format/sighting.h"
 #include "symbolize/base/memory.h"
+#include "symbolize/elf_copy.h"
 
 enum {
-    MAX_COPY_BYTES = 32 << 20,
-    MAX_COPIED_BYTES = 128 << 20,
-    MAX_MEMFD_NAME = 249,
+    /* What all copies together may take, and as a fraction of the room. Those without debug data
+     * may go on to twice as much. */
+    MAX_COPIED_BYTES = 32 << 20,
+    COPIED_FRACTION = 32,
+    PILE_FILES = 2,
     DESCRIPTORS_PER_HELD = 8, /* the rest are for processes, symbols and the trace */
 };
 
@@ -39,7 +41,7 @@ static struct module_file *file_for(struct module_files *files, uint64_t entry)
 /* It stops short if this view of the recording is behind, and then starts again next time. */
 static void take_in_sightings(struct module_files *files, const struct recording_file *file)
 {
-    ref newest = file->version > 1 ? file->header->last_sighting : 0, where = newest;
+    ref newest = file->version > 1 ? sighting_newest(file->header) : 0, where = newest;
     VEC(ref) added = {0};
     for (const struct recorded_sighting *sighting;
          where != files->newest_seen && added.count < 4ul * MAX_MODULES &&
@@ -76,8 +78,7 @@ static struct wanted_module describe(const struct recording_file *file,
     if (process) {
         wanted.pid = process->outer_pid;
         wanted.address = sighting->address;
-        wanted.is_waiting = (sighting->flags & SIGHTING_AWAITED) && !sighting->answered &&
-                            recording_has_watcher(&file->header->mailbox);
+        wanted.is_waiting = sighting_process_waits(file->header, sighting);
     }
     rights_lower(file); /* after the copies, in case the file has just changed hands */
     return wanted;
@@ -90,7 +91,7 @@ static void let_go(struct module_files *files, struct module_file *module)
         files->held_count--;
     }
     module->found.fd = -1;
-    module->is_kept = false;
+    module->is_kept = module->is_copy = false;
 }
 
 static void take(struct module_files *files, struct module_file *module, struct found_module found)
@@ -101,22 +102,35 @@ static void take(struct module_files *files, struct module_file *module, struct 
     files->held_count += found.fd >= 0;
 }
 
-/* A copy outlasts a rewrite of the file, and does not keep its file system from being unmounted. It
- * is named after the file, so that debug files beside that are still found. */
-static void replace_by_copy(struct module_files *files, int *fd, const char *path)
+struct fd_link {
+    char path[32];
+};
+
+static struct fd_link link_to(int fd)
 {
-    struct stat status;
-    if (fstat(*fd, &status) != 0 || status.st_size > MAX_COPY_BYTES ||
-        files->copied_bytes + status.st_size > MAX_COPIED_BYTES)
-        return;
-    int copy = memfd_create(strlen(path) <= MAX_MEMFD_NAME ? path : "module", MFD_CLOEXEC);
-    if (copy >= 0 && sendfile(copy, *fd, &(off_t){0}, status.st_size) == status.st_size) {
-        close(*fd);
-        *fd = copy;
-        files->copied_bytes += status.st_size;
-    } else if (copy >= 0) {
-        close(copy);
-    }
+    struct fd_link link;
+    snprintf(link.path, sizeof link.path, "/proc/self/fd/%d", fd);
+    return link;
+}
+
+/* A copy outlasts a rewrite of the file, and keeps neither its disk space in use nor its file
+ * system from being unmounted. Returns whether there was room for one. */
+static bool keep_copy(struct module_files *files, struct module_file *module, int original,
+                      const char *path, bool with_dwarf)
+{
+    uint64_t most = (room_shared_bytes() + files->copied_bytes) / COPIED_FRACTION;
+    most = (most < MAX_COPIED_BYTES ? most : MAX_COPIED_BYTES) * (with_dwarf ? 1 : 2);
+    struct elf_copy copy =
+        elf_copy_make(link_to(original).path, path, with_dwarf,
+                      most > files->copied_bytes ? most - files->copied_bytes : 0);
+    if (copy.fd < 0)
+        return false;
+    let_go(files, module);
+    module->found.fd = copy.fd;
+    module->is_kept = module->is_copy = module->was_searched_for = true;
+    files->held_count++;
+    files->copied_bytes += copy.bytes;
+    return true;
 }
 
 static void search(struct module_files *files, struct module_file *module,
@@ -126,7 +140,7 @@ static void search(struct module_files *files, struct module_file *module,
     module->was_searched_for = true;
     module->is_kept = module->found.fd >= 0 && (is_loaded || !module->found.is_at_path);
     if (module->is_kept)
-        replace_by_copy(files, &module->found.fd, wanted->path);
+        keep_copy(files, module, module->found.fd, wanted->path, true);
 }
 
 static bool has_room(const struct module_files *files)
@@ -172,10 +186,8 @@ static void answer(struct module_files *files, const struct recording_file *file
     if (!entry)
         return;
     const struct module_file *module = hold_entry(files, file, entry);
-    sighting->kept_fd = module->is_kept ? module->found.fd + 1 : 0;
-    sighting->answered = true;
-    syscall(SYS_futex, &sighting->answered, FUTEX_WAKE, INT_MAX);
-    file->header->sightings_stalled = false;
+    sighting_lend(sighting, module->is_kept ? module->found.fd : -1);
+    mailbox_advance(sighting_answer_word(file->header, sighting));
 }
 
 void module_files_answer(struct module_files *files, struct recording_file *file)
@@ -223,10 +235,10 @@ static struct symbol_module *open_from(const struct wanted_module *wanted, const
 static struct symbol_module *open_held(struct module_file *module,
                                        const struct wanted_module *wanted)
 {
-    char source[32];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", module->found.fd);
     struct symbol_module *symbols =
-        module->found.fd < 0 ? NULL : open_from(wanted, source, module->was_searched_for);
+        module->found.fd < 0
+            ? NULL
+            : open_from(wanted, link_to(module->found.fd).path, module->was_searched_for);
     module->is_kept = symbols; /* the symbols may open it again */
     return symbols;
 }
@@ -236,10 +248,10 @@ static void borrow_from_watcher(struct module_files *files, const struct recordi
                                 struct module_file *module)
 {
     const struct recorded_sighting *sighting = sighting_at(file, module->sighting);
-    const struct mailbox *mailbox = &file->header->mailbox;
-    if (!sighting || sighting->kept_fd <= 0 || module->was_held || !recording_has_watcher(mailbox))
+    int fd = sighting && !module->was_held ? sighting_lent_fd(file->header, sighting) : -1;
+    if (fd < 0)
         return;
-    char *link = xasprintf("/proc/%d/fd/%d", mailbox->watcher_pid, sighting->kept_fd - 1);
+    char *link = xasprintf("/proc/%d/fd/%d", file->header->mailbox.watcher_pid, fd);
     take(files, module, (struct found_module){.fd = open(link, O_PATH | O_CLOEXEC)});
     module->was_held = module->was_searched_for = module->is_kept = module->found.fd >= 0;
     free(link);
@@ -288,6 +300,68 @@ struct opened_module module_files_open(struct module_files *files,
         symbol_module_open_from(is_checked ? wanted.path : "", wanted.path, wanted.build_id);
     opened.is_refused = !is_checked && access(wanted.path, R_OK) == 0;
     return opened;
+}
+
+static uint64_t inode_if_deleted(int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && !status.st_nlink ? status.st_ino : 0;
+}
+
+bool module_files_pile_up(struct module_files *files, const struct recording_file *file)
+{
+    int count = 0;
+    pthread_mutex_lock(&files->lock);
+    if (files->unanswered.count || files->newest_seen != sighting_newest(file->header))
+        VEC_EACH (module, &files->all)
+            count += module->is_kept && !module->is_copy && !module->is_known_deleted &&
+                     inode_if_deleted(module->found.fd);
+    pthread_mutex_unlock(&files->lock);
+    return count >= PILE_FILES;
+}
+
+static int original_fd(const struct module_file *module, const struct symbol_module *symbols)
+{
+    return module->is_copy         ? -1
+           : module->found.fd >= 0 ? module->found.fd
+                                   : symbol_module_descriptor(symbols);
+}
+
+uint64_t module_files_deleted_inode(struct module_files *files, uint64_t entry,
+                                    const struct symbol_module *symbols)
+{
+    if (!entry)
+        return 0;
+    pthread_mutex_lock(&files->lock);
+    struct module_file *module = file_for(files, entry);
+    uint64_t inode = inode_if_deleted(original_fd(module, symbols));
+    module->is_known_deleted = inode;
+    pthread_mutex_unlock(&files->lock);
+    return inode;
+}
+
+struct symbol_module *module_files_let_go(struct module_files *files,
+                                          const struct recording_file *file, uint64_t entry,
+                                          struct symbol_module *symbols)
+{
+    pthread_mutex_lock(&files->lock);
+    struct module_file *module = file_for(files, entry);
+    struct wanted_module wanted = describe(file, module);
+    int original = original_fd(module, symbols);
+    bool may_copy = module->found.fd >= 0 || has_room(files);
+    if (!(may_copy && (keep_copy(files, module, original, wanted.path, true) ||
+                       keep_copy(files, module, original, wanted.path, false))))
+        let_go(files, module);
+    struct recorded_sighting *sighting = sighting_at(file, module->sighting);
+    if (sighting)
+        sighting_lend(sighting, module->found.fd);
+    symbol_module_close(symbols);
+    symbols = symbol_module_open_from(module->is_copy ? link_to(module->found.fd).path : "",
+                                      wanted.path, wanted.build_id);
+    pthread_mutex_unlock(&files->lock);
+    free(wanted.path);
+    free(wanted.build_id);
+    return symbols;
 }
 
 void module_files_free(struct module_files *files)

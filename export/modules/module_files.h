@@ -18,6 +18,7 @@ struct module_files {
         ref sighting;
         struct found_module found;
         bool was_held, was_searched_for, is_deferred;
+        bool is_copy, is_known_deleted;
         bool is_kept; /* for good, since the symbols are read through its descriptor */
     })
     all;
@@ -42,6 +43,21 @@ void module_files_answer(struct module_files *files, struct recording_file *file
 
 /* For the watcher, every so often. */
 void module_files_keep_spares(struct module_files *files, const struct recording_file *file);
+
+/* For the watcher: whether a new module waits, while several that we hold have been deleted since
+ * module_files_deleted_inode last saw them. */
+bool module_files_pile_up(struct module_files *files, const struct recording_file *file);
+
+/* The inode of a module's file, if that is deleted but we or `symbols` have it open; otherwise 0.
+ */
+uint64_t module_files_deleted_inode(struct module_files *files, uint64_t entry,
+                                    const struct symbol_module *symbols);
+
+/* Closes that file and `symbols`. Returns new ones, which answer from as much of a copy as there is
+ * room for. */
+struct symbol_module *module_files_let_go(struct module_files *files,
+                                          const struct recording_file *file, uint64_t entry,
+                                          struct symbol_module *symbols);
 
 /* Whether to open the module only once it is needed: the program may want to unmount its file. */
 bool module_files_defers(struct module_files *files, const struct recording_file *file,

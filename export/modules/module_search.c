@@ -8,7 +8,7 @@
 #include "export/proc/files.h"
 #include "export/proc/maps.h"
 #include "export/recording/mapped.h"
-#include "preload/format/sighting.h"
+#include "preload/format/module_stamp.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/elf_file.h"
 

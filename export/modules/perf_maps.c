@@ -5,10 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "export/proc/room.h"
 #include "export/recording/rights.h"
 #include "preload/format/shared.h"
 
-enum { MAX_KEPT_BYTES = 8 * PERF_MAP_MAX_BYTES };
+enum {
+    MAX_KEPT_BYTES = 8 * PERF_MAP_MAX_BYTES,
+    ROOM_FACTOR = 4, /* a map takes about twice its size, and may take half of the room */
+    TRIFLE_BYTES = 64 << 10,
+};
 
 static const double FILE_CLOCK_LAG_S = 0.01; /* files are stamped with the latest tick's time */
 static const double LAST_FLUSH_S = 1;        /* streams are flushed after an exit is recorded */
@@ -86,6 +91,10 @@ static void read_if_new(struct perf_maps *maps, struct kept_map *kept, const str
         return;
     if (maps->bytes - kept->bytes + bytes > MAX_KEPT_BYTES) {
         kept->found.problem = "was not read, as the tree's maps pass 512 MB";
+        return;
+    }
+    if (bytes > TRIFLE_BYTES && bytes * ROOM_FACTOR > room_bytes()) {
+        kept->found.problem = "was not read, for lack of memory";
         return;
     }
     maps->bytes += bytes - kept->bytes;

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "export/proc/clock.h"
 #include "export/proc/files.h"
 #include "preload/format/newer_linux.h"
 #include "symbolize/base/text.h"
@@ -125,13 +126,6 @@ uint64_t probe_arguments_address(const struct probe *probe)
 {
     struct status status;
     return read_status(probe->pid, &status) ? status.fields[STAT_ARGUMENTS] : 0;
-}
-
-static uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
 /* The ids just below that of a process's exact clock count its ticks, and those outside the kernel.

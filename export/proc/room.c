@@ -146,14 +146,15 @@ uint64_t room_bytes(void)
                  least(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:")));
 }
 
-void room_confine(void)
+uint64_t room_confine(void)
 {
+    uint64_t room = room_bytes(), data_bytes = own_bytes("VmData:");
     struct rlimit limit;
-    uint64_t data_bytes = own_bytes("VmData:");
-    if (!data_bytes || getrlimit(RLIMIT_DATA, &limit) != 0)
-        return;
-    limit.rlim_cur = least(limit.rlim_cur, data_bytes + room_shared_bytes());
-    setrlimit(RLIMIT_DATA, &limit);
+    if (data_bytes && getrlimit(RLIMIT_DATA, &limit) == 0) {
+        limit.rlim_cur = least(limit.rlim_cur, data_bytes + room);
+        setrlimit(RLIMIT_DATA, &limit);
+    }
+    return room;
 }
 
 void room_volunteer(void)

@@ -12,8 +12,8 @@ uint64_t room_shared_bytes(void);
 uint64_t room_bytes(void);
 
 /* Makes allocations fail once this process has taken the room that there is now. Otherwise the
- * kernel would kill to make more. */
-void room_confine(void);
+ * kernel would kill to make more. Returns that room. */
+uint64_t room_confine(void);
 
 /* If the kernel must kill for memory all the same, it takes this process and its children first. */
 void room_volunteer(void);

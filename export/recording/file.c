@@ -90,6 +90,14 @@ bool recording_open_path(struct recording_file *file, const char *path, int acce
     return recording_open(file, fd, path, error);
 }
 
+bool recording_open_view(struct recording_file *view, const struct recording_file *file)
+{
+    *view =
+        (struct recording_file){.fd = file->fd, .version = file->version, .header = file->header};
+    recording_refresh(view);
+    return view->body;
+}
+
 void recording_close(struct recording_file *file)
 {
     if (file->body)

@@ -20,6 +20,9 @@ struct recording_file {
 bool recording_open(struct recording_file *file, int fd, const char *name, struct error *error);
 bool recording_open_path(struct recording_file *file, const char *path, int access,
                          struct error *error);
+/* Another mapping of an open recording, for another thread. It shares the descriptor: never close
+ * it. */
+bool recording_open_view(struct recording_file *view, const struct recording_file *file);
 void recording_close(struct recording_file *file);
 
 /* Maps what has been added. Earlier pointers to records become invalid. */

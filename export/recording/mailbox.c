@@ -12,8 +12,13 @@ void mailbox_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_ns)
     syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
 }
 
+void mailbox_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+}
+
 void mailbox_advance(_Atomic uint32_t *word)
 {
     (*word)++;
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
+    mailbox_wake(word);
 }

@@ -2,6 +2,8 @@
  * the recording, whose refs they use, and not in it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "export/model/model.h"
 #include "preload/format/ref.h"
 
@@ -37,4 +39,11 @@ struct scans {
     struct map by_process; /* from its record */
 };
 
+/* These carry one from a job to its parent. */
+void scanned_write(const struct scanned *scanned, FILE *out);
+struct scanned scanned_read(const char *bytes);
+void scanned_free(struct scanned *scanned);
+
+/* Takes it over, in place of any earlier one of that process. */
+void scans_put(struct scans *scans, ref process, struct scanned scanned);
 void scans_free(struct scans *scans);

@@ -72,7 +72,12 @@ static size_t least(size_t a, size_t b)
 void summary_write(const struct model *model, const struct findings *findings,
                    const char *trace_path, FILE *out)
 {
-    struct page page = page_for(out);
+    summary_write_on(page_for(out), model, findings, trace_path);
+}
+
+void summary_write_on(struct page page, const struct model *model, const struct findings *findings,
+                      const char *trace_path)
+{
     size_t faults = 0;
     VEC_EACH (finding, &findings->list)
         faults += is_shown(model, finding);

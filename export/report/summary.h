@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "export/analysis/findings.h"
+#include "export/report/page.h"
 
 enum { SUMMARY_LINES = 8 };
 
@@ -11,3 +12,7 @@ enum { SUMMARY_LINES = 8 };
  * or unseen, and `trace_path` unless it is NULL. Needs only the model's totals. */
 void summary_write(const struct model *model, const struct findings *findings,
                    const char *trace_path, FILE *out);
+
+/* The same, for lines that will be shown elsewhere than they are written. */
+void summary_write_on(struct page page, const struct model *model, const struct findings *findings,
+                      const char *trace_path);

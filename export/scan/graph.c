@@ -1,7 +1,6 @@
 #include "export/scan/graph.h"
 
-#include <time.h>
-
+#include "export/proc/clock.h"
 #include "symbolize/base/memory.h"
 
 enum { NODES_BETWEEN_CLOCKS = 1 << 16 };
@@ -103,10 +102,8 @@ static void mark_child(struct graph *graph, uint32_t from, uint32_t to, uint64_t
 
 static bool is_late(struct graph *graph)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return graph->is_late |=
-           graph->deadline_ns && now.tv_sec * 1000000000ull + now.tv_nsec > graph->deadline_ns;
+           graph->deadline_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) > graph->deadline_ns;
 }
 
 /* Breadth first, so that each path is a shortest one. The queue lets us fetch ahead. */
@@ -125,21 +122,11 @@ static void mark_queue(struct graph *graph)
     graph->queue.count = 0;
 }
 
-static void add_root(struct graph *graph, enum root_kind kind, uint32_t to, uint64_t address)
+static void add_root(struct graph *graph, uint32_t kind, uint32_t to, uint64_t address)
 {
     VEC_PUSH(&graph->roots, (struct root){address, kind});
     graph_node(graph, to)->root = graph->roots.count;
     VEC_PUSH(&graph->queue, to);
-}
-
-/* An arena points at the headers of free chunks, which lie in the last word of the block before.
- * Anywhere else, such a pointer may be the program's, to that block's last field. */
-static void mark_root(struct graph *graph, uint32_t kind, uint32_t to, uint64_t address)
-{
-    uint64_t last_word = graph_range(graph, graph_node(graph, to)).end - sizeof(uint64_t);
-    if (address < graph->libc.start || address >= graph->libc.end ||
-        memory_word(graph->memory, address) != last_word)
-        add_root(graph, kind, to, address);
 }
 
 void graph_mark_word(struct graph *graph, uint64_t word, enum root_kind kind)
@@ -173,7 +160,7 @@ static void mark_regions(struct graph *graph, enum root_kind kind)
             if (at < gap->start)
                 visit_pointers(
                     graph, (struct range){at, gap->start < region->end ? gap->start : region->end},
-                    kind, mark_root);
+                    kind, add_root);
             at = gap->end;
         }
     mark_queue(graph);

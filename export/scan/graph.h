@@ -23,17 +23,13 @@ struct graph {
     struct memory *memory;
     tracked_list blocks;
     VEC(struct node) nodes;     /* by address */
-    VEC(struct range) no_roots; /* the heaps, and the dead parts of stacks; in any order */
+    VEC(struct range) no_roots; /* the allocator's, and dead parts of stacks; in any order */
     VEC(struct root) roots;
     VEC(uint32_t) queue;
     struct range span;     /* of all the nodes */
-    struct range libc;     /* its variables, where the first arena is */
     struct region *latest; /* in which a node was last found */
     uint64_t deadline_ns;  /* 0 for none */
     bool is_late;
-    bool misses_frees; /* a module may have freed blocks that still seem to be tracked */
-    /* Of what malloc holds. */
-    uint64_t free_bytes, rss_free_bytes, rss_live_bytes;
 };
 
 static inline struct node *graph_node(const struct graph *graph, uint32_t number)

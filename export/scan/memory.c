@@ -6,18 +6,13 @@
 
 #include "export/proc/files.h"
 #include "export/proc/maps.h"
-#include "export/proc/room.h"
 #include "export/recording/mapped.h"
 #include "symbolize/base/memory.h"
 
 #define PAGE_IS_HELD (3ull << 62) /* bits of pagemap: present or swapped */
 #define PAGE_IS_SHARED (1ull << 61)
 
-enum {
-    PAGEMAP_WORDS = 4096,
-    SPARED_FOR_GRAPH_PERCENT = 60,
-    TRIFLE_BYTES = 1 << 20, /* trying is quicker than asking for room */
-};
+enum { PAGEMAP_WORDS = 4096 };
 
 /* A module's variables are in its writable mappings, and in an anonymous one right after them. */
 static struct region region_of(const struct memory *memory, const struct proc_mapping *mapping)
@@ -158,9 +153,7 @@ static void copy_region(const struct memory *memory, const struct region *region
 
 bool memory_copy(struct memory *memory)
 {
-    uint64_t needed = memory_bytes_to_read(memory), pages = 0;
-    if (needed > TRIFLE_BYTES && needed + needed / 100 * SPARED_FOR_GRAPH_PERCENT > room_bytes())
-        return false;
+    uint64_t pages = 0;
     int pagemap = proc_open(memory->thread, "pagemap");
     VEC_EACH (region, &memory->regions)
         if (region->wanted_bytes)

@@ -3,15 +3,16 @@
 #include <unistd.h>
 
 #include "export/proc/files.h"
-#include "export/scan/chunks.h"
 #include "symbolize/base/memory.h"
 
-enum { LIBC_VARIABLES_BYTES = 128 << 10 }; /* more than it has; other memory may follow them */
-
-enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process)
+enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process,
+                            const struct allocator *allocator)
 {
     *pass = (struct pass){.graph.memory = &pass->memory,
-                          .graph.misses_frees = process->flags & UNSEEN_MODULES};
+                          .allocator = allocator,
+                          .heap = {.graph = &pass->graph,
+                                   .guide = &pass->guide,
+                                   .misses_frees = process->flags & UNSEEN_MODULES}};
     return memory_open(&pass->memory, process->outer_pid) &&
                    tables_open(&pass->memory, process->scan_guide, &pass->guide)
                ? SCAN_DONE
@@ -62,16 +63,6 @@ static void read_epoll_sets(struct pass *pass)
     VEC_FREE(&descriptors);
 }
 
-static struct range find_libc(const struct pass *pass)
-{
-    const struct region *region = memory_region_at(&pass->memory, (uintptr_t)pass->guide.streams);
-    if (!region)
-        return (struct range){0};
-    bool goes_on = region < VEC_LAST(&pass->memory.regions) && region[1].kind == REGION_VARIABLES;
-    uint64_t end = region[goes_on].end, most = region->start + LIBC_VARIABLES_BYTES;
-    return (struct range){region->start, end < most ? end : most};
-}
-
 bool pass_copy(struct pass *pass, bool is_running)
 {
     struct graph *graph = &pass->graph;
@@ -83,8 +74,7 @@ bool pass_copy(struct pass *pass, bool is_running)
     pass->mappings = tables_mappings(&pass->memory, &pass->guide);
     read_epoll_sets(pass);
     tables_thread_arguments(&pass->memory, &pass->guide, &pass->thread_arguments);
-    graph->libc = find_libc(pass);
-    pass->streams = streams_unlink(graph, (uintptr_t)pass->guide.streams);
+    pass->streams = streams_unlink(&pass->memory, &pass->guide);
     VEC_EACH (stream, &pass->streams)
         stream->opener = tables_opener(&pass->memory, &pass->guide, stream->fd);
     return true;
@@ -93,8 +83,9 @@ bool pass_copy(struct pass *pass, bool is_running)
 void pass_mark(struct pass *pass, uint64_t exit_frame)
 {
     struct graph *graph = &pass->graph;
-    chunks_list(graph);
+    pass->allocator->list_blocks(&pass->heap);
     graph_index(graph);
+    pass->allocator->list_own_memory(&pass->heap);
     threads_trim_stacks(graph, &pass->threads, memory_word(&pass->memory, exit_frame));
     graph_mark_memory(graph);
     VEC_EACH (thread, &pass->threads)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/recording/file.h"
+#include "export/scan/allocator.h"
 #include "export/scan/streams.h"
 #include "export/scan/threads.h"
 
@@ -9,6 +10,8 @@ struct pass {
     struct memory memory;
     struct scan_guide guide;
     struct graph graph;
+    const struct allocator *allocator;
+    struct heap heap;
     thread_list threads;
     stream_list streams;
     mapping_list mappings;
@@ -16,7 +19,8 @@ struct pass {
 };
 
 /* Lists the process's regions. Returns SCAN_DONE if it can go on. Call pass_close in any case. */
-enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process);
+enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process,
+                            const struct allocator *allocator);
 
 /* Reads all that is needed from the process. Set `threads` first. Returns false without room. */
 bool pass_copy(struct pass *pass, bool is_running);

@@ -165,9 +165,9 @@ void results_collect(struct pass *pass, const struct recording_file *file, struc
     }
     VEC_EACH (region, &pass->memory.regions)
         scan->rss_bytes += region->kind == REGION_OURS ? 0 : region->rss_bytes;
-    scan->allocator_free_bytes = pass->graph.free_bytes;
-    scan->rss_live_bytes = pass->graph.rss_live_bytes;
-    scan->rss_free_bytes = pass->graph.rss_free_bytes;
+    scan->allocator_free_bytes = pass->heap.usage.free_bytes;
+    scan->rss_live_bytes = pass->heap.usage.rss_live_bytes;
+    scan->rss_free_bytes = pass->heap.usage.rss_free_bytes;
     map_free(&collection.by_row);
     map_free(&collection.by_stack);
 }

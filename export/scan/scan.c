@@ -1,132 +1,143 @@
 #include "export/scan/scan.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "export/proc/clock.h"
+#include "export/recording/mailbox.h"
 #include "export/recording/processes.h"
+#include "export/scan/glibc_malloc.h"
 #include "export/scan/results.h"
 #include "export/scan/suspects.h"
 #include "preload/format/scan_cost.h"
+#include "preload/format/scan_handshake.h"
 
 /* A running process is looked at until two looks in a row agree. */
 enum { LEAST_PASSES = 3, MOST_PASSES = 8, PASS_GAP_US = 10000 };
 
-struct job {
-    struct recording_file *file;
-    ref where;
-    uint64_t allowed_ns, deadline_ns;
+enum { GRAPH_PERCENT = 60 }; /* what a usual graph takes, on top of the copy */
+
+/* A scan, as its job sees it. */
+struct scanner {
+    const struct scan *scan;
+    uint64_t room_bytes, allowed_ns, deadline_ns;
+    struct pass pass;
 };
 
 /* The mapping may move between two calls. */
-static struct recorded_process *process_of(const struct job *job)
+static struct recorded_process *process_of(const struct scan *scan)
 {
-    return recording_record(job->file, job->where, sizeof(struct recorded_process));
+    return recording_process(scan->file, scan->process);
 }
 
-static void set_limits(struct job *job, bool scans_all)
+static void set_limits(struct scanner *scanner)
 {
-    const struct recording_header *header = job->file->header;
-    const struct recorded_process *process = process_of(job);
-    job->allowed_ns = scans_all
-                          ? UINT64_MAX
-                          : scan_allowed_ns(header, process, process->outer_pid == header->root_pid,
-                                            recording_clock_now(job->file).ticks);
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    if (job->allowed_ns != UINT64_MAX)
-        job->deadline_ns = now.tv_sec * 1000000000ull + now.tv_nsec + job->allowed_ns;
+    const struct scan *scan = scanner->scan;
+    const struct recording_header *header = scan->file->header;
+    const struct recorded_process *process = process_of(scan);
+    scanner->allowed_ns =
+        scan->has_unlimited_time
+            ? UINT64_MAX
+            : scan_allowed_ns(header, process, process->outer_pid == header->root_pid,
+                              recording_clock_now(scan->file).ticks);
+    if (scanner->allowed_ns != UINT64_MAX)
+        scanner->deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + scanner->allowed_ns;
 }
 
-static enum scan_outcome copy(const struct job *job, struct pass *pass, struct suspects *suspects)
+static enum scan_outcome copy(struct scanner *scanner, struct suspects *suspects)
 {
-    enum scan_outcome outcome = pass_open(pass, process_of(job));
+    const struct scan *scan = scanner->scan;
+    struct pass *pass = &scanner->pass;
+    enum scan_outcome outcome = pass_open(pass, process_of(scan), &glibc_malloc);
     if (outcome != SCAN_DONE)
         return outcome;
-    uint64_t cost_ns = scan_cost_ns(memory_bytes_to_read(&pass->memory));
-    if (cost_ns * (suspects ? LEAST_PASSES : 1) > job->allowed_ns)
+    uint64_t bytes = memory_bytes_to_read(&pass->memory);
+    if (scan_cost_ns(bytes) * (suspects ? LEAST_PASSES : 1) > scanner->allowed_ns)
         return SCAN_PASSED_OVER;
+    if (bytes + bytes / 100 * GRAPH_PERCENT > scanner->room_bytes)
+        return SCAN_NO_MEMORY;
     pass->threads = threads_list(&pass->memory, !suspects);
     if (suspects)
-        suspects_judge_threads(suspects, &pass->threads, job->file, process_of(job));
-    pass->graph.deadline_ns = job->deadline_ns;
+        suspects_judge_threads(suspects, &pass->threads, scan->file, process_of(scan));
+    pass->graph.deadline_ns = scanner->deadline_ns;
     return pass_copy(pass, suspects) ? SCAN_DONE : SCAN_NO_MEMORY;
 }
 
-static void finish(const struct job *job, struct pass *pass, enum scan_outcome outcome,
-                   struct scans *scans)
+static enum scan_outcome mark_exiting(struct scanner *scanner)
 {
-    struct scanned *scanned =
-        VEC_AT_KEY(&scans->all, &scans->by_process, job->where, (struct scanned){0});
-    scanned->scan.outcome = pass->graph.is_late ? SCAN_PASSED_OVER : outcome;
-    recording_refresh(job->file);
-    if (scanned->scan.outcome == SCAN_DONE)
-        results_collect(pass, job->file, scanned);
-    pass_close(pass);
-}
-
-static void scan_one_exiting(struct job *job, struct scans *scans)
-{
-    struct pass pass;
-    set_limits(job, false);
-    enum scan_outcome outcome = copy(job, &pass, NULL);
-    struct recorded_process *process = process_of(job);
+    enum scan_outcome outcome = copy(scanner, NULL);
+    if (outcome != SCAN_DONE)
+        return outcome;
     /* One that has been killed, or has given up on us, was not there for all of the copy. */
+    struct recorded_process *process = process_of(scanner->scan);
     uint64_t word;
-    if (outcome == SCAN_DONE &&
-        (process->scan_state != SCAN_TAKEN ||
-         !memory_fetch(&pass.memory, process->scan_guide, &word, sizeof word)))
-        outcome = SCAN_NO_WATCHER;
-    process->scan_released = true;
-    syscall(SYS_futex, &process->scan_released, FUTEX_WAKE, INT_MAX);
-    if (outcome == SCAN_DONE)
-        pass_mark(&pass, process->exit_frame);
-    finish(job, &pass, outcome, scans);
+    if (!scan_handshake_holds(process) ||
+        !memory_fetch(&scanner->pass.memory, process->scan_guide, &word, sizeof word))
+        return SCAN_NO_WATCHER;
+    mailbox_advance(scan_handshake_release_word(process));
+    pass_mark(&scanner->pass, process->exit_frame);
+    return SCAN_DONE;
 }
 
-void scan_exiting(struct recording_file *file, struct scans *scans)
-{
-    if (!file->header->last_scan_request)
-        return;
-    struct job job = {.file = file, .where = atomic_exchange(&file->header->last_scan_request, 0)};
-    recording_refresh(file);
-    for (struct recorded_process *process; (process = process_of(&job));) {
-        ref next = process->next_scan_request;
-        process->next_scan_request = 0; /* so that a scribbled list ends */
-        uint32_t asked = SCAN_ASKED;
-        if (atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_TAKEN)) {
-            syscall(SYS_futex, &process->scan_state, FUTEX_WAKE, INT_MAX);
-            scan_one_exiting(&job, scans);
-        }
-        job = (struct job){.file = file, .where = next};
-    }
-}
-
-static void scan_one_running(struct job *job, struct scans *scans)
+/* Returns SCAN_UNKNOWN if the process has ended meanwhile: its record then says why there is no
+ * scan. */
+static enum scan_outcome mark_running(struct scanner *scanner)
 {
     struct suspects suspects = {0};
-    struct pass pass;
+    struct pass *pass = &scanner->pass;
     enum scan_outcome outcome;
-    for (int count = 1; (outcome = copy(job, &pass, &suspects)) == SCAN_DONE; count++) {
-        pass_mark(&pass, 0);
-        bool is_settled = suspects_narrow(&suspects, &pass);
-        if (pass.graph.is_late || !suspects.list.count || count == MOST_PASSES ||
+    for (int count = 1; (outcome = copy(scanner, &suspects)) == SCAN_DONE; count++) {
+        pass_mark(pass, 0);
+        bool is_settled = suspects_narrow(&suspects, pass);
+        if (pass->graph.is_late || !suspects.list.count || count == MOST_PASSES ||
             (is_settled && count >= LEAST_PASSES))
             break;
-        pass_close(&pass);
+        pass_close(pass);
         usleep(PASS_GAP_US);
     }
     if (outcome == SCAN_DONE)
-        suspects_acquit_others(&suspects, &pass, job->file);
+        suspects_acquit_others(&suspects, pass, scanner->scan->file);
     suspects_free(&suspects);
-    /* If it has ended meanwhile, its record says why there is no scan. */
-    if (outcome != SCAN_REFUSED || kill(process_of(job)->outer_pid, 0) == 0 || errno == EPERM)
-        finish(job, &pass, outcome, scans);
+    bool has_ended = outcome == SCAN_REFUSED &&
+                     kill(process_of(scanner->scan)->outer_pid, 0) != 0 && errno != EPERM;
+    return has_ended ? SCAN_UNKNOWN : outcome;
+}
+
+static void work(void *context, uint64_t room_bytes, FILE *reply)
+{
+    const struct scan *scan = context;
+    struct scanner scanner = {.scan = scan, .room_bytes = room_bytes};
+    set_limits(&scanner);
+    enum scan_outcome outcome = scan->is_running ? mark_running(&scanner) : mark_exiting(&scanner);
+    struct scanned scanned = {.scan.outcome =
+                                  scanner.pass.graph.is_late ? SCAN_PASSED_OVER : outcome};
+    recording_refresh(scan->file);
+    if (scanned.scan.outcome == SCAN_DONE)
+        results_collect(&scanner.pass, scan->file, &scanned);
+    pass_close(&scanner.pass);
+    scanned_write(&scanned, reply);
+    scanned_free(&scanned);
+}
+
+void scan_start(struct scan *scan, _Atomic uint32_t *bell)
+{
+    side_job_start(&scan->job, work, scan, bell);
+}
+
+enum scan_outcome scan_finish(struct scan *scan, struct scans *scans)
+{
+    struct scanned scanned = {.scan.outcome = scan->job.state == SIDE_JOB_SHORT_OF_MEMORY
+                                                  ? SCAN_NO_MEMORY
+                                                  : SCAN_NO_WATCHER};
+    if (scan->job.state == SIDE_JOB_DONE)
+        scanned = scanned_read(scan->job.reply);
+    side_job_free(&scan->job);
+    if (scanned.scan.outcome == SCAN_UNKNOWN)
+        scanned_free(&scanned);
     else
-        pass_close(&pass);
+        scans_put(scans, scan->process, scanned);
+    return scanned.scan.outcome;
 }
 
 void scan_running(struct recording_file *file, struct scans *scans, bool scans_all)
@@ -135,15 +146,17 @@ void scan_running(struct recording_file *file, struct scans *scans, bool scans_a
     recording_refresh(file);
     struct process_list processes = recording_processes(file, 0);
     VEC_EACH (where, &processes.records) {
-        struct job job = {.file = file, .where = *where};
-        const struct recorded_process *process = process_of(&job);
+        struct scan scan = {
+            .file = file, .process = *where, .is_running = true, .has_unlimited_time = scans_all};
+        const struct recorded_process *process = process_of(&scan);
         enum scan_obstacle obstacle = scan_obstacle(file->header, process);
         /* The list has the latest image of each pid first. */
         if (process->origin != ORIGIN_SPAWN && process->outer_pid > 0 &&
             !(*map_slot(&pids, process->outer_pid))++ && recorded_process_runs(process) &&
             (!obstacle || (obstacle == OBSTACLE_OFF && scans_all))) {
-            set_limits(&job, scans_all);
-            scan_one_running(&job, scans);
+            scan_start(&scan, NULL);
+            side_job_wait(&scan.job);
+            scan_finish(&scan, scans);
         }
     }
     VEC_FREE(&processes.records);

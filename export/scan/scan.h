@@ -1,12 +1,24 @@
-/* The scan for blocks that nothing points to. docs/leaks.md describes the method. */
+/* The scan of one process for blocks that nothing points to. docs/leaks.md describes the method. */
 #pragma once
 
+#include "export/jobs/side_job.h"
 #include "export/recording/file.h"
 #include "export/recording/scans.h"
 
-/* Scans the processes that have asked for it as they exit, and lets each go on as soon as its
- * memory has been copied. */
-void scan_exiting(struct recording_file *file, struct scans *scans);
+struct scan {
+    struct recording_file *file;
+    ref process;
+    bool is_running; /* and is not stopped; otherwise it has asked at its exit, and was taken */
+    bool has_unlimited_time; /* whatever the setting */
+    struct side_job job;
+};
 
-/* Scans the tree's running processes, which are not stopped. `scans_all` overrides the setting. */
+/* An exiting process is released as soon as its memory has been copied. If it does not come to
+ * that, releasing it is left to the caller. `bell` is as for side_job_start. */
+void scan_start(struct scan *scan, _Atomic uint32_t *bell);
+
+/* Once its job has ended: adds the result, or the reason why there is none, and frees the job. */
+enum scan_outcome scan_finish(struct scan *scan, struct scans *scans);
+
+/* Scans the tree's running processes in turn. `scans_all` overrides the setting. */
 void scan_running(struct recording_file *file, struct scans *scans, bool scans_all);

@@ -2,7 +2,7 @@
  * that list out of our copy of the memory, and see which streams anything else points to. */
 #pragma once
 
-#include "export/scan/graph.h"
+#include "export/scan/tables.h"
 
 struct stream {
     uint64_t address;
@@ -13,5 +13,5 @@ struct stream {
 
 typedef VEC(struct stream) stream_list;
 
-/* Call before marking. `head` is the address of the list's head. */
-stream_list streams_unlink(struct graph *graph, uint64_t head);
+/* Call before marking. */
+stream_list streams_unlink(const struct memory *memory, const struct scan_guide *guide);

@@ -1,88 +1,106 @@
 #include "export/watch/convert.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/analysis/fold.h"
-#include "export/base/output.h"
 #include "export/base/progress.h"
-#include "export/convert/read.h"
-#include "export/formats/formats.h"
-#include "export/recording/rights.h"
-#include "export/report/json_report.h"
-#include "export/report/summary.h"
-#include "export/trace/perfetto.h"
+#include "export/scan/scan.h"
+#include "export/watch/products.h"
+#include "export/watch/thread_times.h"
+#include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
-int convert_write(const struct model *model, const struct findings *findings,
-                  enum result_format format, FILE *out)
+static void take_snapshot(struct recording_file *file, enum snapshot snapshot, struct scans *scans)
 {
-    if (format == RESULT_MEMORY_STATS)
-        return formats_write_memory(model, out);
-    if (format == RESULT_REPORT_JSON) {
-        report_write_json(model, out);
-        return 0;
-    }
-    struct findings own = {0};
-    if (!findings) {
-        findings_build(model, NULL, &own);
-        findings = &own;
-    }
-    int status = 0;
-    if (format == RESULT_PERFETTO)
-        status = perfetto_write_with(model, findings, out);
-    else if (format == RESULT_CHROME)
-        status = formats_write_chrome_with(model, findings, out);
+    thread_times_update_all(file);
+    /* Otherwise the watcher does this, and two writers could tear the reading. */
+    if (!recording_has_watcher(&file->header->mailbox))
+        recording_note_clock(file->header, recording_clock_now(file));
+    if (snapshot >= SNAPSHOT_WITH_SCANS)
+        scan_running(file, scans, snapshot == SNAPSHOT_WITH_ALL_SCANS);
+}
+
+/* The reply is the summary or the bytes, and then the outcome. */
+static void work(void *context, uint64_t room_bytes, FILE *reply)
+{
+    const struct converter *converter = context;
+    const struct conversion *conversion = &converter->conversion;
+    struct scans fresh = {0};
+    if (conversion->snapshot)
+        take_snapshot(converter->file, conversion->snapshot, &fresh);
+    struct reading reading = {
+        .scans = conversion->snapshot >= SNAPSHOT_WITH_SCANS ? &fresh : conversion->scans,
+        .tree_ended = conversion->tree_ended,
+        .room_bytes = room_bytes,
+        .thrift = converter->thrift};
+    struct model model;
+    model_init(&model);
+    recording_read(converter->file, converter->code, &reading, &model);
+    scans_free(&fresh);
+    model_fold_processes(&model);
+    struct page page = page_for(conversion->summary ? conversion->summary : reply);
+    page.out = reply;
+    struct conversion_outcome outcome = {0};
+    outcome.is_made = product_make(conversion, converter->file, &model, &page, &outcome.error);
+    outcome.cause = outcome.is_made ? 0 : errno;
+    fwrite(&outcome, sizeof outcome, 1, reply);
+    model_free(&model);
+}
+
+void converter_start(struct converter *converter, _Atomic uint32_t *bell)
+{
+    side_job_start(&converter->job, work, converter, bell);
+    if (converter->conversion.product == PRODUCT_TRACE && converter->job.state == SIDE_JOB_RUNS)
+        progress_show("writing the trace");
+}
+
+static struct conversion_outcome outcome_of(const struct side_job *job)
+{
+    struct conversion_outcome outcome = {.cause = job->state == SIDE_JOB_CRASHED ? EIO : ENOMEM};
+    if (job->state == SIDE_JOB_DONE)
+        memcpy(&outcome, job->reply + job->reply_bytes - sizeof outcome, sizeof outcome);
     else
-        summary_write(model, findings, NULL, out);
-    findings_free(&own);
-    return status;
+        fail_with(&outcome.error, job->state == SIDE_JOB_CRASHED
+                                      ? "the conversion was ended by a fault or a signal"
+                                      : "there is too little memory to write the trace");
+    return outcome;
 }
 
-bool convert_save(const struct model *model, const struct findings *findings,
-                  enum result_format format, const char *path, struct error *error)
+bool converter_finish(struct converter *converter)
 {
-    struct output output;
-    return output_open(&output, path, error) &&
-           output_close(&output, convert_write(model, findings, format, output.stream), error);
-}
-
-static bool write_trace(const struct recording_file *file, const struct model *model,
-                        const struct findings *findings, const struct conversion *conversion,
-                        struct error *error)
-{
-    const char *ending = strrchr(conversion->path, '.');
-    bool chrome = ending && strcasecmp(ending, ".json") == 0;
-    progress_show("writing the trace");
-    if (conversion->program_chose_path)
-        rights_lower(file);
-    bool written = convert_save(model, findings, chrome ? RESULT_CHROME : RESULT_PERFETTO,
-                                conversion->path, error);
-    rights_restore();
-    return written;
+    struct side_job *job = &converter->job;
+    converter->outcome = outcome_of(job);
+    if (converter->outcome.cause == ENOMEM && job->may_repeat &&
+        converter->thrift < THRIFT_NO_NAMES) {
+        converter->thrift++;
+        side_job_free(job);
+        return false;
+    }
+    progress_end();
+    size_t size = job->state == SIDE_JOB_DONE ? job->reply_bytes - sizeof converter->outcome : 0;
+    if (converter->conversion.product == PRODUCT_BYTES) {
+        converter->bytes = job->reply;
+        converter->size = size;
+        job->reply = NULL;
+    } else if (size && converter->outcome.cause != ENOMEM) {
+        fwrite(job->reply, 1, size, converter->conversion.summary);
+    }
+    side_job_free(job);
+    return true;
 }
 
 bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
              struct error *error)
 {
-    struct model model;
-    model_init(&model);
-    progress_show("reading the recording and its symbols");
-    recording_read(file, code, conversion->scans, conversion->tree_ended, &model);
-    model_fold_processes(&model);
-    struct findings findings;
-    findings_build(&model, NULL, &findings);
-    bool usable = model.processes.count > 1;
-    bool written = usable
-                       ? write_trace(file, &model, &findings, conversion, error)
-                       : fail(error, "the recording holds no process: it is damaged or incomplete");
-    progress_end();
-    const char *shown_path = conversion->shown_path ? conversion->shown_path : conversion->path;
-    if (usable && conversion->summary)
-        summary_write(&model, &findings, written ? shown_path : NULL, conversion->summary);
-    findings_free(&findings);
-    model_free(&model);
-    return written;
+    struct converter converter = {.file = file, .code = code, .conversion = *conversion};
+    do {
+        converter_start(&converter, NULL);
+        side_job_wait(&converter.job);
+    } while (!converter_finish(&converter));
+    *error = converter.outcome.error;
+    return converter.outcome.is_made;
 }
 
 char *convert_default_path(const struct recording_file *file)

@@ -1,30 +1,39 @@
-/* From a recording to a trace file. */
+/* From a recording to a trace or another result, for an exit, a snapshot or a recovery, and whoever
+ * asks. The work is a job, and one that runs out of memory is tried again with less detail. */
 #pragma once
 
-#include <stdio.h>
-
-#include "export/analysis/findings.h"
 #include "export/convert/read.h"
+#include "export/jobs/side_job.h"
+#include "export/watch/conversion.h"
 
-struct conversion {
-    const char *path;       /* the trace's */
-    const char *shown_path; /* how the summary names it, if differently */
-    bool tree_ended;
-    FILE *summary; /* may be NULL */
-    bool program_chose_path;
-    const struct scans *scans; /* may be NULL */
+struct conversion_outcome {
+    bool is_made;
+    int cause; /* otherwise: an errno, and the message */
+    struct error error;
 };
 
-/* Returns 0 or a negative errno. `findings` may be NULL: they are then worked out if needed. */
-int convert_write(const struct model *model, const struct findings *findings,
-                  enum result_format format, FILE *out);
+/* Start it zeroed but for the first three. */
+struct converter {
+    struct recording_file *file;
+    struct code *code;
+    struct conversion conversion;
 
-/* Sets errno too on failure. */
-bool convert_save(const struct model *model, const struct findings *findings,
-                  enum result_format format, const char *path, struct error *error);
+    enum thrift thrift;
+    struct side_job job;
+    struct conversion_outcome outcome;
+    char *bytes; /* of PRODUCT_BYTES, which the caller frees */
+    size_t size;
+};
 
-/* A path that ends in .json gets Chrome's format. The summary is written even if the trace cannot
- * be. */
+/* Starts an attempt. `code` must be the caller's during the call. `bell` is as for side_job_start.
+ */
+void converter_start(struct converter *converter, _Atomic uint32_t *bell);
+
+/* Once the attempt's job has ended. Returns false if there should be another. Otherwise the outcome
+ * is set, and the summary has been written. */
+bool converter_finish(struct converter *converter);
+
+/* All of that, for a caller that can wait. */
 bool convert(struct recording_file *file, struct code *code, const struct conversion *conversion,
              struct error *error);
 

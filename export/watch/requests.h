@@ -1,8 +1,7 @@
 /* Answers the programs that ask for results through libtrace.h. */
 #pragma once
 
-#include "export/recording/scans.h"
-#include "export/watch/ahead.h"
+#include "export/watch/background_conversion.h"
 
 struct rendering {
     char *bytes;
@@ -13,10 +12,15 @@ struct rendering {
 /* Start it zeroed but for the pointers. */
 struct requests {
     struct recording_file *file;
-    struct ahead *ahead;
+    struct background_conversion *background;
     const struct scans *scans;
+
+    VEC(ref) waiting;           /* for a conversion, the oldest first */
+    bool is_converting;         /* for the first of those */
+    char *path;                 /* of that one */
     VEC(struct rendering) kept; /* the latest for each request record */
     struct map kept_by_record;
 };
 
-void requests_answer(struct requests *requests);
+/* Answers what can be answered now, and begins the next conversion if it `may`. */
+void requests_advance(struct requests *requests, bool may_begin);

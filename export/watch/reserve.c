@@ -2,14 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "export/proc/room.h"
 #include "export/recording/mailbox.h"
 #include "preload/format/shared.h"
 
-enum { RESERVE_AHEAD_BYTES = 4 << 20 };
+enum {
+    RESERVE_AHEAD_BYTES = 4 << 20,
+    AHEAD_IN_MEMORY_BYTES = 1 << 20, /* once the ring has had to be cut */
+    RING_FRACTION = 16,              /* of the room */
+    LEAST_RING_CHUNKS = 64,
+    REFIT_STEP_BYTES = 512 << 10,
+};
 
 static bool touch_pages(char *start, const char *end)
 {
@@ -23,7 +32,7 @@ static bool touch_pages(char *start, const char *end)
 
 /* Clearing new pages is the larger part of their cost, and we have the time. Where fallocate is
  * missing, as on NFS, that has to do. */
-static bool reserve(struct recording_file *file, uint64_t start, uint64_t end)
+static bool reserve_range(struct recording_file *file, uint64_t start, uint64_t end)
 {
     bool allocated =
         fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)start, (off_t)(end - start)) == 0;
@@ -37,18 +46,51 @@ static bool reserve(struct recording_file *file, uint64_t start, uint64_t end)
            touch_pages(file->body + start, file->body + end);
 }
 
-void reserve_ahead(struct recording_file *file)
+static void reserve_ahead(struct recording_file *file)
 {
     struct recording_header *header = file->header;
     uint64_t used = header->used_bytes, reserved = header->reserved_bytes;
-    uint64_t end = used + (used < RESERVE_AHEAD_BYTES ? used : RESERVE_AHEAD_BYTES);
+    uint64_t most =
+        header->trouble & TROUBLE_RING_IN_MEMORY ? AHEAD_IN_MEMORY_BYTES : RESERVE_AHEAD_BYTES;
+    uint64_t end = used + (used < most ? used : most);
     struct stat status;
     if (reserved >= used + (end - used) / 4 * 3 || fstat(file->fd, &status) != 0)
         return;
     end = end < (uint64_t)status.st_size ? end : (uint64_t)status.st_size;
     if (end > reserved && end - reserved <= 2ull * RESERVE_AHEAD_BYTES &&
-        reserve(file, reserved, end)) {
+        reserve_range(file, reserved, end)) {
         raise_atomically(&header->reserved_bytes, end);
-        mailbox_advance(&header->mailbox.heartbeat);
+        mailbox_wake(&header->mailbox.heartbeat);
     }
+}
+
+/* Chunks are made on the ring's first lap, so until then it can be shortened without a loss. */
+static void fit_ring(struct recording_header *header)
+{
+    uint32_t chunks = header->ring_chunks;
+    uint64_t made = header->ring_sequence;
+    if (made >= chunks)
+        return;
+    uint64_t fitting = (room_shared_bytes() / sizeof(struct chunk) + made) / RING_FRACTION;
+    fitting = fitting > made + LEAST_RING_CHUNKS ? fitting : made + LEAST_RING_CHUNKS;
+    if (fitting < chunks && atomic_compare_exchange_strong(&header->ring_chunks, &chunks, fitting))
+        header->trouble |= TROUBLE_RING_IN_MEMORY;
+}
+
+struct reserve reserve_open(const struct recording_file *file)
+{
+    struct statfs system;
+    return (struct reserve){.is_in_memory =
+                                fstatfs(file->fd, &system) == 0 &&
+                                (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)};
+}
+
+void reserve_advance(struct reserve *reserve, struct recording_file *file)
+{
+    uint64_t used = file->header->used_bytes;
+    if (reserve->is_in_memory && used - reserve->fitted_at_bytes >= REFIT_STEP_BYTES) {
+        reserve->fitted_at_bytes = used;
+        fit_ring(file->header);
+    }
+    reserve_ahead(file);
 }

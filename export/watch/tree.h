@@ -3,14 +3,14 @@
 
 #include "export/proc/probe.h"
 #include "export/recording/file.h"
+#include "export/watch/samples.h"
 #include "export/watch/standstill.h"
 #include "symbolize/base/vec.h"
 
 struct member {
     ref record;
     struct probe probe; /* no pid until the record has one */
-    uint64_t next_sample_ns, sample_gap_ns;
-    uint64_t own_file_bytes; /* of its RSS, without the recording */
+    struct sampling sampling;
     uint64_t next_threads_ns, next_title_ns;
     struct standstill standstill;
 };

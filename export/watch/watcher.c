@@ -3,41 +3,48 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/proc/room.h"
 #include "export/recording/mailbox.h"
 #include "export/recording/users.h"
-#include "export/scan/scan.h"
-#include "export/watch/ahead.h"
-#include "export/watch/convert.h"
+#include "export/watch/exit_scans.h"
+#include "export/watch/file_holder.h"
+#include "export/watch/heartbeat.h"
 #include "export/watch/requests.h"
 #include "export/watch/reserve.h"
+#include "export/watch/shared_stderr.h"
 #include "export/watch/tree.h"
-#include "export/watch/vigil.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
 enum {
     SHORTEST_NAP_NS = 5000000,
     LONGEST_NAP_NS = 100000000,
-    FAREWELL_NS = 50000000,      /* for children that the root's killer is killing too */
-    STDERR_GRACE_NS = 250000000, /* many programs close stderr just before they exit */
+    FAREWELL_NS = 50000000, /* for children that the root's killer is killing too */
+    ROOM_FOR_TWO_JOBS_BYTES = 256 << 20,
 };
 
 struct watcher {
     struct recording_file file;
     struct tree tree;
-    struct ahead ahead;
+    struct reserve reserve;
+    struct symbolizer symbolizer;
+    struct exit_scans scans;
+    struct background_conversion background;
     struct requests requests;
-    struct scans scans;
-    struct vigil vigil;
+    struct heartbeat heartbeat;
+    struct shared_stderr stderr_pipe;
     const char *recording_path, *output_path;
     int output_folder;
-    uint64_t start_ns, stderr_shared_ns, root_end_ns;
-    bool stderr_is_pipe;
-    bool written, final; /* the latest conversion: whether it worked, and saw the whole tree end */
+    uint64_t start_ns, root_end_ns;
+
+    bool wants_trace;       /* requests must then wait */
+    uint64_t awaited_scans; /* those that the trace must have */
+    /* The latest trace: how it went, and whether it saw the whole tree end. */
+    struct conversion_outcome outcome;
+    bool final;
     ref converted_through;
 };
 
@@ -46,56 +53,40 @@ static uint64_t now_ns(const struct watcher *watcher)
     return recording_clock_now(&watcher->file).boottime_ns;
 }
 
-static void drop_stderr(struct watcher *watcher)
+/* Each job may take all the room that there is at its start. */
+static bool may_start(const struct side_job *job, const struct side_job *other)
 {
-    vigil_drop_stderr();
-    watcher->stderr_is_pipe = false;
+    return job->state == SIDE_JOB_RUNS || other->state != SIDE_JOB_RUNS ||
+           room_shared_bytes() >= ROOM_FOR_TWO_JOBS_BYTES;
 }
 
-/* Whoever reads the root's stderr must see its end of file when the root has closed it. */
-static void check_stderr(struct watcher *watcher)
+/* Whichever job ends, the other kind has the first chance to start. */
+static void advance_jobs(struct watcher *watcher)
 {
-    if (!watcher->stderr_is_pipe ||
-        now_ns(watcher) - watcher->stderr_shared_ns < STDERR_GRACE_NS / 2)
-        return;
-    if (probe_shares_file(&watcher->tree.root, STDERR_FILENO))
-        watcher->stderr_shared_ns = now_ns(watcher);
-    else if (now_ns(watcher) - watcher->stderr_shared_ns > STDERR_GRACE_NS &&
-             !watcher->file.header->mailbox.root_exiting && !probe_has_ended(&watcher->tree.root))
-        drop_stderr(watcher);
+    const struct side_job *scan = &watcher->scans.scan.job,
+                          *conversion = &watcher->background.converter.job;
+    exit_scans_advance(&watcher->scans, false);
+    background_conversion_advance(&watcher->background, false);
+    requests_advance(&watcher->requests, !watcher->wants_trace);
+    if (watcher->background.is_busy)
+        background_conversion_advance(&watcher->background, may_start(conversion, scan));
+    if (watcher->scans.done_count < watcher->scans.asked_count)
+        exit_scans_advance(&watcher->scans, may_start(scan, conversion));
+    requests_advance(&watcher->requests, false);
+    heartbeat_turn(&watcher->heartbeat, side_job_cpu_ns(scan) + side_job_cpu_ns(conversion) +
+                                            symbolizer_awaited_cpu_ns(&watcher->symbolizer));
 }
 
-static void write_trace(struct watcher *watcher, bool with_summary)
+static void look_after_tree(struct watcher *watcher)
 {
-    struct recording_header *header = watcher->file.header;
-    watcher->converted_through = watcher->tree.newest_seen;
-    watcher->final = !tree_has_others(&watcher->tree) &&
-                     !(watcher->tree.root_ended && recording_in_use(&watcher->file));
-    watcher->final |= header->root_pid == 1; /* its end takes the whole namespace, and us */
-    struct conversion conversion = {.path = watcher->output_path,
-                                    .shown_path = watcher->output_path,
-                                    .tree_ended = watcher->final,
-                                    .summary =
-                                        with_summary && !header->settings.quiet ? stderr : NULL,
-                                    .program_chose_path = header->output_changed,
-                                    .scans = &watcher->scans};
-    char *chosen = xstrndup(header->output_path, sizeof header->output_path);
-    if (conversion.program_chose_path)
-        conversion.path = conversion.shown_path = chosen;
-    else if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
-        conversion.path =
-            lbasename(watcher->output_path); /* a folder on the way may be a link now */
-    recording_note_clock(header, recording_clock_now(&watcher->file));
-    struct error error;
-    ahead_pause(&watcher->ahead);
-    watcher->written = convert(&watcher->file, &watcher->ahead.code, &conversion, &error);
-    free(chosen);
-    ahead_resume(&watcher->ahead);
-    if (!watcher->written)
-        terminal_say("%s; the recording is kept for: libtrace recover %s -o FILE", error.message,
-                     watcher->recording_path);
-    else if (watcher->final)
-        convert_remove_recording(&watcher->file, watcher->recording_path);
+    struct perf_maps *perf_maps = &watcher->symbolizer.code.perf_maps;
+    reserve_advance(&watcher->reserve, &watcher->file);
+    tree_sample(&watcher->tree);
+    VEC_EACH (member, &watcher->tree.members)
+        perf_maps_notice(perf_maps, &watcher->file, member->record);
+    perf_maps_follow(perf_maps, &watcher->file);
+    if (!watcher->file.header->mailbox.root_exiting)
+        shared_stderr_follow(&watcher->stderr_pipe, &watcher->tree.root, now_ns(watcher));
 }
 
 static void nap(struct watcher *watcher, uint32_t bell)
@@ -106,23 +97,18 @@ static void nap(struct watcher *watcher, uint32_t bell)
     mailbox_wait(&watcher->file.header->mailbox.bell, bell, ns);
 }
 
-/* This has no bound of its own: the watcher lives as long as the tree does. */
+/* Nothing in a turn takes long, so the program is answered and sampled throughout. This has no
+ * bound of its own: the watcher lives as long as the tree does. */
 static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *watcher))
 {
     for (;;) {
         uint32_t bell = watcher->file.header->mailbox.bell;
-        scan_exiting(&watcher->file, &watcher->scans);
         tree_update(&watcher->tree);
+        recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
+        advance_jobs(watcher);
         if (done(watcher))
             return;
-        recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
-        reserve_ahead(&watcher->file);
-        requests_answer(&watcher->requests);
-        tree_sample(&watcher->tree);
-        VEC_EACH (member, &watcher->tree.members)
-            perf_maps_notice(&watcher->ahead.code.perf_maps, &watcher->file, member->record);
-        perf_maps_follow(&watcher->ahead.code.perf_maps, &watcher->file);
-        check_stderr(watcher);
+        look_after_tree(watcher);
         nap(watcher, bell);
     }
 }
@@ -142,20 +128,72 @@ static bool root_is_ending(struct watcher *watcher)
     return tree_has_ended(watcher) || now_ns(watcher) - watcher->root_end_ns > FAREWELL_NS;
 }
 
+static bool is_ready_for_trace(struct watcher *watcher)
+{
+    return !watcher->background.is_busy && watcher->scans.done_count >= watcher->awaited_scans;
+}
+
+static void convert_tree(struct watcher *watcher, bool with_summary)
+{
+    struct recording_header *header = watcher->file.header;
+    struct conversion conversion = {.path = watcher->output_path,
+                                    .shown_path = watcher->output_path,
+                                    .tree_ended = watcher->final,
+                                    .summary =
+                                        with_summary && !header->settings.quiet ? stderr : NULL,
+                                    .program_chose_path = header->output_changed,
+                                    .scans = &watcher->scans.results};
+    char *chosen = xstrndup(header->output_path, sizeof header->output_path);
+    if (conversion.program_chose_path)
+        conversion.path = conversion.shown_path = chosen;
+    else if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
+        conversion.path =
+            lbasename(watcher->output_path); /* a folder on the way may be a link now */
+    background_conversion_begin(&watcher->background, conversion);
+    watch_until(watcher, is_ready_for_trace);
+    watcher->outcome = watcher->background.converter.outcome;
+    free(chosen);
+}
+
+static void write_trace(struct watcher *watcher, bool with_summary)
+{
+    /* Of a process that is seen to have ended, the request for a scan has been seen too. */
+    watcher->wants_trace = true;
+    do {
+        watcher->awaited_scans = watcher->scans.asked_count;
+        watch_until(watcher, is_ready_for_trace);
+    } while (!tree_has_others(&watcher->tree) &&
+             watcher->awaited_scans < watcher->scans.asked_count);
+    watcher->converted_through = watcher->tree.newest_seen;
+    watcher->final = !tree_has_others(&watcher->tree) &&
+                     !(watcher->tree.root_ended && recording_in_use(&watcher->file));
+    watcher->final |=
+        watcher->file.header->root_pid == 1; /* its end takes the whole namespace, and us */
+    convert_tree(watcher, with_summary);
+    watcher->wants_trace = false;
+    if (!watcher->outcome.is_made)
+        terminal_say("%s; the recording is kept for: libtrace recover %s -o FILE",
+                     watcher->outcome.error.message, watcher->recording_path);
+    else if (watcher->final)
+        convert_remove_recording(&watcher->file, watcher->recording_path);
+}
+
 static void watch(struct watcher *watcher)
 {
     struct recording_header *header = watcher->file.header;
     watch_until(watcher, root_is_ending);
-    tree_update(&watcher->tree);
     write_trace(watcher, true);
-    drop_stderr(watcher);
+    shared_stderr_drop();
+    watcher->stderr_pipe.is_pipe = false;
     mailbox_advance(&header->mailbox.root_reported);
 
+    /* By then the program's memory is free too. */
     watch_until(watcher, tree_has_ended);
-    if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen)
+    if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen ||
+        watcher->outcome.cause == ENOMEM)
         write_trace(watcher, false);
     /* A kept recording should not look, or copy, like gigabytes. */
-    if (!watcher->written && header->used_bytes < header->file_bytes)
+    if (!watcher->outcome.is_made && header->used_bytes < header->file_bytes)
         (void)!ftruncate(watcher->file.fd, (off_t)header->reserved_bytes);
 }
 
@@ -167,7 +205,7 @@ static int open_folder_of(const char *path)
     return fd;
 }
 
-/* Running out of memory ends the command. Another watcher would fare no better. */
+/* Running out of memory outside a job ends the command. Another watcher would fare no better. */
 static void give_up(int status, void *context)
 {
     struct watcher *watcher = context;
@@ -183,6 +221,7 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     int root_pidfd = fcntl(WATCHER_ROOT_FD, F_GETFD) < 0 ? -1 : WATCHER_ROOT_FD;
     if (!recording_open(&watcher.file, WATCHER_RECORDING_FD, recording_path, error))
         return false;
+    room_volunteer();
     /* An arena for each thread would take 64 MB of an address space that may be limited. */
     mallopt(M_ARENA_MAX, 1);
     watcher.recording_path = recording_path;
@@ -190,18 +229,21 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     watcher.output_folder = open_folder_of(watcher.output_path);
     if (*watcher.output_path == '/')
         (void)!chdir("/");
-    struct stat status;
-    watcher.stderr_is_pipe = fstat(STDERR_FILENO, &status) == 0 &&
-                             (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-    watcher.start_ns = watcher.stderr_shared_ns = now_ns(&watcher);
-    watcher.tree = (struct tree){.file = &watcher.file,
-                                 .root = {watcher.file.header->root_pid, root_pidfd, 0}};
-    watcher.requests =
-        (struct requests){.file = &watcher.file, .ahead = &watcher.ahead, .scans = &watcher.scans};
+    struct recording_file *file = &watcher.file;
+    watcher.start_ns = now_ns(&watcher);
+    watcher.stderr_pipe = shared_stderr_open(watcher.start_ns);
+    watcher.reserve = reserve_open(file);
+    watcher.tree = (struct tree){.file = file, .root = {file->header->root_pid, root_pidfd, 0}};
+    exit_scans_open(&watcher.scans, file, &watcher.symbolizer);
+    watcher.background =
+        (struct background_conversion){.file = file, .symbolizer = &watcher.symbolizer};
+    watcher.requests = (struct requests){
+        .file = file, .background = &watcher.background, .scans = &watcher.scans.results};
     on_exit(give_up, &watcher);
-    recording_mark_watched(&watcher.file);
-    vigil_start(&watcher.vigil, &watcher.file.header->mailbox, root_pidfd);
-    ahead_start(&watcher.ahead, &watcher.file);
+    recording_mark_watched(file);
+    heartbeat_start(&watcher.heartbeat, &file->header->mailbox, root_pidfd);
+    symbolizer_start(&watcher.symbolizer, file);
+    file_holder_start(&watcher.symbolizer, file);
     watch(&watcher);
     return true;
 }

@@ -29,7 +29,7 @@ struct recorded_name {
 };
 
 struct recorded_module {
-    ref path, build_id; /* names; the id is in hex, or as in sighting.h */
+    ref path, build_id; /* names; the id is in hex, or as in module_stamp.h */
 };
 
 enum { MAX_MODULES = 1 << 14, PLACE_MODULE_SHIFT = 48 };
@@ -210,7 +210,7 @@ struct sample {
     int64_t rss_bytes, heap_bytes, mapped_bytes, open_files;
 };
 
-/* Written by the watcher, which halves the resolution when the largest size is full. */
+/* Written by the watcher, which thins the older ones when the largest size is full. */
 struct sample_series {
     _Atomic uint32_t count;
     uint32_t capacity;
@@ -220,15 +220,6 @@ struct sample_series {
 struct recorded_track {
     ref next, name;
     uint64_t number;
-};
-
-/* Of an exiting process's request for a scan. */
-enum scan_state {
-    SCAN_NOT_ASKED,
-    SCAN_ASKED,
-    SCAN_TAKEN,
-    SCAN_NOBODY_TO_ASK,
-    SCAN_CANNOT_HOLD_STILL,
 };
 
 struct recorded_process {
@@ -256,10 +247,10 @@ struct recorded_process {
     _Atomic uint64_t written_bytes; /* to this file, ring included */
     _Atomic uint64_t peak_mapped_bytes;
     _Atomic ref rows, index; /* those that its threads share, and the library's way to find them */
-    _Atomic uint64_t resident_bytes; /* of this file, when that was last measured */
-    uint64_t scan_guide;             /* the address of a struct scan_guide */
-    uint64_t exit_frame;             /* and of a struct exit_frame */
-    _Atomic uint32_t scan_state, scan_released;
+    _Atomic uint64_t resident_bytes;            /* of this file, when that was last measured */
+    uint64_t scan_guide;                        /* the address of a struct scan_guide */
+    uint64_t exit_frame;                        /* and of a struct exit_frame */
+    _Atomic uint32_t scan_state, scan_released; /* see scan_handshake.h */
     ref next_scan_request;
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;

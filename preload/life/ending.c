@@ -57,11 +57,11 @@ static void linger(enum ending ending, int status, bool scans, const void *calle
     bool is_first = note_own_end(&status), has_stalled = false;
     thread_hide();
     if (scans && !alone)
-        tracer.process->scan_state = SCAN_CANNOT_HOLD_STILL;
+        scan_request_forgo();
     else if (scans && is_first)
         has_stalled = !scan_request_make(called);
     else if (scans)
-        root_wait_for_watcher(&tracer.process->scan_released);
+        scan_request_await();
     if (tracer_is_root())
         root_end(alone, has_stalled);
     if (halt != HALT_NONE)

@@ -10,11 +10,12 @@
 #include "preload/io/descriptors.h"
 #include "preload/process/inherited_filters.h"
 #include "preload/stacks/modules.h"
+#include "preload/stacks/sightings.h"
 #include "preload/stacks/stacks.h"
 #include "preload/thread/vfork_child.h"
 #include "unwind/unwind.h"
 
-enum { NO_FILTER = -1, OPENING_MS = 1000, CALLS_UNDER_WAY_MS = 2000 };
+enum { NO_FILTER = -1, CALLS_UNDER_WAY_MS = 2000 };
 
 void sandbox_look_around(void)
 {
@@ -98,12 +99,7 @@ static void let_watcher_open_modules(void)
          object = object->l_next)
         modules_place((uintptr_t)object->l_ld);
     thread_leave(thread);
-    struct mailbox *mailbox = &recording.header->mailbox;
-    uint32_t count = recording.header->module_count, opened;
-    struct patience patience = patience_of_ms(OPENING_MS);
-    while (recording_has_watcher(mailbox) && (opened = mailbox->modules_opened) < count &&
-           patience_wait(&patience, &mailbox->modules_opened, opened, 1))
-        continue;
+    sightings_await_opened();
 }
 
 void sandbox_hand_over(uid_t user)

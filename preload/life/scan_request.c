@@ -7,6 +7,7 @@
 #include "preload/base/real.h"
 #include "preload/format/private_tables.h"
 #include "preload/format/scan_cost.h"
+#include "preload/format/scan_handshake.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
@@ -67,18 +68,27 @@ static bool withdraws(struct recorded_process *process)
     if (allowed == UINT64_MAX || tracer_is_root())
         return false;
     struct patience patience = {(int64_t)allowed};
-    while (process->scan_state == SCAN_ASKED &&
-           patience_wait(&patience, &process->scan_state, SCAN_ASKED, 1))
+    while (scan_handshake_state(process) == SCAN_ASKED &&
+           patience_wait(&patience, scan_handshake_release_word(process), 0, 1))
         continue;
-    uint32_t asked = SCAN_ASKED;
-    return atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_NOT_ASKED);
+    return scan_handshake_withdraw(process);
+}
+
+void scan_request_forgo(void)
+{
+    scan_handshake_give_up(tracer.process, SCAN_CANNOT_HOLD_STILL);
+}
+
+bool scan_request_await(void)
+{
+    return root_wait_for_watcher(scan_handshake_release_word(tracer.process));
 }
 
 bool scan_request_make(const void *called)
 {
     struct recording_header *header = recording.header;
     struct recorded_process *process = tracer.process;
-    process->scan_state = SCAN_NOBODY_TO_ASK;
+    scan_handshake_give_up(process, SCAN_NOBODY_TO_ASK);
     if (!root_ensure_watcher())
         return true;
     /* Under Yama only an ancestor, or the one process named here, may read our memory. A crash
@@ -89,12 +99,10 @@ bool scan_request_make(const void *called)
     struct unwind_frame frame;
     _Static_assert(sizeof frame == sizeof(struct exit_frame), "the scan reads it as that");
     unwind_leave((uintptr_t)called, &frame);
-    process->exit_frame = (uintptr_t)&frame;
-    process->scan_state = SCAN_ASKED;
-    recording_link(&header->last_scan_request, &process->next_scan_request, tracer.process_ref);
+    scan_handshake_ask(header, process, tracer.process_ref, (uintptr_t)&frame);
     recording_ring_bell();
-    if (withdraws(process) || root_wait_for_watcher(&process->scan_released))
+    if (withdraws(process) || scan_request_await())
         return true;
-    process->scan_state = SCAN_NOBODY_TO_ASK;
+    scan_handshake_give_up(process, SCAN_NOBODY_TO_ASK);
     return false;
 }

@@ -1,5 +1,5 @@
 /* An exiting process asks the watcher to scan it for unreachable blocks, and holds still while its
- * memory is copied. */
+ * memory is copied. preload/format/scan_handshake.h has the steps. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,3 +16,9 @@ bool scan_request_is_due(void);
 /* Call with no other thread running. `called` is as for ending_note. Returns false if it has waited
  * for the watcher in vain. */
 bool scan_request_make(const void *called);
+
+/* For a thread that exits while another makes the request. Returns as that does. */
+bool scan_request_await(void);
+
+/* In place of a request, if other threads still run. */
+void scan_request_forgo(void);

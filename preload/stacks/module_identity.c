@@ -6,8 +6,8 @@
 
 #include "preload/base/cache.h"
 #include "preload/base/real.h"
+#include "preload/format/module_stamp.h"
 #include "preload/format/shared.h"
-#include "preload/format/sighting.h"
 #include "preload/format/text.h"
 #include "preload/process/tracer.h"
 #include "preload/process/view.h"

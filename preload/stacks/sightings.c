@@ -1,7 +1,6 @@
 #include "preload/stacks/sightings.h"
 
 #include "preload/base/patience.h"
-#include "preload/format/shared.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/names.h"
 
@@ -24,19 +23,17 @@ struct recorded_sighting *sightings_add(const struct module_identity *identity)
     sighting->address = identity->start;
     sighting->flags = (module_may_vanish(identity) && can_wake_watcher() ? SIGHTING_AWAITED : 0) |
                       (identity->just_loaded ? SIGHTING_LOADED : 0);
-    recording_link(&recording.header->last_sighting, &sighting->next, where);
+    sighting_post(recording.header, sighting, where);
     return sighting;
 }
 
-/* A watcher that has let one process down keeps no other waiting until it has answered. */
 static void await_answer(struct recorded_sighting *sighting)
 {
     struct recording_header *header = recording.header;
     struct patience patience = patience_of_ms(OPENING_MS);
-    while (!sighting->answered && !header->sightings_stalled &&
-           recording_has_watcher(&header->mailbox))
+    while (sighting_may_get_answer(header, sighting))
         if (!patience_wait(&patience, &sighting->answered, 0, NAP_MS))
-            header->sightings_stalled = true;
+            sighting_call_stalled(header);
 }
 
 void sightings_announce(struct recorded_sighting *sighting)
@@ -62,9 +59,8 @@ static bool has_file_name(const struct recorded_sighting *sighting, const char *
 void sightings_await(const char *name)
 {
     struct recorded_sighting *sighting;
-    ref where = recording_has_watcher(&recording.header->mailbox)
-                    ? LOAD(&recording.header->last_sighting)
-                    : 0;
+    ref where =
+        recording_has_watcher(&recording.header->mailbox) ? sighting_newest(recording.header) : 0;
     for (int left = MAX_UNANSWERED;
          left && (sighting = recording_find(where, sizeof *sighting)) && !sighting->answered;
          left--, where = sighting->next)
@@ -73,4 +69,15 @@ void sightings_await(const char *name)
                 await_answer(sighting);
             return;
         }
+}
+
+void sightings_await_opened(void)
+{
+    struct recording_header *header = recording.header;
+    uint32_t count = header->module_count, opened;
+    struct patience patience = patience_of_ms(OPENING_MS);
+    while (recording_has_watcher(&header->mailbox) &&
+           (opened = *sighting_opened_count(header)) < count &&
+           patience_wait(&patience, sighting_opened_count(header), opened, 1))
+        continue;
 }

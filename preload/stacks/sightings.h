@@ -1,6 +1,7 @@
-/* Gives the watcher the chance to open a module's file while it can still be had. The library keeps
- * no descriptor, and an ordinary user cannot reach a deleted file through its mapping. */
+/* A process's side of preload/format/sighting.h. */
 #pragma once
+
+#include <string.h>
 
 #include "preload/format/sighting.h"
 #include "preload/stacks/module_identity.h"
@@ -14,6 +15,9 @@ void sightings_announce(struct recorded_sighting *sighting);
 /* Waits until the watcher has opened the modules that came through dlopen, and those whose file has
  * this name; for NULL, all. */
 void sightings_await(const char *name);
+
+/* Waits until the watcher has opened the symbols of every module so far. */
+void sightings_await_opened(void);
 
 static inline const char *file_name_of(const char *path)
 {

@@ -4,10 +4,19 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+static void (*on_shortage)(void);
+
+void memory_on_shortage(void (*end_process)(void))
+{
+    on_shortage = end_process;
+}
+
 /* libiberty's prints a blank line first, and exits with 1, which would mean that a gate failed. */
 void xmalloc_failed(size_t size)
 {
     enum { STATUS_FAILED = 2 };
+    if (on_shortage)
+        on_shortage();
     fprintf(stderr, "libtrace: out of memory, asking for %zu bytes\n", size);
     exit(STATUS_FAILED);
 }

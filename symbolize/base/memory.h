@@ -10,3 +10,6 @@
 #define HAVE_DECL_ASPRINTF 1
 #define HAVE_DECL_VASPRINTF 1
 #include <libiberty/libiberty.h>
+
+/* Has a function end the process in their place, without a message. */
+void memory_on_shortage(void (*end_process)(void));

@@ -95,12 +95,13 @@ def test_a_scan_that_would_not_fit_gives_up(lab):
 
 
 def test_an_exiting_process_lets_the_watcher_past_yama(lab):
-    """Scope 1 admits the one process named with PR_SET_PTRACER. It is named before any read."""
+    """Scope 1 admits the process named with PR_SET_PTRACER, and its children. It is named first."""
     need_commands("strace")
-    lab.must(["strace", "-f", "-o", "calls", "-e", "trace=prctl,process_vm_readv,openat",
+    lab.must(["strace", "-f", "-o", "calls", "-e", "trace=prctl,process_vm_readv,openat,clone",
               *lab.preloaded(lab.program("loser"), leaks="all")])
     calls = (lab.work / "calls").read_text()
     naming = re.search(r"^(\d+) +prctl\(PR_SET_PTRACER, (\d+)", calls, re.M)
     reads = list(re.finditer(
         rf'^(\d+) +(process_vm_readv\({naming[1]}\b|openat.*"/proc/{naming[1]}/mem")', calls, re.M))
-    assert reads and all(read[1] == naming[2] and read.start() > naming.start() for read in reads)
+    jobs = re.findall(rf"^{naming[2]} +(?:clone\(|<... clone resumed).* = (\d+)$", calls, re.M)
+    assert reads and all(read[1] in jobs and read.start() > naming.start() for read in reads)

@@ -104,7 +104,8 @@ static size_t convert_edited(const uint8_t *data, size_t size)
         return 0;
     struct model model;
     model_init(&model);
-    recording_read(&file, &code, NULL, size % 2, &model);
+    struct reading reading = {.tree_ended = size % 2, .room_bytes = UINT32_MAX};
+    recording_read(&file, &code, &reading, &model);
     if (model.processes.count > 1)
         use_model(&model);
     size_t events = model.events.count;

@@ -1,7 +1,7 @@
 /* What folding a huge tree keeps, and that it loses no total. */
 #include "export/analysis/fold.h"
 #include "export/report/json_report.h"
-#include "export/watch/convert.h"
+#include "export/watch/products.h"
 #include "tests/model/trace_file.h"
 
 /* Last, because Check defines a macro named fail. */
@@ -67,7 +67,7 @@ static void expect_printed(const char *const *pieces)
               !copy.run.partial);
     FILE *out = open_memstream(&text.data, &text.size);
     report_write_json(&copy, out);
-    convert_write(&copy, NULL, RESULT_SUMMARY, out);
+    product_write(&copy, NULL, RESULT_SUMMARY, out);
     fclose(out);
     for (; *pieces; pieces++)
         ck_assert_msg(strstr(text.data, *pieces), "missing: %s", *pieces);

@@ -1,4 +1,6 @@
-#include "export/scan/chunks.h"
+#include "export/scan/glibc_malloc.h"
+
+#include "export/scan/libc.h"
 
 /* A chunk starts with the size of the one before, if that is free, and then its own size and flags.
  * Its data follows, and runs on over the first word of the next. */
@@ -14,6 +16,7 @@ enum {
 };
 
 struct walk {
+    struct heap *heap;
     struct graph *graph;
     const struct region *region;
     size_t next_block; /* the first tracked block that is not yet behind us */
@@ -63,7 +66,7 @@ static void add_tracked_before(struct walk *walk, uint64_t address)
                                walk->next_block + 1, 0, 0});
         struct range range = graph_range(graph, VEC_LAST(&graph->nodes));
         VEC_PUSH(&graph->no_roots, range);
-        graph->rss_live_bytes += memory_bytes_held(graph->memory, region, range);
+        walk->heap->usage.rss_live_bytes += memory_bytes_held(graph->memory, region, range);
     }
 }
 
@@ -99,12 +102,12 @@ static void add_chunk(struct walk *walk, uint64_t chunk, uint64_t size, bool is_
         memory_bytes_held(graph->memory, walk->region, (struct range){chunk, chunk + size});
     /* A fast bin, or the cache of another namespace's libc, has no key that we know. */
     if (is_free || is_cached(walk, data) ||
-        (tracked && graph->misses_frees && starts_with_link(walk, data))) {
-        graph->free_bytes += size;
-        graph->rss_free_bytes += held;
+        (tracked && walk->heap->misses_frees && starts_with_link(walk, data))) {
+        walk->heap->usage.free_bytes += size;
+        walk->heap->usage.rss_free_bytes += held;
         return;
     }
-    graph->rss_live_bytes += held;
+    walk->heap->usage.rss_live_bytes += held;
     size -= WORD_BYTES;
     VEC_PUSH(&graph->nodes,
              (struct node){data, size < UINT32_MAX ? size : UINT32_MAX - !tracked, tracked, 0, 0});
@@ -186,11 +189,12 @@ static const struct region *walk_brk_heap(struct walk *walk)
     return last;
 }
 
-void chunks_list(struct graph *graph)
+static void list_blocks(struct heap *heap)
 {
-    const struct memory *memory = graph->memory;
-    struct walk walk = {.graph = graph};
-    for (uint64_t at = graph->libc.start; at < graph->libc.end; at += WORD_BYTES)
+    const struct memory *memory = heap->graph->memory;
+    struct walk walk = {.heap = heap, .graph = heap->graph};
+    struct range libc = libc_variables(memory, heap->guide);
+    for (uint64_t at = libc.start; at < libc.end; at += WORD_BYTES)
         if (looks_random(memory_word(memory, at)))
             *map_slot(&walk.libc_words, memory_word(memory, at)) = true;
     for (size_t i = 0; i < memory->regions.count; i++) {
@@ -207,3 +211,20 @@ void chunks_list(struct graph *graph)
     add_tracked_before(&walk, UINT64_MAX);
     map_free(&walk.libc_words);
 }
+
+/* The first arena, which is among libc's variables, points at the headers of free chunks. Those lie
+ * in the last word of the block before. Anywhere else, such a pointer may be the program's, to that
+ * block's last field. */
+static void list_own_memory(struct heap *heap)
+{
+    struct graph *graph = heap->graph;
+    struct range libc = libc_variables(graph->memory, heap->guide);
+    for (uint64_t at = libc.start; at < libc.end; at += WORD_BYTES) {
+        uint64_t word = memory_word(graph->memory, at);
+        uint32_t number = graph_find(graph, word);
+        if (number && word == graph_range(graph, graph_node(graph, number)).end - WORD_BYTES)
+            VEC_PUSH(&graph->no_roots, (struct range){at, at + WORD_BYTES});
+    }
+}
+
+const struct allocator glibc_malloc = {list_blocks, list_own_memory};

@@ -2,7 +2,6 @@
  * into an arena, and leaves what it cannot parse to be a root. */
 #pragma once
 
-#include "export/scan/graph.h"
+#include "export/scan/allocator.h"
 
-/* Fills in the graph's nodes and what malloc holds free, from its memory, blocks and `libc`. */
-void chunks_list(struct graph *graph);
+extern const struct allocator glibc_malloc;

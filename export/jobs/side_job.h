@@ -1,0 +1,51 @@
+/* Work that takes much time or memory runs in a child process, on a copy of ours. We go on with
+ * other things meanwhile, the memory goes back to the system at the end, and running out of it
+ * costs only the job. A job can take no more than the room that there was at its start. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* All that the caller is to learn goes to `reply`. It may take `room_bytes` more of memory. */
+typedef void side_job_function(void *context, uint64_t room_bytes, FILE *reply);
+
+enum side_job_state {
+    SIDE_JOB_NONE,
+    SIDE_JOB_RUNS,
+    SIDE_JOB_DONE,
+    SIDE_JOB_SHORT_OF_MEMORY,
+    SIDE_JOB_CRASHED
+};
+
+/* A zeroed one is none. */
+struct side_job {
+    enum side_job_state state;
+    char *reply; /* of one that is done */
+    size_t reply_bytes;
+    bool may_repeat; /* it has written nothing that cannot be taken back */
+
+    pid_t pid;
+    int reply_fd;
+    struct side_job_board *board;
+};
+
+/* `bell`, a futex in shared memory or NULL, advances when the job has its reply. If no process can
+ * be started, the work is done in this one before the call returns, and is not confined. */
+void side_job_start(struct side_job *job, side_job_function *work, void *context,
+                    _Atomic uint32_t *bell);
+
+/* Brings `state` up to date, and returns whether the job still runs. */
+bool side_job_runs(struct side_job *job);
+void side_job_wait(struct side_job *job);
+
+/* The processor time of a job that runs; otherwise 0. */
+uint64_t side_job_cpu_ns(const struct side_job *job);
+
+/* For a job that has ended. It is none again. */
+void side_job_free(struct side_job *job);
+
+/* For the work to call as it begins to write a file. If it does not get to the end, the temporary
+ * file is removed. NULL stands for a pipe or a device, whose bytes cannot be taken back. */
+void side_job_note_output(const char *temporary_path);

@@ -1,0 +1,34 @@
+/* What to make of a recording. */
+#pragma once
+
+#include <stdio.h>
+
+#include "export/recording/scans.h"
+#include "preload/format/layout.h"
+
+enum product {
+    PRODUCT_TRACE, /* at `path`, in Chrome's format if that ends in .json; and the summary */
+    /* For libtrace.h. Their reports cover the latest capture, if that has a tag. */
+    PRODUCT_FILE,   /* in `format`, at `path` */
+    PRODUCT_FOLDER, /* a file in each format, under `path` */
+    PRODUCT_BYTES,  /* in `format`, in memory */
+};
+
+struct conversion {
+    enum product product;
+    enum result_format format;
+    const char *path;
+    const char *shown_path; /* how the summary names it, if differently */
+    bool program_chose_path;
+    FILE *summary; /* may be NULL */
+
+    bool tree_ended;
+    const struct scans *scans; /* may be NULL */
+    /* A snapshot first takes a look at the running processes. */
+    enum snapshot {
+        NO_SNAPSHOT,
+        SNAPSHOT_WITHOUT_SCANS,
+        SNAPSHOT_WITH_SCANS, /* as the run's setting allows; they replace `scans` */
+        SNAPSHOT_WITH_ALL_SCANS,
+    } snapshot;
+};
