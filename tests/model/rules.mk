@@ -11,3 +11,7 @@ $(BUILD)/tests/model/write_sample: $(SANITIZED)/tests/model/write_sample.o \
 		$(SANITIZED)/tests/model/sample_model.o $(SANITIZED_ARCHIVE)
 	@mkdir -p $(@D)
 	$(SANITIZED_LINK)
+
+# What the tests of the rules build their runs with.
+$(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_rules_*.c) tests/unit/test_diff.c \
+	tests/unit/test_older_files.c): $(SANITIZED)/tests/model/builder.o
