@@ -19,11 +19,11 @@ static const struct {
                       "unwinder"},
 };
 
-static void add_note(struct model *model, process_id id, const char *text)
+static void add_note(struct reader *reader, process_id id, const char *text)
 {
-    string_id message = model_add_format(
-        model, "for %s, %s", model_string(model, model->processes.items[id].name), text);
-    VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, id, message});
+    const struct model *model = reader->model;
+    reader_note(reader, NOTE_LIMIT, id, "for %s, %s",
+                model_string(model, model->processes.items[id].name), text);
 }
 
 /* What a runtime does without libc sets no flag, and shows only by the samples that never came. */
@@ -45,7 +45,7 @@ static void note_unsampled(struct reader *reader)
         return;
     for (process_id id = 1; id < reader->lives.count; id++)
         if (lacks_samples_unawares(reader, id)) {
-            add_note(reader->model, id,
+            add_note(reader, id,
                      "most CPU samples are missing: it may start threads or handle signals "
                      "without libc, as Go does without cgo");
             return;
@@ -61,14 +61,12 @@ void read_time_notes(struct reader *reader)
             if (!life->record || !(life->record->flags & gaps[i].flag) ||
                 (gaps[i].flag == NO_SCHEDSTAT && !life->lacks_runnable))
                 continue;
-            add_note(model, id, gaps[i].text);
+            add_note(reader, id, gaps[i].text);
             break;
         }
     note_unsampled(reader);
-    if (model->run.lost_samples) {
-        string_id message = model_add_format(
-            model, "the timeline lost its first %s CPU samples, but the totals have them",
-            COUNT(model->run.lost_samples));
-        VEC_PUSH(&model->notes, (struct model_note){NOTE_LIMIT, 0, message});
-    }
+    if (model->run.lost_samples)
+        reader_note(reader, NOTE_LIMIT, 0,
+                    "the timeline lost its first %s CPU samples, but the totals have them",
+                    COUNT(model->run.lost_samples));
 }

@@ -144,16 +144,16 @@ static bool is_path(ref name)
  * show. So the kernel is asked about a path only when its kind can matter: once the row is busy, or
  * a call has slept. Other descriptors share a few rows, and are asked about at the first transfer.
  */
-static NOINLINE void learn_kind(const struct io_call *io, struct call_row *row, int fd)
+static NOINLINE void learn_kind(const struct io_call *io, struct call_row *row, int open_fd)
 {
     enum { BUSY_CALLS = 8 };
     if (!row->file_kind && is_path(row->name))
         row->file_kind = FILE_PRESUMED;
     bool transfers = row->action == ACTION_READ || row->action == ACTION_WRITE;
     bool matters = row->count >= BUSY_CALLS || io->call.off_ns || (transfers && !row->file_kind);
-    if (!matters || fd < 0 || row->action == ACTION_CLOSE || io->call.event.error == EBADF)
+    if (!matters || open_fd < 0 || io->call.event.error == EBADF)
         return;
-    enum file_kind kind = descriptors_kind(fd);
+    enum file_kind kind = descriptors_kind(open_fd);
     /* A sandbox that refuses the question would refuse it again. */
     row->file_kind = kind ? kind : row->file_kind ? FILE_STORED : FILE_UNTOLD;
 }
@@ -166,8 +166,11 @@ static ALWAYS_INLINE ref count(const struct io_call *io, int fd, ref path, uint8
         &io->call, (struct call_key){.object = path, .object_kind = OBJECT_NAME, .action = action},
         bytes);
     struct call_row *row = LIKELY(where) ? recording_at(where) : NULL;
-    if (row && UNLIKELY(row->file_kind <= FILE_PRESUMED))
-        learn_kind(io, row, fd);
+    if (row && UNLIKELY(row->file_kind <= FILE_PRESUMED)) {
+        bool is_open = fd >= 0 && action != ACTION_CLOSE;
+        if (is_open || row->count == 1)
+            learn_kind(io, row, is_open ? fd : NO_DESCRIPTOR);
+    }
     return where;
 }
 

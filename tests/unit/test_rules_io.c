@@ -220,7 +220,7 @@ START_TEST(many_descriptors_of_one_file_are_a_leak_unless_they_are_in_use)
     model.totals.call_totals.items->file_kind = FILE_STORED;
     EXPECT("fd-leak connect_peer");
     VEC_EACH (descriptor, &model.totals.descriptors)
-        descriptor->last_used_ns = RUN_NS;
+        descriptor->last_used_ns = SECONDS(2);
     EXPECT_HEALTH();
 }
 END_TEST

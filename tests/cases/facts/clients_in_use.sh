@@ -14,7 +14,7 @@ static void talk(int client)
 }
 int main(int count, char **words)
 {
-    for (int client = 0; client < CLIENTS; client++, usleep(200))
+    for (int client = 0; client < CLIENTS; client++, usleep(2000))
         admit(client), talk(client);
     for (int client = CLIENTS; count > 1 && client-- > 0;)
         talk(client);

@@ -41,6 +41,16 @@ static void add_abandoned(struct pile *pile, const struct model_descriptor *desc
     pile->sum_of_counts += (double)descriptor->open_files;
 }
 
+/* While a process does no I/O at all, as on its way out, none of its descriptors stands out. */
+static uint64_t end_of_io_ns(const struct subject *subject)
+{
+    uint64_t end_ns = 0;
+    VEC_EACH (total, &subject->totals)
+        raise_to(&end_ns, (*total)->category == CATEGORY_IO ? (*total)->last_ns : 0);
+    lower_to(&end_ns, subject->active_end_ns);
+    return end_ns;
+}
+
 static struct pile measure_pile(const struct subject *subject, const struct blame *blame,
                                 const struct culprit *culprit, const struct model_call_total *sums)
 {
@@ -52,6 +62,7 @@ static struct pile measure_pile(const struct subject *subject, const struct blam
     }
     uint64_t reuse_ns =
         time_between(sums->first_ns, sums->last_ns) / sums->live * MIN_LATER_OPENINGS;
+    uint64_t end_ns = end_of_io_ns(subject);
     struct pile pile = {0};
     VEC_EACH (row, &subject->descriptors) {
         const struct model_descriptor *descriptor = *row;
@@ -61,7 +72,7 @@ static struct pile measure_pile(const struct subject *subject, const struct blam
         bool is_alone = map_get(&on_object, descriptor->object) == 1;
         pile.files += is_alone;
         pile.reused_files += is_alone && used_ns > reuse_ns;
-        if (time_between(descriptor->last_used_ns, subject->active_end_ns) >= used_ns) {
+        if (time_between(descriptor->last_used_ns, end_ns) >= used_ns) {
             add_abandoned(&pile, descriptor);
             pile.shared += !is_alone;
         }

@@ -95,13 +95,7 @@ static void add_thread(const struct program *program, struct finding *finding,
         finding->frame = locked_in;
     }
     bool is_deeper = program_function(program, frame) != program_function(program, suspect->frame);
-    char *message = finding->message;
-    if (finding->stacks.count <= MAX_NAMED_THREADS)
-        finding->message =
-            reconcat(message, message ? message : "", message ? "; " : "",
-                     PLACE(model, frame, is_deeper ? suspect->frame : 0), " ", wait, NULL);
-    else if (finding->stacks.count == MAX_NAMED_THREADS + 1)
-        finding->message = reconcat(message, message, "; and more", NULL);
+    hang_add_clause(finding, "", PLACE(model, frame, is_deeper ? suspect->frame : 0), wait);
     free(wait);
 }
 

@@ -31,3 +31,15 @@ void hang_add_stack(const struct model *model, struct finding *finding,
     raise_to(&finding->start_ns, call->start_ns); /* it is a hang since the last one stopped */
     raise_to(&finding->end_ns, model->processes.items[thread->process].end_ns);
 }
+
+void hang_add_clause(struct finding *finding, const char *opening, const char *place,
+                     const char *does)
+{
+    enum { MAX_NAMED_THREADS = 4 };
+    char *message = finding->message;
+    if (finding->stacks.count <= MAX_NAMED_THREADS)
+        finding->message = reconcat(message, message ? message : opening, message ? "; " : "",
+                                    place, " ", does, NULL);
+    else if (finding->stacks.count == MAX_NAMED_THREADS + 1)
+        finding->message = reconcat(message, message, "; and more", NULL);
+}

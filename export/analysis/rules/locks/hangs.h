@@ -3,7 +3,7 @@
 
 #include "export/analysis/base/analysis.h"
 
-enum { MIN_STUCK_NS = 300 * MS, MAX_NAMED_THREADS = 4 };
+enum { MIN_STUCK_NS = 300 * MS };
 
 /* Below a cycle, which is certain, and above any other kind. */
 #define HANG_SEVERITY 0.99
@@ -24,3 +24,8 @@ char *hang_describe_wish(const struct model *model, const struct model_blocked *
 /* Adds the blocked thread's stack, with what it `does`. `locked_in` may be 0. */
 void hang_add_stack(const struct model *model, struct finding *finding,
                     const struct model_blocked *call, const char *does, frame_id locked_in);
+
+/* Says in the message what the thread whose stack was added last does, unless it names enough
+ * threads already. `opening` comes before the first. */
+void hang_add_clause(struct finding *finding, const char *opening, const char *place,
+                     const char *does);

@@ -37,16 +37,11 @@ static void add_party(const struct program *program, struct finding *finding,
     finding->frame = finding->frame ? finding->frame : frame;
     finding->amount += party->threads;
 
-    char *wish = hang_describe_wish(model, party->call), *message = finding->message;
+    char *wish = hang_describe_wish(model, party->call);
     if (party->threads > 1)
         wish = reconcat(wish, wish, " (", COUNT(party->threads), " threads)", NULL);
     hang_add_stack(model, finding, party->call, wish, 0);
-    if (finding->stacks.count <= MAX_NAMED_THREADS)
-        finding->message =
-            reconcat(message, message ? message : "no thread can go on: ", message ? "; " : "",
-                     PLACE(model, frame, 0), " ", wish, NULL);
-    else if (finding->stacks.count == MAX_NAMED_THREADS + 1)
-        finding->message = reconcat(message, message, "; and more", NULL);
+    hang_add_clause(finding, "no thread can go on: ", PLACE(model, frame, 0), wish);
     free(wish);
 }
 
