@@ -118,10 +118,12 @@ static bool read_summary(struct elf_file *file, Elf *elf)
     if (header.e_shoff && !elf_nextscn(elf, NULL))
         return false;
 
+    file->is_executable = header.e_type == ET_EXEC;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr section_header;
         const char *name = elf_section_name(elf, section, &section_header);
         count_memory(file, name, &section_header);
+        file->is_executable |= strcmp(name, ".interp") == 0;
         file->has_symtab |= section_header.sh_type == SHT_SYMTAB;
         file->has_dwarf |= strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0;
     }

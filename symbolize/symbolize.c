@@ -114,6 +114,11 @@ enum symbol_status symbol_module_status(const struct symbol_module *module)
     return module->file.changed ? SYMBOL_REPLACED : module->status;
 }
 
+bool symbol_module_is_executable(const struct symbol_module *module)
+{
+    return module->file.is_executable;
+}
+
 void symbol_module_close(struct symbol_module *module)
 {
     if (!module)

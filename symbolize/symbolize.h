@@ -25,6 +25,8 @@ struct symbol_module *symbol_module_open(const char *path, const char *build_id)
 struct symbol_module *symbol_module_open_from(const char *source, const char *path,
                                               const char *build_id);
 enum symbol_status symbol_module_status(const struct symbol_module *module);
+/* As against a library or a plug-in. It is known only if the status is SYMBOL_OK. */
+bool symbol_module_is_executable(const struct symbol_module *module);
 void symbol_module_close(struct symbol_module *module);
 
 /* Whether it defines a symbol whose raw name starts with one of these. The list ends with NULL. */

@@ -1,4 +1,4 @@
-/* What the calls were made on: locks, with their names and variables, and the kinds of files. */
+/* What the rules must know about a lock, a file or a module, besides its name. */
 #include <inttypes.h>
 
 #include "export/convert/reader.h"
@@ -38,6 +38,17 @@ struct reader_lock reader_lock(struct reader *reader, uint64_t place)
     if (!place)
         return (struct reader_lock){0};
     return *VEC_AT_KEY(&reader->locks, &reader->objects, place, describe_lock(reader, place));
+}
+
+module_id reader_module(struct reader *reader, const struct code_module *module)
+{
+    bool is_library = symbol_module_status(module->symbols) == SYMBOL_OK
+                          ? !symbol_module_is_executable(module->symbols)
+                          : older_files_is_library(module->path); /* only its name is left */
+    struct model_module row = {.path = model_add_string(reader->model, module->path),
+                               .is_library = is_library};
+    row.build_id = model_add_string(reader->model, module->build_id);
+    return model_add_module(reader->model, row);
 }
 
 enum file_kind reader_file_kind(struct reader *reader, const struct call_row *row)

@@ -40,9 +40,7 @@ static struct place_frames describe_place(struct reader *reader, uint64_t place)
     struct model_frame frame = {0};
     if (module) {
         frame.offset = place_offset(place);
-        frame.module = model_add_module(
-            model, (struct model_module){model_add_string(model, module->path),
-                                         model_add_string(model, module->build_id)});
+        frame.module = reader_module(reader, module);
     }
     /* V8 interprets in these, so a script need not have a single generated frame. */
     const char *function = frames[count - 1].function;

@@ -179,6 +179,7 @@ string_id reader_caller(struct reader *reader, stack_id stack);
 
 /* Of a lock, or of another object that threads wait at. All zeros for place 0. */
 struct reader_lock reader_lock(struct reader *reader, uint64_t place);
+module_id reader_module(struct reader *reader, const struct code_module *module);
 /* For a row of I/O. */
 enum file_kind reader_file_kind(struct reader *reader, const struct call_row *row);
 

@@ -15,6 +15,7 @@
 struct model_module {
     string_id path;
     string_id build_id; /* lower-case hex */
+    bool is_library;    /* or a plug-in: no executable */
 };
 
 enum frame_flag {

@@ -23,6 +23,11 @@ enum file_kind older_files_kind(const char *name)
     return *name == '/' ? file_kind_of_stored(name) : *name ? FILE_EVENTS : FILE_UNKNOWN;
 }
 
+bool older_files_is_library(const char *module_path)
+{
+    return strstr(lbasename(module_path), ".so");
+}
+
 /* ---- Descriptors ---- */
 
 /* A damaged total can claim any number. */
@@ -144,7 +149,7 @@ static struct model_variable variable_named(struct model *model, string_id objec
     return (struct model_variable){.symbol = model_add_text(model, name, plus - name)};
 }
 
-void older_files_find_variables(struct model *model)
+static void find_variables(struct model *model)
 {
     for (size_t part = 0; part < model_parts(model); part++)
         VEC_EACH (total, &model_part(model, part)->call_totals)
@@ -153,4 +158,12 @@ void older_files_find_variables(struct model *model)
     VEC_EACH (call, &model->blocked)
         if (call->category != CATEGORY_IO && !variable_is_known(call->variable))
             call->variable = variable_named(model, call->object);
+}
+
+void older_files_complete_trace(struct model *model)
+{
+    older_files_describe_files(model);
+    find_variables(model);
+    VEC_EACH (module, &model->modules)
+        module->is_library = older_files_is_library(model_string(model, module->path));
 }

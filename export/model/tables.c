@@ -39,7 +39,7 @@ static const struct field note_fields[] = {
 
 #define ROW struct model_module
 static const struct field module_fields[] = {
-    KEY(path, IS_STRING), KEY(build_id, IS_STRING), {0}};
+    KEY(path, IS_STRING), KEY(build_id, IS_STRING), LABEL(is_library, IS_NUMBER), {0}};
 #undef ROW
 
 #define ROW struct model_frame

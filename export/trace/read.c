@@ -179,10 +179,8 @@ bool perfetto_read(const char *path, enum perfetto_parts parts, struct model *mo
     bool usable = conclude(&file, outcome, path, error);
     if (!file.reader.revision)
         version_1_complete(model);
-    if (file.reader.revision < 2) {
-        older_files_find_variables(model);
-        older_files_describe_files(model);
-    }
+    if (file.reader.revision < 2)
+        older_files_complete_trace(model);
 
     fclose(file.stream);
     free(file.inflated);

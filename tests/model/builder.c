@@ -64,7 +64,8 @@ static frame_id add_frame(char *function)
         *(strstr(function, ".so") ? &module : &file) = function;
         function = slash + 1;
     }
-    frame.module = model_add_module(&model, (struct model_module){.path = text(module)});
+    frame.module = model_add_module(
+        &model, (struct model_module){.path = text(module), .is_library = strstr(module, ".so")});
     frame.function = text(function);
     frame.flags = (*function == '?' ? FRAME_UNNAMED : 0) |
                   (starts_with(module, "libc.so") ? FRAME_RUNTIME : 0);

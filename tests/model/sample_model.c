@@ -20,8 +20,9 @@ static frame_id add_frame(struct model *model, module_id module, uint64_t offset
 
 static void add_stacks(struct model *model)
 {
-    module_id app = model_add_module(model, (struct model_module){TEXT("/bin/app"), TEXT("01ef")});
-    module_id bare = model_add_module(model, (struct model_module){TEXT("libbare.so"), 0});
+    module_id app =
+        model_add_module(model, (struct model_module){TEXT("/bin/app"), TEXT("01ef"), false});
+    module_id bare = model_add_module(model, (struct model_module){TEXT("libbare.so"), 0, true});
     frame_id in_main = add_frame(model, app, 0x100, "main", 90, 0);
     frame_id parse = add_frame(model, app, 0x200, "parse", 12, 1);
     frame_id load = add_frame(model, app, 0x200, "load", 30, 0);

@@ -48,7 +48,8 @@ static stack_id add_stack(struct model *model, const char *functions)
         frames[depth++] = model_add_frame(
             model, (struct model_frame){
                        .module = model_add_module(
-                           model, (struct model_module){.path = model_add_string(model, path)}),
+                           model, (struct model_module){.path = model_add_string(model, path),
+                                                        .is_library = in_library}),
                        .function = model_add_string(model, name),
                        .line = !in_library,
                        .flags = strncmp(name, "std:", 4) == 0 ? FRAME_RUNTIME : 0});

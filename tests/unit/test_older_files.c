@@ -39,7 +39,7 @@ START_TEST(a_locks_name_gives_its_variable)
 {
     const struct model_call_total *total =
         CALLS("lock", "load main", locks[_i].name, .category = CATEGORY_LOCK);
-    older_files_find_variables(&model);
+    older_files_complete_trace(&model);
     ck_assert_str_eq(model_string(&model, total->variable.symbol), locks[_i].symbol);
     ck_assert_uint_eq(total->variable.address, locks[_i].address);
 }

@@ -16,7 +16,7 @@ static NOINLINE uint64_t return_offset(void)
 
 static void add_unnamed_totals(struct model *model, uint64_t offset, uint64_t time_ns)
 {
-    struct model_module module = {model_add_string(model, "/proc/self/exe"), 0};
+    struct model_module module = {.path = model_add_string(model, "/proc/self/exe")};
     frame_id frame =
         model_add_frame(model, (struct model_frame){.offset = offset,
                                                     .module = model_add_module(model, module),

@@ -60,7 +60,7 @@ void program_init(struct program *program, const struct model *model)
                                 .module_traits = xcalloc(model->modules.count, 1)};
     program->functions->by_frame = xcalloc(model->frames.count, sizeof(function_id));
     for (module_id id = 1; id < model->modules.count; id++)
-        if (strstr(lbasename(model_string(model, model->modules.items[id].path)), ".so"))
+        if (model->modules.items[id].is_library)
             program->module_traits[id] = MODULE_SHARED;
     VEC_EACH (frame, &model->frames) {
         program->module_traits[frame->module] |=
