@@ -9,8 +9,8 @@ WERROR ?=
 PROTOC ?= $(if $(shell command -v protoc),protoc,protoc-c)
 
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated -Wall -Wextra $(WERROR)
-# GCC 8 gives this warning for some designated initializers, which leave nothing out.
-ifneq ($(filter 8 8.%,$(shell $(CC) -dumpversion 2>/dev/null)),)
+# Before version 11, GCC gives this warning for some designated initializers, which leave nothing out.
+ifneq ($(filter 8% 9% 10%,$(shell $(CC) -dumpversion 2>/dev/null)),)
 BASE_FLAGS += -Wno-missing-field-initializers
 endif
 # The library defines libc's own functions, so the headers must not rename or inline them.
