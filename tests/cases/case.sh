@@ -55,6 +55,11 @@ await() {
     eventually test -e "$1"
 }
 
+# Prints the pid of the watcher of this case's recording. Flags go to pgrep.
+watcher_pid() {
+    pgrep "$@" -f "libtrace watch $work/"
+}
+
 # Every trace is final once this holds.
 no_recording_is_left() {
     [ -z "$(ls "$work/recordings")" ]

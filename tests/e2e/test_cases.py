@@ -70,7 +70,8 @@ def run_case(lab, header, command, trace_at_exit=None):
     (ending,) = header["exit"]
     process = lab.start(command)
     if header["kill"]:
-        time.sleep(float(header["kill"][0]))
+        lab.await_hang(process)
+        time.sleep(float(header["kill"][0]))  # How long the hang lasts is what some rules judge.
         process.kill()
     if trace_at_exit and ending.isdigit():
         process.wait(PATIENCE_S)

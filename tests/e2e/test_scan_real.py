@@ -58,18 +58,13 @@ def test_unreachable_bytes_agree_with_valgrind(lab, name):
     assert "HEAP SUMMARY" in said
     theirs = sum(map(int, re.findall(r"(?:definitely|indirectly) lost: (\d+)",
                                      said.replace(",", ""))))
-    # With random addresses and hash seeds, a word now and then happens to point into a lost block.
-    # That can only hide bytes, so no run may find too many, and one must find enough.
-    for _ in range(4):
-        for output in lab.work.glob("out*"):
-            output.unlink()
-        lab.record(*command, **EVERY_BLOCK)
-        ours = unreachable_bytes(lab.report())
-        print(f"{name}: {ours} of {theirs}")
-        assert ours <= 1.05 * theirs
-        if ours >= 0.85 * theirs:
-            break
-    assert ours >= 0.85 * theirs
+    for output in lab.work.glob("out*"):
+        output.unlink()
+    # With random addresses and hash seeds, a word would now and then point into a lost block.
+    lab.must(["setarch", "--addr-no-randomize", "env", "PERL_HASH_SEED=0",
+              *lab.preloaded(*command, **EVERY_BLOCK)])
+    lab.await_trace()
+    assert 0.85 * theirs <= unreachable_bytes(lab.report()) <= 1.05 * theirs
 
 
 # A daemon thread that wakes while Python ends does lose a block, so these threads are joined.

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 static std::once_flag loaded;
 static std::atomic<bool> loading;
@@ -14,6 +14,7 @@ static std::atomic<bool> loading;
 NOINLINE void load_catalog()
 {
     loading = true;
+    AWAIT(WAITERS(loaded));
     CHECK(usleep(300000) == 0);
 }
 

@@ -14,15 +14,24 @@
 #include <thread>
 #include <vector>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 static std::atomic<int> phase{2};
 static std::counting_semaphore<> slots{0};
 static std::latch go{2};
 
+/* What the compiler makes for the static below. */
+extern long catalog_guard __asm__("_ZGVZ7catalogvE4size");
+
+static int load_catalog()
+{
+    AWAIT(WAITERS(catalog_guard) == 6);
+    return usleep(200000);
+}
+
 NOINLINE int catalog()
 {
-    static int size = usleep(200000);
+    static int size = load_catalog();
     return size;
 }
 
@@ -45,11 +54,14 @@ int main()
             go.wait();
         });
     catalog();
+    AWAIT(WAITERS(phase) == 6);
     usleep(50000);
     phase = 0;
     phase.notify_all();
+    AWAIT(WAITERS(slots) == 6);
     usleep(50000);
     slots.release(6);
+    AWAIT(WAITERS(go) == 6);
     usleep(50000);
     go.count_down(2);
 }

@@ -6,10 +6,9 @@
 #include <threads.h>
 
 #include <atomic>
-#include <fstream>
-#include <string>
+#include <initializer_list>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 enum Ending { THROWS, CANCELLED, RETURNS };
 
@@ -19,19 +18,11 @@ static Ending ending;
 static std::atomic<int> runs;
 static std::atomic<bool> is_waiting;
 
-static bool main_thread_sleeps()
-{
-    std::string pid, name, state;
-    std::ifstream("/proc/self/stat") >> pid >> name >> state;
-    return state == "S";
-}
-
 static void initialize()
 {
     if (runs++)
         return;
-    while (!is_waiting || !main_thread_sleeps())
-        usleep(1000);
+    AWAIT(is_waiting && sleeps(getpid()));
     usleep(20000);
     if (ending == THROWS)
         throw 1;

@@ -5,11 +5,12 @@
 compile app <<'C'
 #include <poll.h>
 #include <string.h>
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int jobs;
 static void *help(void *unused)
 {
-    for (;; usleep(1000))
+    for (;; jobs++, usleep(1000))
         CHECK(pthread_mutex_lock(&gate) == 0 && pthread_mutex_unlock(&gate) == 0);
 }
 NOINLINE void start_helper(void)
@@ -25,7 +26,7 @@ int main(int count, char **words)
         poll(NULL, 0, 20);
         if (turn == 30 && strcmp(words[1], "has_worked") == 0) {
             CHECK(pthread_mutex_unlock(&gate) == 0);
-            usleep(50000);
+            AWAIT(jobs >= 40);
             park_helper();
         }
     }

@@ -3,13 +3,15 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 static volatile char *page;
+static _Atomic int faults;
 
 static void allow_writes(UNUSED int number)
 {
     mprotect((void *)page, 4096, PROT_READ | PROT_WRITE);
+    faults++;
 }
 
 static void *mutate(UNUSED void *unused)
@@ -25,5 +27,5 @@ int main(void)
     page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     signal(SIGSEGV, allow_writes);
     start(mutate, NULL);
-    usleep(20000);
+    AWAIT(faults > 1000);
 }

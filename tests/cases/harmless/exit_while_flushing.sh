@@ -2,10 +2,11 @@
 # about: main returns while other threads open, flush and close streams. Forty runs must all end.
 . "${0%/*}/../case.sh"
 compile app <<'C'
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
+static _Atomic int rounds;
 static void *flush_forever(void *unused)
 {
-    for (;;) {
+    for (;; rounds++) {
         FILE *file = fopen("/dev/null", "w");
         fputs("line\n", file);
         fflush(NULL);
@@ -16,7 +17,7 @@ int main(void)
 {
     for (int i = 0; i < 4; i++)
         start(flush_forever, NULL);
-    return usleep(20000);
+    AWAIT(rounds > 2000);
 }
 C
 for run in {1..40}; do

@@ -5,13 +5,18 @@ compile app <<'C'
 #include "tests/cases/case.h"
 int main(void)
 {
+    int started[2];
+    char byte;
+    CHECK(pipe(started) == 0);
     for (int i = 0; i < 100; i++)
         if (!fork()) {
+            CHECK(write(started[1], "x", 1) == 1);
             while (access("stop", F_OK))
                 usleep(50000);
             _exit(0);
         }
-    return usleep(100000);
+    for (int i = 0; i < 100; i++)
+        CHECK(read(started[0], &byte, 1) == 1);
 }
 C
 prlimit --nofile=48 env LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD="$library" ./app >out 2>err

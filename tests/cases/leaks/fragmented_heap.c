@@ -16,5 +16,4 @@ int main(void)
         if (i % 50)
             free(records[i]), records[i] = NULL;
     sink = records;
-    return usleep(300000);
 }

@@ -1,5 +1,5 @@
 // about: This bank service hangs for ever and has to be killed. Which function takes its locks in the wrong order?
-// kill: 1
+// kill: 0
 // exit: signal 9
 // finding: deadlock audit_accounts post_transfer
 // truth: everyone takes accounts_lock, then ledger_lock (post_transfer, 1000 times before the hang); audit_accounts does the reverse.

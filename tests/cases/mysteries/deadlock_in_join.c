@@ -1,5 +1,5 @@
 // about: This logger hangs when it shuts down.
-// kill: 0.7
+// kill: 0
 // exit: signal 9
 // finding: deadlock stop_flusher flush_log
 // truth: stop_flusher joins the thread while it holds the lock that the thread needs to finish.

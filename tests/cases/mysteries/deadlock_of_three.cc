@@ -1,5 +1,5 @@
 // about: Three stages of this pipeline hang, each with its own lock and wanting the next one's. One of the locks is an rwlock.
-// kill: 0.7
+// kill: 0
 // exit: signal 9
 // finding: deadlock fetch_page parse_page store_page
 // decoys: main waits in join.

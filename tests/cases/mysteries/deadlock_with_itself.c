@@ -1,5 +1,5 @@
 // about: This program has one thread, and hangs.
-// kill: 0.7
+// kill: 0
 // exit: signal 9
 // finding: deadlock evict_entry count_entries
 // truth: evict_entry calls a listener under the lock, and the listener takes the lock again.

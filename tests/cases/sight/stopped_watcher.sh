@@ -23,7 +23,7 @@ int main(void)
 C
 stall() {
     eventually grep -q ready out
-    watcher=$(pgrep -f "libtrace watch $work/") && kill -STOP "$watcher" || exit
+    watcher=$(watcher_pid) && kill -STOP "$watcher" || exit
     trap 'kill -CONT "$watcher"' EXIT
     echo
     eventually grep -q loaded out && touch in_time

@@ -12,7 +12,7 @@ int main(void)
 {
     CHECK(mount("image", "mounted", NULL, MS_BIND, NULL) == 0);
     void *plugin = dlopen("mounted/plugin.so", RTLD_NOW);
-    usleep(100000);
+    usleep(100000); /* in which the watcher must not take hold of it */
     CHECK(plugin && dlclose(plugin) == 0 && unlink("missing") < 0 && umount("mounted") == 0);
 }
 C

@@ -11,19 +11,18 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER, quiet_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int held, wanted;
+static atomic_int held;
 
 NOINLINE void *hold_table(void *unused)
 {
     CHECK(pthread_setname_np(pthread_self(), "holder") == 0);
     CHECK(pthread_mutex_lock(&table_lock) == 0);
     held = 1;
-    while (!wanted)
-        sched_yield();
-    usleep(300000);
+    AWAIT(WAITERS(table_lock));
+    usleep(20000);
     CHECK(pthread_mutex_unlock(&table_lock) == 0);
     return unused;
 }
@@ -33,7 +32,6 @@ NOINLINE void *want_table(void *unused)
     CHECK(pthread_setname_np(pthread_self(), "starting") == 0);
     while (!held)
         sched_yield();
-    wanted = 1;
     CHECK(pthread_mutex_lock(&table_lock) == 0);
     CHECK(pthread_mutex_unlock(&table_lock) == 0);
     CHECK(pthread_setname_np(pthread_self(), "waiter") == 0);

@@ -13,7 +13,7 @@
 // sql: select category from slice where name = 'waitpid' and extract_arg(arg_set_id, 'debug.caller') glob 'kill_hung_child (*' => wait
 #include <signal.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_in_parent(void)
 {
@@ -41,7 +41,7 @@ NOINLINE void kill_hung_child(void)
     if (pid == 0)
         hang(announce[1], silent[0]);
     CHECK(pid > 0 && read(announce[0], &byte, 1) == 1);
-    usleep(300000);
+    AWAIT(sleeps(pid));
     CHECK(kill(pid, SIGKILL) == 0 && waitpid(pid, &status, 0) == pid && WIFSIGNALED(status));
 }
 

@@ -11,12 +11,13 @@
 #include <semaphore.h>
 #include <sys/syscall.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static sem_t posted;
 static int ready, word;
+static _Atomic int is_joining;
 
 NOINLINE void time_out(void)
 {
@@ -39,9 +40,11 @@ NOINLINE void *wake(void *unused)
     usleep(30000);
     ready = 1;
     CHECK(pthread_cond_signal(&changed) == 0 && pthread_mutex_unlock(&lock) == 0);
-    usleep(250000);
+    AWAIT(WAITERS(posted));
+    usleep(30000);
     CHECK(sem_post(&posted) == 0);
-    usleep(250000);
+    AWAIT(is_joining && sleeps(getpid()));
+    usleep(30000);
     return unused;
 }
 
@@ -52,6 +55,7 @@ NOINLINE void be_woken(void)
     while (!ready)
         CHECK(pthread_cond_wait(&changed, &lock) == 0);
     CHECK(pthread_mutex_unlock(&lock) == 0 && sem_wait(&posted) == 0);
+    is_joining = 1;
     CHECK(pthread_join(waker, NULL) == 0);
 }
 

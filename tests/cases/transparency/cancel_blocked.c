@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_in_read_cleanup(void)
 {
@@ -28,6 +28,7 @@ NOINLINE void leak_in_wait_cleanup(void)
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static int fds[2], cleanups;
+static _Atomic pid_t readers_tid;
 
 static void read_cleanup(void *arg)
 {
@@ -47,6 +48,7 @@ static void *reader(void *arg)
 {
     char byte;
     pthread_cleanup_push(read_cleanup, NULL);
+    readers_tid = own_tid();
     CHECK(read(fds[0], &byte, 1) == 1);
     pthread_cleanup_pop(0);
     return arg;
@@ -67,7 +69,7 @@ int main(void)
     CHECK(pipe(fds) == 0);
     for (int i = 0; i < 2; i++) {
         pthread_t thread = start(i ? waiter : reader, NULL);
-        usleep(30000);
+        AWAIT(i ? WAITERS(never) : readers_tid && sleeps(readers_tid));
         CHECK(pthread_cancel(thread) == 0 && join(thread) == PTHREAD_CANCELED);
     }
     CHECK(cleanups == 2 && pthread_mutex_trylock(&lock) == 0);

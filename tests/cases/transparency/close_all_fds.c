@@ -29,7 +29,7 @@ int main(void)
     }
     churn(20000);
     leak_after_close();
-    usleep(50000);
+    usleep(50000); /* in which nothing may happen */
     for (int i = 0; i < FILES; i++) {
         char text[16];
         CHECK(lseek(fds[i], 0, SEEK_CUR) == 0);

@@ -3,7 +3,7 @@
 // leak: leak_in_parent 20000
 // leak: leak_in_daemon 21000
 // sql: select count(*) from slice where name = 'process end' and extract_arg(arg_set_id, 'debug.status') = 0 => 2
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_in_parent(void)
 {
@@ -22,8 +22,9 @@ NOINLINE void leak_in_daemon(void)
 int main(void)
 {
     leak_in_parent();
+    pid_t parent = getpid();
     CHECK(daemon(1, 1) == 0);
-    usleep(100000);
+    AWAIT(getppid() != parent);
     leak_in_daemon();
     SAY("the daemon ran");
     return 0;

@@ -35,7 +35,7 @@ int main(void)
     CHECK(read(alive[0], &byte, 1) == 0);
     CHECK(chdir("/") == 0);
     closefrom(3);
-    usleep(300000);
+    usleep(300000); /* in which the watcher must not give the tree up */
     churn(100);
     child_leak_in_daemon();
     SAY("daemon finished");

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_during_exit(void)
 {
@@ -17,9 +17,17 @@ NOINLINE void leak_during_exit(void)
     sink = p;
 }
 
+static _Atomic long rounds;
+
+static void let_the_others_allocate(void)
+{
+    long enough = rounds + 100;
+    AWAIT(rounds >= enough);
+}
+
 static void handler(void)
 {
-    usleep(10000);
+    let_the_others_allocate();
     leak_during_exit();
     SAY("leaving");
 }
@@ -28,6 +36,7 @@ static void *busy(void *arg)
 {
     for (;;) {
         churn(100);
+        rounds++;
         sched_yield();
     }
     return arg;
@@ -36,7 +45,7 @@ static void *busy(void *arg)
 static void *quit(void *arg)
 {
     (void)arg;
-    usleep(20000);
+    let_the_others_allocate();
     exit(0);
 }
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_holding_recovered_lock(void)
 {
@@ -63,7 +63,7 @@ int main(void)
     pid_t pid = fork();
     if (pid == 0) {
         CHECK(pthread_mutex_lock(shared) == 0 && write(held[1], "x", 1) == 1);
-        usleep(30000);
+        AWAIT(WAITERS(*shared));
         _exit(0);
     }
     CHECK(read(held[0], &byte, 1) == 1);

@@ -38,7 +38,7 @@ int main(void)
         }
         CHECK(wait(NULL) == pid);
     }
-    usleep(50000);
+    usleep(50000); /* in which no other child may end */
     CHECK(wait(NULL) == -1 && errno == ECHILD);
     CHECK(signals == 3);
     leak_after_waits();

@@ -6,10 +6,11 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void child_leak_as_pid_one(void)
 {
@@ -28,6 +29,10 @@ NOINLINE void leak_in_parent(void)
 int main(void)
 {
     pid_t outer[2];
+    /* Both children leak, then the first ends, and then the second. */
+    _Atomic int *steps =
+        mmap(NULL, sizeof *steps, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(steps != MAP_FAILED);
     for (int i = 0; i < 2; i++) {
         if ((outer[i] = fork()) != 0)
             continue;
@@ -37,13 +42,15 @@ int main(void)
             CHECK(!isolated || getpid() == 1);
             churn(100);
             child_leak_as_pid_one();
-            usleep(50000 + 200000 * i);
+            ++*steps;
+            AWAIT(*steps >= 2 + i);
             exit(0);
         }
         reap(inner, 0);
         _exit(0);
     }
     reap(outer[0], 0);
+    ++*steps;
     reap(outer[1], 0);
     leak_in_parent();
     SAY("both sandboxes finished");

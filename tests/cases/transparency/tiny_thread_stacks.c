@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 
 NOINLINE void leak_on_tiny_stack(void)
 {
@@ -28,7 +28,7 @@ static void *worker(void *arg)
     pthread_mutex_lock(&lock);
     leak_on_tiny_stack();
     SAY("tiny thread ran");
-    usleep(5000);
+    usleep(1); /* for its hook */
     pthread_mutex_unlock(&lock);
     CHECK(locals[0] == 1);
     return arg;
@@ -40,8 +40,11 @@ int main(void)
     pthread_t threads[4];
     CHECK(pthread_attr_init(&attr) == 0 &&
           pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN) == 0);
+    pthread_mutex_lock(&lock);
     for (int i = 0; i < 4; i++)
         CHECK(pthread_create(&threads[i], &attr, worker, NULL) == 0);
+    AWAIT(WAITERS(lock) == 4);
+    pthread_mutex_unlock(&lock);
     for (int i = 0; i < 4; i++)
         join(threads[i]);
     return 0;

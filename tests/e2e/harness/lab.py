@@ -3,6 +3,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -48,6 +49,26 @@ def eventually(condition, what):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.002)
     return value
+
+
+def blocked_threads(pid):
+    """Returns each thread's call and its counts of switches; or None, if one will go on by itself.
+
+    That includes one that waits for a futex with a time limit, as the library does for its watcher.
+    """
+    futex, *sleeps = {"x86_64": ("202", "35", "230"),
+                      "aarch64": ("98", "101", "115")}[os.uname().machine]
+    threads = []
+    for task in sorted(Path(f"/proc/{pid}/task").iterdir()):
+        try:
+            call, status = (task / "syscall").read_text().split(), (task / "status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return None
+        if "S (sleeping)" not in status or call[0] in ("running", "-1", *sleeps) or (
+                call[0] == futex and call[4] != "0x0"):
+            return None
+        threads.append((call, re.findall(r"ctxt_switches:\s*(\d+)", status)))
+    return threads
 
 
 @dataclasses.dataclass
@@ -177,6 +198,14 @@ class Lab:
     def await_sleep(process):
         stat = Path(f"/proc/{process.pid}/stat")
         eventually(lambda: ") S " in stat.read_text(), "the program to block")
+
+    @staticmethod
+    def await_hang(process):
+        """Returns once every thread is blocked, and none has run between two looks."""
+        def has_hung():
+            threads = blocked_threads(process.pid)
+            return threads and threads == blocked_threads(process.pid)
+        eventually(has_hung, "the program to hang")
 
     def finish(self, process, patience_s=PATIENCE_S):
         """Closes the process's input, and waits until it has ended and its pipes are closed."""

@@ -2,18 +2,18 @@
 # Starts the server that is named, on a unix socket in this folder, gives it a light load, and stops it.
 set -euo pipefail
 
-await_socket() {
-    until [ -S socket ]; do
+# await_answer CLIENT...
+await_answer() {
+    until [ -S socket ] && "$@" >/dev/null 2>&1; do
         kill -0 $!
         sleep 0.05
     done
-    sleep 0.1
 }
 
 # One client that keeps its connection, and one that does not.
 fetch_pages() {
-    await_socket
     local fetch=(curl -fsS --noproxy '*' --compressed --unix-socket socket)
+    await_answer "${fetch[@]}" http://localhost/part0/file0.txt
     "${fetch[@]}" "http://localhost/part0/file0.txt?[1-$1]" >/dev/null
     "${fetch[@]}" -H 'Connection: close' "http://localhost/part1/file[1-1481:40].txt?[1-10]" >/dev/null
     kill $!
@@ -25,7 +25,7 @@ redis)
     # The server is this same file under another name, and its own package would start a service.
     ln -s "$(command -v redis-check-rdb)" redis-server
     ./redis-server --port 0 --unixsocket socket --save '' --appendonly yes --logfile log &
-    await_socket
+    await_answer redis-cli -s socket ping
     redis-benchmark -s socket -n 10000 -c 4 -r 500 -t set,get,incr -q
     redis-cli -s socket shutdown nosave
     wait $!
