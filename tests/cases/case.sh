@@ -55,9 +55,13 @@ await() {
     eventually test -e "$1"
 }
 
-# Prints the pid of the watcher of this case's recording. Flags go to pgrep.
+# Prints the pid of the watcher of this case's recording.
 watcher_pid() {
-    pgrep "$@" -f "libtrace watch $work/"
+    pgrep -f "libtrace watch $work/"
+}
+
+watcher_is_idle() {
+    pgrep --runstates S -f "libtrace watch $work/" >/dev/null
 }
 
 # Every trace is final once this holds.

@@ -38,7 +38,7 @@ LIBTRACE_QUIET=1 LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD=$library ./app <input >out
 app=$!
 exec 3>input
 eventually grep -q ready out
-eventually watcher_pid --runstates S >/dev/null
+eventually watcher_is_idle
 watcher=$(watcher_pid) && kill -STOP "$watcher" || exit
 trap 'kill -CONT "$watcher" 2>/dev/null; cd /; rm -rf "$work"' EXIT
 exec 3>&-

@@ -7,7 +7,7 @@ int main(void) { getchar(); return !popen("cat /etc/passwd >/dev/null; : >ended"
 C
 for run in {1..20}; do
     rm -f ended t.pftrace
-    eventually watcher_pid --runstates S | LIBTRACE_QUIET=1 LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD=$library ./app
+    eventually watcher_is_idle | LIBTRACE_QUIET=1 LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD=$library ./app
     await ended
     eventually no_recording_is_left
     expect "run $run: $(report '[.files[].path] | index("/etc/passwd") != null')" '*: true'
