@@ -75,6 +75,17 @@ START_TEST(a_function_is_followed_to_another_folder_and_another_executable)
 }
 END_TEST
 
+START_TEST(a_function_whose_callers_choose_the_size_is_an_allocator)
+{
+    add_run(DIFF_BEFORE);
+    keep("take add_name main", 1);
+    HEAP("take add_image main", MB, (uint64_t)2 * MB, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1);
+    add_run(DIFF_AFTER);
+    expect_changes("+2.0 MB new 0 B 2.0 MB add_image main.c:1\n"
+                   "+1.0 MB new 0 B 1.0 MB add_name main.c:1");
+}
+END_TEST
+
 static const struct {
     uint64_t interval_kilobytes[DIFF_SIDES]; /* 0 for exact */
     double megabytes[DIFF_SIDES];
@@ -108,6 +119,7 @@ int main(void)
     TCase *tests = builder_tests("diff");
     tcase_add_test(tests, functions_of_one_name_are_compared_apart);
     tcase_add_test(tests, a_function_is_followed_to_another_folder_and_another_executable);
+    tcase_add_test(tests, a_function_whose_callers_choose_the_size_is_an_allocator);
     tcase_add_loop_test(tests, the_gate_allows_for_each_runs_own_sampling, 0, ARRAY_SIZE(gates));
     return run_tests("diff", tests);
 }

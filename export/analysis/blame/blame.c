@@ -143,10 +143,21 @@ static bool works_for_caller(const struct tree *tree, const struct node *node, e
            blocks <= node->blocks * MAX_PARTS;
 }
 
+/* An allocator shows by serving many callers with blocks of all sizes. So may a cache that has a
+ * fault of its own, so a finding stays with a function that it can name. In a ranking, two callers
+ * are enough for the function that calls malloc itself. */
+static bool acts_as_allocator(const struct blame *blame, const struct node *node)
+{
+    bool is_unnamed = blame->program->model->frames.items[node->frame].flags & FRAME_UNNAMED;
+    if (!node->has_other_size)
+        return false;
+    return node->callers >= MANY_CALLERS ? blame->scatter || is_unnamed
+                                         : blame->scatter && !node->parent;
+}
+
 static enum verdict judge(const struct tree *tree, const struct node *node)
 {
     const struct blame *blame = tree->blame;
-    const struct model_frame *frame = &blame->program->model->frames.items[node->frame];
     const struct node *heaviest = &tree->nodes.items[node->heaviest];
     if (!node->callers)
         return STAY;
@@ -155,10 +166,7 @@ static enum verdict judge(const struct tree *tree, const struct node *node)
     if (!node->looked_ahead &&
         (name == NAME_ALLOCATOR || (blame->wrappers && map_get(blame->wrappers, function))))
         return MOVE_ON;
-    /* An allocator shows by serving many callers with blocks of all sizes. So may a cache that has
-     * a fault of its own, which is why a finding stays with a function that it can name. */
-    if ((blame->scatter || frame->flags & FRAME_UNNAMED) && node->callers >= MANY_CALLERS &&
-        node->has_other_size)
+    if (acts_as_allocator(blame, node))
         return MOVE_ON;
     if (name == NAME_CONSTRUCTOR && !node->looked_ahead && blame->scatter)
         return MOVE_ON;

@@ -34,7 +34,7 @@ struct blame {
     double noise;               /* weight that chance alone could give or take */
     const struct map *wrappers; /* by function_id, those known to be wrappers; may be NULL */
     const struct map *releases; /* by function_id, how much of the volume it gave back itself */
-    bool scatter;               /* look through a wrapper even if no caller stands out */
+    bool scatter;               /* for a ranking, in which no caller stands out */
     VEC(struct suspect) suspects;
     VEC(struct culprit) culprits; /* the heaviest first */
 };
