@@ -34,9 +34,14 @@ bool older_files_is_library(const char *module_path)
 enum { MAX_DESCRIPTORS = 1 << 17 };
 
 struct history {
-    struct map last_uses;     /* by process and path: the latest other call's total, plus one */
-    struct map first_opening; /* by process and stack, plus one */
-    struct map opening_count;
+    struct map last_uses; /* by process and path: the latest other call's total, plus one */
+    struct map places;    /* by process and stack */
+    VEC(struct opener {
+        const struct model_opening *points;
+        uint64_t point_count;
+        uint64_t live, placed; /* descriptors that it left open, and those that have been guessed */
+    })
+    openers;
 };
 
 static uint64_t key_of(process_id process, uint32_t id)
@@ -51,15 +56,24 @@ static int by_stack_and_time(const void *left, const void *right)
     return order ? order : COMPARE(a->time_ns, b->time_ns);
 }
 
+static struct opener *opener_of(struct history *history, process_id process, stack_id stack)
+{
+    return VEC_AT_KEY(&history->openers, &history->places, key_of(process, stack),
+                      (struct opener){0});
+}
+
 static struct history index_history(struct totals *totals)
 {
     struct history history = {0};
     VEC_SORT(&totals->openings, by_stack_and_time);
-    VEC_EACH (opening, &totals->openings)
-        if (!(*map_slot(&history.opening_count, key_of(opening->process, opening->stack)))++)
-            *map_slot(&history.first_opening, key_of(opening->process, opening->stack)) =
-                opening - totals->openings.items + 1;
+    VEC_EACH (opening, &totals->openings) {
+        struct opener *opener = opener_of(&history, opening->process, opening->stack);
+        if (!opener->point_count++)
+            opener->points = opening;
+    }
     VEC_EACH (total, &totals->call_totals) {
+        if (total->category == CATEGORY_IO && total->live)
+            opener_of(&history, total->process, total->stack)->live += total->live;
         if (total->category != CATEGORY_IO || total->action == ACTION_OPEN)
             continue;
         uint32_t *latest = map_slot(&history.last_uses, key_of(total->process, total->object));
@@ -69,27 +83,27 @@ static struct history index_history(struct totals *totals)
     return history;
 }
 
-/* Those that a total left open are taken to be spread evenly over its stack's calls. The only one
+/* Those that a stack left open are taken to be spread evenly over its calls. The only one
  * on a path was opened by the total's last call, and last used when its path was. */
 static struct model_descriptor guess_descriptor(const struct totals *totals,
-                                                const struct history *history,
+                                                struct history *history,
                                                 const struct model_call_total *total,
                                                 uint32_t number)
 {
     struct model_descriptor guess = {total->process, total->stack, total->object, number,
                                      .opened_ns = total->first_ns};
-    uint64_t key = key_of(total->process, total->stack);
-    uint32_t first = map_get(&history->first_opening, key), at = 0;
-    guess.openings = map_get(&history->opening_count, key);
-    const struct model_opening *points = first ? &totals->openings.items[first - 1] : NULL;
+    struct opener *opener = opener_of(history, total->process, total->stack);
+    const struct model_opening *points = opener->points;
+    uint64_t at = 0, place = opener->placed++;
+    guess.openings = opener->point_count;
     if (total->live == 1) {
         guess.opened_ns = total->last_ns;
         while (points && at + 1 < guess.openings && points[at].time_ns < guess.opened_ns)
             at++;
         uint32_t use = map_get(&history->last_uses, key_of(total->process, total->object));
         guess.last_used_ns = use ? totals->call_totals.items[use - 1].last_ns : 0;
-    } else if (points) {
-        at = number * guess.openings / total->live;
+    } else if (points && place < opener->live) { /* a damaged sum may have wrapped around */
+        at = place * guess.openings / opener->live;
         guess.opened_ns = points[at].time_ns;
     }
     raise_to(&guess.last_used_ns, guess.opened_ns);
@@ -107,8 +121,8 @@ static void guess_descriptors(struct totals *totals, size_t *room)
             VEC_PUSH(&totals->descriptors, guess_descriptor(totals, &history, total, i));
     VEC_FREE(&totals->openings);
     map_free(&history.last_uses);
-    map_free(&history.first_opening);
-    map_free(&history.opening_count);
+    map_free(&history.places);
+    VEC_FREE(&history.openers);
 }
 
 void older_files_describe_files(struct model *model)

@@ -76,7 +76,7 @@ static frame_id add_frame(char *function)
 
 stack_id at(const char *functions)
 {
-    frame_id frames[16];
+    frame_id frames[16] = {0};
     size_t depth = 0;
     char *copy = xstrdup(functions), *rest = copy;
     for (char *name; depth < ARRAY_SIZE(frames) && (name = strsep(&rest, " "));)

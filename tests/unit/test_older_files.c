@@ -48,14 +48,15 @@ END_TEST
 static const struct {
     uint64_t first_count, rise;
     const char *verdict;
-} counts[] = {{3, 4, "fd-leak dial"}, {63, 0, ""}};
+} counts[] = {{3, 4, "fd-leak load"}, {63, 0, ""}};
 
 START_TEST(the_sampled_counts_still_tell_a_leak_from_a_cache)
 {
-    IO("socket", ACTION_CREATE, "dial main", "tcp socket", 0, .count = 300, .live = 60);
+    for (char path[] = "/a"; path[1] < 'a' + 30; path[1]++)
+        OPENS("load main", path, 0, .count = 10, .live = 2);
     for (uint64_t i = 0; i < 16; i++)
         VEC_PUSH(&model.totals.openings,
-                 (struct model_opening){1, at("dial main"), RUN_NS / 16 * i,
+                 (struct model_opening){1, at("load main"), RUN_NS / 16 * i,
                                         counts[_i].first_count + i * counts[_i].rise});
     older_files_describe_files(&model);
     EXPECT(counts[_i].verdict);

@@ -22,8 +22,8 @@ gate() { "$libtrace" diff --fail-over 10 "$1" "$2" >/dev/null 2>&1; }
 run 60000 0.pftrace
 failed=0
 for i in {1..20}; do
-    run 60000 $i.pftrace
-    gate $((i - 1)).pftrace $i.pftrace && gate $i.pftrace $((i - 1)).pftrace || failed=$((failed + 1))
+    run 60000 "$i.pftrace"
+    gate $((i - 1)).pftrace "$i.pftrace" && gate "$i.pftrace" $((i - 1)).pftrace || failed=$((failed + 1))
 done
 run 600000 grown.pftrace
 gate 0.pftrace grown.pftrace

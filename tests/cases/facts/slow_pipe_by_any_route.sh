@@ -50,7 +50,7 @@ C
 mkfifo readings
 for route in inherited copied received /dev/stdin reopened; do
     timeout "$patience_s" sh -c 'exec ./app 1<>readings' &
-    trace --min-wait-time 0 ./app $route <>readings
+    trace --min-wait-time 0 ./app "$route" <>readings
     wait
     expect "$route $(report '.findings | map(.message)')" "$route \[\]"
     expect "$route $(report '.findings | map(.message)' --from 0)" "$route \[\]"
