@@ -8,7 +8,12 @@ enum { FORMAT_VERSION = 2, FORMAT_VERSION_WITHOUT_GROUPS = 1, FORMAT_REVISION = 
 
 /* Fields that are framed by hand, so that a large message is never in memory as a whole. */
 enum { TRACE_PACKET = 1 };
-enum { PACKET_INTERNED_DATA = 12, PACKET_COMPRESSED = 50, PACKET_EMBEDDED = 4242 };
+enum {
+    PACKET_TIMESTAMP = 8,
+    PACKET_INTERNED_DATA = 12,
+    PACKET_COMPRESSED = 50,
+    PACKET_EMBEDDED = 4242
+};
 
 /* Perfetto's TrackEvent.Type. */
 enum event_type {

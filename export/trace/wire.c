@@ -56,6 +56,17 @@ void wire_put_small_message(wire_buffer *buffer, uint32_t field, const ProtobufC
     buffer->count = put_varint(length, size) + size - buffer->items;
 }
 
+void wire_put_numbered(wire_buffer *buffer, uint32_t field, uint32_t number_field, uint64_t number,
+                       struct wire_span rest)
+{
+    uint8_t start[WIRE_HEAD_BYTES];
+    uint64_t tag = (uint64_t)number_field << TYPE_BITS | PROTOBUF_C_WIRE_TYPE_VARINT;
+    size_t size = put_varint(put_varint(start, tag), number) - start;
+    wire_put_head(buffer, field, size + rest.size);
+    wire_put_raw(buffer, start, size);
+    wire_put_raw(buffer, rest.data, rest.size);
+}
+
 static bool take_varint(struct wire_span *input, uint64_t *value)
 {
     *value = 0;

@@ -26,6 +26,10 @@ void wire_put_message(wire_buffer *buffer, uint32_t field, const ProtobufCMessag
 void wire_put_small_message(wire_buffer *buffer, uint32_t field, const ProtobufCMessage *message,
                             size_t limit_bytes);
 
+/* Appends a message that has one number, and then fields that are packed already. */
+void wire_put_numbered(wire_buffer *buffer, uint32_t field, uint32_t number_field, uint64_t number,
+                       struct wire_span rest);
+
 /* These consume a length-delimited field's head, or all of the field, from the front of `input`.
  * They return false for anything else, or if it is cut short. */
 bool wire_take_head(struct wire_span *input, uint64_t *field, uint64_t *size);

@@ -136,6 +136,27 @@ static void write_start(struct writer *writer, const struct model_event *item,
     put_event(writer, item->start_ns, event);
 }
 
+/* All the ends on a track are the same but for their times, so the rest is packed once. */
+struct slice_end {
+    uint8_t bytes[EVENT_PACKET_BYTES];
+    size_t size;
+};
+
+static void pack_end(struct slice_end *end, uint64_t uuid)
+{
+    Pf__TrackEvent event = track_event(TRACK_EVENT_END, uuid);
+    Pf__EventPacket packet = PF__EVENT_PACKET__INIT;
+    SET(&packet, trusted_packet_sequence_id, SEQUENCE_MAIN);
+    packet.track_event = &event;
+    end->size = pf__event_packet__pack(&packet, end->bytes);
+}
+
+static void put_end(struct writer *writer, uint64_t time_ns, const struct slice_end *end)
+{
+    wire_put_numbered(sink_buffer(writer->sink, CHUNK_PACKETS), TRACE_PACKET, PACKET_TIMESTAMP,
+                      time_ns, (struct wire_span){end->bytes, end->size});
+}
+
 /* An end closes whichever slice is open, and equal times keep the file's order. So each thread's
  * begins and ends go out exactly as they nest. Returns whether another thread's follow. */
 static bool write_thread_events(struct sequence *sequence, struct timeline *timeline)
@@ -144,19 +165,20 @@ static bool write_thread_events(struct sequence *sequence, struct timeline *time
     const struct model_event *event = &timeline->event;
     thread_id thread = event->thread;
     uint64_t uuid = track_uuid(writer->id_base, TRACK_THREAD, thread);
-    Pf__TrackEvent end = track_event(TRACK_EVENT_END, uuid);
+    struct slice_end end;
+    pack_end(&end, uuid);
     VEC(uint64_t) ends = {0};
     bool more = true;
     for (; more && event->thread == thread; more = timeline_next(timeline)) {
         while (ends.count && *VEC_LAST(&ends) <= event->start_ns)
-            put_event(writer, ends.items[--ends.count], &end);
+            put_end(writer, ends.items[--ends.count], &end);
         intern_event(sequence, event, timeline->args);
         write_start(writer, event, timeline->args, uuid);
         if (event->duration_ns >= 0)
             VEC_PUSH(&ends, model_event_end_ns(event));
     }
     while (ends.count)
-        put_event(writer, ends.items[--ends.count], &end);
+        put_end(writer, ends.items[--ends.count], &end);
     VEC_FREE(&ends);
     return more;
 }
