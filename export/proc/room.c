@@ -13,6 +13,9 @@ enum {
     SPARED_FRACTION = 16,
     /* Where one kill takes the whole group, being first in line saves nobody. */
     SPARED_FRACTION_OF_ONE_FATE = 2,
+    /* Going into swap, or past memory.high, only slows the program. That is worth it for the
+       totals. */
+    MOST_SLOWING_BYTES = 16 << 20,
 };
 
 /* The first version of control groups writes "no limit" as a number above this. */
@@ -20,16 +23,16 @@ static const uint64_t LARGEST_LIMIT_BYTES = 1ull << 62;
 
 static const struct group_version {
     const char *mark; /* what comes before the group's path in /proc/self/cgroup */
-    const char *top, *limits[2], *usage, *reclaimable[3];
+    const char *top, *limit, *usage, *reclaimable[3];
 } group_versions[] = {
     {"0::",
      "/sys/fs/cgroup",
-     {"memory.max", "memory.high"},
+     "memory.max",
      "memory.current",
      {"\ninactive_file ", "\nactive_file ", "\nslab_reclaimable "}},
     {":memory:",
      "/sys/fs/cgroup/memory",
-     {"memory.limit_in_bytes"},
+     "memory.limit_in_bytes",
      "memory.usage_in_bytes",
      {"\ntotal_inactive_file ", "\ntotal_active_file "}},
 };
@@ -72,27 +75,43 @@ static uint64_t number_after(const char *text, const char *label, uint64_t other
 static uint64_t number_in(const char *folder, const char *name, uint64_t otherwise)
 {
     struct file_text file;
-    return name ? number_after(read_file(&file, folder, name), "", otherwise) : otherwise;
+    return number_after(read_file(&file, folder, name), "", otherwise);
 }
 
-static uint64_t free_in_group(const struct group_version *version, const char *folder)
+/* The least that any level has. */
+struct sharing {
+    uint64_t free_bytes, unthrottled_bytes, swap_bytes;
+    bool has_one_fate;
+};
+
+static uint64_t used_in_group(const struct group_version *version, const char *folder)
 {
-    uint64_t limit = least(number_in(folder, version->limits[0], UINT64_MAX),
-                           number_in(folder, version->limits[1], UINT64_MAX));
-    if (limit > LARGEST_LIMIT_BYTES)
-        return UINT64_MAX;
     struct file_text file;
     const char *figures = read_file(&file, folder, "memory.stat");
     uint64_t used = number_in(folder, version->usage, 0);
     for (size_t i = 0; i < ARRAY_SIZE(version->reclaimable); i++)
         used = excess(used, number_after(figures, version->reclaimable[i], 0));
-    return excess(limit, used);
+    return used;
 }
 
-struct sharing {
-    uint64_t free_bytes;
-    bool has_one_fate;
-};
+static void visit_group(const struct group_version *version, const char *folder,
+                        struct sharing *sharing)
+{
+    bool is_second = version == group_versions;
+    uint64_t limit = number_in(folder, version->limit, UINT64_MAX);
+    uint64_t high = is_second ? number_in(folder, "memory.high", UINT64_MAX) : UINT64_MAX;
+    if (least(limit, high) <= LARGEST_LIMIT_BYTES) {
+        uint64_t used = used_in_group(version, folder);
+        sharing->free_bytes = least(sharing->free_bytes, excess(limit, used));
+        sharing->unthrottled_bytes = least(sharing->unthrottled_bytes, excess(high, used));
+        sharing->swap_bytes = is_second ? sharing->swap_bytes : 0;
+    }
+    if (is_second && sharing->swap_bytes)
+        sharing->swap_bytes =
+            least(sharing->swap_bytes, excess(number_in(folder, "memory.swap.max", UINT64_MAX),
+                                              number_in(folder, "memory.swap.current", 0)));
+    sharing->has_one_fate |= is_second && number_in(folder, "memory.oom.group", 0);
+}
 
 /* In a container the top folder is the container's own group, and those below it may be missing. */
 static void visit_groups(const struct group_version *version, const char *path,
@@ -101,9 +120,7 @@ static void visit_groups(const struct group_version *version, const char *path,
     char *folder = xasprintf("%s%s/", version->top, strcmp(path, "/") ? path : "");
     for (char *slash; (slash = strrchr(folder + strlen(version->top), '/'));) {
         *slash = '\0';
-        sharing->free_bytes = least(sharing->free_bytes, free_in_group(version, folder));
-        if (version == group_versions)
-            sharing->has_one_fate |= number_in(folder, "memory.oom.group", 0) != 0;
+        visit_group(version, folder, sharing);
     }
     free(folder);
 }
@@ -111,9 +128,11 @@ static void visit_groups(const struct group_version *version, const char *path,
 uint64_t room_shared_bytes(void)
 {
     struct file_text file;
-    uint64_t free_kb =
-        number_after(read_file(&file, "/proc", "meminfo"), "MemAvailable:", UINT64_MAX >> 11);
-    struct sharing sharing = {.free_bytes = free_kb << 10};
+    const char *machine = read_file(&file, "/proc", "meminfo");
+    struct sharing sharing = {
+        .free_bytes = number_after(machine, "MemAvailable:", LARGEST_LIMIT_BYTES >> 10) << 10,
+        .unthrottled_bytes = UINT64_MAX,
+        .swap_bytes = number_after(machine, "SwapFree:", 0) << 10};
     read_file(&file, "/proc/self", "cgroup");
     for (char *rest = file.text, *line; (line = strsep(&rest, "\n"));)
         for (size_t i = 0; i < ARRAY_SIZE(group_versions); i++) {
@@ -122,7 +141,10 @@ uint64_t room_shared_bytes(void)
                 visit_groups(&group_versions[i], mark + strlen(group_versions[i].mark), &sharing);
         }
     uint64_t fraction = sharing.has_one_fate ? SPARED_FRACTION_OF_ONE_FATE : SPARED_FRACTION;
-    return excess(sharing.free_bytes, LEAST_SPARED_BYTES + sharing.free_bytes / fraction);
+    uint64_t harmless = least(sharing.free_bytes, sharing.unthrottled_bytes);
+    uint64_t slowing = least(sharing.free_bytes + sharing.swap_bytes, MOST_SLOWING_BYTES);
+    uint64_t bytes = harmless > slowing ? harmless : slowing;
+    return excess(bytes, LEAST_SPARED_BYTES + bytes / fraction);
 }
 
 /* Returns 0 without a /proc. */

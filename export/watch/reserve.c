@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -10,13 +9,12 @@
 
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
+#include "preload/format/ring_in_memory.h"
 #include "preload/format/shared.h"
 
 enum {
     RESERVE_AHEAD_BYTES = 4 << 20,
     AHEAD_IN_MEMORY_BYTES = 1 << 20, /* once the ring has had to be cut */
-    RING_FRACTION = 16,              /* of the room */
-    LEAST_RING_CHUNKS = 64,
     REFIT_STEP_BYTES = 512 << 10,
 };
 
@@ -64,33 +62,20 @@ static void reserve_ahead(struct recording_file *file)
     }
 }
 
-/* Chunks are made on the ring's first lap, so until then it can be shortened without a loss. */
-static void fit_ring(struct recording_header *header)
-{
-    uint32_t chunks = header->ring_chunks;
-    uint64_t made = header->ring_sequence;
-    if (made >= chunks)
-        return;
-    uint64_t fitting = (room_shared_bytes() / sizeof(struct chunk) + made) / RING_FRACTION;
-    fitting = fitting > made + LEAST_RING_CHUNKS ? fitting : made + LEAST_RING_CHUNKS;
-    if (fitting < chunks && atomic_compare_exchange_strong(&header->ring_chunks, &chunks, fitting))
-        header->trouble |= TROUBLE_RING_IN_MEMORY;
-}
-
 struct reserve reserve_open(const struct recording_file *file)
 {
     struct statfs system;
-    return (struct reserve){.is_in_memory =
-                                fstatfs(file->fd, &system) == 0 &&
-                                (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)};
+    return (struct reserve){.is_in_memory = fstatfs(file->fd, &system) == 0 &&
+                                            file_system_is_in_memory(system.f_type)};
 }
 
 void reserve_advance(struct reserve *reserve, struct recording_file *file)
 {
     uint64_t used = file->header->used_bytes;
-    if (reserve->is_in_memory && used - reserve->fitted_at_bytes >= REFIT_STEP_BYTES) {
+    if (reserve->is_in_memory && ring_may_grow(file->header) &&
+        used - reserve->fitted_at_bytes >= REFIT_STEP_BYTES) {
         reserve->fitted_at_bytes = used;
-        fit_ring(file->header);
+        ring_fit_to_room(file->header, room_shared_bytes());
     }
     reserve_ahead(file);
 }

@@ -39,8 +39,7 @@ enum recording_trouble {
     TROUBLE_TABLES_FULL = 2,
     TROUBLE_NO_MEMORY = 4,
     TROUBLE_SANDBOX = 8, /* it kept a process from making room, and no watcher did in time */
-    TROUBLE_RING_IN_MEMORY =
-        16, /* the file is on a tmpfs, and the watcher has kept the ring small */
+    TROUBLE_RING_IN_MEMORY = 16, /* the file is on a tmpfs, so the ring was kept small */
 };
 
 /* The conversation between the traced processes and the watcher. Its counters and flags are

@@ -1,10 +1,10 @@
 #include "preload/format/recording_folders.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <string.h>
 
 #include "preload/format/layout.h"
+#include "preload/format/ring_in_memory.h"
 #include "preload/format/text.h"
 
 /* What speaks against a folder. The lower their sum, the better it is. */
@@ -34,7 +34,7 @@ static int drawbacks_of(const struct recording_maker *maker, const char *folder)
     bool is_working = length && strncmp(folder, maker->working_folder, length) == 0 &&
                       folder[length + strspn(folder + length, "/")] == '\0';
     return (is_working || strcmp(folder, ".") == 0 ? IS_WORKING_FOLDER : 0) +
-           (type == TMPFS_MAGIC || type == RAMFS_MAGIC ? IS_IN_MEMORY : 0);
+           (file_system_is_in_memory(type) ? IS_IN_MEMORY : 0);
 }
 
 static long create_in(const struct recording_maker *maker, const char *folder, char *buffer)

@@ -14,7 +14,9 @@
 #include "preload/format/launcher.h"
 #include "preload/format/output_name.h"
 #include "preload/format/recording_folders.h"
+#include "preload/format/ring_in_memory.h"
 #include "preload/format/shared.h"
+#include "preload/format/values.h"
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
@@ -173,11 +175,30 @@ static bool start_watcher(void)
     return result >= 0;
 }
 
+/* A root without a watcher is usually the first process of a container, whose limit is at the top.
+ */
+static void fit_ring_to_container(void)
+{
+    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    if (!file_system_is_in_memory(file_system_of(image_paths.recording)))
+        return;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        char text[32];
+        int64_t bytes;
+        sys_read_file(limits[i], text, sizeof text);
+        if (value_parse_integer((struct span){text, strcspn(text, "\n")}, &bytes))
+            ring_fit_to_room(recording.header, bytes);
+    }
+}
+
 void root_finish_start(void)
 {
     recording.header->root = tracer.process_ref;
     if (launch_would_be_hidden())
         start_watcher();
+    else
+        fit_ring_to_container();
     /* That time was ours, and must not show in the program's budget. */
     tracer.process->start = clock_ticks();
     usage_note_start(tracer.process);

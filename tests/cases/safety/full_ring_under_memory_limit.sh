@@ -1,6 +1,6 @@
 #!/bin/bash
 # about: A healthy job uses most of its container's 128 MB, and fills the timeline's ring. Nothing is killed for memory, and its totals are whole.
-# needs: qemu-system-x86_64
+# needs: qemu-system-x86_64 unshare
 # slow: It boots a virtual machine.
 . "${0%/*}/../case.sh"
 . "$root/tests/cases/limited.sh"
@@ -18,16 +18,20 @@ int main(int count, char **words)
         CHECK(write(fd, "x", 1) == 1);
 }
 C
-in_vm job <<'SH'
+in_vm job "$(command -v unshare)" <<'SH'
 limited usual $traced job 80
 limited in_memory $traced LIBTRACE_RECORDING_DIR=/dev/shm job 100
+limited first_process /bin/unshare -Urmpf --mount-proc sh -c 'mount --bind /sys/fs/cgroup/first_process /sys/fs/cgroup &&
+    exec "$@"' - $traced LIBTRACE_RECORDING_DIR=/dev/shm job 100
 one_fate=1
 limited tight libtrace run --min-wait-time 0 -- job 112
 SH
 totals='.partial, (.files[] | select(.path == "/dev/null") | .writes)'
 unharmed usual
 expect "$(report "$totals, .lost.timeline_events < 20000")" 'false 700000 true'
-unharmed in_memory
-expect "$(report "$totals") $(cat in_memory.err)" 'false 700000 *the ring was cut*'
+for name in in_memory first_process; do
+    unharmed $name
+    expect "$name: $(report "$totals") $(cat $name.err)" "$name: false 700000 *the ring was cut*"
+done
 unharmed tight
 expect "$(report "$totals") $(cat tight.err)" 'false 700000 *timeline was left out*'
