@@ -73,5 +73,5 @@ void model_fold_processes(struct model *model)
         model,
         "%s short processes are folded by program: they have no tracks, but the totals have them",
         COUNT(count - (model->processes.count - model->groups.count)));
-    VEC_PUSH(&model->notes, (struct model_note){.kind = NOTE_LIMIT, .message = message});
+    model_add_note(model, NOTE_LIMIT, 0, message);
 }

@@ -108,10 +108,10 @@ static void free_reader(struct reader *reader)
     map_free(&reader->edge_makers);
     map_free(&reader->tid_owners);
     map_free(&reader->futex_verdicts);
-    struct map *maps[] = {&reader->names,         &reader->stacks,     &reader->places,
-                          &reader->objects,       &reader->callers,    &reader->processes,
-                          &reader->threads,       &reader->seen,       &reader->tracks,
-                          &reader->user_counters, &reader->self_named, &reader->notes};
+    struct map *maps[] = {&reader->names,         &reader->stacks,    &reader->places,
+                          &reader->objects,       &reader->callers,   &reader->processes,
+                          &reader->threads,       &reader->seen,      &reader->tracks,
+                          &reader->user_counters, &reader->self_named};
     for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
         map_free(maps[i]);
 }

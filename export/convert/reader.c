@@ -189,8 +189,7 @@ void reader_note(struct reader *reader, enum note_kind kind, process_id process,
     va_end(arguments);
     string_id message = model_add_string(model, text);
     free(text);
-    if ((*map_slot(&reader->notes, message))++ == 0)
-        VEC_PUSH(&model->notes, (struct model_note){kind, process, message});
+    model_add_note(model, kind, process, message);
     if (kind == NOTE_SYMBOLS || model->processes.count < 2)
         return;
     process = process ? process : 1;

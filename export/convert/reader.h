@@ -75,7 +75,7 @@ struct reader {
     uint64_t flows, oldest_event_ns;
 
     struct map names, stacks, places, objects, callers, processes, threads, seen;
-    struct map tracks, user_counters, self_named, notes;
+    struct map tracks, user_counters, self_named;
     VEC(struct given_edge {
         uint64_t given_ns;
         thread_id thread;
@@ -141,7 +141,8 @@ void reader_add_point(struct reader *reader, process_id process, enum counter_ki
                       uint64_t time_ns, double value);
 void reader_add_instant(struct reader *reader, thread_id thread, enum category category,
                         const char *name, uint64_t time_ns, const struct args *args);
-/* Each message is kept once. `process` may be 0. */
+/* Each message is kept once. `process` may be 0. Unless it is about symbols, the timeline gets a
+ * mark. */
 __attribute__((format(printf, 4, 5))) void reader_note(struct reader *reader, enum note_kind kind,
                                                        process_id process, const char *format, ...);
 

@@ -36,6 +36,7 @@ void model_free(struct model *model)
         free(batch->bytes);
     VEC_FREE(&model->batches);
     map_free(&model->groups);
+    map_free(&model->noted);
     index_free(&model->string_index);
     index_free(&model->module_index);
     index_free(&model->frame_index);
@@ -212,6 +213,12 @@ bool model_stack_is_incomplete(const struct model *model, stack_id id)
         &model->frames.items[model->stack_frames.items[stack->first + stack->depth - 1]];
     return root->flags & FRAME_MARKER &&
            strcmp(model_string(model, root->function), INCOMPLETE_MARKER) == 0;
+}
+
+void model_add_note(struct model *model, enum note_kind kind, process_id process, string_id message)
+{
+    if ((*map_slot(&model->noted, message))++ == 0)
+        VEC_PUSH(&model->notes, (struct model_note){kind, process, message});
 }
 
 const char *const process_end_names[] = {[END_RUNNING] = "running",

@@ -298,6 +298,7 @@ struct model {
     VEC(struct model_note) notes;
     struct index string_index, module_index, frame_index, stack_index;
     struct map groups; /* by name and rank */
+    struct map noted;  /* the messages that model_add_note has had */
 };
 
 /* The tables that tables.c describes. */
@@ -345,6 +346,10 @@ module_id model_add_module(struct model *model, struct model_module module);
 frame_id model_add_frame(struct model *model, struct model_frame frame);
 stack_id model_add_stack(struct model *model, const frame_id *frames, size_t depth,
                          frame_id caller);
+
+/* Each message is kept once. `process` may be 0. */
+void model_add_note(struct model *model, enum note_kind kind, process_id process,
+                    string_id message);
 
 /* Adds a process, or a group, to a sum of them, which counts its members. */
 void model_process_add(struct model_process *sum, const struct model_process *process);

@@ -7,7 +7,7 @@
 
 static void add_note(struct model *model, string_id message)
 {
-    VEC_PUSH(&model->notes, (struct model_note){.kind = NOTE_LIMIT, .message = message});
+    model_add_note(model, NOTE_LIMIT, 0, message);
 }
 
 static double seconds_into(const struct model *model, uint64_t time_ns)

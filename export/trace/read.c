@@ -139,7 +139,7 @@ static bool conclude(struct trace_file *file, enum outcome outcome, const char *
         model, "the trace is %s at byte %" PRIu64 ": %s", harm, offset,
         file->reader.has_all_tables ? "the totals are whole, but not the timeline"
                                     : "the timeline is lost, and some totals may be");
-    VEC_PUSH(&model->notes, (struct model_note){.kind = NOTE_DAMAGE, .message = message});
+    model_add_note(model, NOTE_DAMAGE, 0, message);
     return true;
 }
 
