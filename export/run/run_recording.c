@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/proc/probe.h"
 #include "export/recording/mailbox.h"
 #include "export/recording/processes.h"
 #include "export/recording/users.h"
@@ -112,21 +113,29 @@ bool run_recording_has_process(int fd, pid_t pid)
     return found;
 }
 
+/* Until the watcher has taken its lock, only the kernel knows of its end. */
+static bool watcher_lives(const struct mailbox *mailbox)
+{
+    return recording_has_watcher(mailbox) &&
+           (mailbox->watcher_lock[0] ||
+            !probe_has_ended(&(struct probe){.pid = mailbox->watcher_pid, .pidfd = -1}));
+}
+
+/* Returns false if it has died or stalled before it wrote the trace. */
 static bool wait_for_watcher(struct mailbox *mailbox)
 {
     uint32_t heartbeat = mailbox->heartbeat;
-    for (int idle = 0; !mailbox->root_reported && idle < STALL_POLLS; idle++) {
-        if (!recording_has_watcher(mailbox))
-            return mailbox->root_reported;
+    for (int idle = 0; !mailbox->root_reported && idle < STALL_POLLS && watcher_lives(mailbox);
+         idle++) {
         mailbox_wait(&mailbox->root_reported, 0, POLL_NS);
         idle = heartbeat == mailbox->heartbeat ? idle : 0;
         heartbeat = mailbox->heartbeat;
     }
-    return true;
+    return mailbox->root_reported;
 }
 
-/* We convert in the watcher's place if it was killed along with the program, or if as pid 1 we are
- * about to take it, and the rest of the tree, with us. */
+/* We convert in the watcher's place if it has failed us, or if as pid 1 we are about to take it,
+ * and the rest of the tree, with us. */
 void run_recording_await_trace(int fd, const char *recording)
 {
     struct recording_file file;

@@ -260,6 +260,14 @@ def test_the_trace_is_there_when_run_dies_of_the_programs_signal(lab, watcher_di
     assert lab.report()["processes"][0]["end"] in ("signal", "abrupt")
 
 
+def test_run_writes_the_trace_if_the_watcher_stands_still(lab):
+    job = Job(lab, "launched")
+    lab.watcher().send(SIGSTOP)
+    os.kill(job.order("pid"), SIGKILL)
+    assert job.process.wait(PATIENCE_S) == -SIGKILL
+    assert lab.report()["processes"][0]["name"] == "obedient"
+
+
 def test_as_pid_one(lab):
     script = "kill -USR1 $PPID; (sleep 0 &); sleep infinity & exit 3"
     start = unshare("--pid", "--fork", "--mount-proc")

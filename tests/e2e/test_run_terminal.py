@@ -57,7 +57,10 @@ class Terminal:
 
     def status(self):
         self.expect(PROMPT)
-        return int(self.type("echo $?\n", PROMPT).split()[-1])
+        self.type("echo status=$?.\n", "status=")  # A summary may come at any moment.
+        status = int(self.expect(r"\."))
+        self.expect(PROMPT)
+        return status
 
 
 @pytest.fixture(params=SHELLS)

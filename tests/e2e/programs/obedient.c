@@ -10,10 +10,11 @@ static const char *who = "got";
 static void say_signal(int number, siginfo_t *info, void *context UNUSED)
 {
     int saved_errno = errno;
-    if (info->si_code == SI_QUEUE)
-        dprintf(1, "%s %d with %d\n", who, number, info->si_value.sival_int);
-    else
-        dprintf(1, "%s %d\n", who, number);
+    char line[64]; /* dprintf would call malloc, which the signal may have interrupted */
+    int length = info->si_code == SI_QUEUE ? snprintf(line, sizeof line, "%s %d with %d\n", who,
+                                                      number, info->si_value.sival_int)
+                                           : snprintf(line, sizeof line, "%s %d\n", who, number);
+    CHECK(write(1, line, length) == length);
     errno = saved_errno;
 }
 
