@@ -103,3 +103,15 @@ def test_the_choice_of_a_folder(lab, command, here, kinds, expected):
                         f"LIBTRACE_OUTPUT=/dev/null {command} printenv LIBTRACE_RECORDING"])
     outcome = lab.must([*unshare("--mount"), "env", "-u", "TMPDIR", "sh", "-ec", script])
     assert os.path.dirname(outcome.stdout) == expected
+
+
+def test_recover_takes_the_newest_of_all_the_folders(lab):
+    recording = lab.abandon(lab.start_until_ready(lab.preloaded(lab.program("ending"), "wait")))
+    first = lab.new_folder("first")
+    (first / recording.name).write_text("older")
+    os.utime(first / recording.name, (0, 0))
+    lab.must([*unshare("--mount"), "sh", "-ec", "; ".join([
+        f"mount --bind {lab.command.parent} /mnt", f"mount --bind {lab.recording_dir} /var/tmp",
+        "mount -t tmpfs none /dev/shm", f"mount --bind {first} /tmp",
+        "TMPDIR=/tmp /mnt/libtrace recover -o recovered.pftrace"])])
+    assert lab.report("recovered.pftrace")["processes"][0]["name"] == "ending"
