@@ -137,6 +137,9 @@ static void finish(struct side_job *job)
 {
     struct side_job_board *board = job->board;
     bool is_done = board->state == SIDE_JOB_DONE && take_reply(job);
+    /* Another job may have the pipe open too, so closing it would not end the child's write. */
+    if (board->state == SIDE_JOB_DONE && !is_done)
+        kill(job->pid, SIGKILL);
     close(job->reply_fd);
     int status = reap(job);
     bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
