@@ -42,13 +42,20 @@ def exceptions(source, system):
             if line.startswith(f"{system}:")]
 
 
+def glibcs_for(source):
+    """A script that compiles nothing has only the machine's own, and so has a virtual machine."""
+    if source.suffix == ".sh" and ("\ncompile " not in source.read_text()
+                                   or "qemu-system" in " ".join(read_header(source)["needs"])):
+        return ["own"]
+    return GLIBCS if source.parent.name in ON_EVERY_GLIBC else ["own"]
+
+
 def cases(pattern):
     """Pairs each case with each C library that it runs on."""
     for folder in FOLDERS:
         for source in sorted((CASES / folder).glob(pattern)):
-            is_linked_here = source.suffix != ".sh" or "\ncompile " in source.read_text()
             slow = [pytest.mark.full] * bool(read_header(source)["slow"])
-            for glibc in GLIBCS if folder in ON_EVERY_GLIBC and is_linked_here else ["own"]:
+            for glibc in glibcs_for(source):
                 yield pytest.param(source, glibc, id=f"{folder}-{source.stem}-{glibc}",
                                    marks=slow + GLIBCS[glibc] + exceptions(source, glibc))
 

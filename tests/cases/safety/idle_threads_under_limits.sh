@@ -1,5 +1,6 @@
 #!/bin/bash
 # about: With --cpu, 300 idle threads still leave a program what its limits on data and addresses allow.
+# except: oldest: --cpu needs glibc 2.35.
 . "${0%/*}/../case.sh"
 compile app <<'C'
 #include <sys/mman.h>

@@ -24,7 +24,7 @@ int main(void)
     return 7;
 }
 C
-number() { echo "SYS_$1" | cc -E -P -include sys/syscall.h - | tail -1; }
+number() { echo "SYS_$1" | cc -E -P -include "$root/preload/format/newer_linux.h" - | tail -1; }
 calls() { sed -n 's/^[0-9 ]*\([a-z_0-9]*\)(.*/\1/p' "$1" | sort -u; }
 traced=(env LD_PRELOAD="$library" LIBTRACE_OUTPUT=t.pftrace LIBTRACE_QUIET=1)
 strace -f -o own env ./app
@@ -39,6 +39,7 @@ done
 
 # These cost no more than some detail, wherever in the tree the filter begins.
 for call in pidfd_open madvise flock fallocate prctl; do
+    calls own | grep -qx $call && continue # From 2.42 on, glibc guards a thread's stack with madvise.
     for way in preload run child; do
         rm -f t.pftrace
         launcher=(./launcher "$(number $call)")

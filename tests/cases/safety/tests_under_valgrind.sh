@@ -1,6 +1,8 @@
 #!/bin/bash
 # about: A traced test suite runs one test under valgrind, which finds no error in it, as untraced.
 # needs: valgrind
+# except: oldest: helgrind finds races in that glibc even untraced.
+# except: newest: valgrind needs that loader's debug data.
 . "${0%/*}/../case.sh"
 compile test <<'C'
 #include <fcntl.h>
