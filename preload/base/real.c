@@ -92,6 +92,11 @@ static bool defines(const struct symbols *symbols, uint32_t index, const char *n
            has_version(symbols, index, version);
 }
 
+static const uint32_t *buckets_of(const uint32_t *gnu_hash)
+{
+    return (const uint32_t *)((const ElfW(Addr) *)(gnu_hash + 4) + gnu_hash[2]);
+}
+
 static uint32_t search_gnu_hash(const struct symbols *symbols, const char *name,
                                 const char *version)
 {
@@ -99,9 +104,7 @@ static uint32_t search_gnu_hash(const struct symbols *symbols, const char *name,
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     uint32_t bucket_count = symbols->gnu_hash[0], first_hashed = symbols->gnu_hash[1];
-    const uint32_t *buckets =
-        (const uint32_t *)((const ElfW(Addr) *)(symbols->gnu_hash + 4) + symbols->gnu_hash[2]);
-    const uint32_t *chains = buckets + bucket_count;
+    const uint32_t *buckets = buckets_of(symbols->gnu_hash), *chains = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t chain = chains[index - first_hashed];
         if ((chain | 1) == (hash | 1) && defines(symbols, index, name, version))
@@ -142,6 +145,21 @@ size_t real_bytes_in(const struct link_map *object, const char *name)
         return 0;
     return symbols.table[(symbols.gnu_hash ? search_gnu_hash : search_all)(&symbols, name, NULL)]
         .st_size;
+}
+
+/* The last symbol ends the last chain. */
+size_t real_symbol_count(const struct link_map *object)
+{
+    struct symbols symbols = symbols_of(object);
+    if (!symbols.gnu_hash)
+        return symbols.sysv_hash ? symbols.sysv_hash[1] : 0;
+    uint32_t bucket_count = symbols.gnu_hash[0], first_hashed = symbols.gnu_hash[1], last = 0;
+    const uint32_t *buckets = buckets_of(symbols.gnu_hash), *chains = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    while (last && !(chains[last - first_hashed] & 1))
+        last++;
+    return last ? last + 1 : 0;
 }
 
 const void *real_dynamic_table(const struct link_map *object, long tag)

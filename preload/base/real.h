@@ -44,6 +44,9 @@ void *real_find_in(const struct link_map *object, const char *name, const char *
 /* The size of that definition, or 0. */
 size_t real_bytes_in(const struct link_map *object, const char *name);
 
+/* How many entries its table of symbols has, or 0 if that is unknown. */
+size_t real_symbol_count(const struct link_map *object);
+
 /* An entry of the object's dynamic section, or 0; and the table that it points to, or NULL. */
 uintptr_t real_dynamic_value(const struct link_map *object, long tag);
 const void *real_dynamic_table(const struct link_map *object, long tag);

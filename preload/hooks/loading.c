@@ -14,7 +14,7 @@ static NOINLINE void note_start(uintptr_t address)
     struct unwind_object object;
     if (!unwind_find_object(address, &object) || modules_came_with_program(object.link_map))
         return;
-    operator_binding_mend(&object); /* whether or not the process records */
+    operator_binding_note_module(object.link_map); /* whether or not the process records */
     struct thread *thread = thread_enter();
     if (!thread)
         return;

@@ -14,7 +14,7 @@ static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER,
 
 static COLD void find_provider(void)
 {
-    static const char *const replaceable[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv"};
+    static const char *const replaceable[] = BASIC_OPERATORS;
     bool plain = true;
     for (size_t i = 0; plain && i < sizeof replaceable / sizeof *replaceable; i++) {
         const struct link_map *owner = NULL;

@@ -63,11 +63,14 @@ static bool stays_unseen(const struct reference *reference, void *context)
     if (!hook || reference->bound == hook || needs_no_hook(reference->name))
         return false;
     void *function = mending->may_change ? only_definition(reference->name, version) : NULL;
-    bool is_lazy = reference_may_be_lazy(reference, mending->object) && reference->is_undefined;
+    bool is_lazy = reference->is_call && reference->is_undefined &&
+                   (uintptr_t)reference->bound >= mending->object->start &&
+                   (uintptr_t)reference->bound < mending->object->end;
     bool is_same =
         reference->bound == function ||
         (reference->bound && reference->bound == copy_in_libpthread(reference->name, version));
-    return !(function && (is_same || is_lazy) && reference_bind(reference, mending->object, hook));
+    return !(function && (is_same || is_lazy) &&
+             references_store(mending->object, reference->offset, hook));
 }
 
 bool deep_binding_mend(const struct unwind_object *object)

@@ -51,7 +51,7 @@ static void add_needs(struct lookup_scope *scope, const struct link_map *module)
     }
 }
 
-static bool needs(const struct link_map *module, const struct link_map *other)
+bool lookup_scope_needs(const struct link_map *module, const struct link_map *other)
 {
     const char *strings = real_dynamic_table(module, DT_STRTAB);
     for (const ElfW(Dyn) *entry = module->l_ld; entry->d_tag != DT_NULL; entry++)
@@ -65,7 +65,7 @@ void lookup_scope_of(const struct link_map *module, struct lookup_scope *scope)
 {
     const struct link_map *end = modules_loaded_later()->l_prev;
     for (const struct link_map *earlier = module->l_prev; earlier != end; earlier = earlier->l_prev)
-        if (needs(earlier, module))
+        if (lookup_scope_needs(earlier, module))
             module = earlier;
     scope->modules[0] = module;
     scope->count = 1;

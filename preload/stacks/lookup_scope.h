@@ -17,6 +17,9 @@ struct lookup_scope {
 /* For a module that is being loaded. */
 void lookup_scope_of(const struct link_map *module, struct lookup_scope *scope);
 
+/* Whether the first names the second as a library that it needs. */
+bool lookup_scope_needs(const struct link_map *module, const struct link_map *other);
+
 bool lookup_scope_holds(const struct lookup_scope *scope, const struct link_map *module);
 
 /* The module whose definition the loader would choose without this library, or NULL. Those that

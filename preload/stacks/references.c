@@ -101,11 +101,9 @@ static bool in_segment(const struct unwind_object *object, unsigned type, uintpt
 }
 
 /* The loader has made the whole pages of PT_GNU_RELRO read-only. */
-bool reference_bind(const struct reference *reference, const struct unwind_object *object,
-                    void *function)
+bool references_store(const struct unwind_object *object, uintptr_t offset, void *function)
 {
-    uintptr_t offset = reference->offset;
-    uintptr_t page = sys_page_bytes(), address = reference->module->l_addr + offset;
+    uintptr_t page = sys_page_bytes(), address = object->link_map->l_addr + offset;
     bool is_sealed = in_segment(object, PT_GNU_RELRO, offset, page);
     if (address % sizeof function || !in_segment(object, PT_LOAD, offset, 1) ||
         (is_sealed && SYS(mprotect, address & -page, page, PROT_READ | PROT_WRITE) < 0))

@@ -22,14 +22,5 @@ size_t references_count(const struct link_map *module,
 /* Returns NULL if any version will do. */
 const char *reference_version(const struct reference *reference);
 
-/* Whether it still leads into its own module, as one does that the loader has yet to bind. */
-static inline bool reference_may_be_lazy(const struct reference *reference,
-                                         const struct unwind_object *object)
-{
-    return reference->is_call && (uintptr_t)reference->bound >= object->start &&
-           (uintptr_t)reference->bound < object->end;
-}
-
-/* Call it inside dlopen, before the module has run. */
-bool reference_bind(const struct reference *reference, const struct unwind_object *object,
-                    void *function);
+/* Changes a word of a module's relocated data, even where the loader has made that read-only. */
+bool references_store(const struct unwind_object *object, uintptr_t offset, void *function);

@@ -63,6 +63,10 @@ done <<'STEPS'
 none ntwo wone
 lone ltwo cone wtwo lone
 lplain lone wplain
+lone cone lplain lone
+lone gplain wone
+none cone ntwo nplain
+nplain none gtwo nhelped
 nwith_runtime nplain cwith_runtime wplain
 none gtwo nplain ctwo wplain
 none nhelped_two chelped_two nhelped_one
