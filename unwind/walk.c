@@ -297,7 +297,7 @@ uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwi
             signal_frame = steps->sp;
         stepper->tracked = NULL;
         if (!step_carefully(stepper, steps, steps))
-            break;
+            return step_is_outermost(steps) ? 0 : UNWIND_ENDED_EARLY;
     }
     return 0;
 }

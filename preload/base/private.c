@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/base/patience.h"
 #include "preload/base/sys.h"
 
 enum {
@@ -25,6 +26,7 @@ static struct {
     void **statics;
     size_t bytes;
     bool by_kernel;
+    _Atomic uint32_t pauses, is_changing;
 } wiping;
 
 /* The first few hundred of our mappings; a start of 0 marks a free place. */
@@ -63,17 +65,44 @@ void private_after_fork(void)
     /* qemu-user accepts the advice and ignores it. */
     if (wiping.statics && (!wiping.by_kernel || *wiping.statics))
         memset(wiping.statics, 0, wiping.bytes);
+    if (wiping.pauses) /* by another thread of the parent */
+        private_resume_wiping(true);
 }
 
-void private_set_wiping(bool wipes)
+static void advise_all(int advice)
 {
-    int advice = wipes ? MADV_WIPEONFORK : MADV_KEEPONFORK;
     SYS(madvise, wiping.statics, wiping.bytes, advice);
     for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
         uintptr_t start = mapped[i].start, end = mapped[i].end;
         if (start && end > start)
             SYS(madvise, start, end - start, advice);
     }
+}
+
+/* Not a latch, since the caller may have interrupted the holder of one. */
+static void change_pauses(int change)
+{
+    enum { PATIENCE_MS = 2000 };
+    struct patience patience = patience_of_ms(PATIENCE_MS);
+    while (atomic_exchange(&wiping.is_changing, 1) &&
+           patience_wait(&patience, &wiping.is_changing, 1, 1))
+        continue;
+    advise_all((wiping.pauses += change) ? MADV_KEEPONFORK : MADV_WIPEONFORK);
+    wiping.is_changing = 0;
+}
+
+void private_pause_wiping(void)
+{
+    change_pauses(1);
+}
+
+void private_resume_wiping(bool is_child)
+{
+    if (is_child) {
+        wiping.is_changing = 0;
+        wiping.pauses = 1;
+    }
+    change_pauses(-1);
 }
 
 static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
@@ -119,8 +148,9 @@ static void *map_private(size_t bytes)
     }
     if (sys_failed(start))
         return NULL;
-    wipe_on_fork((void *)start, bytes);
     replace_listed(0, start, bytes);
+    if (!wiping.pauses)
+        wipe_on_fork((void *)start, bytes);
     return (void *)start;
 }
 

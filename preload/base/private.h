@@ -21,8 +21,10 @@ void private_start(void *statics, size_t bytes);
 /* Wipes by hand, in a child that we saw being forked, where the kernel could not. */
 void private_after_fork(void);
 
-/* Whether the children of later forks find all of it zeroed, as they usually do. */
-void private_set_wiping(bool wipes);
+/* Between these two, a forked child finds none of it zeroed. Several threads may be between them.
+ * Call both with signals blocked, and the second in the child too. */
+void private_pause_wiping(void);
+void private_resume_wiping(bool is_child);
 
 /* Returns memory aligned to a cache line, or NULL. */
 void *private_allocate(size_t bytes);

@@ -74,19 +74,31 @@ static bool is_in_our_code(void)
     return current->state != THREAD_IDLE || latch_user.held;
 }
 
+/* A handler runs with its own signal blocked, unless it has asked otherwise. */
+static bool may_be_in_handler(void)
+{
+    uint64_t blocked = 0;
+    SYS(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+    return blocked;
+}
+
 struct handler_fork handler_fork_begin(const struct unwind_origin *origin)
 {
-    struct handler_fork fork = {0};
+    uintptr_t frame = 0;
     struct thread *thread = thread_enter();
     if (thread) {
         stacks_catch_up(thread);
-        fork.signal_frame = unwind_find_signal_frame(thread->walker, origin,
-                                                     (uintptr_t)__ehdr_start, (uintptr_t)_etext);
+        frame = unwind_find_signal_frame(thread->walker, origin, (uintptr_t)__ehdr_start,
+                                         (uintptr_t)_etext);
         thread_leave(thread);
     }
-    if (fork.signal_frame || (tracer.process && !image.clock_forbidden && is_in_our_code())) {
+    struct handler_fork fork = {.signal_frame = frame == UNWIND_ENDED_EARLY ? 0 : frame};
+    if (fork.signal_frame || (frame == UNWIND_ENDED_EARLY && may_be_in_handler()) ||
+        (tracer.process && !image.clock_forbidden && is_in_our_code())) {
+        uint64_t mask = signals_block();
         fork.hidden = thread_hide(); /* from the child's handlers of pthread_atfork */
-        private_set_wiping(false);
+        private_pause_wiping();
+        signals_restore(mask);
     }
     return fork;
 }
@@ -108,7 +120,7 @@ bool handler_fork_end(struct handler_fork fork, bool is_child)
     if (!fork.hidden)
         return true;
     uint64_t mask = signals_block();
-    private_set_wiping(true);
+    private_resume_wiping(is_child);
     thread_reveal(fork.hidden);
     bool may_start = !is_child || divert_return(fork.signal_frame);
     if (!may_start)
