@@ -1,4 +1,4 @@
-/* The calls that give a coroutine its stack, or that stack its guard. */
+/* The calls that change to a coroutine, or give its stack a guard. */
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -11,10 +11,19 @@ WRAP(int, mprotect, (void *start, size_t bytes, int access), (start, bytes, acce
 WRAP(int, madvise, (void *start, size_t bytes, int advice), (start, bytes, advice), ,
      if (result == 0) signal_room_note_advice(start, bytes, advice))
 
-__attribute__((used)) static void *before_makecontext(const ucontext_t *context)
+/* These save the caller's frame, or never return, so the hooks must have none. */
+__attribute__((used)) static void *before_swapcontext(const ucontext_t *old, const ucontext_t *next)
 {
-    signal_room_note_context(&context->uc_stack);
-    return REAL(makecontext);
+    (void)old;
+    signal_room_note_context(&next->uc_stack);
+    return REAL(swapcontext);
 }
 
-FORWARDING_HOOK(makecontext, before_makecontext);
+__attribute__((used)) static void *before_setcontext(const ucontext_t *next)
+{
+    signal_room_note_context(&next->uc_stack);
+    return REAL(setcontext);
+}
+
+FORWARDING_HOOK(swapcontext, before_swapcontext);
+FORWARDING_HOOK(setcontext, before_setcontext);

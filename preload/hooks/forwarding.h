@@ -1,9 +1,10 @@
-/* Hooks of functions whose arguments are unknown, which C cannot pass on. */
+/* Hooks of functions whose arguments are unknown, which C cannot pass on, or that must see their
+ * caller's own frame. */
 #pragma once
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
-/* Exports `name`. It gives its first argument to `choose`, and jumps to the function that this
+/* Exports `name`. It gives its arguments to `choose`, and jumps to the function that this
  * returns, with the registers and the stack as its caller left them. */
 #define FORWARDING_HOOK(name, choose)                                                        \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" \

@@ -4,9 +4,18 @@
 #include <sys/shm.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/life/signal_room.h"
 #include "preload/memory/locked_memory.h"
 #include "preload/memory/mappings.h"
 #include "preload/sync/shared_memory.h"
+
+static void note_mapping(const void *address, size_t bytes, int access, int flags, int fd,
+                         off_t offset)
+{
+    if (flags & MAP_SHARED && access != PROT_READ)
+        shared_memory_mapped(address, bytes, flags & MAP_ANONYMOUS ? -1 : fd, offset);
+    signal_room_note_mapping(address, bytes, access, flags);
+}
 
 #define MAP(name)                                                                                  \
     WRAP(void *, name, (void *address, size_t bytes, int access, int flags, int fd, off_t offset), \
@@ -14,8 +23,7 @@
          mapping_begin(&call, CALL_TYPE("mmap", MMAP, MAP), address, bytes,                        \
                        flags & MAP_ANONYMOUS ? -1 : fd, CALLER),                                   \
          mapping_end(&call, result, bytes);                                                        \
-         if (flags & MAP_SHARED && access != PROT_READ && result != MAP_FAILED)                    \
-             shared_memory_mapped(result, bytes, flags & MAP_ANONYMOUS ? -1 : fd, offset))
+         if (result != MAP_FAILED) note_mapping(result, bytes, access, flags, fd, offset))
 
 MAP(mmap)
 MAP(mmap64)

@@ -7,6 +7,7 @@
 #include "preload/calls/sampler.h"
 #include "preload/hooks/hook.h"
 #include "preload/life/halt.h"
+#include "preload/life/signal_room.h"
 
 static long by_libc(const stack_t *stack, stack_t *old)
 {
@@ -22,7 +23,10 @@ static long set_stack(long (*real)(const stack_t *, stack_t *), const stack_t *s
 {
     if (stack)
         halt_note_signal_stack();
-    return sampler_sigaltstack(real, stack, old);
+    long result = sampler_sigaltstack(real, stack, old);
+    if (stack && result == 0)
+        signal_room_note_signal_stack();
+    return result;
 }
 
 HOOK int sigaltstack(const stack_t *stack, stack_t *old)

@@ -110,13 +110,15 @@ static void send_signal(const struct thread *thread)
 /* These come first, since each moment takes them further into what the exit has destroyed. */
 static bool stop_free_threads(void)
 {
-    const struct thread *thread = registry_all();
-    while (thread && !runs_free(thread))
-        thread = thread->next;
-    if (thread && !signal_room_knows_coroutines())
+    bool has_free_threads = false;
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next) {
+        if (is_other(thread) && signal_room_is_cramped(thread))
+            return false;
+        has_free_threads |= runs_free(thread);
+    }
+    if (has_free_threads && !signal_room_make_for_coroutines())
         return false;
-    signal_room_make_for_coroutines();
-    for (; thread; thread = thread->next)
+    for (const struct thread *thread = registry_all(); thread; thread = thread->next)
         if (runs_free(thread)) {
             signal_room_make_for_thread(thread);
             send_signal(thread);

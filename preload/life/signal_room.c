@@ -9,39 +9,65 @@ enum {
     SMALL_THREAD_BYTES = 256 << 10,
     SMALL_COROUTINE_BYTES = 64 << 10,
     CRAMPED_BYTES = 16 << 10, /* a frame may well reach past the end of such a stack */
-    KNOWN_STACKS = 256,
-    IS_SMALL = 1, /* added to a bottom */
+    LEAST_COROUTINE_BYTES = 1 << 10,
+    KNOWN_STACKS = 1024,
 };
 
-/* The lowest addresses of the latest stacks. A forked child inherits them with the stacks. */
+/* The lowest addresses of the latest small stacks, or 0. A forked child inherits them with the
+ * stacks. */
 static BULKY _Atomic uintptr_t bottoms[KNOWN_STACKS];
 static _Atomic uint32_t bottom_count;
 static _Atomic bool has_lost_track;
+/* Just above the latest guard, however large its stack seemed. */
+static _Atomic uintptr_t latest_bottom;
+
+static __thread struct {
+    uintptr_t start, end;
+} latest_mapping;
 
 static bool has_guard(uintptr_t bottom)
 {
     return !unwind_page_readable(bottom - 1) && unwind_page_readable(bottom);
 }
 
-/* A guard does not say how large its stack is, but stacks of one kind are made side by side. */
-static void note_bottom(uintptr_t bottom)
+static _Atomic uintptr_t *find_bottom(uintptr_t bottom)
 {
-    uint32_t count = bottom_count;
-    for (uint32_t i = 0; i < count && i < KNOWN_STACKS; i++)
-        if ((LOAD(&bottoms[i]) & ~(uintptr_t)IS_SMALL) == bottom)
-            return;
-    uintptr_t before = LOAD(&bottoms[(count - 1) % KNOWN_STACKS]);
-    uintptr_t distance = before < bottom ? bottom - before : before - bottom;
-    uintptr_t dropped = atomic_exchange(&bottoms[bottom_count++ % KNOWN_STACKS],
-                                        bottom + (distance <= SMALL_COROUTINE_BYTES));
-    if (dropped & IS_SMALL && !has_lost_track && has_guard(dropped - IS_SMALL))
+    for (uint32_t i = 0, count = bottom_count; i < count && i < KNOWN_STACKS; i++)
+        if (LOAD(&bottoms[i]) == bottom)
+            return &bottoms[i];
+    return NULL;
+}
+
+static void add_bottom(uintptr_t bottom)
+{
+    if (has_lost_track || find_bottom(bottom))
+        return;
+    uintptr_t dropped = atomic_exchange(&bottoms[bottom_count++ % KNOWN_STACKS], bottom);
+    if (dropped && has_guard(dropped))
         has_lost_track = true;
 }
 
+/* Java guards each thread's own stack. */
+static bool seems_large(uintptr_t bottom)
+{
+    return (uintptr_t)pthread_self() - bottom <= current->stack_bytes ||
+           (bottom >= latest_mapping.start && bottom + SMALL_COROUTINE_BYTES < latest_mapping.end);
+}
+
+/* A guard does not say how large its stack is. Its mapping does, unless that is a pool of stacks.
+ */
 static void note_guard(const void *start, size_t bytes)
 {
-    if (bytes && bytes <= SMALL_COROUTINE_BYTES)
-        note_bottom(round_up((uintptr_t)start + bytes, sys_page_bytes()));
+    if (!bytes || bytes > SMALL_COROUTINE_BYTES)
+        return;
+    uintptr_t bottom = round_up((uintptr_t)start + bytes, sys_page_bytes());
+    uintptr_t before = atomic_exchange(&latest_bottom, bottom);
+    uintptr_t distance = before < bottom ? bottom - before : before - bottom;
+    bool is_beside = distance && distance <= SMALL_COROUTINE_BYTES;
+    if (is_beside && seems_large(before))
+        add_bottom(before);
+    if (is_beside || !seems_large(bottom))
+        add_bottom(bottom);
 }
 
 void signal_room_note_access(const void *start, size_t bytes, int access)
@@ -51,7 +77,17 @@ void signal_room_note_access(const void *start, size_t bytes, int access)
     if (access == PROT_NONE)
         note_guard(start, bytes);
     else if (access & PROT_WRITE && bytes <= SMALL_COROUTINE_BYTES && has_guard((uintptr_t)start))
-        note_bottom((uintptr_t)start);
+        add_bottom((uintptr_t)start);
+}
+
+void signal_room_note_mapping(const void *start, size_t bytes, int access, int flags)
+{
+    if (flags & (MAP_FIXED | MAP_STACK))
+        signal_room_note_access(start, bytes, access);
+    if (!(flags & MAP_FIXED)) {
+        latest_mapping.start = (uintptr_t)start;
+        latest_mapping.end = (uintptr_t)start + bytes;
+    }
 }
 
 void signal_room_note_advice(const void *start, size_t bytes, int advice)
@@ -60,22 +96,40 @@ void signal_room_note_advice(const void *start, size_t bytes, int advice)
         note_guard(start, bytes);
 }
 
-void signal_room_note_context(const stack_t *stack)
+/* Rust gives each thread a small one, with a guard. */
+void signal_room_note_signal_stack(void)
 {
-    static _Atomic uintptr_t latest; /* a pool uses one stack again and again */
-    uintptr_t bottom = (uintptr_t)stack->ss_sp;
-    if (!tracer.process || stack->ss_size > SMALL_COROUTINE_BYTES || has_lost_track ||
-        atomic_exchange(&latest, bottom) == bottom)
-        return;
-    if (!unwind_page_readable(bottom - 1))
-        note_bottom(bottom);
-    else if (stack->ss_size <= CRAMPED_BYTES) /* a frame would overwrite the program's data */
-        has_lost_track = true;
+    stack_t stack;
+    _Atomic uintptr_t *known = bottom_count && SYS(sigaltstack, NULL, &stack) == 0 && stack.ss_sp
+                                   ? find_bottom((uintptr_t)stack.ss_sp)
+                                   : NULL;
+    if (known)
+        *known = 0;
 }
 
-bool signal_room_knows_coroutines(void)
+void signal_room_note_thread(struct thread *thread)
 {
-    return !has_lost_track;
+    thread->coroutine.ss_size = 0;
+}
+
+void signal_room_note_context(const stack_t *stack)
+{
+    if (current->slot)
+        current->coroutine = *stack;
+}
+
+/* A context that makecontext has not made may say anything. */
+static uintptr_t bottom_of_coroutine(const struct thread *thread, size_t most_bytes)
+{
+    stack_t stack = thread->coroutine;
+    bool is_small = stack.ss_size >= LEAST_COROUTINE_BYTES && stack.ss_size <= most_bytes;
+    return is_small && unwind_page_readable((uintptr_t)stack.ss_sp) ? (uintptr_t)stack.ss_sp : 0;
+}
+
+bool signal_room_is_cramped(const struct thread *thread)
+{
+    uintptr_t bottom = bottom_of_coroutine(thread, CRAMPED_BYTES);
+    return bottom && !has_guard(bottom);
 }
 
 /* With what the handler needs, and what a hook has used below its caller's frame. */
@@ -104,13 +158,20 @@ static void open_below(uintptr_t address, uintptr_t bytes)
     }
 }
 
-void signal_room_make_for_coroutines(void)
+static void open_guard(uintptr_t bottom)
 {
-    for (uint32_t i = 0; i < bottom_count && i < KNOWN_STACKS; i++) {
-        uintptr_t bottom = bottoms[i] & ~(uintptr_t)IS_SMALL;
-        if (bottom && unwind_page_readable(bottom))
-            open_below(bottom, frame_bytes());
-    }
+    if (bottom && unwind_page_readable(bottom))
+        open_below(bottom, frame_bytes());
+}
+
+bool signal_room_make_for_coroutines(void)
+{
+    if (has_lost_track)
+        return false;
+    open_guard(latest_bottom);
+    for (uint32_t i = 0; i < bottom_count && i < KNOWN_STACKS; i++)
+        open_guard(bottoms[i]);
+    return true;
 }
 
 void signal_room_make_for_thread(const struct thread *thread)
@@ -119,6 +180,7 @@ void signal_room_make_for_thread(const struct thread *thread)
     uintptr_t bytes = thread->stack_bytes, slack = sys_page_bytes();
     uint32_t pending = thread->pending_count;
     uintptr_t frame = pending ? thread->pending_frames[(pending - 1) % MAX_PENDING_CALLS] : 0;
+    open_guard(bottom_of_coroutine(thread, SMALL_COROUTINE_BYTES));
     if (frame && (top - frame > bytes || top - frame + frame_bytes() + slack > bytes))
         open_below(frame, frame_bytes());
     else if (!frame && top && bytes && bytes <= SMALL_THREAD_BYTES)

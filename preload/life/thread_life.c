@@ -8,6 +8,7 @@
 #include "preload/calls/sampler.h"
 #include "preload/life/halt.h"
 #include "preload/life/handler_fork.h"
+#include "preload/life/signal_room.h"
 #include "preload/memory/heap.h"
 #include "preload/process/identity.h"
 #include "preload/process/startup.h"
@@ -77,6 +78,7 @@ void thread_start(struct thread *thread)
     if (thread->for_handlers)
         thread->for_handlers->state = THREAD_DETACHED;
     arrange_for_end(thread);
+    signal_room_note_thread(thread);
     loop_start_thread(&thread->loop);
     budget_start(thread);
     sampler_start(thread);

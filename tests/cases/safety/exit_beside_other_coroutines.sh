@@ -4,7 +4,7 @@
 . "${0%/*}/../case.sh"
 ulimit -c 0
 compile app <<'C'
-/* app GUARD COUNT: the thread runs on the first of COUNT stacks */
+/* app GUARD COUNT [mapped]: the thread runs on the first of COUNT stacks */
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -37,9 +37,13 @@ int main(int argc, char **words)
         CHECK(mmap(pool, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fileno(data), 0) == pool);
         stack = (stack_t){.ss_sp = pool + page, .ss_size = page};
     } else {
-        for (char *guard = pool; guard < pool + 2 * page * count; guard += 2 * page)
-            CHECK(mprotect(guard + is_opened * page, page, is_opened ? PROT_READ | PROT_WRITE : PROT_NONE) == 0);
+        int access = is_opened ? PROT_READ | PROT_WRITE : PROT_NONE;
+        for (char *at = pool + is_opened * page; at < pool + 2 * page * count; at += 2 * page)
+            CHECK(argc > 3 ? mmap(at, page, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == at
+                           : mprotect(at, page, access) == 0);
     }
+    for (int i = 0; i < 2000; i++) /* large stacks, which must not crowd out the small ones */
+        CHECK(mprotect(mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), page, PROT_NONE) == 0);
     start(run, &stack);
     while (!running)
         usleep(1000);
@@ -47,9 +51,18 @@ int main(int argc, char **words)
 }
 C
 head -c 65536 /dev/zero | tee data >zeros
-for layout in 'closed 1' 'closed 100' 'closed 1000' 'opened 100' 'opened 1000' 'none 1'; do
+while read -r scanned layout; do
     # shellcheck disable=SC2086
-    "$libtrace" run --quiet -o t.pftrace -- ./app $layout
-    expect "$layout: $? $(report '.processes[0].end')" "$layout: 7 exit"
-done
+    "$libtrace" run --quiet --leaks all -o t.pftrace -- ./app $layout
+    expect "$layout: $? $(report '.processes[0].end, .processes[0].heap.unreachable_bytes != null')" "$layout: 7 exit $scanned"
+done <<'LAYOUTS'
+true closed 1
+true closed 600
+true closed 3 mapped
+true opened 600
+true opened 3 mapped
+false closed 3000
+false opened 3000
+false none 1
+LAYOUTS
 cmp data zeros || fail "the signal's frame is in the program's file"
