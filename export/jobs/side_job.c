@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "export/proc/clock.h"
+#include "export/proc/optional_call.h"
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
 #include "symbolize/base/memory.h"
@@ -66,7 +67,7 @@ static void do_work(struct side_job *job, side_job_function *work, void *context
 __attribute__((noreturn)) static void become_job(struct side_job *job, side_job_function *work,
                                                  void *context, int reply_fd)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
     memory_on_shortage(end_short_of_memory);
     room_volunteer();
     do_work(job, work, context, room_confine());

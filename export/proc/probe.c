@@ -15,6 +15,7 @@
 
 #include "export/proc/clock.h"
 #include "export/proc/files.h"
+#include "export/proc/optional_call.h"
 #include "preload/format/newer_linux.h"
 #include "symbolize/base/text.h"
 
@@ -66,7 +67,7 @@ static bool is_zombie(const struct status *status)
 
 bool probe_open(struct probe *probe, pid_t pid, uint64_t alive_at_ns)
 {
-    *probe = (struct probe){pid, (int)syscall(SYS_pidfd_open, pid, 0), 0};
+    *probe = (struct probe){pid, (int)OPTIONAL_CALL(pidfd_open, pid, 0), 0};
     if (probe->pidfd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
         return false;
     if (probe->pidfd >= getdtablesize() / 2 - SPARED_DESCRIPTORS)

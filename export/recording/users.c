@@ -12,15 +12,16 @@
 #include <unistd.h>
 
 #include "export/proc/files.h"
+#include "export/proc/optional_call.h"
 #include "export/recording/mapped.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
 static bool is_locked(int fd)
 {
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
+    if (OPTIONAL_CALL(flock, fd, LOCK_EX | LOCK_NB) != 0)
         return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
+    OPTIONAL_CALL(flock, fd, LOCK_UN);
     return false;
 }
 
@@ -31,7 +32,7 @@ static bool mappings_keep_locks(int fd, const char *fd_link)
     int other = open(fd_link, O_RDONLY | O_CLOEXEC);
     if (other < 0)
         return true; /* we could not look at any process either */
-    flock(other, LOCK_SH | LOCK_NB);
+    OPTIONAL_CALL(flock, other, LOCK_SH | LOCK_NB);
     void *page = mmap(NULL, 1, PROT_READ, MAP_SHARED, other, 0);
     close(other);
     bool kept = is_locked(fd);

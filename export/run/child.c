@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "export/base/terminal.h"
+#include "export/proc/optional_call.h"
 #include "export/proc/probe.h"
 #include "export/run/relay.h"
 #include "export/run/title.h"
@@ -77,7 +78,7 @@ bool child_prepare(struct job *job, char **words)
     int gate[2];
     job->program = pipe(gate) == 0 ? fork() : -1;
     if (job->program == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
         await_release(gate);
         if (getppid() != job->self)
             raise(SIGKILL);
@@ -146,7 +147,7 @@ int child_end_like(const siginfo_t *end)
     sigset_t fatal;
     sigemptyset(&fatal);
     sigaddset(&fatal, end->si_status);
-    prctl(PR_SET_DUMPABLE, 0); /* the program's core is the one that matters */
+    OPTIONAL_CALL(prctl, PR_SET_DUMPABLE, 0); /* the program's core is the one that matters */
     signal(end->si_status, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &fatal, NULL);
     raise(end->si_status);

@@ -1,5 +1,6 @@
 #include "export/run/title.h"
 
+#include "export/proc/optional_call.h"
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -20,5 +21,5 @@ void title_set(const char *title, bool as_name)
     if (line)
         strncpy(line, title, line_bytes); /* which clears the rest */
     if (as_name)
-        prctl(PR_SET_NAME, title);
+        OPTIONAL_CALL(prctl, PR_SET_NAME, (long)title);
 }

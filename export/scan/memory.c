@@ -6,6 +6,7 @@
 
 #include "export/proc/files.h"
 #include "export/proc/maps.h"
+#include "export/proc/optional_call.h"
 #include "export/recording/mapped.h"
 #include "symbolize/base/memory.h"
 
@@ -166,7 +167,7 @@ bool memory_copy(struct memory *memory)
     if (copy == MAP_FAILED)
         return false;
     memory->copy = copy;
-    madvise(copy, memory->copy_bytes, MADV_HUGEPAGE);
+    OPTIONAL_CALL(madvise, (long)copy, (long)memory->copy_bytes, MADV_HUGEPAGE);
     VEC_EACH (region, &memory->regions)
         copy_region(memory, region);
     return true;

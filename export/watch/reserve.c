@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "export/proc/optional_call.h"
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
 #include "preload/format/ring_in_memory.h"
@@ -32,16 +33,17 @@ static bool touch_pages(char *start, const char *end)
  * missing, as on NFS, that has to do. */
 static bool reserve_range(struct recording_file *file, uint64_t start, uint64_t end)
 {
-    bool allocated =
-        fallocate(file->fd, FALLOC_FL_KEEP_SIZE, (off_t)start, (off_t)(end - start)) == 0;
+    bool allocated = OPTIONAL_CALL(fallocate, file->fd, FALLOC_FL_KEEP_SIZE, (off_t)start,
+                                   (off_t)(end - start)) == 0;
     if (!allocated && errno != EOPNOTSUPP && errno != ENOSYS)
         return false;
     recording_refresh(file);
     if (end > file->body_bytes)
         return allocated;
     start &= -(uint64_t)getpagesize();
-    return madvise(file->body + start, end - start, MADV_POPULATE_WRITE) == 0 || allocated ||
-           touch_pages(file->body + start, file->body + end);
+    return OPTIONAL_CALL(madvise, (long)(file->body + start), (long)(end - start),
+                         MADV_POPULATE_WRITE) == 0 ||
+           allocated || touch_pages(file->body + start, file->body + end);
 }
 
 static void reserve_ahead(struct recording_file *file)

@@ -50,6 +50,7 @@ static const struct trial trials[] = {
     CALL(prlimit64), CALL_WITH(prctl, 0, PR_SET_DUMPABLE), CALL(wait4), CALL(waitid),
     CALL_WITH(prctl, 0, PR_GET_NAME), CALL_WITH(prctl, 0, PR_GET_CHILD_SUBREAPER),
     CALL_WITH(prctl, 0, PR_SET_PTRACER), CALL_WITH(prctl, 0, PR_SET_PDEATHSIG),
+    CALL_WITH(prctl, 0, PR_SET_NAME),
     CALL_WITH(madvise, 2, MADV_WIPEONFORK), CALL_WITH(madvise, 2, MADV_KEEPONFORK),
     CALL_WITH(madvise, 2, MADV_DONTDUMP), CALL_WITH(madvise, 2, MADV_DONTNEED),
     CALL_WITH(madvise, 2, MADV_POPULATE_WRITE), CALL_WITH(madvise, 2, MADV_HUGEPAGE),

@@ -109,6 +109,7 @@ static int become_watcher(void *unused)
 {
     (void)unused;
     SYS(setsid);
+    SYS(prlimit64, 0, RLIMIT_CORE, &(struct rlimit){0}, NULL); /* it is in the program's folder */
     launch.result = arrange_descriptors();
     if (launch.result >= 0) {
         launch.result = 0;

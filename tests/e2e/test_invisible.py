@@ -82,7 +82,8 @@ def test_a_preloaded_allocator_stays_the_real_one(lab, name):
 
 
 def test_every_system_call_of_the_library_is_tried_under_an_unknown_filter():
-    sources = "".join(path.read_text() for path in (ROOT / "preload").glob("*/*.[ch]"))
-    made = set(re.findall(r"\bSYS\((?!name)(\w+)", sources))
+    sources = "".join(path.read_text() for folder in ("preload", "export")
+                      for path in (ROOT / folder).glob("*/*.[ch]"))
+    made = set(re.findall(r"\b(?:SYS|OPTIONAL_CALL)\((?!name)(\w+)", sources))
     table = (ROOT / "preload" / "format" / "fatal_calls.c").read_text()
     assert len(made) > 40 and made - set(re.findall(r"(?:CALL\w*\(|SYS_)(\w+)", table)) == set()
