@@ -56,6 +56,7 @@ void workers_pick_busy(struct worker *workers, size_t count, uint64_t duration_n
         else if (worker->life_ns > duration_ns / 2 && (!idler || explains_more(worker, idler)))
             idler = worker;
     }
+    /* If the busy ones lived for under half of the run, one long-lived worker explains the rest. */
     if (idler && busy_ns < duration_ns / 2)
         idler->is_busy = true;
 }

@@ -7,6 +7,7 @@
 NOINLINE void report_malloc_stats(int jobs)
 {
     char *text = malloc(70000);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that is the fault. */
     CHECK(text && write(1, text, sprintf(text, "%d jobs\n", jobs)) > 0);
 }
 
