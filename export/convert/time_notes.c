@@ -11,10 +11,10 @@ static const struct {
     {NO_SCHEDSTAT, "the kernel gave no scheduler statistics (/proc/PID/schedstat), so some waiting "
                    "for a core counts as blocked time"},
     {SAMPLES_REFUSED,
-     "some CPU samples are missing: the kernel or a sandbox gave no usable timer, or "
+     "some CPU samples are missing: the kernel, a limit or a sandbox left no usable timer, or "
      "the program took over signal 33"},
     {SAMPLES_NO_STACK,
-     "some CPU samples are missing: a thread's signal stack had no room for them"},
+     "some CPU samples are missing: a thread had no signal stack with room for them"},
     {SAMPLES_NO_WALK, "there are no CPU samples: they need glibc 2.35 or later, and the fast "
                       "unwinder"},
 };
