@@ -60,11 +60,11 @@ static void close_other_descriptors(void)
 /* ---- The program's life ---- */
 
 /* The program waits for the end of a pipe, whose other end becomes our standard input. */
-static void await_release(const int gate[2])
+static void await_release(const int go_ahead[2])
 {
-    close(gate[1]);
-    (void)!read(gate[0], &(char){0}, 1);
-    close(gate[0]);
+    close(go_ahead[1]);
+    (void)!read(go_ahead[0], &(char){0}, 1);
+    close(go_ahead[0]);
 }
 
 bool child_prepare(struct job *job, char **words)
@@ -75,11 +75,11 @@ bool child_prepare(struct job *job, char **words)
     sigprocmask(SIG_BLOCK, &all, &original);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
     fill_standard_descriptors();
-    int gate[2];
-    job->program = pipe(gate) == 0 ? fork() : -1;
+    int go_ahead[2];
+    job->program = pipe(go_ahead) == 0 ? fork() : -1;
     if (job->program == 0) {
         OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
-        await_release(gate);
+        await_release(go_ahead);
         if (getppid() != job->self)
             raise(SIGKILL);
         signal(SIGCHLD, on_child);
@@ -92,7 +92,7 @@ bool child_prepare(struct job *job, char **words)
     }
     /* The program may hide a password from ps, and `pkill -f` must not find it twice. */
     title_set("libtrace run", false);
-    dup2(gate[1], STDIN_FILENO);
+    dup2(go_ahead[1], STDIN_FILENO);
     close_other_descriptors();
     let_go_of(STDOUT_FILENO);
     return true;

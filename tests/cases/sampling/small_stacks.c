@@ -3,7 +3,7 @@
 // env: LIBTRACE_CPU=1
 // flags: -Wl,-z,now
 // report: [.top.cpu[].function] | contains(["on_coroutine", "afterwards"]) => true
-// report: .notes[].message | test("signal stack had no room") => true
+// report: .notes[].message | test("no signal stack with room") => true
 // except: oldest: --cpu needs glibc 2.35.
 #include <signal.h>
 #include <string.h>
