@@ -121,7 +121,7 @@ def check_report(header, report):
         assert " ".join(selected.split()) == expected, selector
 
 
-@pytest.mark.parametrize("source, glibc", cases("*.c*"), indirect=["glibc"])
+@pytest.mark.parametrize("source, glibc", [*cases("*.c*")], indirect=["glibc"])
 def test_case(lab, source, glibc):
     check_case(lab, source, read_header(source))
 
@@ -153,7 +153,7 @@ def check_case(lab, source, header):
     check_report(header, report.stdout)
 
 
-@pytest.mark.parametrize("source, glibc", cases("*.sh"), indirect=["glibc"])
+@pytest.mark.parametrize("source, glibc", [*cases("*.sh")], indirect=["glibc"])
 def test_script_case(lab, source, glibc):
     check_script(lab, source)
 

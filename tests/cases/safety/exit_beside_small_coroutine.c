@@ -1,4 +1,6 @@
 // about: A thread computes near the end of a 4 KB coroutine stack when main returns.
+// note: A compiler may fill the buffer with memset, and lazy binding would not fit on that stack.
+// flags: -Wl,-z,now
 // exit: 0
 #include <sys/mman.h>
 #include <ucontext.h>

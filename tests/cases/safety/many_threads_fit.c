@@ -2,6 +2,7 @@
 // truth: A thread costs two mappings, and there is room for three and a half. Threads that do not compute need no signal stack.
 // exit: 0
 // env: LIBTRACE_CPU=1
+// except: aarch64: qemu-user has mappings of its own, and hides them.
 #include "tests/cases/case.h"
 #include <sys/mman.h>
 
