@@ -63,7 +63,8 @@ enum unwind_course unwind_course(const struct unwind_state *state);
 
 /* If a signal handler is running on top of a function within [code_start, code_end), returns the
  * stack pointer with which that handler will return. Else it returns 0, or UNWIND_ENDED_EARLY
- * if it cannot tell. It leaves the latest walk alone. */
+ * if it cannot tell. A walk that ends early beyond a handler, as in a PLT entry on aarch64, gives
+ * that handler's. It leaves the latest walk alone. */
 uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwind_origin *origin,
                                    uintptr_t code_start, uintptr_t code_end);
 

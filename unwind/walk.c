@@ -297,7 +297,7 @@ uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwi
             signal_frame = steps->sp;
         stepper->tracked = NULL;
         if (!step_carefully(stepper, steps, steps))
-            return step_is_outermost(steps) ? 0 : UNWIND_ENDED_EARLY;
+            return step_is_outermost(steps) ? 0 : signal_frame ? signal_frame : UNWIND_ENDED_EARLY;
     }
     return 0;
 }
