@@ -42,6 +42,7 @@ GUEST = """
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 group=/sys/fs/cgroup/case
 mkdir $group && echo 256M >$group/memory.max && (cd /bin && cp {files} "$OLDPWD") || exit
+chown 1000 .
 limited() {{
     name=$1 && shift
     sh -c 'echo $$ >$0/cgroup.procs && exec {user} env LD_LIBRARY_PATH=/bin "$@"' $group "$@" \\

@@ -36,6 +36,17 @@ def is_own(name):
         name == "newer" and own_version() >= NEWER and "NEWER_GLIBC" not in os.environ)
 
 
+def add_compilers(folder, search_path, flags, is_in_parts):
+    """Before glibc 2.34, parts of libc are libraries of their own, which no case names."""
+    parts = "-Wl,--as-needed -ldl -lrt -lutil" if is_in_parts else ""
+    for compiler in "cc", "c++":
+        real = shutil.which(compiler, path=search_path)
+        need(real, compiler)
+        (folder / compiler).write_text(
+            f'#!/bin/sh\nexec {shlex.join([real, *flags])} "$@" {parts}\n')
+        (folder / compiler).chmod(0o755)
+
+
 def copy_glibc(name, folder):
     """Adds compilers that link programs to the copy, and returns its launcher."""
     found = subprocess.run([ROOT / "scripts" / "other-glibc", name], capture_output=True, text=True)
@@ -47,14 +58,7 @@ def copy_glibc(name, folder):
     loader, path = next(copy.glob("ld-linux*")), f"{copy}:{SYSTEM_LIBRARIES}"
     # Unlike RUNPATH, the older RPATH also counts for what the program's libraries need.
     flags = f"-Wl,--dynamic-linker={loader},-rpath={path},--disable-new-dtags"
-    # What libc itself holds from glibc 2.34 on.
-    parts = "-Wl,--as-needed -ldl -lrt -lutil" if name == "oldest" else ""
-    for compiler in "cc", "c++":
-        real = shutil.which(compiler, path=f"{original}:{os.environ['PATH']}")
-        need(real, compiler)
-        (folder / compiler).write_text(
-            f'#!/bin/sh\nexec {shlex.join([real, flags])} "$@" {parts}\n')
-        (folder / compiler).chmod(0o755)
+    add_compilers(folder, f"{original}:{os.environ['PATH']}", [flags], name == "oldest")
     return [loader, "--library-path", path]
 
 
@@ -67,6 +71,8 @@ def prepared_glibc(name):
     """
     with public_folder() as folder:
         launcher = [] if is_own(name) else copy_glibc(name, folder)
+        if not launcher and own_version() < (2, 34):
+            add_compilers(folder, os.environ["PATH"], [], True)
         build = BUILD / "oldest" if name == "oldest" else BUILD
         shutil.copy(build / ("libtrace.so" if name == "own" else "checked/libtrace.so"), folder)
         if name == "oldest":
