@@ -45,8 +45,10 @@ static mode_t mode_to_replace(const char *path)
 
 static int open_temporary(struct output *output, mode_t mode)
 {
-    char *target = is_own_link(output->path) ? realpath(output->path, NULL) : NULL;
-    if (target) {
+    if (is_own_link(output->path)) {
+        char *target = realpath(output->path, NULL);
+        if (!target) /* it leads nowhere yet, or it is /dev/stdout and we have none */
+            return open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
         free(output->path);
         output->path = target;
     }

@@ -7,7 +7,7 @@
 
 struct output {
     FILE *stream;
-    char *path, *temporary_path; /* no temporary for "-", a device or a pipe */
+    char *path, *temporary_path; /* no temporary for "-", a device, a pipe or a link to nothing */
 };
 
 /* The file gets mode 0600, since command lines can hold passwords. The path "-" is standard output.

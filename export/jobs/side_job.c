@@ -55,6 +55,24 @@ static void end_short_of_memory(void)
     _exit(EXIT_FAILURE);
 }
 
+static void end_as_orphan(int number)
+{
+    (void)number;
+    unlink(own.board->temporary_path);
+    _exit(EXIT_FAILURE);
+}
+
+/* By a signal that nobody sends for another reason. */
+static void end_with_parent(void)
+{
+    sigset_t orphaned;
+    sigemptyset(&orphaned);
+    sigaddset(&orphaned, SIGRTMAX - 1);
+    signal(SIGRTMAX - 1, end_as_orphan);
+    sigprocmask(SIG_UNBLOCK, &orphaned, NULL);
+    OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGRTMAX - 1);
+}
+
 static void do_work(struct side_job *job, side_job_function *work, void *context, uint64_t room)
 {
     FILE *reply = open_memstream(&job->reply, &job->reply_bytes);
@@ -67,7 +85,7 @@ static void do_work(struct side_job *job, side_job_function *work, void *context
 __attribute__((noreturn)) static void become_job(struct side_job *job, side_job_function *work,
                                                  void *context, int reply_fd)
 {
-    OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    end_with_parent();
     memory_on_shortage(end_short_of_memory);
     room_volunteer();
     do_work(job, work, context, room_confine());

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -67,6 +69,19 @@ static void await_release(const int go_ahead[2])
     close(go_ahead[0]);
 }
 
+/* systemd's sockets and watchdog are only for the process that it started. */
+static void take_over_pid(pid_t started)
+{
+    static const char *const names[] = {"LISTEN_PID", "WATCHDOG_PID"};
+    char own[16];
+    snprintf(own, sizeof own, "%d", getpid());
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        if (value && strtol(value, NULL, 10) == started)
+            setenv(names[i], own, true);
+    }
+}
+
 bool child_prepare(struct job *job, char **words)
 {
     *job = job_plan();
@@ -75,8 +90,9 @@ bool child_prepare(struct job *job, char **words)
     sigprocmask(SIG_BLOCK, &all, &original);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
     fill_standard_descriptors();
-    int go_ahead[2];
-    job->program = pipe(go_ahead) == 0 ? fork() : -1;
+    int go_ahead[2] = {-1, -1};
+    (void)!pipe(go_ahead); /* without descriptors to spare, it starts at once */
+    job->program = fork();
     if (job->program == 0) {
         OPTIONAL_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
         await_release(go_ahead);
@@ -84,6 +100,7 @@ bool child_prepare(struct job *job, char **words)
             raise(SIGKILL);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &original, NULL);
+        take_over_pid(job->self);
         child_execute(words);
     }
     if (job->program < 0) {

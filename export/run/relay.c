@@ -30,6 +30,16 @@ static bool is_from_program(const struct relay *relay, const struct signalfd_sig
            (sender == relay->job->program || run_recording_has_process(relay->recording, sender));
 }
 
+/* A process of the tree may have our pid as that of the program's parent, or from `$!` as the
+ * program's. A child that asks for an end or a reload means the program. */
+static bool is_for_parent(const struct relay *relay, const struct signalfd_siginfo *signal)
+{
+    uint32_t number = signal->ssi_signo;
+    bool is_order = number == SIGTERM || number == SIGINT || number == SIGQUIT || number == SIGHUP;
+    return is_from_program(relay, signal) &&
+           (!is_order || (pid_t)signal->ssi_pid == relay->job->program);
+}
+
 static void send_to(pid_t pid, const struct signalfd_siginfo *signal)
 {
     if (signal->ssi_code == SI_QUEUE)
@@ -149,7 +159,7 @@ static void relay_ours(const struct relay *relay, const struct signalfd_siginfo 
     if (is_groups) {
         if (!asks_for_terminal(signal) || !job_lend_terminal(job, job->self))
             killpg(job->program, (int)signal->ssi_signo);
-    } else if (!is_from_program(relay, signal)) {
+    } else if (!is_for_parent(relay, signal)) {
         send_to(job->program, signal);
     } else if (getppid() > 0) {
         send_to(getppid(), signal);

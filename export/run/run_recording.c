@@ -121,21 +121,42 @@ static bool watcher_lives(const struct mailbox *mailbox)
             !probe_has_ended(&(struct probe){.pid = mailbox->watcher_pid, .pidfd = -1}));
 }
 
-/* Returns false if it has died or stalled before it wrote the trace. */
-static bool wait_for_watcher(struct mailbox *mailbox)
+static bool has_written_trace(const struct mailbox *mailbox)
+{
+    return mailbox->root_reported && !(mailbox->root_reported & REPORTED_WITHOUT_TRACE);
+}
+
+/* It also ends if the watcher dies or stalls. */
+static void wait_for_watcher(struct mailbox *mailbox, bool to_its_end)
 {
     uint32_t heartbeat = mailbox->heartbeat;
-    for (int idle = 0; !mailbox->root_reported && idle < STALL_POLLS && watcher_lives(mailbox);
-         idle++) {
-        mailbox_wait(&mailbox->root_reported, 0, POLL_NS);
+    for (int idle = 0; idle < STALL_POLLS && watcher_lives(mailbox); idle++) {
+        uint32_t reported = mailbox->root_reported;
+        if (!to_its_end && has_written_trace(mailbox))
+            return;
+        mailbox_wait(&mailbox->root_reported, reported, POLL_NS);
         idle = heartbeat == mailbox->heartbeat ? idle : 0;
         heartbeat = mailbox->heartbeat;
     }
-    return mailbox->root_reported;
 }
 
-/* We convert in the watcher's place if it has failed us, or if as pid 1 we are about to take it,
- * and the rest of the tree, with us. */
+static void convert_in_watchers_place(struct recording_file *file, const char *recording)
+{
+    struct code code = {0};
+    struct error error;
+    char *trace = convert_default_path(file);
+    struct conversion conversion = {.path = trace,
+                                    .tree_ended = getpid() == 1 || !recording_in_use(file),
+                                    .summary = file->header->settings.quiet ? NULL : stderr};
+    recording_note_clock(file->header, recording_clock_now(file));
+    if (!convert(file, &code, &conversion, &error))
+        terminal_say("%s; the recording is kept in %s", error.message, recording);
+    else if (conversion.tree_ended)
+        convert_remove_recording(file, recording);
+    free(trace);
+    code_free(&code);
+}
+
 void run_recording_await_trace(int fd, const char *recording)
 {
     struct recording_file file;
@@ -145,22 +166,14 @@ void run_recording_await_trace(int fd, const char *recording)
         unlink(recording); /* no traced program has started */
     if (!recording_open(&file, fd, recording, &error))
         return;
-    bool reported = wait_for_watcher(&file.header->mailbox);
-    bool ends_tree = getpid() == 1 && recording_in_use(&file);
-    if (!reported || ends_tree) {
-        struct code code = {0};
-        char *trace = convert_default_path(&file);
-        struct conversion conversion = {
-            .path = trace,
-            .tree_ended = ends_tree || !recording_in_use(&file),
-            .summary = reported || file.header->settings.quiet ? NULL : stderr};
-        recording_note_clock(file.header, recording_clock_now(&file));
-        if (!convert(&file, &code, &conversion, &error))
-            terminal_say("%s; the recording is kept in %s", error.message, recording);
-        else if (conversion.tree_ended)
-            convert_remove_recording(&file, recording);
-        free(trace);
-        code_free(&code);
+    struct mailbox *mailbox = &file.header->mailbox;
+    wait_for_watcher(mailbox, false);
+    if (getpid() == 1) { /* our end takes the watcher too, so it must write its last trace now */
+        file.header->tree_is_doomed = true;
+        mailbox_advance(&mailbox->bell);
+        wait_for_watcher(mailbox, true);
     }
+    if (!has_written_trace(mailbox))
+        convert_in_watchers_place(&file, recording);
     recording_close(&file);
 }

@@ -44,7 +44,7 @@ struct watcher {
     uint64_t awaited_scans; /* those that the trace must have */
     /* The latest trace: how it went, and whether it saw the whole tree end. */
     struct conversion_outcome outcome;
-    bool final;
+    bool final, had_roots_memory;
     ref converted_through;
 };
 
@@ -115,8 +115,14 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
 
 static bool tree_has_ended(struct watcher *watcher)
 {
-    return watcher->tree.root_ended && !tree_has_others(&watcher->tree) &&
-           !recording_in_use(&watcher->file);
+    return watcher->file.header->tree_is_doomed ||
+           (watcher->tree.root_ended && !tree_has_others(&watcher->tree) &&
+            !recording_in_use(&watcher->file));
+}
+
+static bool root_has_ended(struct watcher *watcher)
+{
+    return watcher->tree.root_ended;
 }
 
 static bool root_is_ending(struct watcher *watcher)
@@ -155,6 +161,18 @@ static void convert_tree(struct watcher *watcher, bool with_summary)
     free(chosen);
 }
 
+static bool lacked_roots_memory(const struct watcher *watcher)
+{
+    return watcher->outcome.cause == ENOMEM && !watcher->had_roots_memory &&
+           watcher->file.header->root_pid != 1;
+}
+
+static void report_to_root(struct watcher *watcher, uint32_t news)
+{
+    watcher->file.header->mailbox.root_reported = news;
+    mailbox_wake(&watcher->file.header->mailbox.root_reported);
+}
+
 static void write_trace(struct watcher *watcher, bool with_summary)
 {
     /* Of a process that is seen to have ended, the request for a scan has been seen too. */
@@ -165,13 +183,16 @@ static void write_trace(struct watcher *watcher, bool with_summary)
     } while (!tree_has_others(&watcher->tree) &&
              watcher->awaited_scans < watcher->scans.asked_count);
     watcher->converted_through = watcher->tree.newest_seen;
+    watcher->had_roots_memory = watcher->tree.root_ended;
     watcher->final = !tree_has_others(&watcher->tree) &&
                      !(watcher->tree.root_ended && recording_in_use(&watcher->file));
-    watcher->final |=
-        watcher->file.header->root_pid == 1; /* its end takes the whole namespace, and us */
+    /* The end of pid 1 takes the whole namespace, and us. */
+    watcher->final |= watcher->file.header->root_pid == 1 || watcher->file.header->tree_is_doomed;
     convert_tree(watcher, with_summary);
     watcher->wants_trace = false;
-    if (!watcher->outcome.is_made)
+    if (lacked_roots_memory(watcher))
+        terminal_say("%s; trying again once the program has ended", watcher->outcome.error.message);
+    else if (!watcher->outcome.is_made)
         terminal_say("%s; the recording is kept for: libtrace recover %s -o FILE",
                      watcher->outcome.error.message, watcher->recording_path);
     else if (watcher->final)
@@ -183,11 +204,15 @@ static void watch(struct watcher *watcher)
     struct recording_header *header = watcher->file.header;
     watch_until(watcher, root_is_ending);
     write_trace(watcher, true);
+    if (lacked_roots_memory(watcher)) {
+        report_to_root(watcher, REPORTED_WITHOUT_TRACE);
+        watch_until(watcher, root_has_ended);
+        write_trace(watcher, true);
+    }
     shared_stderr_drop();
     watcher->stderr_pipe.is_pipe = false;
-    mailbox_advance(&header->mailbox.root_reported);
+    report_to_root(watcher, 1);
 
-    /* By then the program's memory is free too. */
     watch_until(watcher, tree_has_ended);
     if (!watcher->final || watcher->converted_through != watcher->tree.newest_seen ||
         watcher->outcome.cause == ENOMEM)
@@ -211,7 +236,7 @@ static void give_up(int status, void *context)
     struct watcher *watcher = context;
     fprintf(stderr, "libtrace: the recording is kept for: libtrace recover %s\n",
             watcher->recording_path);
-    mailbox_advance(&watcher->file.header->mailbox.root_reported);
+    report_to_root(watcher, REPORTED_WITHOUT_TRACE);
     _exit(status);
 }
 

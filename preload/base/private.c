@@ -87,7 +87,8 @@ static void change_pauses(int change)
     while (atomic_exchange(&wiping.is_changing, 1) &&
            patience_wait(&patience, &wiping.is_changing, 1, 1))
         continue;
-    advise_all((wiping.pauses += change) ? MADV_KEEPONFORK : MADV_WIPEONFORK);
+    uint32_t pauses = atomic_fetch_add(&wiping.pauses, change) + change;
+    advise_all(pauses ? MADV_KEEPONFORK : MADV_WIPEONFORK);
     wiping.is_changing = 0;
 }
 

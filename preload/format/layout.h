@@ -42,6 +42,10 @@ enum recording_trouble {
     TROUBLE_RING_IN_MEMORY = 16, /* the file is on a tmpfs, so the ring was kept small */
 };
 
+/* In `root_reported`, which is otherwise 0 or 1: the root need not wait, but there is no trace yet.
+ * A watcher that lives on tries again once the root has ended. */
+enum { REPORTED_WITHOUT_TRACE = 1 << 16 };
+
 /* The conversation between the traced processes and the watcher. Its counters and flags are
  * futexes. */
 struct mailbox {
@@ -99,8 +103,9 @@ struct recording_header {
     uint32_t root_view;        /* of the files, which is also the watcher's */
     uint32_t root_has_one_pid; /* it is in the namespace of `proc_device` */
     uint32_t revision;
-    struct fatal_calls fatal_calls; /* under the filters that the root was started with */
-    uint32_t spare[34];
+    struct fatal_calls fatal_calls;  /* under the filters that the root was started with */
+    _Atomic uint32_t tree_is_doomed; /* pid 1 is about to end, and to take the whole tree with it */
+    uint32_t spare[33];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -17,7 +17,12 @@
 #include "preload/process/environment.h"
 #include "preload/process/tracer.h"
 
-enum { CHILD_STACK_BYTES = 8 << 10, MAX_SWEPT_DESCRIPTORS = 1 << 16, MAX_PASSED_VARIABLES = 8 };
+enum {
+    CHILD_STACK_BYTES = 8 << 10,
+    MAX_SWEPT_DESCRIPTORS = 1 << 16,
+    MAX_PASSED_VARIABLES = 8,
+    TINY_DESCRIPTOR_LIMIT = 16,
+};
 
 /* The two children share the root's memory, and it sleeps until the second has called exec. */
 static struct {
@@ -99,9 +104,11 @@ static long arrange_descriptors(void)
     fd = SYS(openat, AT_FDCWD, image_paths.recording, O_RDWR | O_NOFOLLOW);
     if (fd >= 0 && SYS(pidfd_open, tracer.pid, 0) == WATCHER_ROOT_FD)
         SYS(fcntl, WATCHER_ROOT_FD, F_SETFD, 0); /* a pidfd starts as close-on-exec */
-    /* The limit may be tiny, and the watcher has no use for these two. */
+    /* The limit may be tiny, and the watcher has no use for these two. But an output of /dev/stdout
+     * must not lead to some file that the watcher opens later. */
     SYS(close, STDIN_FILENO);
-    SYS(close, STDOUT_FILENO);
+    if (limit.rlim_cur < TINY_DESCRIPTOR_LIMIT)
+        SYS(close, STDOUT_FILENO);
     return fd;
 }
 

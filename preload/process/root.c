@@ -170,7 +170,7 @@ static bool start_watcher(void)
     if (result < 0) {
         SAY("cannot run ", command, ": ", say_error(result),
             "; convert the recording with: ", "libtrace recover ", image_paths.recording);
-        recording.header->mailbox.root_reported = 1;
+        recording.header->mailbox.root_reported = REPORTED_WITHOUT_TRACE;
     }
     return result >= 0;
 }

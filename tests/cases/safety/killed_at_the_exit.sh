@@ -40,5 +40,6 @@ for moment in '1 watcher' '1 job' '2 watcher' '2 job'; do
     expect "$moment: $(report '.partial, (.files[] | select(.path == "/dev/null") | .writes)')" \
         "$moment: false 200000"
     eventually no_recording_is_left
+    eventually eval '! ls .libtrace-*.tmp 2>/dev/null'
     [ -e volunteered ] || fail "the watcher is not first in line for the kernel"
 done
