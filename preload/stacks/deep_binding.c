@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/base/real.h"
+#include "preload/process/tracer.h"
 #include "preload/stacks/references.h"
 
 static bool is_bound_to(const struct reference *reference, void *function)
@@ -34,7 +35,8 @@ static void *only_definition(const char *name, const char *version)
     void *only = NULL, *copy = copy_in_libpthread(name, version);
     for (const struct link_map *map = real_first_object(); map; map = map->l_next) {
         void *found = map->l_ld == _DYNAMIC ? NULL : real_find_in(map, name, version);
-        if (!found || found == copy)
+        /* Before glibc 2.32 the loader exports a malloc for its own start. libc's always wins. */
+        if (!found || found == copy || (uintptr_t)found - image.loader_start < image.loader_bytes)
             continue;
         if (only)
             return NULL;
