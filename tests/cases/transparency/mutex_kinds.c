@@ -63,7 +63,7 @@ int main(void)
     pid_t pid = fork();
     if (pid == 0) {
         CHECK(pthread_mutex_lock(shared) == 0 && write(held[1], "x", 1) == 1);
-        AWAIT(WAITERS(*shared));
+        AWAIT(waiters_in(shared, sizeof(pthread_mutex_t)));
         _exit(0);
     }
     CHECK(read(held[0], &byte, 1) == 1);
