@@ -34,10 +34,17 @@ void progress_show(const char *stage)
 {
     if (!isatty(STDERR_FILENO))
         return;
+    /* For a stack of its own making libc calls madvise, which the program's filter may kill for. */
+    static char stack[256 << 10] __attribute__((aligned(64)));
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, sizeof stack);
     pthread_mutex_lock(&progress.lock);
-    if (progress.stage || pthread_create(&progress.thread, NULL, draw_each_second, NULL) == 0)
+    if (progress.stage ||
+        pthread_create(&progress.thread, &attributes, draw_each_second, NULL) == 0)
         progress.stage = stage;
     pthread_mutex_unlock(&progress.lock);
+    pthread_attr_destroy(&attributes);
 }
 
 void progress_end(void)

@@ -24,12 +24,23 @@ static void try_filters(void)
         fatal_calls_find(&fatal_calls, call_kernel);
 }
 
-long optional_call(long number, const long arguments[6])
+static bool is_allowed(long number, const long arguments[6])
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, try_filters);
+    return !fatal_calls_include(&fatal_calls, number, arguments);
+}
+
+bool optional_call_allows_madvise(void)
+{
+    return is_allowed(SYS_madvise, (long[6]){0, 0, MADV_DONTNEED}) &&
+           is_allowed(SYS_madvise, (long[6]){0, 0, MADV_GUARD_INSTALL});
+}
+
+long optional_call(long number, const long arguments[6])
+{
     const long *a = arguments;
-    if (!fatal_calls_include(&fatal_calls, number, a))
+    if (is_allowed(number, a))
         return syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     errno = ENOSYS;
     return -1;

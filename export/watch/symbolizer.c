@@ -4,6 +4,7 @@
 
 #include "export/jobs/thread.h"
 #include "export/proc/clock.h"
+#include "export/proc/optional_call.h"
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
 #include "export/recording/rights.h"
@@ -81,7 +82,8 @@ static uint64_t mind_room(struct symbolizer *symbolizer)
     if (room >= least_room && !symbolizer->must_release)
         return SHORTEST_ROOM_GAP_NS + (room - least_room) / FASTEST_GROWTH_BYTES_PER_NS;
     code_unload(&symbolizer->code);
-    malloc_trim(0);
+    if (optional_call_allows_madvise())
+        malloc_trim(0);
     symbolizer->holds_memory = false;
     if (atomic_exchange(&symbolizer->must_release, false))
         ring(symbolizer);
