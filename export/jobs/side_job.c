@@ -18,6 +18,7 @@
 #include "symbolize/base/memory.h"
 
 enum { TRIFLE_BYTES = 1 << 20 };
+#define AMPLE_BYTES (4ull << 30) /* even for the debug data of a very large program */
 
 /* What the child shares with its parent. The reply itself goes through a pipe, which unlike a file
  * in memory is not subject to ulimit -f. */
@@ -119,9 +120,15 @@ static bool start_child(struct side_job *job, side_job_function *work, void *con
     return job->pid > 0;
 }
 
-void side_job_start(struct side_job *job, side_job_function *work, void *context,
+void side_job_start(struct side_job *job, side_job_function *work, void *context, bool is_small,
                     _Atomic uint32_t *bell)
 {
+    uint64_t room = is_small ? room_bytes() : 0;
+    if (room >= AMPLE_BYTES) {
+        *job = (struct side_job){0};
+        do_work(job, work, context, room);
+        return;
+    }
     void *board =
         mmap(NULL, sizeof *job->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     *job = (struct side_job){.state = SIDE_JOB_RUNS, .board = board == MAP_FAILED ? NULL : board};

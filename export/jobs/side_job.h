@@ -32,8 +32,9 @@ struct side_job {
 };
 
 /* `bell`, a futex in shared memory or NULL, advances when the job has its reply. If no process can
- * be started, the work is done in this one before the call returns, and is not confined. */
-void side_job_start(struct side_job *job, side_job_function *work, void *context,
+ * be started, the work is done in this one before the call returns, and is not confined. So is
+ * small work while there is ample room, since a fork would take longer than the work. */
+void side_job_start(struct side_job *job, side_job_function *work, void *context, bool is_small,
                     _Atomic uint32_t *bell);
 
 /* Brings `state` up to date, and returns whether the job still runs. */

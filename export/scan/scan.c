@@ -122,7 +122,9 @@ static void work(void *context, uint64_t room_bytes, FILE *reply)
 
 void scan_start(struct scan *scan, _Atomic uint32_t *bell)
 {
-    side_job_start(&scan->job, work, scan, bell);
+    enum { SMALL_BYTES = 8 << 20 };
+    bool is_small = !scan->is_running && process_of(scan)->peak_rss_bytes < SMALL_BYTES;
+    side_job_start(&scan->job, work, scan, is_small, bell);
 }
 
 enum scan_outcome scan_finish(struct scan *scan, struct scans *scans)

@@ -51,7 +51,10 @@ static void work(void *context, uint64_t room_bytes, FILE *reply)
 
 void converter_start(struct converter *converter, _Atomic uint32_t *bell)
 {
-    side_job_start(&converter->job, work, converter, bell);
+    enum { SMALL_BYTES = 1 << 20 };
+    bool is_small =
+        converter->conversion.tree_ended && converter->file->header->used_bytes < SMALL_BYTES;
+    side_job_start(&converter->job, work, converter, is_small, bell);
     if (converter->conversion.product == PRODUCT_TRACE && converter->job.state == SIDE_JOB_RUNS)
         progress_show("writing the trace");
 }
