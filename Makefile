@@ -32,11 +32,11 @@ GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
 # Likewise, what each process runs as it starts and ends is linked first.
 STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/process/*.c) \
 	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
-	$(patsubst %,preload/%.c,thread/thread thread/thread_name thread/registry thread/vfork_child \
+	$(patsubst %,preload/%.c,thread/thread thread/scope thread/thread_name thread/registry thread/vfork_child \
 		calls/budget calls/sampler life/thread_life life/lineage life/ending life/scan_request stacks/modules \
 		stacks/scripts) \
 	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c preload/format/variables.c \
-	unwind/object.c unwind/raw_syscall.c
+	unwind/object.c unwind/raw_syscall.c unwind/walk.c
 LIBRARY_SOURCES := $(STARTING_SOURCES) \
 	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))
 COMMAND_SOURCES := $(sort $(shell find symbolize export preload/format -name '*.c'))

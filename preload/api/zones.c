@@ -98,13 +98,6 @@ static COLD void close_jumped_over(struct thread *thread, uintptr_t frame, ref b
         thread->depth_at_jump = thread->zone_depth;
 }
 
-void zones_start_thread(struct thread *thread)
-{
-    thread->flops = thread->zone_depth = thread->depth_at_jump = 0;
-    if (thread->zones)
-        thread->zones->count = 0;
-}
-
 static COLD bool start_zones(struct thread *thread)
 {
     ref where;

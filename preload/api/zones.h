@@ -10,4 +10,9 @@ void zones_instant(struct libtrace_site_ *site, const char *name, unsigned flags
 uint64_t zones_thread_flops(void);
 
 /* For a new thread, which is in no zone. */
-void zones_start_thread(struct thread *thread);
+static inline void zones_start_thread(struct thread *thread)
+{
+    thread->flops = thread->zone_depth = thread->depth_at_jump = 0;
+    if (thread->zones)
+        thread->zones->count = 0;
+}

@@ -2,11 +2,6 @@
 
 #include "preload/calls/live_counts.h"
 
-void calls_start_thread(struct thread *thread)
-{
-    thread->slot->pending_count = thread->pending_count = 0;
-}
-
 /* A pending call whose frame is not above this one was left by a door that has no hook, such as an
  * exception or a cancellation. */
 void call_unwind_pending(struct thread *thread, uintptr_t frame)

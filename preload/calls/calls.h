@@ -48,7 +48,10 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
 }
 
 /* For a new thread, which is in no call. */
-void calls_start_thread(struct thread *thread);
+static inline void calls_start_thread(struct thread *thread)
+{
+    thread->slot->pending_count = thread->pending_count = 0;
+}
 
 void call_unwind_pending(struct thread *thread, uintptr_t frame);
 

@@ -22,11 +22,6 @@ static uint64_t blocked_ns(const struct budget *budget)
     return off_ns;
 }
 
-void loop_start_thread(struct loop *loop)
-{
-    loop->row = loop->left = loop->running_read = 0;
-}
-
 static const struct stack_record *whole_stack(ref id)
 {
     const struct stack_record *record = recording_find(id & ~STACK_UNHASHED, sizeof *record);

@@ -5,7 +5,10 @@
 #include "preload/calls/call.h"
 
 /* For a new thread, which has no loop yet. */
-void loop_start_thread(struct loop *loop);
+static inline void loop_start_thread(struct loop *loop)
+{
+    loop->row = loop->left = loop->running_read = 0;
+}
 
 /* For an entered thread, just after its poll has started and just after it has stopped. */
 void loop_arrive(struct thread *thread, const struct call *call);

@@ -105,8 +105,9 @@ static inline ref descriptor_row(uint64_t state)
 
 struct descriptor {
     _Atomic uint64_t state;
-    _Atomic ref open_file; /* its ROW_OPEN_FILE, once a traced call has returned this number */
-    _Atomic uint8_t kind;  /* as far as the kernel has told it, or else FILE_UNKNOWN */
+    _Atomic ref open_file;     /* its ROW_OPEN_FILE, once a traced call has returned this number */
+    _Atomic uint8_t kind;      /* as far as the kernel has told it, or else FILE_UNKNOWN */
+    _Atomic uint16_t use_step; /* when that row last heard of a use */
 };
 
 struct descriptors {

@@ -64,7 +64,7 @@ struct known_file descriptors_look_up(struct thread *thread, int fd)
 {
     struct descriptor *entry = entry_of(fd);
     uint64_t state = entry ? LOAD(&entry->state) : 0;
-    struct known_file file = {(ref)state, entry ? LOAD(&entry->open_file) : 0};
+    struct known_file file = {(ref)state, entry};
     if (LIKELY(file.path) || fd < 0)
         return file;
     file.path = ask_kernel(thread, fd, entry);
@@ -76,7 +76,7 @@ struct known_file descriptors_look_up(struct thread *thread, int fd)
 ref descriptors_path(struct thread *thread, int fd)
 {
     struct known_file file = descriptors_look_up(thread, fd);
-    if (file.open_file)
+    if (file.entry && LOAD(&file.entry->open_file))
         descriptors_note_use(file, clock_ticks());
     return file.path;
 }

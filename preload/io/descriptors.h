@@ -10,8 +10,8 @@ static inline bool descriptors_tracked(void)
 }
 
 struct known_file {
-    ref path;      /* 0 if the descriptor is bad */
-    ref open_file; /* its ROW_OPEN_FILE, or 0 */
+    ref path;                 /* 0 if the descriptor is bad */
+    struct descriptor *entry; /* may be NULL */
 };
 
 /* Asks the kernel for the path if we did not see the descriptor opened. */
@@ -25,15 +25,22 @@ static ALWAYS_INLINE struct known_file descriptors_find(struct thread *thread, i
         struct descriptor *entry = &table->first_page[fd];
         ref path = (ref)LOAD(&entry->state);
         if (LIKELY(path))
-            return (struct known_file){path, LOAD(&entry->open_file)};
+            return (struct known_file){path, entry};
     }
     return descriptors_look_up(thread, fd);
 }
 
+/* A busy descriptor's row hears of only one use in each step of some microseconds. Touching the
+ * row's page for each call would show. */
 static ALWAYS_INLINE void descriptors_note_use(struct known_file file, uint64_t time)
 {
-    if (file.open_file)
-        STORE(&((struct open_file_row *)recording_at(file.open_file))->last_used, time);
+    uint16_t step = (uint16_t)(time >> image.use_step_bits);
+    if (!file.entry || LIKELY(LOAD(&file.entry->use_step) == step))
+        return;
+    STORE(&file.entry->use_step, step);
+    ref row = LOAD(&file.entry->open_file);
+    if (row)
+        STORE(&((struct open_file_row *)recording_at(row))->last_used, time);
 }
 
 /* Looks a descriptor up, notes that it is being used now, and returns its path. */

@@ -107,11 +107,6 @@ void signal_room_note_signal_stack(void)
         *known = 0;
 }
 
-void signal_room_note_thread(struct thread *thread)
-{
-    thread->coroutine.ss_size = 0;
-}
-
 void signal_room_note_context(const stack_t *stack)
 {
     if (current->slot)

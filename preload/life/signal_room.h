@@ -12,7 +12,10 @@ void signal_room_note_advice(const void *start, size_t bytes, int advice);
 void signal_room_note_signal_stack(void);
 
 /* For a new thread, which is on its own stack. */
-void signal_room_note_thread(struct thread *thread);
+static inline void signal_room_note_thread(struct thread *thread)
+{
+    thread->coroutine.ss_size = 0;
+}
 
 /* Before the calling thread changes to a context of libc's, which says where its stack is. */
 void signal_room_note_context(const stack_t *stack);

@@ -42,6 +42,7 @@ static void adopt_settings(void)
     clock_tick_ns = tick_ns > 0 ? tick_ns : 1;
     recording.slow_ticks = (uint64_t)(SLOW_NS / clock_tick_ns);
     image.brief_ticks = (uint64_t)(BRIEF_CALL_NS / clock_tick_ns);
+    image.use_step_bits = 63 - __builtin_clzll(8 * image.brief_ticks | 1);
 }
 
 #pragma weak _r_debug

@@ -58,7 +58,8 @@ extern struct image {
     uint32_t categories, stack_depth;
     uint64_t min_exact_bytes; /* smaller blocks are sampled; 0 is exact mode */
     uint64_t min_heap_bytes, sample_interval_bytes, capture_bytes, min_wait_ticks;
-    uint64_t brief_ticks; /* BRIEF_CALL_NS */
+    uint64_t brief_ticks;   /* BRIEF_CALL_NS */
+    unsigned use_step_bits; /* of ticks, for about eight times that */
     uintptr_t loader_start, loader_bytes;
     ref latest_process; /* the nearest ancestor that a child made behind our back can name */
 } image HIDDEN;

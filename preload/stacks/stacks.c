@@ -11,7 +11,6 @@
 enum { NO_STACK_KEY = 1 };
 
 /* In place of a code generation, these keep a thread off the fast path, which only walks. */
-#define WALKER_UNATTACHED UINT32_MAX
 #define WALKER_WITH_SCRIPTS (WALKER_UNATTACHED - 1)
 #define WALKER_UNUSUAL (WALKER_UNATTACHED - 2)
 
@@ -49,11 +48,6 @@ NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)
         depth = modules_place_frames(frames, depth);
     }
     return stack_cache_add(thread, hash, intern(frames, depth, truncated));
-}
-
-void stacks_start_thread(struct thread *thread)
-{
-    thread->code_generation = WALKER_UNATTACHED;
 }
 
 void stacks_catch_up(struct thread *thread)

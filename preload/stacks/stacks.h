@@ -9,6 +9,8 @@
 #define CALLER (__builtin_unwind_init(), QUICK_CALLER)
 #define QUICK_CALLER (&UNWIND_CALLER())
 
+#define WALKER_UNATTACHED UINT32_MAX /* in place of a code generation */
+
 /* Set while walks may reach hooks: libunwind locks, maps and reads. */
 extern bool stacks_walk_calls_out HIDDEN;
 
@@ -54,7 +56,10 @@ static inline ref stacks_capture_interrupted(struct thread *thread,
 }
 
 /* For a new thread, whose stack is not known yet. */
-void stacks_start_thread(struct thread *thread);
+static inline void stacks_start_thread(struct thread *thread)
+{
+    thread->code_generation = WALKER_UNATTACHED;
+}
 
 /* Finds the bounds of the thread's stack, once, and forgets stacks in code that has been unloaded.
  */

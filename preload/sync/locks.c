@@ -224,12 +224,6 @@ struct held_lock lock_releasing(const volatile void *lock, const struct unwind_o
     return entry;
 }
 
-void locks_start_thread(struct thread *thread)
-{
-    thread->slot->held.count = 0;
-    thread->held = image.categories >> CATEGORY_LOCK & 1 ? &thread->slot->held : NULL;
-}
-
 void locks_end_thread(struct thread *thread)
 {
     under_lock_name_takers(thread);

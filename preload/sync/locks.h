@@ -119,5 +119,10 @@ void lock_end(struct lock_attempt *attempt, bool acquired, int error);
 /* Of the holds that ended during a recorded wait, the longest. Its time is 0 if none is known. */
 struct release lock_find_holder(const struct lock_attempt *attempt);
 
-void locks_start_thread(struct thread *thread);
+static inline void locks_start_thread(struct thread *thread)
+{
+    thread->slot->held.count = 0;
+    thread->held = image.categories >> CATEGORY_LOCK & 1 ? &thread->slot->held : NULL;
+}
+
 void locks_end_thread(struct thread *thread);
