@@ -23,7 +23,7 @@ SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {
     "exit": r"(signal )?\d+", "kill": r"[\d.]+", "env": r"\w+=.*", "leak": r"\S+ \d+",
     "sql": r".+ => .+", "report": r".+ => .+", "finding": r"none|\S+( \S+)+",
-    "except": r"(oldest|newest|aarch64|vm): .+",
+    "except": r"(oldest|newer|newest|aarch64|vm): .+",
     **dict.fromkeys(("about", "flags", "plugin", "truth", "decoys", "note", "harder", "needs",
                      "slow"), r".+")}
 

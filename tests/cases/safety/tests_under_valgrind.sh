@@ -2,6 +2,7 @@
 # about: A traced test suite runs one test under valgrind, which finds no error in it, as untraced.
 # needs: valgrind
 # except: oldest: helgrind finds races in that glibc even untraced.
+# except: newer: valgrind needs that loader's debug data.
 # except: newest: valgrind needs that loader's debug data.
 . "${0%/*}/../case.sh"
 compile test <<'C'
