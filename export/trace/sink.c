@@ -136,7 +136,9 @@ static struct chunk *current_chunk(struct sink *sink)
 
 static void submit(struct sink *sink)
 {
-    if (!sink->has_worker && current_chunk(sink)->raw.count >= CHUNK_BYTES)
+    /* An older libc gives advice about any stack whose thread ends. */
+    if (!sink->has_worker && current_chunk(sink)->raw.count >= CHUNK_BYTES &&
+        optional_call_allows_madvise())
         sink->has_worker = thread_start(&sink->worker, run_worker, sink, WORKER_STACK_BYTES);
     pthread_mutex_lock(&sink->lock);
     sink->submitted++;

@@ -104,4 +104,5 @@ def test_an_exiting_process_lets_the_watcher_past_yama(lab):
     reads = list(re.finditer(
         rf'^(\d+) +(process_vm_readv\({naming[1]}\b|openat.*"/proc/{naming[1]}/mem")', calls, re.M))
     jobs = re.findall(rf"^{naming[2]} +(?:clone\(|<... clone resumed).* = (\d+)$", calls, re.M)
-    assert reads and all(read[1] in jobs and read.start() > naming.start() for read in reads)
+    assert reads and {read[1] for read in reads} <= {naming[2], *jobs}
+    assert reads[0].start() > naming.start()
