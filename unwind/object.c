@@ -16,7 +16,13 @@ struct search {
     struct unwind_object *object;
 };
 
-/* The loader's lock is held, so its list stands still. */
+enum { MAX_LASTING = 512 };
+
+/* Aligned, which sorts it among the large variables that few processes touch. */
+static struct dl_phdr_info lasting[MAX_LASTING] __attribute__((aligned(64)));
+static unsigned lasting_count;
+
+/* Up to the module, the list stands still: the loader's lock is held, or the module is lasting. */
 static struct link_map *link_map_with_dynamic_section(uintptr_t dynamic)
 {
     struct link_map *map = _r_debug.r_map;
@@ -55,9 +61,38 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *argument
     return object.link_map != NULL;
 }
 
+static int remember_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    (void)argument;
+    lasting[lasting_count++] = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
+                                                     .dlpi_phdr = module->dlpi_phdr,
+                                                     .dlpi_phnum = module->dlpi_phnum};
+    return lasting_count == MAX_LASTING;
+}
+
+bool unwind_needs_loaders_lock(void)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    return !_dl_find_object;
+#else
+    return true;
+#endif
+}
+
+void unwind_remember_lasting_objects(void)
+{
+    if (unwind_needs_loaders_lock())
+        dl_iterate_phdr(remember_module, NULL);
+}
+
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object)
 {
-    return dl_iterate_phdr(match_module, &(struct search){address, object}) != 0;
+    struct search search = {address, object};
+    for (unsigned i = 0; i < lasting_count; i++)
+        if (match_module(&lasting[i], 0, &search))
+            return true;
+    return dl_iterate_phdr(match_module, &search) != 0;
 }
 
 bool unwind_find_object(uintptr_t address, struct unwind_object *object)

@@ -15,8 +15,13 @@ struct unwind_object {
 };
 
 /* Returns false if no module holds `address`. Lock-free and async-signal-safe from glibc 2.35 on;
- * before that it takes the loader's lock. */
+ * before that it takes the loader's lock, unless the module is a lasting one. */
 bool unwind_find_object(uintptr_t address, struct unwind_object *object);
+
+bool unwind_needs_loaders_lock(void);
+
+/* Call once, before the program runs: the modules that are there now are never unloaded. */
+void unwind_remember_lasting_objects(void);
 
 /* What unwind_find_object() falls back on. */
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object);

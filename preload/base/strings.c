@@ -23,9 +23,6 @@ FROM_LIBC(int, strncmp, (const char *a, const char *b, size_t length), (a, b, le
 FROM_LIBC(size_t, strnlen, (const char *text, size_t length), (text, length))
 FROM_LIBC(char *, strrchr, (const char *text, int letter), (text, letter))
 FROM_LIBC(char *, strstr, (const char *text, const char *part), (text, part))
-/* Before glibc 2.35 this finds modules, also while a sanitizer is still looking for libc's. */
-FROM_LIBC(int, dl_iterate_phdr,
-          (int (*visit)(struct dl_phdr_info *, size_t, void *), void *context), (visit, context))
 
 /* The compiler may call these two in the very code that finds them, which then gets plain loops. */
 static COLD void *find_unless_finding(void *_Atomic *known, const char *name)

@@ -11,6 +11,7 @@
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
+#include "preload/stacks/loader_lock.h"
 #include "preload/thread/registry.h"
 #include "preload/thread/vfork_child.h"
 
@@ -87,10 +88,12 @@ void fork_begin(struct child_call *call, struct call_type *type, const struct un
 {
     child_begin(call, type, CHILD_COPY, NULL, origin);
     call->in_handler = handler_fork_begin(origin);
+    loader_lock_before_fork();
 }
 
 void fork_end(struct child_call *call, long result)
 {
+    loader_lock_after_fork(result == 0);
     bool may_start = handler_fork_end(call->in_handler, result == 0);
     if (result != 0)
         child_end(call, result);

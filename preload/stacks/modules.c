@@ -128,9 +128,11 @@ uint64_t modules_place(uintptr_t address)
 const struct link_map *modules_loaded_later(void)
 {
     const struct link_map *object = real_first_object();
-    if (!first_objects)
+    if (!first_objects) {
         for (const struct link_map *counted = object; counted; counted = counted->l_next)
             first_objects++;
+        unwind_remember_lasting_objects();
+    }
     for (unsigned i = 0; object && i < first_objects; i++)
         object = object->l_next;
     return object;
