@@ -36,3 +36,11 @@ struct phrase phrase_duration(uint64_t ns)
 {
     return scaled((double)ns, 1000, (const char *const[]){"ns", "us", "ms", "s", NULL});
 }
+
+struct phrase phrase_share(double percent)
+{
+    struct phrase phrase = {"<1%"};
+    if (percent > 0.5)
+        snprintf(phrase.text, sizeof phrase.text, "%.0f%%", percent);
+    return phrase;
+}

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "export/convert/pauses.h"
 #include "export/convert/read.h"
 #include "export/convert/reader.h"
 #include "export/model/older_files.h"
@@ -99,6 +100,7 @@ static void free_reader(struct reader *reader)
         free(*copy);
     VEC_FREE(&reader->copies);
     VEC_FREE(&reader->lives);
+    VEC_FREE(&reader->recorded);
     VEC_FREE(&reader->place_frames);
     VEC_FREE(&reader->frames);
     VEC_FREE(&reader->scratch);
@@ -151,6 +153,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_given_slices(&reader);
     read_ends(&reader);
     read_rows(&reader);
+    pauses_read(&reader);
     for (process_id id = 1; id < model->processes.count; id++) {
         bool traced = reader.lives.items[id].record;
         read_pending(&reader, id);

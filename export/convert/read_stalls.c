@@ -26,6 +26,8 @@ static void add_stall(struct reader *reader, process_id process, const struct re
             loop->short_turns ? reader_duration(reader, loop->short_ticks / loop->short_turns) : 0};
     row.held_ns = held_ns_of(stall, time_between(row.start_ns, row.end_ns));
     row.running_ns = least(stall->running_ns, row.held_ns);
+    row.runnable_ns = least(counted_since(stall->runnable_before_ns, stall->runnable_after_ns),
+                            time_between(row.start_ns + row.held_ns, row.end_ns));
     row.stack = row.loop;
     TOTALS_ADD(reader->totals, stalls, &row);
     for (uint32_t i = 0; i < stall->mark_count && i < STALL_MARKS; i++) {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "export/base/numbers.h"
+#include "export/convert/pauses.h"
 #include "export/convert/reader.h"
 #include "export/model/file_kinds.h"
 #include "symbolize/base/memory.h"
@@ -101,6 +102,8 @@ static struct ledger balance(struct reader *reader, process_id id, const struct 
     left_ns -= ledger.time.runnable_ns =
         least(record->earlier.runnable_ns + thread_time_runnable_ns(record), left_ns);
     share_blocked_time(&ledger, sleeps, left_ns);
+    ledger.time.other_ns -= ledger.time.paused_ns =
+        least(pauses_of_thread_ns(reader, record, end_ns), ledger.time.other_ns);
     return ledger;
 }
 
@@ -310,8 +313,13 @@ void read_times(struct reader *reader, process_id id)
     life->shares = xcalloc(life->slots.count + 1, sizeof *life->shares);
     visit_rows(reader, id, sum_row);
     sum_up(reader, id, ledgers);
-    add_whole_process(&reader->model->processes.items[id], life->record);
-    bound_by_system_time(life, &reader->model->processes.items[id]);
+    struct model_process *process = &reader->model->processes.items[id];
+    add_whole_process(process, life->record);
+    bound_by_system_time(life, process);
+    double paused = pauses_share_of_cpu(reader, id);
+    process->time.paused_running_ns = (uint64_t)(paused * (double)process->time.running_ns);
+    process->busy_time.paused_running_ns =
+        (uint64_t)(paused * (double)process->busy_time.running_ns);
     free(ledgers);
 }
 

@@ -59,6 +59,8 @@ struct reader {
     uint8_t tag;           /* if not 0, only this one's */
     struct totals *totals; /* where they go: the run's, or the tag's */
     uint64_t discarded_before;
+    bool has_pauses;                                             /* or a discard */
+    VEC(struct stretch { uint64_t start_ns, end_ns; }) recorded; /* if so; the latest first */
     double timeline_share; /* only this much of it is read, up to its end */
     bool is_timeline_cut;
 

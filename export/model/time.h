@@ -5,21 +5,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All but the last add up to those lives. All are 0 if that is not known. */
+/* All are 0 if that is not known. */
 struct model_time {
+    /* These add up to those lives. */
     uint64_t running_ns, runnable_ns;           /* on a core, and waiting for one */
     uint64_t io_ns, lock_ns, wait_ns, other_ns; /* blocked: in such calls, or outside them */
-    uint64_t system_ns;                         /* the kernel's part of `running_ns` */
+    uint64_t paused_ns;                         /* blocked while recording was paused */
+    /* Parts of `running_ns`. */
+    uint64_t system_ns, paused_running_ns;
 };
 
-#define TIME_FIELDS(time)                                                            \
-    SUM(time.running_ns), SUM(time.runnable_ns), SUM(time.io_ns), SUM(time.lock_ns), \
-        SUM(time.wait_ns), SUM(time.other_ns), SUM(time.system_ns)
+#define TIME_FIELDS(time)                                                                \
+    SUM(time.running_ns), SUM(time.runnable_ns), SUM(time.io_ns), SUM(time.lock_ns),     \
+        SUM(time.wait_ns), SUM(time.other_ns), SUM(time.system_ns), SUM(time.paused_ns), \
+        SUM(time.paused_running_ns)
 
 static inline uint64_t time_whole_ns(const struct model_time *time)
 {
     return time->running_ns + time->runnable_ns + time->io_ns + time->lock_ns + time->wait_ns +
-           time->other_ns;
+           time->other_ns + time->paused_ns;
 }
 
 void time_add(struct model_time *sum, const struct model_time *time);

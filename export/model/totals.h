@@ -207,6 +207,7 @@ struct model_stall {
     string_id poll;
     uint64_t start_ns, end_ns;
     uint64_t held_ns, running_ns;               /* the first is all but its waits for a core */
+    uint64_t runnable_ns;                       /* those waits; 0 if they are not known */
     uint64_t short_turns, long_turns, usual_ns; /* of the loop, over the whole run */
 };
 
@@ -215,7 +216,7 @@ static const struct field stall_fields[] = {
     STACK_KEY, KEY(call, IS_STRING), SUM(marked_ns), ANY(marks), PROCESS_KEY,
     KEY(loop, IS_STACK, .needed = true), KEY(poll, IS_STRING), KEY(start_ns, IS_TIME),
     LATEST(end_ns), MOST(held_ns), MOST(running_ns), MOST(short_turns), MOST(long_turns),
-    MOST(usual_ns), {0}};
+    MOST(usual_ns), MOST(runnable_ns), {0}};
 #undef ROW
 
 /* ---- Open descriptors ---- */

@@ -1,12 +1,14 @@
 #include "export/report/budget.h"
 
+#include <math.h>
+
 #include "export/base/numbers.h"
 #include "export/report/covered.h"
 #include "export/report/run_sums.h"
 #include "symbolize/base/memory.h"
 
 enum { LINE_PARTS = 3, MIN_LINE_PERCENT = 5, LARGE_PERCENT = 25 };
-enum { MIN_WORTH_SAMPLING_NS = 100000000 };
+enum { MIN_WORTH_SAMPLING_NS = 20000000 };
 
 /* Returns which processes are busy, and sums the time of their busy threads. */
 static struct worker *pick_processes(struct budget *budget, int32_t pid, struct model_time *time)
@@ -84,6 +86,20 @@ static int largest_first(const void *left, const void *right)
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->site.frame, b->site.frame);
 }
 
+/* Takes what fell into pauses out of `time`, and returns how much that is. The kernel's part, and
+ * the waits for a core, are taken to be spread as the running is. */
+static uint64_t take_out_pauses(struct model_time *time, uint64_t in_calls_ns)
+{
+    uint64_t before_ns = time_whole_ns(time), running_ns = time->paused_running_ns;
+    lower_to(&running_ns, time_between(in_calls_ns, time->running_ns));
+    double share = running_ns ? (double)running_ns / (double)time->running_ns : 0;
+    time->running_ns -= running_ns;
+    time->runnable_ns -= (uint64_t)(share * (double)time->runnable_ns);
+    time->system_ns -= (uint64_t)(share * (double)time->system_ns);
+    time->paused_ns = 0;
+    return before_ns - time_whole_ns(time);
+}
+
 struct budget budget_of(const struct program *program, int32_t pid)
 {
     struct model_process all = run_sums_of(program->model, pid).all;
@@ -93,6 +109,8 @@ struct budget budget_of(const struct program *program, int32_t pid)
     struct worker *workers = pick_processes(&budget, pid, &time);
     if (time_whole_ns(&time)) {
         struct model_call_time calls = add_calls(&budget, program, workers);
+        budget.paused_ns = take_out_pauses(&time, calls.running_ns);
+        VEC_PUSH(&budget.parts, (struct part){PART_PAUSED, .ns = budget.paused_ns});
         uint64_t outside_ns = time_between(calls.running_ns, time.running_ns);
         uint64_t kernel_ns = time_between(calls.running_ns, time.system_ns);
         uint64_t blocked_ns = time.io_ns + time.lock_ns + time.wait_ns + time.other_ns;
@@ -111,6 +129,16 @@ struct budget budget_of(const struct program *program, int32_t pid)
     return budget;
 }
 
+static char *describe_computing(const struct budget *budget, const struct part *part)
+{
+    uint64_t hottest_ns = part->site.sums.time_ns;
+    lower_to(&hottest_ns, part->ns);
+    if (!hottest_ns)
+        return xstrdup("computing");
+    return xasprintf("computing (%s in %s)", SHARE(budget_percent(budget, hottest_ns)),
+                     PLACE(budget->model, part->site.frame, 0));
+}
+
 char *budget_describe(const struct budget *budget, const struct part *part)
 {
     const struct model *model = budget->model;
@@ -121,45 +149,64 @@ char *budget_describe(const struct budget *budget, const struct part *part)
                          model_string(model, site->call), PLURAL(site->sums.calls),
                          PLACE(model, site->frame, 0));
     case PART_COMPUTING:
-        if (!site->sums.time_ns)
-            return xstrdup("computing");
-        return xasprintf(
-            "computing (%.0f%% in %s)",
-            budget_percent(budget, site->sums.time_ns < part->ns ? site->sums.time_ns : part->ns),
-            PLACE(model, site->frame, 0));
+        return describe_computing(budget, part);
     case PART_KERNEL:
         return xstrdup("in the kernel (page faults and untraced calls)");
     case PART_NO_CORE:
         return xstrdup("waiting for a core");
+    case PART_PAUSED:
+        return xstrdup("while recording was paused");
     default:
         return xstrdup("blocked outside traced calls");
     }
 }
 
-static bool wants_samples(const struct budget *budget)
+/* The part that is computing, if samples would tell much. Waiting for a core is the machine's
+ * doing, so it does not make that part any smaller. */
+static const struct part *part_worth_sampling(const struct budget *budget)
 {
+    const struct part *computing = NULL, *largest = NULL;
+    uint64_t own_ns = 0;
     VEC_EACH (part, &budget->parts)
-        if (part->kind == PART_COMPUTING)
-            return !budget->model->run.has_samples && part->ns >= MIN_WORTH_SAMPLING_NS &&
-                   budget_percent(budget, part->ns) >= LARGE_PERCENT;
-    return false;
+        if (part->kind != PART_NO_CORE && part->kind != PART_PAUSED) {
+            own_ns += part->ns;
+            largest = largest ? largest : part;
+            computing = part->kind == PART_COMPUTING ? part : computing;
+        }
+    if (!computing || budget->model->run.has_samples || computing->ns < MIN_WORTH_SAMPLING_NS)
+        return NULL;
+    return computing == largest || computing->ns >= own_ns / 100 * LARGE_PERCENT ? computing : NULL;
+}
+
+/* Such as "time: 2.5 s, 4 busy threads". */
+static char *start_line(const struct budget *budget)
+{
+    char *line = concat("time: ", DURATION(budget->duration_ns), NULL);
+    if (budget->threads > 1)
+        line = reconcat(line, line, ", ", COUNT(budget->threads), " busy threads", NULL);
+    if (budget->paused_ns == budget->whole_ns)
+        return reconcat(line, line, ", all of it paused", NULL);
+    double percent = 100 * (double)budget->paused_ns / (double)budget->whole_ns;
+    return percent < 1
+               ? line
+               : reconcat(line, line, ", ", SHARE(fmin(percent, 99)), " paused; of the rest", NULL);
 }
 
 char *budget_line(const struct budget *budget)
 {
     if (!budget->parts.count)
         return NULL;
-    char *line = concat("time: ", DURATION(budget->duration_ns), NULL);
-    if (budget->threads > 1)
-        line = reconcat(line, line, ", ", COUNT(budget->threads), " busy threads", NULL);
-    for (size_t i = 0; i < budget->parts.count && i < LINE_PARTS; i++) {
-        double percent = budget_percent(budget, budget->parts.items[i].ns);
-        if (i && percent < MIN_LINE_PERCENT)
-            break;
-        char *what = budget_describe(budget, &budget->parts.items[i]), *start = line;
-        line = xasprintf("%s%s %.0f%% %s", start, i ? "," : ":", percent, what);
-        free(start);
+    char *line = start_line(budget);
+    const struct part *to_sample = part_worth_sampling(budget);
+    size_t shown = 0;
+    VEC_EACH (part, &budget->parts) {
+        double percent = budget_percent(budget, part->ns);
+        bool fits = !shown || (shown < LINE_PARTS && percent >= MIN_LINE_PERCENT);
+        if (part->kind == PART_PAUSED || (!fits && part != to_sample))
+            continue;
+        char *what = budget_describe(budget, part);
+        line = reconcat(line, line, shown++ ? ", " : ": ", SHARE(percent), " ", what, NULL);
         free(what);
     }
-    return wants_samples(budget) ? reconcat(line, line, "; add --cpu to see where", NULL) : line;
+    return to_sample ? reconcat(line, line, "; add --cpu to see where", NULL) : line;
 }

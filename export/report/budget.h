@@ -9,6 +9,7 @@ enum part_kind {
     PART_KERNEL,    /* outside calls: page faults, and system calls that have no hook */
     PART_NO_CORE,
     PART_ELSEWHERE, /* blocked outside calls */
+    PART_PAUSED,    /* whatever they did while recording was paused */
 };
 
 struct part {
@@ -19,8 +20,9 @@ struct part {
 
 struct budget {
     const struct model *model;
-    VEC(struct part) parts; /* the largest first; none if the model has no budget */
-    uint64_t whole_ns, duration_ns;
+    VEC(struct part) parts;       /* the largest first; none if the model has no budget */
+    uint64_t whole_ns, paused_ns; /* of all the parts, and of that one */
+    uint64_t duration_ns;
     uint64_t threads;
 };
 
@@ -33,7 +35,9 @@ char *budget_describe(const struct budget *budget, const struct part *part);
 /* The line that starts with "time:", or NULL. */
 char *budget_line(const struct budget *budget);
 
+/* Of the time that was recorded. */
 static inline double budget_percent(const struct budget *budget, uint64_t ns)
 {
-    return budget->whole_ns ? 100 * (double)ns / (double)budget->whole_ns : 0;
+    uint64_t recorded_ns = budget->whole_ns - budget->paused_ns;
+    return recorded_ns ? 100 * (double)ns / (double)recorded_ns : 0;
 }

@@ -11,10 +11,12 @@ void time_print(const struct report *report, const struct page *page)
 {
     const struct budget *budget = &report->budget;
     struct table table = {.model = report->model};
-    uint64_t rest_ns = budget->whole_ns;
+    uint64_t rest_ns = budget->whole_ns - budget->paused_ns;
     table_add(&table, "share\ttime\twhere");
     for (size_t i = 0; i < budget->parts.count && i < report->options.top; i++) {
         const struct part *part = &budget->parts.items[i];
+        if (part->kind == PART_PAUSED)
+            continue;
         if (budget_percent(budget, part->ns) < MIN_PART_PERCENT)
             break;
         char *what = budget_describe(budget, part);
@@ -38,13 +40,13 @@ static int most_running_first(const void *left, const void *right)
     return order ? order : COMPARE(a->tid, b->tid);
 }
 
-static const char *const TIME_COLUMNS = "running\tno core\tI/O\tlocks\twaits\tother";
-
-static void add_time_row(struct table *table, const struct model_time *time, char *what)
+static void add_time_row(struct table *table, const struct model_time *time, bool has_pauses,
+                         char *what)
 {
-    table_add(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s", DURATION(time->running_ns),
+    table_add(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s%s", DURATION(time->running_ns),
               DURATION(time->runnable_ns), DURATION(time->io_ns), DURATION(time->lock_ns),
-              DURATION(time->wait_ns), DURATION(time->other_ns), what);
+              DURATION(time->wait_ns), DURATION(time->other_ns),
+              has_pauses ? DURATION(time->paused_ns) : "", has_pauses ? "\t" : "", what);
     free(what);
 }
 
@@ -58,16 +60,20 @@ void thread_times_print(const struct report *report, const struct page *page)
     VEC_SORT(&order, most_running_first);
     struct table table = {0};
     struct model_time rest = {0};
-    table_add(&table, "%s\tthread", TIME_COLUMNS);
+    bool has_pauses = false;
+    VEC_EACH (thread, &order)
+        has_pauses |= thread->time.paused_ns > 0;
+    table_add(&table, "running\tno core\tI/O\tlocks\twaits\tother\t%sthread",
+              has_pauses ? "paused\t" : "");
     for (size_t i = 0; i < order.count && order.count > 1; i++)
         if (i < report->options.top)
             add_time_row(
-                &table, &order.items[i].time,
+                &table, &order.items[i].time, has_pauses,
                 xasprintf("%s %d", model_string(model, order.items[i].name), order.items[i].tid));
         else
             time_add(&rest, &order.items[i].time);
     if (time_whole_ns(&rest))
-        add_time_row(&table, &rest,
+        add_time_row(&table, &rest, has_pauses,
                      concat(COUNT(order.count - report->options.top), " more", NULL));
     table_print(&table, page, "Time by thread (I/O, locks, waits and other are time asleep)");
     VEC_FREE(&order);
@@ -81,6 +87,7 @@ static void put_time_members(struct json *json, const struct model_time *time)
     json_unsigned(json, "lock_ns", time->lock_ns);
     json_unsigned(json, "wait_ns", time->wait_ns);
     json_unsigned(json, "other_ns", time->other_ns);
+    json_unsigned(json, "paused_ns", time->paused_ns);
 }
 
 void time_put_json(struct json *json, const struct model_time *time)
@@ -113,11 +120,9 @@ static void put_threads(const struct report *report, struct json *json)
 
 void budget_put_json(const struct report *report, struct json *json)
 {
-    static const char *const kinds[] = {[PART_CALLS] = "calls",
-                                        [PART_COMPUTING] = "computing",
-                                        [PART_KERNEL] = "kernel",
-                                        [PART_NO_CORE] = "runnable",
-                                        [PART_ELSEWHERE] = "other"};
+    static const char *const kinds[] = {
+        [PART_CALLS] = "calls",      [PART_COMPUTING] = "computing", [PART_KERNEL] = "kernel",
+        [PART_NO_CORE] = "runnable", [PART_ELSEWHERE] = "other",     [PART_PAUSED] = "paused"};
     const struct model *model = report->model;
     struct model_time all = {0};
     for (process_id id = 1; id < model->processes.count; id++)

@@ -4,7 +4,7 @@
 #include "export/model/model.h"
 #include "export/trace/wire.h"
 
-enum { MAX_FIELDS = 64 };
+enum { MAX_FIELDS = 96 };
 
 struct codec {
     const ProtobufCFieldDescriptor *table; /* in the message Tables */

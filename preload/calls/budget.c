@@ -38,6 +38,7 @@ static void retire_earlier_thread(struct thread_time *time, uint64_t now)
 {
     if (!time->end)
         time->end = now;
+    thread_time_end_pause(time, time->end);
     time->earlier.life_ticks += counted_since(time->start, time->end);
     time->earlier.running_ns += counted_since(time->start_running_ns, time->running_ns);
     time->earlier.runnable_ns += thread_time_runnable_ns(time);
@@ -58,6 +59,7 @@ static struct thread_time *record_for(struct thread *thread, uint64_t start)
     time->threads++;
     time->start = start;
     time->end = 0;
+    time->paused_since = thread->muted ? start : 0;
     if (where) {
         tracer.thread_times++;
         recording_link(&tracer.process->thread_times, &time->next, where);

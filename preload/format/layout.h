@@ -20,8 +20,8 @@
 
 enum { RECORDING_VERSION = 2 };
 /* Counts the additions whose absence a reader must make up for. 1: the kinds of files, and a row
- * for each open one. */
-enum { RECORDING_REVISION = 1 };
+ * for each open one. 2: each thread's pauses, and the time before the library starts. */
+enum { RECORDING_REVISION = 2 };
 
 struct clock_pair {
     uint64_t ticks, boottime_ns;

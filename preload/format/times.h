@@ -52,11 +52,21 @@ struct thread_time {
     struct blocked_calls {
         uint64_t sleeps, off_ns, brief_ticks;
     } calls[BLOCKINGS];
+
+    /* Since revision 2: how long its calls went unrecorded, and since when they have, or 0. */
+    uint64_t paused_ticks, paused_since;
 };
 
 static inline uint64_t counted_since(uint64_t start, uint64_t now)
 {
     return now > start ? now - start : 0;
+}
+
+static inline void thread_time_end_pause(struct thread_time *time, uint64_t now)
+{
+    if (time->paused_since)
+        time->paused_ticks += counted_since(time->paused_since, now);
+    time->paused_since = 0;
 }
 
 /* Of its latest thread. */

@@ -1,7 +1,16 @@
 /* A thread catches up with a start, a stop, a pause or a discard. */
 #include <string.h>
 
+#include "preload/recording/clock.h"
 #include "preload/thread/thread.h"
+
+/* Calls that were discarded count as if recording had been paused. */
+static void discard_calls(struct thread_time *time)
+{
+    memset(time->calls, 0, sizeof time->calls);
+    time->paused_ticks = time->earlier.life_ticks;
+    time->paused_since = time->start;
+}
 
 /* Old rows stay in the file, and readers pass them over by their generation. */
 static void start_generation(struct thread *thread, uint16_t generation)
@@ -15,6 +24,8 @@ static void start_generation(struct thread *thread, uint16_t generation)
     slot->other_heap.now = slot->other_heap.at_peak = (struct heap_counts){0};
     slot->other_heap.head.generation = slot->generation = generation;
     thread->reported_heap_bytes = thread->unreported_heap_bytes = 0;
+    if (thread->budget.time && !thread->budget.time->end)
+        discard_calls(thread->budget.time);
 
     struct recorded_process *process = tracer.process;
     if (atomic_exchange(&process->generation, generation) != generation) {
@@ -29,6 +40,13 @@ static void settle_muting(struct thread *thread)
 {
     thread->muted = thread->scope.paused || thread->pauses ? ~0u : 0;
     thread->small_limit = thread->plain_limit = thread->heap_clock.uses_left = 0;
+    struct thread_time *time = thread->budget.time;
+    if (!time || time->end || !thread->muted == !time->paused_since)
+        return;
+    if (thread->muted)
+        time->paused_since = clock_ticks();
+    else
+        thread_time_end_pause(time, clock_ticks());
 }
 
 void thread_change_pauses(struct thread *thread, int change)

@@ -52,7 +52,7 @@ static void add_processes(struct model *model)
         .peak_rss_bytes = 9000,
         .cpu_ns = 777,
         .peak_mapped_bytes = 4096,
-        .time = {777, 100, 40, 9500, 70, 3, 200},
+        .time = {777, 100, 40, 9500, 70, 3, 5, 200, 30},
         .scan = {SCAN_DONE, 200, 700, 8000, 300, 600, 4096},
         .heap = {5,
                  1500,
@@ -241,7 +241,7 @@ void sample_model_annotate(struct model *model)
     VEC_PUSH(&model->totals.cpu_sites, (struct model_cpu_site){SERVER, STORE, 2, 500});
     VEC_PUSH(&model->totals.stalls,
              (struct model_stall){LOAD, TEXT("read"), 900, 6, SERVER, STORE, TEXT("poll"), MS(10),
-                                  MS(15), 1000, 50, 9, 1, 20});
+                                  MS(15), 1000, 50, 30, 9, 1, 20});
     zone.count = 1;
     add_capture(model, zone);
 

@@ -39,6 +39,17 @@ START_TEST(what_holds_up_a_loop_gets_the_blame)
 }
 END_TEST
 
+START_TEST(a_stall_is_as_long_as_its_clients_waited)
+{
+    struct model_stall turn = turn_at(2);
+    turn.end_ns = SECONDS(6);
+    turn.runnable_ns = 3ull * SECOND;
+    see(turn, "save loop:2 main", NULL, ALL_MARKS);
+    EXPECT("stall save");
+    EXPECT_SAYS(0, "for 4.0 s (3.0 s of it waiting for a core) at 2.00 s");
+}
+END_TEST
+
 static const struct {
     uint64_t held_ms, usual_ms, long_turns;
 } ordinary[] = {{100, 1, 1}, {1000, 100, 1}, {1000, 1, 500}};
@@ -95,6 +106,7 @@ int main(void)
 {
     TCase *tests = builder_tests("rules_time");
     tcase_add_test(tests, what_holds_up_a_loop_gets_the_blame);
+    tcase_add_test(tests, a_stall_is_as_long_as_its_clients_waited);
     tcase_add_loop_test(tests, a_turn_that_is_short_usual_or_frequent_is_no_stall, 0,
                         ARRAY_SIZE(ordinary));
     tcase_add_test(tests, a_helper_that_is_called_again_and_again_keeps_nobody);

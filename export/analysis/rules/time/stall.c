@@ -9,6 +9,7 @@ enum {
     MIN_TIMES_USUAL = 20,
     MIN_SHORT_TURNS_PER_LONG = 8, /* with fewer, long turns are its normal life */
     GRAVE_MS = 30000,
+    MIN_NO_CORE_PERCENT = 10, /* of the turn, to be worth a mention */
 };
 
 static const double MIN_CULPRIT_SHARE = 0.6; /* of what was seen of the turn */
@@ -137,6 +138,16 @@ static char *describe_activity(const struct model *model, const struct turn *tur
                : concat("in ", model_string(model, call->call), NULL);
 }
 
+/* As its clients felt it. */
+static char *describe_length(const struct model_stall *stall)
+{
+    uint64_t ns = time_between(stall->start_ns, stall->end_ns);
+    if (stall->runnable_ns < ns / 100 * MIN_NO_CORE_PERCENT)
+        return xstrdup(DURATION(ns));
+    return xasprintf("%s (%s of it waiting for a core)", DURATION(ns),
+                     DURATION(stall->runnable_ns));
+}
+
 static void report(struct analysis *analysis, const struct subject *subject,
                    const struct turn *turn, size_t others)
 {
@@ -146,23 +157,25 @@ static void report(struct analysis *analysis, const struct subject *subject,
         .kind = FINDING_STALL,
         .process = subject->id,
         .frame = turn->frame,
-        .amount = stall->held_ns,
+        .amount = time_between(stall->start_ns, stall->end_ns),
         .severity = severity_between((double)stall->held_ns / MS, (double)STALL_NS / MS, GRAVE_MS),
         .start_ns = stall->start_ns,
         .end_ns = stall->end_ns};
     if (turn->worst)
         VEC_PUSH(&finding.stacks, (struct finding_stack){turn->worst->stack, NULL});
     VEC_PUSH(&finding.stacks, (struct finding_stack){stall->loop, xstrdup("the loop")});
-    char *activity = describe_activity(model, turn), more[64] = "";
+    char *activity = describe_activity(model, turn), *length = describe_length(stall),
+         more[64] = "";
     if (others)
         snprintf(more, sizeof more, ", and %s more time%s", COUNT(others), PLURAL(others));
     analysis_add(
         analysis, finding, "%s  %s %s for %s at %.2f s%s (a turn usually takes %s), %s",
         PLACE(model, turn->frame, 0), turn->worst ? "kept the loop from" : "stayed away from",
-        model_string(model, stall->poll), DURATION(stall->held_ns),
+        model_string(model, stall->poll), length,
         (double)time_between(model->run.start_ns - model->run.skipped_ns, stall->start_ns) / SECOND,
         more, DURATION(stall->usual_ns), activity);
     free(activity);
+    free(length);
 }
 
 static int longest_first(const void *left, const void *right)
