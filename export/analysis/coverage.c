@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "export/analysis/base/analysis.h"
+#include "export/base/numbers.h"
 #include "symbolize/base/memory.h"
 
 static const double MIN_LATE_GAIN_SHARE = 0.1; /* of the gain, in the last third of the time */
@@ -58,6 +59,17 @@ static bool explains_better(const struct model_process *a, const struct model_pr
                                                   : a->heap.leaked_bytes > b->heap.leaked_bytes;
 }
 
+static uint64_t life_ns(const struct model_process *process)
+{
+    return time_between(process->start_ns, process->end_ns);
+}
+
+const char *coverage_reason(const struct model *model, enum scan_outcome outcome)
+{
+    return model->narrowed ? "a scan cannot be narrowed to a part of the run"
+                           : scan_outcome_reason(outcome);
+}
+
 struct coverage coverage_of(const struct model *model, int32_t pid)
 {
     struct coverage coverage = {.model = model};
@@ -72,17 +84,17 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
             coverage.scanned++;
             coverage.scanned_bytes += process->heap.leaked_bytes;
             coverage.estimated |= process->heap.estimated;
-        } else if (process->end == END_EXEC) { /* the next program stands for the process */
+        } else if (process->end == END_EXEC) {
             otherwise = process->scan.outcome;
-        } else if (process->traced && !process->is_group) {
+        } else if (coverage_lacks(process)) {
+            if (life_ns(process) >= life_ns(&model->processes.items[coverage.longest_unscanned]))
+                coverage.longest_unscanned = id;
             coverage.unscanned++;
             coverage.passed_over += is_passed_over(process);
             example = !example || explains_better(process, example) ? process : example;
         }
     }
-    coverage.reason = model->narrowed
-                          ? "a scan cannot be narrowed to a part of the run"
-                          : scan_outcome_reason(example ? example->scan.outcome : otherwise);
+    coverage.reason = coverage_reason(model, example ? example->scan.outcome : otherwise);
     if (coverage.passed_over)
         find_risers(&coverage, pid);
     return coverage;

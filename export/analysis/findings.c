@@ -193,8 +193,8 @@ unsigned finding_tables(const struct finding *finding)
 
 bool finding_is_minor(const struct model *model, const struct finding *finding)
 {
-    return finding->kind == FINDING_LEAK && !model->frames.items[finding->frame].line &&
-           finding->amount < MINOR_LEAK_BYTES;
+    return finding->kind == FINDING_LEAK && finding->frame &&
+           !model->frames.items[finding->frame].line && finding->amount < MINOR_LEAK_BYTES;
 }
 
 char **finding_path(const struct model *model, const struct finding *finding)

@@ -92,8 +92,20 @@ static void add_sites(struct reader *reader, process_id process, const struct sc
     }
 }
 
+/* Of a process that has not come to an end of its own. */
+static enum scan_outcome why_not_asked(const struct reader *reader,
+                                       const struct model_process *process)
+{
+    if (process->end == END_RUNNING)
+        return SCAN_RUNNING;
+    return process->end == END_SIGNAL && scan_follows_signal(process->end_code) &&
+                   reader->settings.leaks != LEAKS_ALL
+               ? SCAN_SIGNALLED
+               : SCAN_KILLED;
+}
+
 static enum scan_outcome why_not(const struct reader *reader, const struct recorded_process *record,
-                                 enum process_end end)
+                                 const struct model_process *process)
 {
     static const enum scan_outcome obstacles[] = {[OBSTACLE_OFF] = SCAN_OFF,
                                                   [OBSTACLE_HEAP_UNSEEN] = SCAN_HEAP_UNSEEN,
@@ -101,16 +113,24 @@ static enum scan_outcome why_not(const struct reader *reader, const struct recor
     enum scan_obstacle obstacle = scan_obstacle(reader->header, record);
     if (reader->version == 1)
         return SCAN_UNKNOWN;
-    if (end == END_EXEC)
+    if (process->end == END_EXEC)
         return SCAN_EXECUTED;
     if (obstacle)
         return obstacles[obstacle];
-    if (record->ending != RECORDED_EXIT)
-        return end == END_RUNNING ? SCAN_RUNNING : SCAN_KILLED;
-    enum scan_state state = scan_handshake_state(record);
-    return state == SCAN_NOT_ASKED           ? SCAN_PASSED_OVER
-           : state == SCAN_CANNOT_HOLD_STILL ? SCAN_THREADS_RAN_ON
-                                             : SCAN_NO_WATCHER;
+    if (record->ending == RECORDED_ALIVE || record->ending == RECORDED_EXEC)
+        return why_not_asked(reader, process);
+    switch (scan_handshake_state(record)) {
+    case SCAN_NOT_ASKED:
+        return SCAN_PASSED_OVER;
+    case SCAN_CANNOT_HOLD_STILL:
+        return SCAN_THREADS_RAN_ON;
+    case SCAN_ASKED:
+    case SCAN_TAKEN:
+        return scan_handshake_was_released(record) && !reader->scans ? SCAN_RESULT_LOST
+                                                                     : SCAN_UNFINISHED;
+    default:
+        return SCAN_NO_WATCHER;
+    }
 }
 
 void read_scan(struct reader *reader, process_id id)
@@ -120,7 +140,7 @@ void read_scan(struct reader *reader, process_id id)
     ref where = ((const char *)life->record - reader->file->body) / REF_BYTES;
     uint32_t place = reader->scans ? map_get(&reader->scans->by_process, where) : 0;
     if (!place) {
-        process->scan.outcome = why_not(reader, life->record, process->end);
+        process->scan.outcome = why_not(reader, life->record, process);
         return;
     }
     process->scan = reader->scans->all.items[place - 1].scan;

@@ -18,11 +18,18 @@ enum scan_outcome {
     SCAN_THREADS_RAN_ON,
     SCAN_HEAP_UNSEEN,
     SCAN_NO_WATCHER,
+    SCAN_SIGNALLED,      /* by one of the signals after which `--leaks all` would have scanned it */
+    SCAN_UNFINISHED,     /* the process was killed meanwhile, say, or the scan still goes on */
+    SCAN_RESULT_LOST,    /* the watcher had it, and has gone or does not answer */
+    SCAN_NO_DESCRIPTORS, /* the scan could not open the process's files in /proc */
     SCAN_OUTCOMES,
 };
 
 /* Why a process was not scanned, to follow "not scanned: ". */
 const char *scan_outcome_reason(enum scan_outcome outcome);
+
+/* What to do about it, or NULL if the reason says that. */
+const char *scan_outcome_remedy(enum scan_outcome outcome);
 
 /* The figures are 0 unless the outcome is SCAN_DONE. */
 struct model_scan {

@@ -4,6 +4,7 @@
 #include "export/base/numbers.h"
 #include "export/model/model_json.h"
 #include "export/report/sections.h"
+#include "export/report/verdict.h"
 #include "symbolize/base/memory.h"
 
 /* Changes only when a key goes or changes its meaning. */
@@ -291,6 +292,7 @@ void report_print_json(struct report *report, FILE *out)
     VEC_EACH (finding, &report->findings.list)
         put_finding(&json, model, finding);
     json_end(&json);
+    verdict_put_unchecked(report, &json);
     budget_put_json(report, &json);
     put_rollups(&json, report);
     put_top_sites(&json, report);

@@ -4,6 +4,7 @@
 #include "export/report/budget.h"
 #include "export/report/page.h"
 #include "export/report/run_sums.h"
+#include "export/report/verdict.h"
 #include "symbolize/base/memory.h"
 
 enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2 };
@@ -83,7 +84,10 @@ void summary_write_on(struct page page, const struct model *model, const struct 
         faults += is_shown(model, finding);
     struct coverage coverage = coverage_of(model, 0);
     line_list caveats = list_caveats(model, &coverage);
-    size_t room = SUMMARY_LINES - TOTALS_LINES - 1;
+    bool has_verdict = !faults && coverage.unscanned;
+    if (has_verdict)
+        say(&page, verdict_line(&coverage, findings));
+    size_t room = SUMMARY_LINES - TOTALS_LINES - 1 - has_verdict;
     size_t shown_caveats = least(caveats.count, room - least(faults, MIN_FINDING_LINES));
     size_t shown_faults = least(faults, room - shown_caveats);
 

@@ -6,7 +6,9 @@
 #include "export/report/finding_text.h"
 #include "export/report/outline.h"
 #include "export/report/sections.h"
+#include "export/report/verdict.h"
 #include "symbolize/base/memory.h"
+#include <ctype.h>
 
 /* More than these would push the time and the memory off the first screen. */
 enum { FIRST_FINDINGS = 4 };
@@ -32,44 +34,58 @@ static void print_scope(const struct model *model, const struct page *page)
                   "Only the captures tagged '%s':", model_string(model, model->narrowed->tag));
 }
 
-/* Moves the findings for the first screen to the front, and returns how many they are. */
-static size_t pick_first_findings(struct report *report)
+/* The findings that are printed in full. Minor ones come last, if at all. */
+struct listing {
+    VEC(const struct finding *) findings;
+    size_t first; /* how many are for the first screen */
+    bool sums_minor;
+};
+
+static struct listing list_findings(const struct report *report)
 {
-    struct finding *order = report->findings.list.items;
-    size_t count = report->findings.list.count, first = 0;
-    for (size_t i = 0; i < count && first < FIRST_FINDINGS; i++) {
-        struct finding finding = order[i];
-        if (finding_is_minor(report->model, &finding))
-            continue;
-        memmove(order + first + 1, order + first, (i - first) * sizeof *order);
-        order[first++] = finding;
-    }
-    first = first ? first : 1;
-    return report->options.top && count > first + 1 ? first : count;
+    struct listing listing = {.sums_minor = !report->options.all && !report->options.stacks};
+    VEC_EACH (finding, &report->findings.list)
+        if (!finding_is_minor(report->model, finding))
+            VEC_PUSH(&listing.findings, finding);
+    size_t major = listing.findings.count;
+    listing.first = report->options.top && major > FIRST_FINDINGS + 1 ? FIRST_FINDINGS : major;
+    VEC_EACH (finding, &report->findings.list)
+        if (!listing.sums_minor && finding_is_minor(report->model, finding))
+            VEC_PUSH(&listing.findings, finding);
+    return listing;
 }
 
-static void print_first_findings(const struct report *report, const struct page *page, size_t shown)
+static void print_first_findings(const struct report *report, const struct page *page,
+                                 const struct listing *listing)
 {
-    size_t count = report->findings.list.count;
-    for (size_t i = 0; i < shown; i++)
-        finding_print(report, page, &report->findings.list.items[i]);
-    if (!count)
-        page_line(page, 0, TONE_STRONG, "No findings.");
-    else if (shown < count)
-        page_line(page, 0, TONE_STRONG, "%s more findings follow below.", COUNT(count - shown));
-}
-
-static void print_later_findings(const struct report *report, const struct page *page, size_t first)
-{
-    if (first == report->findings.list.count)
+    for (size_t i = 0; i < listing->first; i++)
+        finding_print(report, page, listing->findings.items[i]);
+    size_t later = listing->findings.count - listing->first;
+    if (listing->first && later)
+        page_line(page, 0, TONE_STRONG, "%s more finding%s below.", COUNT(later),
+                  later == 1 ? " follows" : "s follow");
+    if (listing->first)
         return;
-    fputc('\n', page->out);
-    page_line(page, 0, TONE_STRONG, "More findings");
-    for (size_t i = first; i < report->findings.list.count; i++)
-        finding_print(report, page, &report->findings.list.items[i]);
+    char *verdict = verdict_line(&report->coverage, &report->findings);
+    page_line(page, 0, report->coverage.unscanned ? TONE_CAUTION : TONE_STRONG, "%c%s.",
+              toupper((unsigned char)*verdict), verdict + 1);
+    free(verdict);
 }
 
-static void print_totals(const struct printer *printer)
+static void print_later_findings(const struct report *report, const struct page *page,
+                                 const struct listing *listing)
+{
+    if (listing->first < listing->findings.count) {
+        fputc('\n', page->out);
+        page_line(page, 0, TONE_STRONG, listing->first ? "More findings" : "Small leaks");
+    }
+    for (size_t i = listing->first; i < listing->findings.count; i++)
+        finding_print(report, page, listing->findings.items[i]);
+    if (listing->sums_minor)
+        verdict_print_small_leaks(report, page);
+}
+
+static void print_totals(const struct printer *printer, const struct listing *listing)
 {
     const struct report *report = printer->report;
     fputc('\n', printer->page->out);
@@ -77,6 +93,8 @@ static void print_totals(const struct printer *printer)
     if (!model_is_range(printer->model))
         print_and_free(printer, run_sums_heap_line(&printer->run, &report->coverage));
     print_and_free(printer, run_sums_activity_line(&printer->run, &report->rollup));
+    if (listing->first && !printer->model->narrowed)
+        print_and_free(printer, verdict_unchecked(&report->coverage));
     print_and_free(printer, run_losses_line(printer->model));
     print_and_free(printer, coverage_note(&report->coverage));
     VEC_EACH (note, &printer->model->notes)
@@ -97,7 +115,7 @@ static void print_section(struct printer *printer, const struct section *section
         section->print(printer);
 }
 
-static void print_tables(struct printer *printer, size_t shown_findings)
+static void print_tables(struct printer *printer, const struct listing *listing)
 {
     const struct report *report = printer->report;
     const struct page *page = printer->page;
@@ -106,7 +124,7 @@ static void print_tables(struct printer *printer, size_t shown_findings)
     time_print(report, page);
     for (size_t i = 0; i < outline.leading; i++)
         print_section(printer, &outline.sections.items[i]);
-    print_later_findings(report, page, shown_findings);
+    print_later_findings(report, page, listing);
     blocked_print(printer);
     ranks_print(report, page);
     zones_print(report, page);
@@ -129,9 +147,12 @@ void report_print_text(struct report *report, const struct page *page)
                               run_sums_of(report->model, report->options.pid),
                               {.model = report->model}};
     print_scope(report->model, page);
-    size_t shown_findings = pick_first_findings(report);
-    print_first_findings(report, page, shown_findings);
-    print_totals(&printer);
+    struct listing listing = list_findings(report);
+    print_first_findings(report, page, &listing);
+    print_totals(&printer, &listing);
     if (report->options.top)
-        print_tables(&printer, shown_findings);
+        print_tables(&printer, &listing);
+    else
+        print_later_findings(report, page, &listing);
+    VEC_FREE(&listing.findings);
 }

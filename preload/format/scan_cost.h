@@ -2,6 +2,8 @@
  * and the command again when it knows how much memory there is. */
 #pragma once
 
+#include <signal.h>
+
 #include "preload/format/shared.h"
 
 /* An estimate, on the high side for most heaps. docs/performance.md has the measurements. */
@@ -22,6 +24,12 @@ static inline uint64_t scan_allowed_ns(const struct recording_header *header,
     double life_ticks = now > process->start ? (double)(now - process->start) : 0;
     double ns = life_ticks * recording_ns_per_tick(header) * PERCENT_OF_LIFE / 100;
     return is_root ? ROOT_NS : ns < (double)INT64_MAX ? (uint64_t)ns : 0;
+}
+
+/* The signals after which `--leaks all` scans a process. */
+static inline bool scan_follows_signal(int number)
+{
+    return number == SIGHUP || number == SIGINT || number == SIGTERM;
 }
 
 enum scan_obstacle { NO_OBSTACLE, OBSTACLE_HEAP_UNSEEN, OBSTACLE_ALLOCATOR, OBSTACLE_OFF };

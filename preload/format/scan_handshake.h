@@ -33,6 +33,11 @@ static inline _Atomic uint32_t *scan_handshake_release_word(struct recorded_proc
     return &process->scan_released;
 }
 
+static inline bool scan_handshake_was_released(const struct recorded_process *process)
+{
+    return process->scan_released;
+}
+
 /* ---- The process's steps ---- */
 
 /* `exit_frame` is the address of a struct exit_frame, which must last. Ring the bell next. */

@@ -1,5 +1,6 @@
 """What the summary, the report, the gates and `diff` make of a scan, and of the lack of one."""
 import json
+import re
 
 import pytest
 
@@ -54,7 +55,13 @@ def test_a_lost_block_shows_everywhere(lab):
 def test_the_summary_leaves_out_a_small_leak_without_a_line(lab):
     outcome = lab.record(build(lab, "lost_on_error_path", "-g0"))
     assert outcome.lines_with("2.9 KB lost") and not outcome.lines_with("LEAK")
-    assert report(lab).stdout.startswith("LEAK        load_section  2.9 KB")
+    lines = report(lab).stdout.splitlines()
+    assert lines[0] == "Only small leaks in code without source lines."
+    assert "LEAK" not in "".join(lines)
+    assert lines.count("  lost_on_error_path: 2.9 KB in 1 place, from load_section") == 1
+    for flags in ["--all"], ["--stacks", "--top", "0"]:
+        assert "LEAK        load_section  2.9 KB" in report(lab, *flags).stdout
+    assert [finding["function"] for finding in lab.report()["findings"]] == ["load_section"]
 
 
 @pytest.mark.parametrize("case, function, statuses", [
@@ -104,3 +111,28 @@ def test_diff_compares_what_is_lost_only_between_scans(lab):
         "load_section"]
     outcome = lab.sanitized("diff", "--json", "--fail-over", "0", unscanned, lost)
     assert (outcome.status, json.loads(outcome.stdout)["totals"]["unreachable_bytes"]) == (0, None)
+
+
+def test_the_first_line_names_the_longest_lived_program_that_was_not_checked(lab):
+    script = f"sh -c 'kill -9 $$'; env {lab.program('loser')} nap term; :"
+    summary = lab.record("bash", "-c", script).said
+    result = lab.report()
+    names = {process["id"]: process["name"] for process in result["processes"]}
+    assert [names[entry["process"]] for entry in result["unchecked"]] == ["sh", "loser"]
+    pid = result["unchecked"][1]["pid"]
+    words = (f"findings, but leaks were not checked in loser (pid {pid}) and 1 other process: "
+             "it was killed by a signal; try --leaks all")
+    assert summary[0] == f"libtrace: no {words}"
+    assert report(lab).stdout.startswith(f"No {words}.\n")
+
+
+def test_findings_come_before_what_was_not_checked(lab):
+    lab.record("bash", "-c", f"sh -c 'kill -9 $$'; exec {build(lab, 'lost_on_error_path')}")
+    text = report(lab).stdout
+    assert text.startswith("LEAK ")
+    assert re.search(r"^leaks were not checked in sh .*; take a `libtrace snapshot`", text, re.M)
+
+
+def test_no_findings_is_bare_once_all_is_checked(lab):
+    lab.record("env", "true")
+    assert report(lab).stdout.startswith("No findings.\n") and lab.report()["unchecked"] == []

@@ -8,7 +8,7 @@
 
 #include "tests/noinline.h"
 
-enum { LOST_BYTES = 100000, HOARD_BYTES = 400 << 20, NOBODY = 65534 };
+enum { LOST_BYTES = 100000, HOARD_BYTES = 400 << 20, NOBODY = 65534, NAP_US = 500000 };
 
 static void *volatile latest, *volatile hoard;
 
@@ -29,6 +29,10 @@ static int obey(const char *word)
 {
     if (strcmp(word, "kill") == 0)
         return raise(SIGKILL);
+    if (strcmp(word, "term") == 0)
+        return raise(SIGTERM);
+    if (strcmp(word, "nap") == 0)
+        return usleep(NAP_US);
     if (strcmp(word, "nobody") == 0)
         return setuid(NOBODY);
     if (strcmp(word, "undumpable") == 0)
