@@ -12,11 +12,14 @@
 #include "export/scan/suspects.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
+#include <fcntl.h>
 
 /* A running process is looked at until two looks in a row agree. */
 enum { LEAST_PASSES = 3, MOST_PASSES = 8, PASS_GAP_US = 10000 };
 
 enum { GRAPH_PERCENT = 60 }; /* what a usual graph takes, on top of the copy */
+
+enum { NEEDED_DESCRIPTORS = 3 }; /* the memory, the page map, and one other file of /proc */
 
 /* A scan, as its job sees it. */
 struct scanner {
@@ -31,16 +34,32 @@ static struct recorded_process *process_of(const struct scan *scan)
     return recording_process(scan->file, scan->process);
 }
 
+/* Somebody has asked for a snapshot, and it holds nothing up: so even a young process gets time. */
+static uint64_t time_limit_ns(const struct scan *scan)
+{
+    const struct recorded_process *process = process_of(scan);
+    uint64_t end = scan->is_running ? recording_clock_now(scan->file).ticks : process->end;
+    uint64_t ns =
+        scan->has_unlimited_time ? UINT64_MAX : scan_allowed_ns(scan->file->header, process, end);
+    return scan->is_running && ns < SCAN_FIRST_RUN_NS ? SCAN_FIRST_RUN_NS : ns;
+}
+
+/* A file that could not be opened halfway would give a wrong result, or seem forbidden. */
+static bool has_descriptors(void)
+{
+    int fds[NEEDED_DESCRIPTORS], count = 0;
+    while (count < NEEDED_DESCRIPTORS && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    bool has_enough = count == NEEDED_DESCRIPTORS || (errno != EMFILE && errno != ENFILE);
+    while (count)
+        close(fds[--count]);
+    return has_enough;
+}
+
 static void set_limits(struct scanner *scanner)
 {
     const struct scan *scan = scanner->scan;
-    const struct recording_header *header = scan->file->header;
-    const struct recorded_process *process = process_of(scan);
-    scanner->allowed_ns =
-        scan->has_unlimited_time
-            ? UINT64_MAX
-            : scan_allowed_ns(header, process, process->outer_pid == header->root_pid,
-                              recording_clock_now(scan->file).ticks);
+    scanner->allowed_ns = time_limit_ns(scan);
     if (scanner->allowed_ns != UINT64_MAX)
         scanner->deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + scanner->allowed_ns;
 }
@@ -49,11 +68,14 @@ static enum scan_outcome copy(struct scanner *scanner, struct suspects *suspects
 {
     const struct scan *scan = scanner->scan;
     struct pass *pass = &scanner->pass;
+    bool may_open = has_descriptors();
     enum scan_outcome outcome = pass_open(pass, process_of(scan), &glibc_malloc);
+    if (!may_open)
+        return SCAN_NO_DESCRIPTORS;
     if (outcome != SCAN_DONE)
         return outcome;
     uint64_t bytes = memory_bytes_to_read(&pass->memory);
-    if (scan_cost_ns(bytes) * (suspects ? LEAST_PASSES : 1) > scanner->allowed_ns)
+    if (scan_least_ns(bytes) > scanner->allowed_ns)
         return SCAN_PASSED_OVER;
     if (bytes + bytes / 100 * GRAPH_PERCENT > scanner->room_bytes)
         return SCAN_NO_MEMORY;
@@ -74,7 +96,7 @@ static enum scan_outcome mark_exiting(struct scanner *scanner)
     uint64_t word;
     if (!scan_handshake_holds(process) ||
         !memory_fetch(&scanner->pass.memory, process->scan_guide, &word, sizeof word))
-        return SCAN_NO_WATCHER;
+        return SCAN_UNFINISHED;
     mailbox_advance(scan_handshake_release_word(process));
     pass_mark(&scanner->pass, process->exit_frame);
     return SCAN_DONE;
@@ -131,7 +153,7 @@ enum scan_outcome scan_finish(struct scan *scan, struct scans *scans)
 {
     struct scanned scanned = {.scan.outcome = scan->job.state == SIDE_JOB_SHORT_OF_MEMORY
                                                   ? SCAN_NO_MEMORY
-                                                  : SCAN_NO_WATCHER};
+                                                  : SCAN_UNFINISHED};
     if (scan->job.state == SIDE_JOB_DONE)
         scanned = scanned_read(scan->job.reply);
     side_job_free(&scan->job);

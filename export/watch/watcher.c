@@ -93,6 +93,8 @@ static void nap(struct watcher *watcher, uint32_t bell)
 {
     uint64_t ns =
         (now_ns(watcher) - watcher->start_ns) / 128 + watcher->tree.members.count * 100000;
+    if (exit_scans_are_behind(&watcher->scans))
+        ns = 0;
     ns = ns < SHORTEST_NAP_NS ? SHORTEST_NAP_NS : ns < LONGEST_NAP_NS ? ns : LONGEST_NAP_NS;
     mailbox_wait(&watcher->file.header->mailbox.bell, bell, ns);
 }

@@ -105,7 +105,8 @@ struct recording_header {
     uint32_t revision;
     struct fatal_calls fatal_calls;  /* under the filters that the root was started with */
     _Atomic uint32_t tree_is_doomed; /* pid 1 is about to end, and to take the whole tree with it */
-    uint32_t spare[33];
+    _Atomic ref first_runs;          /* the library's table of the executables that have run */
+    uint32_t spare[32];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -203,6 +203,7 @@ enum process_flag {
     UNSEEN_OPENMP = 1 << 21,
     EXEC_WITHOUT_PRELOAD = 1 << 22,  /* the environment for its `exec_path` did not name us */
     UNSEEN_SYSTEM_COMMAND = 1 << 23, /* the same for a command of `system`, whose pid is unknown */
+    FIRST_RUN = 1 << 29,             /* of its executable in the tree; the root always is */
 };
 
 struct sample {

@@ -6,24 +6,28 @@
 
 #include "preload/format/shared.h"
 
-/* An estimate, on the high side for most heaps. docs/performance.md has the measurements. */
-static inline uint64_t scan_cost_ns(uint64_t bytes)
+/* All limits are of the scan's processor time, so that a busy machine gives the same verdict. */
+#define SCAN_FIRST_RUN_NS 2000000000ull
+#define SCAN_LONGEST_NS 5000000000ull
+enum { SCAN_PERCENT_OF_LIFE = 3 };
+
+/* What no scan of so much memory can beat. Whether it takes longer is learnt by trying. */
+static inline uint64_t scan_least_ns(uint64_t bytes)
 {
-    enum { FIXED_NS = 1500000, NS_PER_BYTE = 3 };
-    return FIXED_NS + NS_PER_BYTE * bytes;
+    enum { FIXED_NS = 1500000, BYTES_PER_NS = 4 };
+    return FIXED_NS + bytes / BYTES_PER_NS;
 }
 
-/* UINT64_MAX for no limit. */
+/* UINT64_MAX for no limit. `end` is when the process's life ended, or now. */
 static inline uint64_t scan_allowed_ns(const struct recording_header *header,
-                                       const struct recorded_process *process, bool is_root,
-                                       uint64_t now)
+                                       const struct recorded_process *process, uint64_t end)
 {
-    enum { ROOT_NS = 1000000000, PERCENT_OF_LIFE = 3 };
     if (header->settings.leaks == LEAKS_ALL)
         return UINT64_MAX;
-    double life_ticks = now > process->start ? (double)(now - process->start) : 0;
-    double ns = life_ticks * recording_ns_per_tick(header) * PERCENT_OF_LIFE / 100;
-    return is_root ? ROOT_NS : ns < (double)INT64_MAX ? (uint64_t)ns : 0;
+    double life_ticks = end > process->start ? (double)(end - process->start) : 0;
+    double share_ns = life_ticks * recording_ns_per_tick(header) * SCAN_PERCENT_OF_LIFE / 100;
+    uint64_t ns = share_ns < (double)SCAN_LONGEST_NS ? (uint64_t)share_ns : SCAN_LONGEST_NS;
+    return process->flags & FIRST_RUN && ns < SCAN_FIRST_RUN_NS ? SCAN_FIRST_RUN_NS : ns;
 }
 
 /* The signals after which `--leaks all` scans a process. */

@@ -3,7 +3,7 @@
  *     the process                      the watcher
  *     asks, and holds still
  *                                      collects the requests
- *     may withdraw, until ...          ... the watcher takes this one
+ *                                      takes this one, or declines it
  *                                      copies the process's memory
  *                                      releases it
  *     goes on to its end               finishes the scan
@@ -15,7 +15,7 @@
 
 /* Recordings store these numbers. */
 enum scan_state {
-    SCAN_NOT_ASKED, /* or withdrawn */
+    SCAN_NOT_ASKED, /* or declined */
     SCAN_ASKED,
     SCAN_TAKEN,
     SCAN_NOBODY_TO_ASK,
@@ -48,13 +48,6 @@ static inline void scan_handshake_ask(struct recording_header *header,
     process->exit_frame = exit_frame;
     process->scan_state = SCAN_ASKED;
     recording_link(&header->last_scan_request, &process->next_scan_request, where);
-}
-
-/* Returns false if the watcher has taken the request. */
-static inline bool scan_handshake_withdraw(struct recorded_process *process)
-{
-    uint32_t asked = SCAN_ASKED;
-    return atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_NOT_ASKED);
 }
 
 static inline void scan_handshake_give_up(struct recorded_process *process, enum scan_state reason)
@@ -91,4 +84,11 @@ static inline bool scan_handshake_take(struct recorded_process *process)
     uint32_t asked = SCAN_ASKED;
     return atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_TAKEN) ||
            scan_handshake_holds(process);
+}
+
+/* In place of taking it. Release the process next. */
+static inline void scan_handshake_decline(struct recorded_process *process)
+{
+    uint32_t asked = SCAN_ASKED;
+    atomic_compare_exchange_strong(&process->scan_state, &asked, SCAN_NOT_ASKED);
 }

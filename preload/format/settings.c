@@ -23,7 +23,8 @@ const struct setting_spec setting_specs[] = {
      "a size up to 1G, such as 32K",
      "Sample smaller allocations once per this many bytes; 0 only counts them."},
     {PREFIX "LEAKS", SETTING_CHOICE, FIELD(leaks), "auto", 0, 2, "auto, all or off",
-     "Which processes to scan for blocks that nothing points to; auto skips the costly."},
+     "Which processes to scan for blocks that nothing points to; auto takes the first run of each "
+     "program, and others if that is cheap."},
     {PREFIX "CPU", SETTING_SWITCH, FIELD(cpu), "0", 0, 1, SWITCH_WORDS,
      "Sample the stacks of running threads, to see where they compute."},
     {PREFIX "MIN_WAIT_TIME", SETTING_DURATION, FIELD(min_wait_ns), "1us", 0, INT64_MAX,

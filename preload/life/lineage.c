@@ -9,6 +9,7 @@
 #include "preload/life/halt.h"
 #include "preload/life/thread_life.h"
 #include "preload/process/environment.h"
+#include "preload/process/first_run.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
 #include "preload/stacks/loader_lock.h"
@@ -134,6 +135,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
     if (process == tracer.process) {
         budget_note_end();
         usage_note_end(process);
+        first_run_pass_on();
     }
     if (call_enter(call, type, EVENT_EXEC, origin)) {
         call->event.path = process->exec_path;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#include "preload/base/patience.h"
 #include "preload/base/real.h"
 #include "preload/format/private_tables.h"
 #include "preload/format/scan_cost.h"
@@ -13,6 +12,7 @@
 #include "preload/recording/clock.h"
 #include "preload/thread/thread.h"
 #include "unwind/leave.h"
+#include <sys/resource.h>
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));
@@ -48,30 +48,28 @@ void scan_request_show_tables(void)
     tracer.process->scan_guide = (uintptr_t)&guide;
 }
 
-static uint64_t allowed_ns(void)
+/* Blocks that were never touched cost nothing. */
+static bool may_fit_in(uint64_t allowed_ns)
 {
-    return scan_allowed_ns(recording.header, tracer.process, tracer_is_root(), clock_ticks());
+    int64_t heap_bytes = tracer.process->heap_bytes;
+    struct rusage usage;
+    return scan_least_ns(heap_bytes > 0 ? heap_bytes : 0) <= allowed_ns ||
+           (scan_least_ns(0) <= allowed_ns && SYS(getrusage, RUSAGE_SELF, &usage) == 0 &&
+            scan_least_ns(usage.ru_maxrss * 1024ull) <= allowed_ns);
 }
 
 bool scan_request_is_due(void)
 {
-    const struct recorded_process *process = tracer.process;
-    int64_t heap_bytes = process->heap_bytes;
-    return !scan_obstacle(recording.header, process) &&
-           scan_cost_ns(heap_bytes > 0 ? heap_bytes : 0) <= allowed_ns();
+    return !scan_obstacle(recording.header, tracer.process) &&
+           may_fit_in(scan_allowed_ns(recording.header, tracer.process, clock_ticks()));
 }
 
-/* A watcher that is busy with something else must not cost a process more than it was allowed. */
-static bool withdraws(struct recorded_process *process)
+/* Once one process has waited for a stuck watcher in vain, the others need not. */
+static bool watcher_is_stuck(void)
 {
-    uint64_t allowed = allowed_ns();
-    if (allowed == UINT64_MAX || tracer_is_root())
-        return false;
-    struct patience patience = {(int64_t)allowed};
-    while (scan_handshake_state(process) == SCAN_ASKED &&
-           patience_wait(&patience, scan_handshake_release_word(process), 0, 1))
-        continue;
-    return scan_handshake_withdraw(process);
+    const struct recorded_process *latest =
+        recording_find(recording.header->last_scan_request, sizeof *latest);
+    return latest && scan_handshake_state(latest) == SCAN_NOBODY_TO_ASK;
 }
 
 void scan_request_forgo(void)
@@ -89,7 +87,7 @@ bool scan_request_make(const void *called)
     struct recording_header *header = recording.header;
     struct recorded_process *process = tracer.process;
     scan_handshake_give_up(process, SCAN_NOBODY_TO_ASK);
-    if (!root_ensure_watcher())
+    if (!root_ensure_watcher() || (!tracer_is_root() && watcher_is_stuck()))
         return true;
     /* Under Yama only an ancestor, or the one process named here, may read our memory. A crash
      * handler may have named another, but that is over now. */
@@ -101,7 +99,7 @@ bool scan_request_make(const void *called)
     unwind_leave((uintptr_t)called, &frame);
     scan_handshake_ask(header, process, tracer.process_ref, (uintptr_t)&frame);
     recording_ring_bell();
-    if (withdraws(process) || scan_request_await())
+    if (scan_request_await())
         return true;
     scan_handshake_give_up(process, SCAN_NOBODY_TO_ASK);
     return false;

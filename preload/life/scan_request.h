@@ -10,7 +10,7 @@ void scan_request_show_tables(void);
 /* Call before libc's exit makes the standard streams forget the buffers that setvbuf gave them. */
 void scan_request_keep_buffers(void);
 
-/* Whether this process should ask. For any but the root, that depends on what it would cost. */
+/* Whether this process should ask. That depends on what it would cost. */
 bool scan_request_is_due(void);
 
 /* Call with no other thread running. `called` is as for ending_note. Returns false if it has waited

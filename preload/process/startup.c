@@ -9,6 +9,7 @@
 #include "preload/format/text.h"
 #include "preload/process/ancestors.h"
 #include "preload/process/environment.h"
+#include "preload/process/first_run.h"
 #include "preload/process/identity.h"
 #include "preload/process/inherited_filters.h"
 #include "preload/process/root.h"
@@ -142,6 +143,8 @@ static void start_image(void)
     find_loader();
     private_start(&tracer, sizeof tracer);
     identity_register_image();
+    if (tracer.process)
+        first_run_claim();
     if (image.heads_tree && tracer.process)
         root_finish_start();
 }

@@ -1,10 +1,14 @@
 """When a process is scanned for unreachable blocks, and what is said when it is not."""
 import re
 import resource
+import shlex
+import shutil
+import signal
+import time
 
 import pytest
 
-from harness.lab import ROOT
+from harness.lab import PATIENCE_S, ROOT
 from harness.needs import AS_NOBODY, need_commands, need_library, need_root
 
 LOST_BYTES = 100_000
@@ -46,8 +50,70 @@ def test_off(lab):
     assert_not_scanned(lab, lab.record(lab.program("loser"), leaks="off"), "--leaks is off")
 
 
-def test_auto_passes_over_a_large_root(lab):
-    assert_not_scanned(lab, lab.record(lab.program("loser"), "hoard"), "try --leaks all")
+def test_size_alone_does_not_keep_auto_from_a_scan(lab):
+    lab.record(lab.program("loser"), "hoard")
+    assert unreachable(lab) == [LOST_BYTES]
+
+
+def lost_by_losers(lab):
+    return [process["heap"]["unreachable_bytes"] for process in lab.report()["processes"]
+            if process["name"] == "loser" and process["end"] != "exec"]
+
+
+def test_auto_scans_the_first_run_of_each_executable(lab):
+    """A run that takes all its time to fill its heap cannot be scanned in 3% of that."""
+    for folder in "a", "b":
+        (lab.work / folder).mkdir()
+        shutil.copy(lab.program("loser"), lab.work / folder)
+    outcome = lab.record("sh", "-c", "cd a; ./loser; ../a/loser hoard; cd ../b; ./loser; :")
+    assert lost_by_losers(lab) == [LOST_BYTES, None, LOST_BYTES]
+    assert "too much time; try --leaks all" in outcome.said[-3]
+
+
+def test_a_run_that_executes_another_program_leaves_its_turn_to_the_next(lab):
+    loser = lab.program("loser")
+    lab.record("sh", "-c", f"{loser} exec; {loser} hoard; :")
+    assert lost_by_losers(lab) == [LOST_BYTES]
+
+
+def test_auto_scans_each_of_many_long_runs_that_end_at_once(lab):
+    loser = lab.program("loser")
+    lab.record("sh", "-c", f"for i in $(seq 24); do {loser} nap nap nap nap & done; wait")
+    assert lost_by_losers(lab) == [LOST_BYTES] * 24
+
+
+def test_a_slow_watcher_does_not_change_the_verdict(lab):
+    loser = lab.program("loser")
+    process = lab.start_until_ready(
+        lab.preloaded("sh", "-c", f"{loser}; {loser} nap nap wait; :"))
+    watcher = lab.watcher()
+    watcher.send(signal.SIGSTOP)
+    process.stdin.close()
+    time.sleep(1)  # Many times what the second run's scan may take.
+    watcher.send(signal.SIGCONT)
+    assert process.wait(PATIENCE_S) == 0
+    assert lost_by_losers(lab) == [LOST_BYTES] * 2
+
+
+@pytest.mark.full
+def test_a_stuck_watcher_holds_up_only_one_child(lab):
+    for number in range(30):
+        shutil.copy(lab.program("loser"), lab.work / f"loser-{number}")
+    script = "echo ready; read line; for program in ./loser-*; do $program; done; echo done"
+    process = lab.start_until_ready(lab.preloaded("sh", "-c", script))
+    watcher = lab.watcher()
+    watcher.send(signal.SIGSTOP)
+    process.stdin.close()
+    assert process.wait(PATIENCE_S) == 0
+    watcher.send(signal.SIGCONT)
+    lab.await_trace()
+
+
+def test_a_lack_of_descriptors_is_named(lab):
+    command = shlex.join(map(str, lab.preloaded(lab.program("loser"))))
+    outcome = lab.must(["sh", "-c", f"ulimit -n 6; exec {command}"])
+    assert_not_scanned(lab, outcome, "could not open enough files")
+    assert "`ulimit -n`" in outcome.said[0]
 
 
 def test_a_killed_process(lab):

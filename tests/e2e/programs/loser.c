@@ -31,6 +31,8 @@ static int obey(const char *word)
         return raise(SIGKILL);
     if (strcmp(word, "term") == 0)
         return raise(SIGTERM);
+    if (strcmp(word, "exec") == 0)
+        return execlp("true", "true", NULL);
     if (strcmp(word, "nap") == 0)
         return usleep(NAP_US);
     if (strcmp(word, "nobody") == 0)
