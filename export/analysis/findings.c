@@ -7,8 +7,8 @@
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
-/* Fewer descriptors or mapped bytes than these are never a finding. */
-enum { FEW_DESCRIPTORS = 8, FEW_MAPPED_BYTES = 512 * KB };
+/* Fewer mapped bytes than these are never a finding. */
+enum { FEW_MAPPED_BYTES = 512 * KB };
 enum { MINOR_LEAK_BYTES = 64 * KB };
 
 #define DECLARE(id, name, rule_) extern const struct rule rule_;
@@ -225,7 +225,7 @@ bool findings_need_counters(const struct model *model)
             own->descriptors += total->live;
         else if (total->category == CATEGORY_MMAP)
             own->mapped_bytes += total->live_peak;
-        needed |= own->descriptors >= FEW_DESCRIPTORS || own->mapped_bytes >= FEW_MAPPED_BYTES;
+        needed |= own->descriptors >= MIN_PILE || own->mapped_bytes >= FEW_MAPPED_BYTES;
     }
     free(held);
     return needed;

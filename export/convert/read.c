@@ -126,6 +126,7 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_descriptors(reader, process);
     read_cpu_totals(reader, process);
     read_stalls(reader, process);
+    read_spins(reader, process);
 }
 
 void recording_read(struct recording_file *file, struct code *code, const struct reading *reading,
@@ -169,6 +170,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     VEC_EACH (thread, &model->threads)
         if (thread->start_ns == UINT64_MAX)
             thread->start_ns = model->processes.items[thread->process].end_ns;
+    read_unreaped(&reader);
     read_captures(&reader);
     if (!reader.header->revision)
         older_files_describe_files(model);

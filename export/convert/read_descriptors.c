@@ -7,19 +7,39 @@ static uint64_t sane_count(int64_t count)
     return count > 0 ? least(count, LARGEST_SANE) : 0;
 }
 
-/* Returns the descriptors that threads were blocked on, as keys. */
-static struct map list_busy(const struct life *life)
+/* The calls that a process's threads were blocked in, as keys. */
+struct blocked {
+    struct map descriptors;
+    struct map wait_starts; /* in units of SLOW_NS */
+};
+
+static struct blocked list_blocked(const struct reader *reader, const struct life *life)
 {
-    struct map busy = {0};
+    struct blocked blocked = {0};
     VEC_EACH (slot, &life->slots)
-        for (uint32_t i = 0; i < (*slot)->pending_count && i < MAX_PENDING_CALLS; i++)
-            if ((*slot)->pending[i].event.kind == EVENT_FILE)
-                *map_slot(&busy, (uint32_t)(*slot)->pending[i].event.fd) = true;
-    return busy;
+        for (uint32_t i = 0; i < (*slot)->pending_count && i < MAX_PENDING_CALLS; i++) {
+            const struct event *event = &(*slot)->pending[i].event;
+            if (event->kind == EVENT_FILE)
+                *map_slot(&blocked.descriptors, (uint32_t)event->fd) = true;
+            else if (event->kind == EVENT_WAIT)
+                *map_slot(&blocked.wait_starts, reader_time(reader, event->start) / SLOW_NS) = true;
+        }
+    return blocked;
+}
+
+/* A timer or the like that was forgotten in an epoll set has nobody to wait for. */
+static bool is_awaited(const struct open_file_row *file, const struct call_row *opener,
+                       uint64_t last_used_ns, const struct blocked *blocked)
+{
+    uint64_t step = last_used_ns / SLOW_NS;
+    return map_get(&blocked->descriptors, (uint32_t)file->fd) ||
+           (file->is_watched && opener->file_kind != FILE_EVENTS) ||
+           (file->was_polled &&
+            (map_get(&blocked->wait_starts, step) || map_get(&blocked->wait_starts, step + 1)));
 }
 
 static void add_descriptor(struct reader *reader, process_id process,
-                           const struct open_file_row *file, const struct map *busy)
+                           const struct open_file_row *file, const struct blocked *blocked)
 {
     uint64_t opened = file->opened;
     const struct call_row *opener =
@@ -38,7 +58,7 @@ static void add_descriptor(struct reader *reader, process_id process,
         .earlier_openings = least(file->earlier_openings, LARGEST_SANE),
         .openings = least(of_stack->openings, LARGEST_SANE),
         .open_files = sane_count(file->open_files)};
-    if (map_get(busy, descriptor.fd))
+    if (is_awaited(file, opener, descriptor.last_used_ns, blocked))
         raise_to(&descriptor.last_used_ns, reader->model->processes.items[process].end_ns);
     TOTALS_ADD(reader->totals, descriptors, &descriptor);
 }
@@ -72,8 +92,9 @@ void read_descriptors(struct reader *reader, process_id process)
         read_openings(reader, process);
         return;
     }
-    struct map busy = list_busy(&reader->lives.items[process]);
+    struct blocked blocked = list_blocked(reader, &reader->lives.items[process]);
     READER_EACH_ROW (listed, reader, process, ROW_OPEN_FILE)
-        add_descriptor(reader, process, listed->record, &busy);
-    map_free(&busy);
+        add_descriptor(reader, process, listed->record, &blocked);
+    map_free(&blocked.descriptors);
+    map_free(&blocked.wait_starts);
 }

@@ -181,6 +181,7 @@ static void vacate(struct reader *reader, struct tenant *tenant)
     const struct recorded_process *record = tenant->record;
     if (!tenant->process || record->ending == RECORDED_EXEC)
         add_untraced(reader, tenant);
+    reader->lives.items[tenant->process].was_reaped = tenant->end;
     uint64_t ticks = record->gone;
     if (tenant->end && (!ticks || tenant->end->time < ticks))
         ticks = tenant->end->time;

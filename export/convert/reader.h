@@ -32,6 +32,7 @@ struct life {
     uint32_t counter_base; /* add a counter's kind to get its place */
     bool has_tag[MAX_TAGS];
     bool foreign_ids, end_known, ran_program, lost_preload, lacks_runnable;
+    bool was_reaped; /* by a wait call that we saw */
     uint64_t sampled_ns;
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;
@@ -210,6 +211,8 @@ void read_descriptors(struct reader *reader, process_id process);
 void read_call_times(struct reader *reader, process_id process);
 void read_cpu_totals(struct reader *reader, process_id process);
 void read_stalls(struct reader *reader, process_id process);
+void read_spins(struct reader *reader, process_id process);
+void read_unreaped(struct reader *reader);
 void read_counters(struct reader *reader, process_id process);
 void read_scan(struct reader *reader, process_id process);
 void tidy_counters(struct model *model); /* last: counters change places */

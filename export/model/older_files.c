@@ -90,8 +90,9 @@ static struct model_descriptor guess_descriptor(const struct totals *totals,
                                                 const struct model_call_total *total,
                                                 uint32_t number)
 {
-    struct model_descriptor guess = {total->process, total->stack, total->object, number,
-                                     .opened_ns = total->first_ns};
+    struct model_descriptor guess = {
+        total->process,    total->stack, total->object, number, .opened_ns = total->first_ns,
+        .is_guessed = true};
     struct opener *opener = opener_of(history, total->process, total->stack);
     const struct model_opening *points = opener->points;
     uint64_t at = 0, place = opener->placed++;

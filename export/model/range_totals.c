@@ -203,6 +203,9 @@ void range_totals_add(struct totals *totals, struct model *model, uint64_t start
     VEC_EACH (stall, &model->totals.stalls)
         if (stall->start_ns < end_ns && stall->end_ns > start_ns)
             TOTALS_ADD(totals, stalls, stall);
+    VEC_EACH (spin, &model->totals.spins)
+        if (spin->start_ns < end_ns && spin->end_ns > start_ns)
+            TOTALS_ADD(totals, spins, spin);
     map_free(&adder.rows);
     map_free(&adder.objects);
     map_free(&adder.times);

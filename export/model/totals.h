@@ -219,6 +219,43 @@ static const struct field stall_fields[] = {
     MOST(usual_ns), MOST(runnable_ns), {0}};
 #undef ROW
 
+/* A stretch in which calls that achieved nothing kept a thread awake; see struct spin. */
+struct model_spin {
+    process_id process;
+    stack_id stack;
+    string_id call;
+    uint32_t error; /* an errno, or 0 */
+    uint64_t start_ns, end_ns;
+    uint64_t calls, prompted_calls;
+    uint64_t spun_ns, running_ns; /* the first includes waiting for a core */
+};
+
+#define ROW struct model_spin
+static const struct field spin_fields[] = {
+    PROCESS_KEY, STACK_KEY, KEY(call, IS_STRING), KEY(error, IS_NUMBER), KEY(start_ns, IS_TIME),
+    LATEST(end_ns), SUM(calls), SUM(prompted_calls), SUM(spun_ns), SUM(running_ns), {0}};
+#undef ROW
+
+/* ---- Threads and children ---- */
+
+/* One that a traced call started, that ended, and that its process never joined, detached or waited
+ * for. If a process has any, each of its stacks also has a row with only `endings`. */
+struct model_unreaped {
+    process_id process;
+    stack_id stack;
+    bool is_thread;
+    uint64_t ended_ns, seen_ns; /* the second is when it was last known to be there */
+    uint64_t count;             /* of those that ended at that very time */
+    uint64_t stack_bytes;
+    uint64_t endings; /* of all that the stack started, reaped or not */
+};
+
+#define ROW struct model_unreaped
+static const struct field unreaped_fields[] = {
+    PROCESS_KEY, STACK_KEY, KEY(is_thread, IS_NUMBER), KEY(ended_ns, IS_TIME), LATEST(seen_ns),
+    SUM(count), SUM(stack_bytes), SUM(endings), {0}};
+#undef ROW
+
 /* ---- Open descriptors ---- */
 
 /* One that a traced call made, and that was still open at its process's end. */
@@ -227,16 +264,18 @@ struct model_descriptor {
     stack_id stack;
     string_id object;
     uint32_t fd;
-    uint64_t opened_ns, last_used_ns; /* a poll is no use, but a call that never returned is */
+    uint64_t opened_ns, last_used_ns; /* waiting for it is a use too */
     /* How many descriptors its stack had made before it, and in all; 0 of 0 if that is not known. */
     uint64_t earlier_openings, openings;
     uint64_t open_files; /* how many its process had, once it had this one */
+    bool is_guessed;     /* from the totals of an older file */
 };
 
 #define ROW struct model_descriptor
 static const struct field descriptor_fields[] = {
     PROCESS_KEY, STACK_KEY, KEY(object, IS_STRING), KEY(fd, IS_NUMBER), KEY(opened_ns, IS_TIME),
-    LATEST(last_used_ns), MOST(earlier_openings), MOST(openings), MOST(open_files), {0}};
+    LATEST(last_used_ns), MOST(earlier_openings), MOST(openings), MOST(open_files),
+    ANY(is_guessed), {0}};
 #undef ROW
 
 /* What older files have in their place: how many descriptors a process had just after a few evenly
@@ -286,6 +325,8 @@ struct totals {
     VEC(struct model_call_time) call_times;
     VEC(struct model_cpu_site) cpu_sites;
     VEC(struct model_stall) stalls;
+    VEC(struct model_spin) spins;
+    VEC(struct model_unreaped) unreaped;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
 };
 
@@ -301,6 +342,8 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, call_times, call_time_fields),
     TABLE(struct totals, cpu_sites, cpu_site_fields),
     TABLE(struct totals, stalls, stall_fields),
+    TABLE(struct totals, spins, spin_fields),
+    TABLE(struct totals, unreaped, unreaped_fields),
 };
 
 enum { TOTALS_TABLES = sizeof totals_tables / sizeof *totals_tables };

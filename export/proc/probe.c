@@ -20,7 +20,8 @@
 #include "symbolize/base/text.h"
 
 enum {
-    STAT_THREADS = 20, /* fields of /proc/PID/stat, counted from 1 */
+    STAT_PARENT = 4, /* fields of /proc/PID/stat, counted from 1 */
+    STAT_THREADS = 20,
     STAT_START = 22,
     STAT_ARGUMENTS = 48,
     STAT_EXIT_CODE = 52,
@@ -98,6 +99,13 @@ bool probe_has_ended(const struct probe *probe)
         return kill(probe->pid, 0) < 0 && errno == ESRCH;
     return is_zombie(&status) ||
            (probe->start_time && probe->start_time != status.fields[STAT_START]);
+}
+
+char probe_child_state(pid_t pid, pid_t parent)
+{
+    struct status status;
+    bool is_child = read_status(pid, &status) && status.fields[STAT_PARENT] == (uint64_t)parent;
+    return is_child ? status.state : '\0';
 }
 
 bool probe_wait_status(const struct probe *probe, int *wait_status)

@@ -23,6 +23,9 @@ bool probe_has_ended(const struct probe *probe);
  * to remember. */
 bool probe_wait_status(const struct probe *probe, int *status);
 
+/* Its state as /proc gives it, such as 'Z' for a zombie; or 0 if the parent has no such child. */
+char probe_child_state(pid_t pid, pid_t parent);
+
 struct usage {
     uint64_t cpu_ns, system_ns, rss_bytes, file_rss_bytes;
 };

@@ -90,10 +90,12 @@ void tree_update(struct tree *tree)
         uint64_t now_ns = recording_clock_now(tree->file).boottime_ns;
         size_t kept = 0;
         VEC_EACH (member, &tree->members) {
-            if (is_alive(tree, member, now_ns))
+            if (is_alive(tree, member, now_ns)) {
                 tree->members.items[kept++] = *member;
-            else
+            } else {
                 probe_close(&member->probe);
+                zombies_add(&tree->ended, tree->file, member->record, now_ns);
+            }
         }
         tree->members.count = kept;
     } while (!tree_has_others(tree) && newest != tree->file->header->last_process);
@@ -120,6 +122,7 @@ static void look_for_title(struct tree *tree, struct member *member, uint64_t no
 void tree_sample(struct tree *tree)
 {
     uint64_t now_ns = recording_clock_now(tree->file).boottime_ns;
+    zombies_look(&tree->ended, tree->file, now_ns);
     VEC_EACH (member, &tree->members) {
         struct recorded_process *process = process_at(tree, member->record);
         if (!member->probe.pid)

@@ -5,6 +5,7 @@
 #include "export/recording/file.h"
 #include "export/watch/samples.h"
 #include "export/watch/standstill.h"
+#include "export/watch/zombies.h"
 #include "symbolize/base/vec.h"
 
 struct member {
@@ -21,6 +22,7 @@ struct tree {
     ref root_record, newest_seen;
     bool root_ended;
     VEC(struct member) members;
+    ended_children ended;
 };
 
 /* Takes in new processes, and lets go of those that have ended. */

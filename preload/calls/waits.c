@@ -1,6 +1,7 @@
 #include "preload/calls/waits.h"
 
 #include "preload/calls/loops.h"
+#include "preload/calls/spins.h"
 #include "preload/process/identity.h"
 #include "preload/stacks/modules.h"
 
@@ -32,23 +33,28 @@ void wait_begin_poll(struct call *call, struct call_type *type, const struct unw
     }
 }
 
-void wait_end_poll(struct call *call, int error)
+void wait_end_poll(struct call *call, int result)
 {
-    struct thread *thread = call_stop(call, error);
+    struct thread *thread = call_stop(call, result < 0 ? errno : 0);
     if (thread) {
         call_count(call, (struct call_key){0}, 0);
         call_show(call);
         loop_leave(thread, call);
+        spins_note_poll(call, result > 0);
         thread_leave(thread);
     }
 }
 
 void wait_end(struct call *call, int error)
 {
-    struct thread *thread = call_stop(call, error);
+    struct thread *thread = call_stop(call, error == WAIT_FOUND_NOTHING ? 0 : error);
     if (thread) {
         call_count(call, (struct call_key){0}, 0);
         call_show(call);
+        if (error)
+            spins_note_failure(call, call->event.place);
+        else
+            spins_note_success(call, ACTION_OTHER);
         thread_leave(thread);
     }
 }

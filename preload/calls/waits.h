@@ -11,9 +11,11 @@ void wait_begin(struct call *call, struct call_type *type, const volatile void *
 void wait_begin_join(struct call *call, struct call_type *type, pthread_t target,
                      const struct unwind_origin *origin);
 
-/* `error` is an errno, or 0. */
+enum { WAIT_FOUND_NOTHING = -1 }; /* it was told not to wait, and reports no error */
+
+/* `error` is that, an errno, or 0. */
 void wait_end(struct call *call, int error);
 
 /* For the calls that an event loop is built on. */
 void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin);
-void wait_end_poll(struct call *call, int error);
+void wait_end_poll(struct call *call, int result);

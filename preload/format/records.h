@@ -261,6 +261,8 @@ struct recorded_process {
      * only one of the others could end. */
     _Atomic uint64_t standstill;
     _Atomic uint32_t standstill_threads;
+    ref started_by;          /* the stack of its parent's fork or spawn */
+    uint64_t seen_as_zombie; /* when the watcher last saw that it had ended and was not reaped */
     _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
     _Atomic ref thread_times, stalls;
     ref program; /* the base name that it was run by, if that is longer than `name` can hold */

@@ -1,6 +1,7 @@
 /* The rows of totals in a recording. Readers add up all the rows that have one key. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "preload/format/private_tables.h"
@@ -18,6 +19,9 @@ enum row_kind {
     ROW_LOOP,
     ROW_DESCRIPTORS,
     ROW_OPEN_FILE,
+    ROW_SPIN,
+    ROW_ENDED_THREADS,
+    ROW_JOINABLE,
     ROW_KINDS,
 };
 
@@ -144,6 +148,8 @@ struct open_file_row {
     int64_t open_files;        /* in the process, with this one */
     ref opener;                /* the row of calls that holds it */
     int32_t fd;
+    _Atomic bool is_watched; /* it is in an epoll set, and no call has found its other end gone */
+    _Atomic bool was_polled; /* by poll or select, of which `last_used` hears once in SLOW_NS */
 };
 
 enum { OPENING_POINTS = 16 };
@@ -173,6 +179,37 @@ struct loop_row {
     uint16_t call;
 };
 
+/* A stretch of a thread's life, at least half of which went to calls that achieved nothing. */
+struct spin {
+    uint64_t start, end;
+    uint64_t calls, ticks, running_ns; /* of that part alone */
+    uint64_t prompted_calls; /* those that came with news to act on: an event, or a refusal */
+    uint16_t call;
+    uint8_t error;
+};
+
+/* The one that ran for longest, of those at its stack. */
+struct spin_row {
+    struct row head;
+    struct spin spin;
+};
+
+/* ---- Threads to be joined ---- */
+
+/* All that a stack has started, reaped or not. */
+struct ended_threads_row {
+    struct row head;
+    _Atomic uint64_t count;
+};
+
+/* One pthread_t of a process, for each thread that has it in turn. Its stack started the latest. */
+struct joinable_row {
+    struct row head;
+    /* Threads that have ended, less joins and detaches. Those may come in either order. */
+    _Atomic int64_t unreaped;
+    uint64_t ended, stack_bytes;
+};
+
 /* ---- Zones ---- */
 
 struct zone_row {
@@ -195,6 +232,9 @@ static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
         [ROW_OPEN_FILE] = sizeof(struct open_file_row),
         [ROW_CPU] = sizeof(struct cpu_row),
         [ROW_LOOP] = sizeof(struct loop_row),
+        [ROW_SPIN] = sizeof(struct spin_row),
+        [ROW_ENDED_THREADS] = sizeof(struct ended_threads_row),
+        [ROW_JOINABLE] = sizeof(struct joinable_row),
     };
     return tag && kind <= ROW_HEAP_REST ? sizeof(struct tagged_heap_row) : sizes[kind];
 }

@@ -8,7 +8,7 @@
 
 static pid_t end_wait(struct call *call, pid_t pid, const int *status)
 {
-    wait_end(call, pid < 0 ? errno : 0);
+    wait_end(call, pid < 0 ? errno : pid ? 0 : WAIT_FOUND_NOTHING);
     if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
         child_reaped(pid, *status);
     return pid;
@@ -51,7 +51,7 @@ HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
     struct call call;
     wait_begin(&call, WAIT_TYPE("waitid"), NULL, CALLER);
     int result = REAL(waitid)(type, id, info, flags);
-    wait_end(&call, result < 0 ? errno : 0);
+    wait_end(&call, result < 0 ? errno : info && !info->si_pid ? WAIT_FOUND_NOTHING : 0);
     if (result < 0 || !info || !info->si_pid)
         return result;
     if (info->si_code == CLD_EXITED)

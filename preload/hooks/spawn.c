@@ -126,6 +126,8 @@ HOOK FILE *popen(const char *command, const char *mode)
     wait_begin(&call, WAIT_TYPE("popen"), NULL, CALLER);
     FILE *stream = REAL(popen)(command, mode);
     wait_end(&call, stream ? 0 : errno);
+    if (shell && call.thread)
+        ((struct recorded_process *)recording_at(shell))->started_by = call.event.stack;
     if (shell)
         child_started(shell, stream ? pid_of_command(stream) : 0);
     if (stream) { /* libc has made a pipe, and a leak of it needs a stack */

@@ -3,6 +3,7 @@
 #include <threads.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/life/joinable.h"
 #include "preload/life/lineage.h"
 #include "preload/life/thread_life.h"
 #include "preload/sync/openmp.h"
@@ -42,6 +43,14 @@ static size_t stack_bytes_of(const pthread_attr_t *attributes)
     return bytes;
 }
 
+static bool is_detached(const pthread_attr_t *attributes)
+{
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (attributes)
+        LIBC(pthread_attr_getdetachstate)(attributes, &state);
+    return state == PTHREAD_CREATE_DETACHED;
+}
+
 HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                         void *(*routine)(void *), void *argument)
 {
@@ -51,6 +60,7 @@ HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
         thread->routine = routine;
         thread->argument = argument;
         thread->stack_bytes = stack_bytes_of(attributes);
+        thread->is_born_detached = is_detached(attributes);
     }
     int error = REAL(pthread_create)(handle, attributes, thread ? start_thread : routine,
                                      thread ? thread : argument);
@@ -68,12 +78,21 @@ HOOK int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
         thread->c11_routine = routine;
         thread->argument = argument;
         thread->stack_bytes = stack_bytes_of(NULL);
+        thread->is_born_detached = false;
     }
     int result =
         REAL(thrd_create)(handle, thread ? start_c11_thread : routine, thread ? thread : argument);
     thread_call_end(&call, thread, handle, result == thrd_success ? 0 : EAGAIN);
     return result;
 }
+
+#define REAP(name, ...)                                       \
+    WRAP_REAL(int, name, REAL_OR_ENOSYS(name), __VA_ARGS__, , \
+              if (result == 0) joinable_note_reaped(handle))
+
+REAP(pthread_detach, (pthread_t handle), (handle))
+REAP(thrd_detach, (thrd_t handle), (handle))
+REAP(pthread_tryjoin_np, (pthread_t handle, void **value), (handle, value))
 
 WRAP(int, pthread_setname_np, (pthread_t handle, const char *name), (handle, name), ,
      if (result == 0) thread_name_given(handle, name))

@@ -12,6 +12,9 @@
 
 #include "preload/calls/waits.h"
 #include "preload/hooks/hook.h"
+#include "preload/io/descriptors.h"
+#include "preload/io/polled.h"
+#include "preload/life/joinable.h"
 
 /* How a call reports failure. */
 #define IN_ERRNO (result < 0 ? errno : 0)
@@ -57,7 +60,8 @@ WAIT_WITH(int, pthread_barrier_wait, TRAIT_AWAITS_SIGNAL, barrier, IN_RESULT,
 #define JOIN(name, traits, error, ...)                                        \
     WRAP_REAL(int, name, REAL_OR_ENOSYS(name), __VA_ARGS__, struct call call; \
               wait_begin_join(&call, TYPE_OF(#name, traits), thread, CALLER), \
-              wait_end(&call, error))
+              wait_end(&call, error);                                         \
+              if (result == 0) joinable_note_reaped(thread))
 #define THREAD pthread_t thread, void **value
 
 JOIN(pthread_join, 0, IN_RESULT, (THREAD), (thread, value))
@@ -106,18 +110,25 @@ WAIT_WITH(int, sigtimedwait, TRAIT_TIMED, NULL, IN_ERRNO, (SIGNALS, siginfo_t *i
 #define POLLED struct pollfd *fds, nfds_t count
 #define SETS int count, fd_set *in, fd_set *out, fd_set *odd
 #define EVENTS int fd, struct epoll_event *events, int count
-#define POLL(name, label, ...)                     \
-    WRAP(int, name, __VA_ARGS__, struct call call; \
-         wait_begin_poll(&call, WAIT_TYPE(label), CALLER), wait_end_poll(&call, IN_ERRNO))
+#define POLL(name, label, note_uses, ...)                  \
+    WRAP(int, name, __VA_ARGS__, struct call call;         \
+         wait_begin_poll(&call, WAIT_TYPE(label), CALLER); \
+         note_uses, wait_end_poll(&call, result))
+#define IN_LIST polled_note_list(&call, fds, count)
+#define IN_SETS polled_note_sets(&call, in, out, count)
 
-POLL(poll, "poll", (POLLED, int ms), (fds, count, ms))
-POLL(__poll_chk, "poll", (POLLED, int ms, size_t room), (fds, count, ms, room))
-POLL(ppoll, "ppoll", (POLLED, DEADLINE, SIGNALS), (fds, count, deadline, set))
-POLL(__ppoll_chk, "ppoll", (POLLED, DEADLINE, SIGNALS, size_t room),
+POLL(poll, "poll", IN_LIST, (POLLED, int ms), (fds, count, ms))
+POLL(__poll_chk, "poll", IN_LIST, (POLLED, int ms, size_t room), (fds, count, ms, room))
+POLL(ppoll, "ppoll", IN_LIST, (POLLED, DEADLINE, SIGNALS), (fds, count, deadline, set))
+POLL(__ppoll_chk, "ppoll", IN_LIST, (POLLED, DEADLINE, SIGNALS, size_t room),
      (fds, count, deadline, set, room))
-POLL(select, "select", (SETS, struct timeval *limit), (count, in, out, odd, limit))
-POLL(pselect, "pselect", (SETS, DEADLINE, SIGNALS), (count, in, out, odd, deadline, set))
-POLL(epoll_wait, "epoll_wait", (EVENTS, int ms), (fd, events, count, ms))
-POLL(epoll_pwait, "epoll_pwait", (EVENTS, int ms, SIGNALS), (fd, events, count, ms, set))
-POLL(epoll_pwait2, "epoll_pwait2", (EVENTS, DEADLINE, SIGNALS), (fd, events, count, deadline, set))
+POLL(select, "select", IN_SETS, (SETS, struct timeval *limit), (count, in, out, odd, limit))
+POLL(pselect, "pselect", IN_SETS, (SETS, DEADLINE, SIGNALS), (count, in, out, odd, deadline, set))
+POLL(epoll_wait, "epoll_wait", , (EVENTS, int ms), (fd, events, count, ms))
+POLL(epoll_pwait, "epoll_pwait", , (EVENTS, int ms, SIGNALS), (fd, events, count, ms, set))
+POLL(epoll_pwait2, "epoll_pwait2", , (EVENTS, DEADLINE, SIGNALS),
+     (fd, events, count, deadline, set))
+WRAP(int, epoll_ctl, (int set, int change, int fd, struct epoll_event *event),
+     (set, change, fd, event), ,
+     if (result == 0) descriptors_note_watch(fd, change != EPOLL_CTL_DEL))
 WAIT(tcdrain, NULL, IN_ERRNO, (int fd), (fd))

@@ -81,6 +81,35 @@ ref descriptors_path(struct thread *thread, int fd)
     return file.path;
 }
 
+/* Unlike entry_of, this makes no room for a number that was never seen. */
+static struct open_file_row *known_open_file(int fd)
+{
+    struct descriptors *table = descriptors_tracked() ? tracer.descriptors : NULL;
+    if (!table || fd < 0 || fd >= DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES)
+        return NULL;
+    struct descriptor *page = fd < DESCRIPTOR_PAGE_ENTRIES
+                                  ? table->first_page
+                                  : LOAD(&table->pages[fd / DESCRIPTOR_PAGE_ENTRIES]);
+    ref where = page ? LOAD(&page[fd % DESCRIPTOR_PAGE_ENTRIES].open_file) : 0;
+    return where ? recording_at(where) : NULL;
+}
+
+void descriptors_note_poll(int fd, uint64_t time)
+{
+    struct open_file_row *file = known_open_file(fd);
+    if (!file)
+        return;
+    STORE(&file->last_used, time);
+    STORE(&file->was_polled, true);
+}
+
+void descriptors_note_watch(int fd, bool is_watched)
+{
+    struct open_file_row *file = known_open_file(fd);
+    if (file)
+        STORE(&file->is_watched, is_watched);
+}
+
 enum file_kind descriptors_kind(int fd)
 {
     struct descriptor *entry = entry_of(fd);
@@ -134,6 +163,8 @@ static void note_opening(struct descriptor *entry, int fd, ref row, int64_t open
     file->opener = row;
     file->earlier_openings = of_stack->openings++;
     file->open_files = open_files;
+    STORE(&file->is_watched, false);
+    STORE(&file->was_polled, false);
     STORE(&file->last_used, opener->last);
     PUBLISH(&file->opened, opener->last);
 }

@@ -46,6 +46,12 @@ static ALWAYS_INLINE void descriptors_note_use(struct known_file file, uint64_t 
 /* Looks a descriptor up, notes that it is being used now, and returns its path. */
 ref descriptors_path(struct thread *thread, int fd);
 
+/* A poll is waiting for it. `fd` may be any number. */
+void descriptors_note_poll(int fd, uint64_t time);
+
+/* Whether an epoll set waits for what its other end may yet send. */
+void descriptors_note_watch(int fd, bool is_watched);
+
 /* Asks the kernel, at most once while the descriptor stays open. */
 enum file_kind descriptors_kind(int fd);
 

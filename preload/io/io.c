@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "preload/calls/spins.h"
 #include "preload/format/text.h"
 #include "preload/io/descriptors.h"
 #include "preload/io/socket_names.h"
@@ -158,10 +159,23 @@ static NOINLINE void learn_kind(const struct io_call *io, struct call_row *row, 
     row->file_kind = kind ? kind : row->file_kind ? FILE_STORED : FILE_UNTOLD;
 }
 
+/* Also for a read that found the end. */
+static NOINLINE void note_failure(const struct io_call *io, int fd, ref path)
+{
+    int error = io->call.event.error;
+    if (!error || error == ECONNRESET || error == EPIPE || error == ETIMEDOUT)
+        descriptors_note_watch(fd, false);
+    spins_note_failure(&io->call, path ? path : (uint32_t)fd);
+}
+
 /* `fd` is the descriptor that has this path, or negative. */
 static ALWAYS_INLINE ref count(const struct io_call *io, int fd, ref path, uint8_t action,
                                uint64_t bytes)
 {
+    if (LIKELY(bytes) || (!io->call.event.error && action != ACTION_READ))
+        spins_note_success(&io->call, action);
+    else
+        note_failure(io, fd, path);
     ref where = call_count(
         &io->call, (struct call_key){.object = path, .object_kind = OBJECT_NAME, .action = action},
         bytes);

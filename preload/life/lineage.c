@@ -62,6 +62,8 @@ void child_begin(struct child_call *call, struct call_type *type, enum child_kin
         call->call.event.child = call->child;
         call_start(&call->call);
     }
+    if (call->child && call->call.thread)
+        ((struct recorded_process *)recording_at(call->child))->started_by = call->call.event.stack;
     if (call->child) /* inside the call's slice, so that its arrow points forwards */
         ((struct recorded_process *)recording_at(call->child))->start = clock_ticks();
     if (kind == CHILD_COPY)
@@ -171,6 +173,8 @@ struct thread *thread_call_begin(struct call *call, struct call_type *type,
         call->event.birth = birth;
         call_start(call);
     }
+    if (created)
+        created->started_by = call->thread && call->event.stack ? call->event.stack : REF_OTHER;
     return created;
 }
 

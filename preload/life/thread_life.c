@@ -6,8 +6,11 @@
 #include "preload/base/real.h"
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
+#include "preload/calls/spins.h"
+#include "preload/io/polled.h"
 #include "preload/life/halt.h"
 #include "preload/life/handler_fork.h"
+#include "preload/life/joinable.h"
 #include "preload/life/signal_room.h"
 #include "preload/memory/heap.h"
 #include "preload/process/identity.h"
@@ -42,6 +45,7 @@ static void thread_ends(void *unused)
     memcpy(event.thread_name, thread->slot->name, sizeof event.thread_name);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);
     heap_end_thread(thread);
+    joinable_note_end(thread);
     thread_leave(thread);
     registry_retire(thread);
 }
@@ -66,6 +70,8 @@ static void start_trackers(struct thread *thread, int32_t tid)
     thread_bind(thread, tid);
     stacks_start_thread(thread);
     calls_start_thread(thread);
+    spins_start_thread(thread);
+    polled_start_thread(thread);
     locks_start_thread(thread);
     zones_start_thread(thread);
 }
@@ -117,7 +123,7 @@ void thread_adopt(void)
     struct thread *thread = registry_take();
     if (!thread)
         return;
-    thread->stack_bytes = 0;
+    thread->stack_bytes = thread->started_by = 0;
     thread->birth = thread->birth_lock = thread->budget.created = 0;
     thread_name_set(thread, tracer.process->name);
     thread_start(thread);

@@ -74,6 +74,9 @@ struct thread {
     };
     void *argument; /* a root for the scan until the thread ends, as libc's own copy would be */
     size_t stack_bytes;
+    ref started_by; /* its creator's stack, REF_OTHER if that is unknown, or 0 if we did not see it
+                     */
+    bool is_born_detached;
     uint64_t birth;
     uintptr_t birth_lock; /* the innermost that its creator held, until it has waited for that */
 
@@ -86,6 +89,10 @@ struct thread {
     struct budget budget;
     struct sampler sampler;
     struct loop loop;
+    struct spinner spinner;
+    struct polled {
+        uint64_t time, count;
+    } polled; /* its latest poll whose descriptors were looked at */
     struct seek {
         uint64_t offset;
         uint32_t fd_plus_one;

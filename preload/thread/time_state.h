@@ -30,6 +30,28 @@ struct sampler {
     uint64_t running_ns, ticks_ns, user_ticks_ns; /* its clocks at the latest sample, or 0 */
 };
 
+struct spinner {
+    union {
+        bool by_action[ACTION_MAP];
+        uint64_t any;
+    } succeeded;     /* since its latest call that achieved nothing */
+    uint32_t streak; /* of such calls */
+    bool was_refused;
+    struct spin_batch {
+        uint64_t objects; /* a bit for each; some share one */
+        ref stack;
+        uint16_t call;
+        uint8_t error;
+        bool has_failure, is_prompted;
+    } batch;
+    /* When the batch began, unless it is a streak's first. */
+    uint64_t batch_start, running_ns;
+    long sleeps;
+    ref stack; /* of the spin */
+    uint32_t scope;
+    struct spin spin;
+};
+
 struct loop {
     ref stack, row;
     uint32_t scope;

@@ -114,6 +114,10 @@ static void add_totals(struct model *model)
     VEC_PUSH(&model->totals.scan_sites,
              (struct model_scan_site){SERVER, GENERATED, .dropped_streams = 2,
                                       .retained_by = TEXT("table\nload"), .estimated = true});
+    VEC_PUSH(&model->totals.spins,
+             (struct model_spin){SERVER, LOAD, TEXT("read"), 11, MS(3), MS(9), 64, 32, 5000, 4000});
+    VEC_PUSH(&model->totals.unreaped,
+             (struct model_unreaped){SERVER, LOAD, true, MS(4), MS(60), 1, 8192, 2});
 
 #define CALL(name, object, ...) \
     add_call(model, (struct model_call_total){__VA_ARGS__}, name, object)
@@ -235,7 +239,7 @@ void sample_model_annotate(struct model *model)
         &model->totals.shared_calls,
         (struct model_call_total){.process = 1, .stack = 1, .category = CATEGORY_WAIT, .count = 1});
     VEC_PUSH(&model->totals.descriptors,
-             (struct model_descriptor){SERVER, LOAD, TEXT("/in"), 3, MS(2), MS(40), 1, 2, 7});
+             (struct model_descriptor){SERVER, LOAD, TEXT("/in"), 3, MS(2), MS(40), 1, 2, 7, true});
     VEC_PUSH(&model->totals.call_times, (struct model_call_time){SERVER, LOAD, TEXT("read"),
                                                                  CATEGORY_IO, true, 4, 40, 30, 10});
     VEC_PUSH(&model->totals.cpu_sites, (struct model_cpu_site){SERVER, STORE, 2, 500});

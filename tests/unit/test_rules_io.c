@@ -167,7 +167,8 @@ static void open_descriptors(struct habit habit)
         struct model_descriptor descriptor = {
             1,      total.stack,    total.object,
             kept,   time_ns,        time_ns + habit.used_for_ns,
-            number, habit.openings, habit.cache_slots ? cached : kept};
+            number, habit.openings, habit.cache_slots ? cached : kept,
+            false};
         lower_to(&descriptor.last_used_ns, RUN_NS);
         VEC_PUSH(&model.totals.descriptors, descriptor);
     }
@@ -179,7 +180,13 @@ static const struct {
     struct habit habit;
 } stories[] = {
     {"an error path skips the close", true, {300, .keeps_every = 5}},
-    {"it does so only a few times", false, {300, .keeps_every = 30}},
+    {"it does so only a few times", true, {300, .keeps_every = 50}},
+    {"it does so twice", false, {300, .keeps_every = 150}},
+    {"a few of its clients stay", false, {300, .keeps_every = 30, .used_for_ns = RUN_NS}},
+    {"it keeps a small pool, and closes the rest",
+     false,
+     {300, .keeps_every = 1, .keeps_until = 8}},
+    {"it has a small cache", false, {600, .cache_slots = 8, .are_files = true}},
     {"it never closes a file", true, {100, .keeps_every = 1, .are_files = true}},
     {"it never closes a client that has left",
      true,

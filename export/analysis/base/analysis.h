@@ -12,6 +12,7 @@
 
 enum { KB = 1024, MB = 1024 * KB, MS = 1000000, SECOND = 1000 * MS };
 enum { MIN_GAIN_BYTES = 64 * KB }; /* a heap that rose by less has not grown */
+enum { MIN_PILE = 4 };             /* of descriptors, threads or children */
 
 struct analysis {
     const struct model *model;
@@ -55,6 +56,13 @@ static inline double analysis_heap_noise(const struct analysis *analysis,
 
 /* 0.3 for an amount that is barely worth a mention, up to 0.9 for one that is grave. */
 double severity_between(double amount, double slight, double grave);
+
+/* Of descriptors, threads or children that were left behind. */
+static inline double pile_severity(double count)
+{
+    enum { SLIGHT = 2, GRAVE = 1000 };
+    return severity_between(count, SLIGHT, GRAVE);
+}
 
 /* Of a fault that costs this share of the run, which is this long. */
 double severity_of_time(double share, double ns);

@@ -8,9 +8,11 @@
 #define FINDINGS(X)                              \
     X(DEADLOCK, "deadlock", rule_deadlock)       \
     X(FD_LEAK, "fd-leak", rule_fd_leak)          \
+    X(UNREAPED, "unreaped", rule_unreaped)       \
     X(LEAK, "leak", rule_leak)                   \
     X(GROWTH, "growth", rule_growth)             \
     X(PEAK, "peak", rule_peak)                   \
+    X(SPIN, "spin", rule_spin)                   \
     X(STALL, "stall", rule_stall)                \
     X(CONTENTION, "contention", rule_contention) \
     X(SMALL_IO, "small-io", rule_small_io)       \

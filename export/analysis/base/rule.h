@@ -12,7 +12,7 @@ struct rule {
     const char *advice; /* what to do next */
 
     /* The report always has the tables of this source, unless a finding's amount is less than
-     * `min_amount_for_table`: its own line then says all that there is to say. */
+     * `min_amount_for_table`: its own line then says all that there is to say. SOURCES is none. */
     enum source table;
     uint64_t min_amount_for_table;
     bool shows_stacks; /* without being asked to */

@@ -56,6 +56,10 @@ struct subject *subjects_gather(const struct model *model)
         VEC_PUSH(&subjects[time->process].call_times, time);
     VEC_EACH (stall, &model->totals.stalls)
         VEC_PUSH(&subjects[stall->process].stalls, stall);
+    VEC_EACH (spin, &model->totals.spins)
+        VEC_PUSH(&subjects[spin->process].spins, spin);
+    VEC_EACH (unreaped, &model->totals.unreaped)
+        VEC_PUSH(&subjects[unreaped->process].unreaped, unreaped);
     VEC_EACH (call, &model->blocked)
         VEC_PUSH(&subjects[model->threads.items[call->thread].process].blocked, call);
     VEC_EACH (site, &model->totals.scan_sites) {
@@ -87,6 +91,8 @@ void subject_free(struct subject *subject)
     VEC_FREE(&subject->blocked);
     VEC_FREE(&subject->call_times);
     VEC_FREE(&subject->stalls);
+    VEC_FREE(&subject->spins);
+    VEC_FREE(&subject->unreaped);
     VEC_FREE(&subject->scan_sites);
     map_free(&subject->scan_places);
 }

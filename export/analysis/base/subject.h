@@ -17,6 +17,8 @@ struct subject {
     VEC(const struct model_scan_site *) scan_sites;
     VEC(const struct model_call_time *) call_times;
     VEC(const struct model_stall *) stalls;
+    VEC(const struct model_spin *) spins;
+    VEC(const struct model_unreaped *) unreaped;
     struct map scan_places; /* by stack, its place among those, plus one */
     const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
     size_t first_finding;

@@ -3,6 +3,7 @@
 
 #include "export/model/model.h"
 
+enum { RUN_PER_WINDOW = 8, WINDOW_SECONDS = 600 };
 enum { TREND_POINTS = HISTORY_POINTS + 1 };
 
 /* Point i is at (i + 1) * step of the way through, except that the last is at the end. */
@@ -47,3 +48,10 @@ bool climb_is_doubling(const struct climb *climb);
 
 /* Whether it was built up over much of the time, and held until about the end. */
 bool trend_is_working_set(const struct trend *trend);
+
+/* What has gone on for less than this, in a run of that length, may be only a burst. */
+static inline uint64_t shortest_window_ns(uint64_t run_ns)
+{
+    uint64_t part_ns = run_ns / RUN_PER_WINDOW, most_ns = WINDOW_SECONDS * 1000000000ull;
+    return part_ns < most_ns ? part_ns : most_ns;
+}

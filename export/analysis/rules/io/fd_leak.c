@@ -15,7 +15,6 @@ enum {
     MIN_LATER_OPENINGS = 8,      /* by then, the call that opened a file has finished with it */
     MAX_FILES_PER_REUSED = 8,
     NOISE = 2,
-    GRAVE = 1000,
 };
 
 static const double MIN_OPENING_TIME_SHARE = 0.5;
@@ -28,6 +27,9 @@ struct pile {
     uint64_t shared;              /* the abandoned that are not */
     /* Of the process's count of descriptors, as each abandoned one was opened. */
     double highest_count, sum_of_counts;
+    /* The abandoned that are so old that many later ones have been closed, and their ages. */
+    uint64_t outlived, oldest_ns;
+    double sum_of_ages_ns;
 };
 
 static void add_abandoned(struct pile *pile, const struct model_descriptor *descriptor)
@@ -62,6 +64,8 @@ static struct pile measure_pile(const struct subject *subject, const struct blam
     }
     uint64_t reuse_ns =
         time_between(sums->first_ns, sums->last_ns) / sums->live * MIN_LATER_OPENINGS;
+    uint64_t outlived_ns = time_between(sums->first_ns, sums->last_ns) / (sums->count + 1) *
+                           (sums->live + MIN_LATER_OPENINGS);
     uint64_t end_ns = end_of_io_ns(subject);
     struct pile pile = {0};
     VEC_EACH (row, &subject->descriptors) {
@@ -72,9 +76,15 @@ static struct pile measure_pile(const struct subject *subject, const struct blam
         bool is_alone = map_get(&on_object, descriptor->object) == 1;
         pile.files += is_alone;
         pile.reused_files += is_alone && used_ns > reuse_ns;
-        if (time_between(descriptor->last_used_ns, end_ns) >= used_ns) {
-            add_abandoned(&pile, descriptor);
-            pile.shared += !is_alone;
+        if (time_between(descriptor->last_used_ns, end_ns) < used_ns)
+            continue;
+        add_abandoned(&pile, descriptor);
+        pile.shared += !is_alone;
+        uint64_t age_ns = time_between(descriptor->opened_ns, sums->last_ns);
+        if (age_ns > outlived_ns && !descriptor->is_guessed) {
+            pile.outlived++;
+            pile.sum_of_ages_ns += (double)age_ns;
+            raise_to(&pile.oldest_ns, age_ns);
         }
     }
     map_free(&stacks);
@@ -106,14 +116,18 @@ static bool ran_out(const struct blame *blame, const struct culprit *culprit, ui
     return false;
 }
 
-/* A leak goes on to the last calls, and each lost descriptor raises the process's count: on average
- * they were opened half their number below its top. Those in a full cache were opened at the top.
- */
-static bool keeps_rising(const struct pile *pile)
+/* Each lost descriptor raises the process's count: on average they were opened half their number
+ * below its top. Those in a full cache were opened at the top. */
+static bool raises_the_count(const struct pile *pile, uint64_t least)
 {
     double count = (double)(pile->in_third[0] + pile->in_third[1] + pile->in_third[2]);
-    return count >= MIN_LEAKED && pile->in_third[1] && pile->in_third[2] > NOISE &&
-           pile->highest_count - pile->sum_of_counts / count >= count / 4;
+    return count >= (double)least && pile->highest_count - pile->sum_of_counts / count >= count / 4;
+}
+
+/* A leak goes on to the last calls. */
+static bool keeps_rising(const struct pile *pile)
+{
+    return raises_the_count(pile, MIN_LEAKED) && pile->in_third[1] && pile->in_third[2] > NOISE;
 }
 
 /* A program may open each of its files when it first needs it, and keep it for the next time. */
@@ -122,13 +136,24 @@ static bool is_table_of_files(const struct pile *pile)
     return pile->shared < MIN_LEAKED && pile->reused_files * MAX_FILES_PER_REUSED >= pile->files;
 }
 
+/* It closes most of what it opens, and since it lost the first it has gone on losing others. Those
+ * of a pool are all of about one age. */
+static bool loses_a_few(const struct pile *pile, const struct model_call_total *sums)
+{
+    return pile->outlived >= MIN_PILE && sums->count - sums->errors >= 2 * sums->live &&
+           pile->sum_of_ages_ns / (double)pile->outlived <= (double)pile->oldest_ns * 3 / 4 &&
+           raises_the_count(pile, MIN_PILE) && !(pile->files && is_table_of_files(pile));
+}
+
 static bool is_leak(const struct subject *subject, const struct blame *blame,
                     const struct culprit *culprit)
 {
     struct model_call_total sums = culprit_calls(blame, culprit);
-    if (sums.live < MIN_LEAKED)
+    if (sums.live < MIN_PILE)
         return false;
     struct pile pile = measure_pile(subject, blame, culprit, &sums);
+    if (loses_a_few(&pile, &sums))
+        return true;
     if (pile.abandoned < MIN_LEAKED)
         return false;
     /* The count stops rising at the limit, where opening fails. */
@@ -155,7 +180,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .start_ns = culprit_calls(blame, culprit).first_ns,
                               .end_ns = subject->process->end_ns,
                               .amount = leaked,
-                              .severity = severity_between((double)leaked, NOISE, GRAVE),
+                              .severity = pile_severity((double)leaked),
                               .trend = trend_of_counter(subject->counters[COUNTER_FILES],
                                                         subject->process->start_ns,
                                                         subject->active_end_ns)};
@@ -213,7 +238,7 @@ static void find_piles(struct analysis *analysis, const struct subject *subject)
         double weight = (double)total->live * subject_progress(subject, total->last_ns);
         VEC_PUSH(&blame.suspects, call_suspect(total, weight));
     }
-    if (live >= MIN_LEAKED)
+    if (live >= MIN_PILE)
         blame_openers(&blame, subject);
     VEC_EACH (culprit, &blame.culprits)
         if (culprit->weight > 0 && is_leak(subject, &blame, culprit))

@@ -1,0 +1,52 @@
+#!/bin/bash
+# about: These loops are busy too, or retry, but none is a spin.
+. "${0%/*}/../case.sh"
+compile server <<'C'
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <time.h>
+#include "tests/cases/case.h"
+static int ends[2];
+static struct pollfd input;
+static char byte;
+NOINLINE void serve_at_full_speed(void)
+{
+    CHECK(write(ends[1], "?", 1) == 1 && poll(&input, 1, -1) == 1);
+    while (read(ends[0], &byte, 1) > 0)
+        continue;
+}
+NOINLINE void back_off(void)
+{
+    static int tries;
+    CHECK(read(ends[0], &byte, 1) < 0);
+    if (++tries % 200 == 0)
+        usleep(1000);
+}
+NOINLINE void look_up_from_work(void)
+{
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5000; clock() < end;)
+        continue;
+    CHECK(poll(&input, 1, 0) == 0);
+}
+NOINLINE void search_for_files(void)
+{
+    static int number;
+    char path[32];
+    snprintf(path, sizeof path, "missing-%d", number++ % 5000);
+    CHECK(access(path, F_OK) < 0);
+}
+int main(int count, char **words)
+{
+    void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files};
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
+    input = (struct pollfd){ends[0], POLLIN};
+    while (clock() < CLOCKS_PER_SEC * 0.35)
+        for (int i = 0; i < 100; i++)
+            turns[atoi(words[1])]();
+}
+C
+for way in 0 1 2 3; do
+    trace ./server $way
+    expect "$(report '.findings[] | select(.kind == "spin") | .message')" ''
+done
