@@ -11,6 +11,7 @@
 #include "export/proc/files.h"
 #include "export/recording/mapped.h"
 #include "export/watch/convert.h"
+#include "export/watch/watchers_scans.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -109,14 +110,18 @@ static int snapshot(const struct arguments *arguments)
         return command_fail(&error);
     char *trace = output ? xstrdup(output) : unused_snapshot_name(arguments->operands[0]);
     struct code code = {0};
+    struct scans scans = {0};
     struct conversion conversion = {.path = trace,
+                                    .scans = &scans,
                                     .summary = stderr,
                                     .snapshot = settings.leaks == LEAKS_OFF ? SNAPSHOT_WITHOUT_SCANS
                                                 : settings.leaks == LEAKS_ALL
                                                     ? SNAPSHOT_WITH_ALL_SCANS
                                                     : SNAPSHOT_WITH_SCANS};
+    watchers_scans_fetch(&file, conversion.snapshot, &scans);
     bool written = convert(&file, &code, &conversion, &error);
     free(trace);
+    scans_free(&scans);
     code_free(&code);
     recording_close(&file);
     return written ? STATUS_DONE : command_fail(&error);

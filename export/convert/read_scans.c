@@ -126,8 +126,7 @@ static enum scan_outcome why_not(const struct reader *reader, const struct recor
         return SCAN_THREADS_RAN_ON;
     case SCAN_ASKED:
     case SCAN_TAKEN:
-        return scan_handshake_was_released(record) && !reader->scans ? SCAN_RESULT_LOST
-                                                                     : SCAN_UNFINISHED;
+        return scan_handshake_was_released(record) ? SCAN_RESULT_LOST : SCAN_UNFINISHED;
     default:
         return SCAN_NO_WATCHER;
     }
@@ -138,15 +137,15 @@ void read_scan(struct reader *reader, process_id id)
     const struct life *life = &reader->lives.items[id];
     struct model_process *process = &reader->model->processes.items[id];
     ref where = ((const char *)life->record - reader->file->body) / REF_BYTES;
-    uint32_t place = reader->scans ? map_get(&reader->scans->by_process, where) : 0;
-    if (!place) {
+    const struct scanned *scanned = scans_find(reader->scans, where);
+    if (!scanned) {
         process->scan.outcome = why_not(reader, life->record, process);
         return;
     }
-    process->scan = reader->scans->all.items[place - 1].scan;
+    process->scan = scanned->scan;
     /* The summary gives only one reason for all that were not scanned. */
     if (process->scan.outcome == SCAN_NO_MEMORY && reader->model->processes.count > 2)
         reader_note(reader, NOTE_LIMIT, id, "for lack of memory, %s was not scanned for leaks",
                     model_string(reader->model, process->name));
-    add_sites(reader, id, &reader->scans->all.items[place - 1]);
+    add_sites(reader, id, scanned);
 }

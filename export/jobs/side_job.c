@@ -17,7 +17,7 @@
 #include "export/recording/mailbox.h"
 #include "symbolize/base/memory.h"
 
-enum { TRIFLE_BYTES = 1 << 20 };
+enum { TRIFLE_BYTES = 1 << 20, BEAT_MS = 250 };
 #define AMPLE_BYTES (4ull << 30) /* even for the debug data of a very large program */
 
 /* What the child shares with its parent. The reply itself goes through a pipe, which unlike a file
@@ -188,13 +188,20 @@ bool side_job_runs(struct side_job *job)
 }
 
 /* The pipe has the reply, or has ended, by the time that the child has either. */
-void side_job_wait(struct side_job *job)
+void side_job_wait(struct side_job *job, _Atomic uint32_t *heartbeat)
 {
     if (job->state != SIDE_JOB_RUNS)
         return;
-    while (poll(&(struct pollfd){.fd = job->reply_fd, .events = POLLIN}, 1, -1) < 0 &&
-           errno == EINTR)
-        continue;
+    struct pollfd reply = {.fd = job->reply_fd, .events = POLLIN};
+    for (uint64_t cpu_ns = 0;;) {
+        int ready = poll(&reply, 1, heartbeat ? BEAT_MS : -1);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            break;
+        uint64_t before_ns = cpu_ns;
+        cpu_ns = side_job_cpu_ns(job);
+        if (heartbeat && cpu_ns > before_ns)
+            (*heartbeat)++;
+    }
     finish(job);
 }
 

@@ -39,7 +39,9 @@ void side_job_start(struct side_job *job, side_job_function *work, void *context
 
 /* Brings `state` up to date, and returns whether the job still runs. */
 bool side_job_runs(struct side_job *job);
-void side_job_wait(struct side_job *job);
+
+/* `heartbeat`, unless it is NULL, advances while the job gets processor time. */
+void side_job_wait(struct side_job *job, _Atomic uint32_t *heartbeat);
 
 /* The processor time of a job that runs; otherwise 0. */
 uint64_t side_job_cpu_ns(const struct side_job *job);

@@ -24,8 +24,7 @@ static const struct {
     [SCAN_NO_WATCHER] = {"the watcher was not there to do it", "start it with `libtrace run`"},
     [SCAN_SIGNALLED] = {"it was killed by a signal; try --leaks all", NULL},
     [SCAN_UNFINISHED] = {"its scan did not come to an end", TAKE_SNAPSHOT},
-    [SCAN_RESULT_LOST] = {"the result of its scan was lost with the watcher",
-                          "record the run again"},
+    [SCAN_RESULT_LOST] = {"the watcher did not hand over its scan", "record the run again"},
     [SCAN_NO_DESCRIPTORS] = {"the scan could not open enough files", "raise `ulimit -n`"},
 };
 

@@ -20,7 +20,7 @@ enum scan_outcome {
     SCAN_NO_WATCHER,
     SCAN_SIGNALLED,      /* by one of the signals after which `--leaks all` would have scanned it */
     SCAN_UNFINISHED,     /* the process was killed meanwhile, say, or the scan still goes on */
-    SCAN_RESULT_LOST,    /* the watcher had it, and has gone or does not answer */
+    SCAN_RESULT_LOST,    /* the watcher has gone, does not answer, or still works on it */
     SCAN_NO_DESCRIPTORS, /* the scan could not open the process's files in /proc */
     SCAN_OUTCOMES,
 };

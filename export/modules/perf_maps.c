@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "export/proc/room.h"
+#include "export/recording/processes.h"
 #include "export/recording/rights.h"
 #include "preload/format/shared.h"
 
@@ -73,10 +74,12 @@ static void open_map(struct kept_map *kept, const struct recording_header *heade
                      const struct recorded_process *process)
 {
     char path[64];
-    int root_length = snprintf(path, sizeof path, "/proc/%d/root", process->outer_pid);
+    pid_t pid =
+        process->outer_pid > 0 && !process->gone ? recorded_process_pid(header, process) : 0;
+    int root_length = snprintf(path, sizeof path, "/proc/%d/root", pid);
     snprintf(path + root_length, sizeof path - root_length, "/tmp/perf-%d.map", process->pid);
     /* It may have a /tmp of its own. */
-    if (process->gone || !try_path(kept, header, process, path))
+    if (!pid || !try_path(kept, header, process, path))
         try_path(kept, header, process, path + root_length);
 }
 

@@ -1,5 +1,6 @@
 #include "export/recording/processes.h"
 
+#include "export/proc/pids.h"
 #include "symbolize/base/index.h"
 
 struct process_list recording_processes(const struct recording_file *file, ref after)
@@ -20,4 +21,13 @@ struct process_list recording_processes(const struct recording_file *file, ref a
     if (!list.records.count)
         list.newest = after;
     return list;
+}
+
+pid_t recorded_process_pid(const struct recording_header *header,
+                           const struct recorded_process *process)
+{
+    pid_t outer_pid = process->outer_pid, own_pid = process->pid;
+    if (outer_pid > 0 && pids_are_those_of(header->root_pid_namespace))
+        return outer_pid;
+    return own_pid > 0 ? pids_find(process->pid_namespace, own_pid) : 0;
 }

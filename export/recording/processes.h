@@ -1,6 +1,8 @@
 /* The list of a recording's processes. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "export/recording/file.h"
 #include "symbolize/base/vec.h"
 
@@ -20,6 +22,10 @@ static inline struct recorded_process *recording_process(const struct recording_
 {
     return recording_record(file, where, sizeof(struct recorded_process));
 }
+
+/* What our /proc calls a process that runs, whatever pid namespaces it and we are in; or 0. */
+pid_t recorded_process_pid(const struct recording_header *header,
+                           const struct recorded_process *process);
 
 /* Whether it is an image that runs, for all that the recording says. */
 static inline bool recorded_process_runs(const struct recorded_process *process)

@@ -28,6 +28,7 @@ struct scanned_site {
 };
 
 struct scanned {
+    ref process;
     struct model_scan scan;
     VEC(struct scanned_site) sites;
     VEC(struct scanned_path) paths; /* those of one stack are together */
@@ -36,14 +37,24 @@ struct scanned {
 /* A zeroed one is empty. */
 struct scans {
     VEC(struct scanned) all;
-    struct map by_process; /* from its record */
+    struct map by_process;       /* from its record */
+    const struct scans *earlier; /* may be NULL; they count where these have none */
 };
 
-/* These carry one from a job to its parent. */
-void scanned_write(const struct scanned *scanned, FILE *out);
-struct scanned scanned_read(const char *bytes);
 void scanned_free(struct scanned *scanned);
 
 /* Takes it over, in place of any earlier one of that process. */
-void scans_put(struct scans *scans, ref process, struct scanned scanned);
+void scans_put(struct scans *scans, struct scanned scanned);
+
+/* Returns NULL if the process has none, or `scans` is NULL. */
+const struct scanned *scans_find(const struct scans *scans, ref process);
+
+/* These carry scans from a job to its parent, and from the watcher to a command. The structs go as
+ * they are, so both sides must have the same `scans_format`. The bytes may pass through the
+ * recording, so reading trusts none of them. It returns false at the first scan that is damaged. */
+uint32_t scans_format(void);
+void scanned_write(const struct scanned *scanned, FILE *out);
+void scans_write(const struct scans *scans, FILE *out);
+bool scans_read(struct scans *scans, const char *bytes, size_t size);
+
 void scans_free(struct scans *scans);

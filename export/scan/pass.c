@@ -5,7 +5,7 @@
 #include "export/proc/files.h"
 #include "symbolize/base/memory.h"
 
-enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process,
+enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process, pid_t pid,
                             const struct allocator *allocator)
 {
     *pass = (struct pass){.graph.memory = &pass->memory,
@@ -13,7 +13,7 @@ enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *pr
                           .heap = {.graph = &pass->graph,
                                    .guide = &pass->guide,
                                    .misses_frees = process->flags & UNSEEN_MODULES}};
-    return memory_open(&pass->memory, process->outer_pid) &&
+    return memory_open(&pass->memory, pid) &&
                    tables_open(&pass->memory, process->scan_guide, &pass->guide)
                ? SCAN_DONE
                : SCAN_REFUSED;

@@ -19,7 +19,7 @@ struct pass {
 };
 
 /* Lists the process's regions. Returns SCAN_DONE if it can go on. Call pass_close in any case. */
-enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process,
+enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process, pid_t pid,
                             const struct allocator *allocator);
 
 /* Reads all that is needed from the process. Set `threads` first. Returns false without room. */

@@ -69,7 +69,7 @@ static enum scan_outcome copy(struct scanner *scanner, struct suspects *suspects
     const struct scan *scan = scanner->scan;
     struct pass *pass = &scanner->pass;
     bool may_open = has_descriptors();
-    enum scan_outcome outcome = pass_open(pass, process_of(scan), &glibc_malloc);
+    enum scan_outcome outcome = pass_open(pass, process_of(scan), scan->pid, &glibc_malloc);
     if (!may_open)
         return SCAN_NO_DESCRIPTORS;
     if (outcome != SCAN_DONE)
@@ -102,6 +102,11 @@ static enum scan_outcome mark_exiting(struct scanner *scanner)
     return SCAN_DONE;
 }
 
+static bool has_ended(const struct scan *scan)
+{
+    return !recorded_process_runs(process_of(scan)) || (kill(scan->pid, 0) != 0 && errno != EPERM);
+}
+
 /* Returns SCAN_UNKNOWN if the process has ended meanwhile: its record then says why there is no
  * scan. */
 static enum scan_outcome mark_running(struct scanner *scanner)
@@ -121,9 +126,7 @@ static enum scan_outcome mark_running(struct scanner *scanner)
     if (outcome == SCAN_DONE)
         suspects_acquit_others(&suspects, pass, scanner->scan->file);
     suspects_free(&suspects);
-    bool has_ended = outcome == SCAN_REFUSED &&
-                     kill(process_of(scanner->scan)->outer_pid, 0) != 0 && errno != EPERM;
-    return has_ended ? SCAN_UNKNOWN : outcome;
+    return outcome == SCAN_REFUSED && has_ended(scanner->scan) ? SCAN_UNKNOWN : outcome;
 }
 
 static void work(void *context, uint64_t room_bytes, FILE *reply)
@@ -132,13 +135,15 @@ static void work(void *context, uint64_t room_bytes, FILE *reply)
     struct scanner scanner = {.scan = scan, .room_bytes = room_bytes};
     set_limits(&scanner);
     enum scan_outcome outcome = scan->is_running ? mark_running(&scanner) : mark_exiting(&scanner);
-    struct scanned scanned = {.scan.outcome =
+    struct scanned scanned = {.process = scan->process,
+                              .scan.outcome =
                                   scanner.pass.graph.is_late ? SCAN_PASSED_OVER : outcome};
     recording_refresh(scan->file);
     if (scanned.scan.outcome == SCAN_DONE)
         results_collect(&scanner.pass, scan->file, &scanned);
     pass_close(&scanner.pass);
-    scanned_write(&scanned, reply);
+    if (scanned.scan.outcome != SCAN_UNKNOWN)
+        scanned_write(&scanned, reply);
     scanned_free(&scanned);
 }
 
@@ -149,19 +154,42 @@ void scan_start(struct scan *scan, _Atomic uint32_t *bell)
     side_job_start(&scan->job, work, scan, is_small, bell);
 }
 
+static enum scan_outcome outcome_in(const struct scans *scans, ref process)
+{
+    const struct scanned *scanned = scans_find(scans, process);
+    return scanned ? scanned->scan.outcome : SCAN_UNKNOWN;
+}
+
 enum scan_outcome scan_finish(struct scan *scan, struct scans *scans)
 {
-    struct scanned scanned = {.scan.outcome = scan->job.state == SIDE_JOB_SHORT_OF_MEMORY
-                                                  ? SCAN_NO_MEMORY
-                                                  : SCAN_UNFINISHED};
+    enum scan_outcome failure =
+        scan->job.state == SIDE_JOB_SHORT_OF_MEMORY ? SCAN_NO_MEMORY : SCAN_UNFINISHED;
     if (scan->job.state == SIDE_JOB_DONE)
-        scanned = scanned_read(scan->job.reply);
-    side_job_free(&scan->job);
-    if (scanned.scan.outcome == SCAN_UNKNOWN)
-        scanned_free(&scanned);
+        scans_read(scans, scan->job.reply, scan->job.reply_bytes);
     else
-        scans_put(scans, scan->process, scanned);
-    return scanned.scan.outcome;
+        scans_put(scans, (struct scanned){.process = scan->process, .scan.outcome = failure});
+    side_job_free(&scan->job);
+    return outcome_in(scans, scan->process);
+}
+
+static bool is_wanted(const struct scan *scan, enum scan_outcome earlier)
+{
+    enum scan_obstacle obstacle = scan_obstacle(scan->file->header, process_of(scan));
+    return (!obstacle || (obstacle == OBSTACLE_OFF && scan->has_unlimited_time)) &&
+           (earlier == SCAN_UNKNOWN || earlier == SCAN_REFUSED || earlier == SCAN_NO_MEMORY ||
+            earlier == SCAN_NO_DESCRIPTORS || earlier == SCAN_UNFINISHED);
+}
+
+/* Whoever waits for the watcher must see that this goes on. */
+static void scan_and_wait(struct scan *scan, struct scans *scans)
+{
+    enum scan_outcome earlier = outcome_in(scans, scan->process);
+    scan_start(scan, NULL);
+    side_job_wait(&scan->job, &scan->file->header->mailbox.heartbeat);
+    scan->file->header->mailbox.heartbeat++;
+    /* What kept a reader with the rights from it says more. */
+    if (scan_finish(scan, scans) == SCAN_REFUSED && earlier != SCAN_UNKNOWN)
+        scans_put(scans, (struct scanned){.process = scan->process, .scan.outcome = earlier});
 }
 
 void scan_running(struct recording_file *file, struct scans *scans, bool scans_all)
@@ -173,15 +201,12 @@ void scan_running(struct recording_file *file, struct scans *scans, bool scans_a
         struct scan scan = {
             .file = file, .process = *where, .is_running = true, .has_unlimited_time = scans_all};
         const struct recorded_process *process = process_of(&scan);
-        enum scan_obstacle obstacle = scan_obstacle(file->header, process);
         /* The list has the latest image of each pid first. */
-        if (process->origin != ORIGIN_SPAWN && process->outer_pid > 0 &&
-            !(*map_slot(&pids, process->outer_pid))++ && recorded_process_runs(process) &&
-            (!obstacle || (obstacle == OBSTACLE_OFF && scans_all))) {
-            scan_start(&scan, NULL);
-            side_job_wait(&scan.job);
-            scan_finish(&scan, scans);
-        }
+        if (process->origin != ORIGIN_SPAWN &&
+            !(*map_slot(&pids, process->pid_namespace << 32 | (uint32_t)process->pid))++ &&
+            recorded_process_runs(process) && is_wanted(&scan, outcome_in(scans, *where)) &&
+            (scan.pid = recorded_process_pid(file->header, process)))
+            scan_and_wait(&scan, scans);
     }
     VEC_FREE(&processes.records);
     map_free(&pids);

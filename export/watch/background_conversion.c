@@ -6,7 +6,7 @@ void background_conversion_begin(struct background_conversion *background,
     background->converter = (struct converter){
         .file = background->file, .code = &background->symbolizer->code, .conversion = conversion};
     background->is_busy = true;
-    if (conversion.snapshot)
+    if (conversion.snapshot && conversion.product != PRODUCT_SCANS)
         symbolizer_catch_up(background->symbolizer);
 }
 

@@ -12,6 +12,7 @@ enum product {
     PRODUCT_FILE,   /* in `format`, at `path` */
     PRODUCT_FOLDER, /* a file in each format, under `path` */
     PRODUCT_BYTES,  /* in `format`, in memory */
+    PRODUCT_SCANS,  /* only the scans, in memory, for a command that makes a snapshot */
 };
 
 struct conversion {
@@ -28,7 +29,7 @@ struct conversion {
     enum snapshot {
         NO_SNAPSHOT,
         SNAPSHOT_WITHOUT_SCANS,
-        SNAPSHOT_WITH_SCANS, /* as the run's setting allows; they replace `scans` */
+        SNAPSHOT_WITH_SCANS, /* as the run's setting allows; they add to `scans` */
         SNAPSHOT_WITH_ALL_SCANS,
     } snapshot;
 };

@@ -22,31 +22,43 @@ static void take_snapshot(struct recording_file *file, enum snapshot snapshot, s
         scan_running(file, scans, snapshot == SNAPSHOT_WITH_ALL_SCANS);
 }
 
-/* The reply is the summary or the bytes, and then the outcome. */
-static void work(void *context, uint64_t room_bytes, FILE *reply)
+static struct conversion_outcome make_from_model(const struct converter *converter,
+                                                 const struct scans *scans, uint64_t room_bytes,
+                                                 FILE *reply)
 {
-    const struct converter *converter = context;
     const struct conversion *conversion = &converter->conversion;
-    struct scans fresh = {0};
-    if (conversion->snapshot)
-        take_snapshot(converter->file, conversion->snapshot, &fresh);
-    struct reading reading = {
-        .scans = conversion->snapshot >= SNAPSHOT_WITH_SCANS ? &fresh : conversion->scans,
-        .tree_ended = conversion->tree_ended,
-        .room_bytes = room_bytes,
-        .thrift = converter->thrift};
+    struct reading reading = {.scans = scans,
+                              .tree_ended = conversion->tree_ended,
+                              .room_bytes = room_bytes,
+                              .thrift = converter->thrift};
     struct model model;
     model_init(&model);
     recording_read(converter->file, converter->code, &reading, &model);
-    scans_free(&fresh);
     model_fold_processes(&model);
     struct page page = page_for(conversion->summary ? conversion->summary : reply);
     page.out = reply;
     struct conversion_outcome outcome = {0};
     outcome.is_made = product_make(conversion, converter->file, &model, &page, &outcome.error);
     outcome.cause = outcome.is_made ? 0 : errno;
-    fwrite(&outcome, sizeof outcome, 1, reply);
     model_free(&model);
+    return outcome;
+}
+
+/* The reply is the summary or the bytes, and then the outcome. */
+static void work(void *context, uint64_t room_bytes, FILE *reply)
+{
+    const struct converter *converter = context;
+    const struct conversion *conversion = &converter->conversion;
+    struct scans scans = {.earlier = conversion->scans};
+    if (conversion->snapshot)
+        take_snapshot(converter->file, conversion->snapshot, &scans);
+    struct conversion_outcome outcome = {.is_made = true};
+    if (conversion->product == PRODUCT_SCANS)
+        scans_write(&scans, reply);
+    else
+        outcome = make_from_model(converter, &scans, room_bytes, reply);
+    fwrite(&outcome, sizeof outcome, 1, reply);
+    scans_free(&scans);
 }
 
 void converter_start(struct converter *converter, _Atomic uint32_t *bell)
@@ -83,7 +95,7 @@ bool converter_finish(struct converter *converter)
     }
     progress_end();
     size_t size = job->state == SIDE_JOB_DONE ? job->reply_bytes - sizeof converter->outcome : 0;
-    if (converter->conversion.product == PRODUCT_BYTES) {
+    if (converter->conversion.product >= PRODUCT_BYTES) {
         converter->bytes = job->reply;
         converter->size = size;
         job->reply = NULL;
@@ -100,7 +112,7 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
     struct converter converter = {.file = file, .code = code, .conversion = *conversion};
     do {
         converter_start(&converter, NULL);
-        side_job_wait(&converter.job);
+        side_job_wait(&converter.job, NULL);
     } while (!converter_finish(&converter));
     *error = converter.outcome.error;
     return converter.outcome.is_made;

@@ -21,7 +21,7 @@ struct converter {
     enum thrift thrift;
     struct side_job job;
     struct conversion_outcome outcome;
-    char *bytes; /* of PRODUCT_BYTES, which the caller frees */
+    char *bytes; /* of a product in memory, which the caller frees */
     size_t size;
 };
 

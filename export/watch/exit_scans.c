@@ -87,8 +87,11 @@ static bool take_next(struct exit_scans *scans)
 {
     while (!scans->scan.process && exit_scans_are_behind(scans)) {
         ref where = scans->queue.items[scans->queue_done++].process;
-        if (scan_handshake_take(recording_process(scans->file, where)))
-            scans->scan = (struct scan){.file = scans->file, .process = where};
+        struct recorded_process *process = recording_process(scans->file, where);
+        if (scan_handshake_take(process))
+            scans->scan = (struct scan){.file = scans->file,
+                                        .process = where,
+                                        .pid = recorded_process_pid(scans->file->header, process)};
         else
             scans->done_count++;
     }

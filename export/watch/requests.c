@@ -58,7 +58,9 @@ static void take_in(struct requests *requests, ref where)
     struct recorded_request *request = request_at(requests, where);
     struct rendering *kept = kept_for(requests, where);
     uint32_t kind = request->kind;
-    if (kind > REQUEST_RENDER)
+    if (kind > REQUEST_SCANS || (kind == REQUEST_SCANS && request->format != scans_format()))
+        answer(requests, where, -EINVAL);
+    else if (kind == REQUEST_COPY)
         answer(requests, where, copy_part(kept, request, request->bytes));
     else if (kind == REQUEST_RENDER && fits(kept, request) &&
              request->bytes - kept->size < SAME_SIZE_SLACK_BYTES)
@@ -79,22 +81,28 @@ static void take_in_new(struct requests *requests)
             take_in(requests, where);
 }
 
+static struct conversion conversion_for(const struct recorded_request *request)
+{
+    uint32_t kind = request->kind;
+    if (kind == REQUEST_SCANS)
+        return (struct conversion){.product = PRODUCT_SCANS,
+                                   .snapshot = request->bytes % (SNAPSHOT_WITH_ALL_SCANS + 1)};
+    return (struct conversion){.product = kind == REQUEST_SAVE       ? PRODUCT_FILE
+                                          : kind == REQUEST_SAVE_ALL ? PRODUCT_FOLDER
+                                                                     : PRODUCT_BYTES,
+                               .format = request->format % RESULT_FORMATS,
+                               .program_chose_path = true,
+                               .snapshot = SNAPSHOT_WITHOUT_SCANS};
+}
+
 static void begin_first(struct requests *requests)
 {
     const struct recorded_request *request = request_at(requests, requests->waiting.items[0]);
-    uint32_t kind = request->kind;
-    requests->path = xstrndup(request->data, RECORDING_PATH_BYTES);
+    struct conversion conversion = conversion_for(request);
+    conversion.path = requests->path = xstrndup(request->data, RECORDING_PATH_BYTES);
+    conversion.scans = requests->scans;
     requests->is_converting = true;
-    background_conversion_begin(requests->background,
-                                (struct conversion){.product = kind == REQUEST_SAVE ? PRODUCT_FILE
-                                                               : kind == REQUEST_SAVE_ALL
-                                                                   ? PRODUCT_FOLDER
-                                                                   : PRODUCT_BYTES,
-                                                    .format = request->format % RESULT_FORMATS,
-                                                    .path = requests->path,
-                                                    .program_chose_path = true,
-                                                    .scans = requests->scans,
-                                                    .snapshot = SNAPSHOT_WITHOUT_SCANS});
+    background_conversion_begin(requests->background, conversion);
 }
 
 static void finish_first(struct requests *requests)

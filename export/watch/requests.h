@@ -1,4 +1,5 @@
-/* Answers the programs that ask for results through libtrace.h. */
+/* Answers the programs that ask for results through libtrace.h, and the commands that ask for
+ * scans. */
 #pragma once
 
 #include "export/watch/background_conversion.h"

@@ -5,23 +5,24 @@
 #include "preload/format/shared.h"
 #include "symbolize/base/index.h"
 
-static bool update(struct recording_file *file, const struct recorded_process *process,
+static bool update(struct recording_file *file, const struct recorded_process *process, pid_t pid,
                    struct thread_time *time)
 {
     int32_t tid = time->tid;
     bool is_main = tid == process->pid;
     /* In another pid namespace, only the first thread's number is known to us. */
-    if (time->end || (!is_main && process->outer_pid != process->pid))
+    if (time->end || (!is_main && pid != process->pid))
         return false;
     struct recorded_stall *stall = recording_record(file, time->open_stall, sizeof *stall);
     struct schedstat stat;
-    if (probe_thread(process->outer_pid, is_main ? process->outer_pid : tid, &stat) &&
-        tid == time->tid && !time->end && process->ending == RECORDED_ALIVE)
+    if (probe_thread(pid, is_main ? pid : tid, &stat) && tid == time->tid && !time->end &&
+        process->ending == RECORDED_ALIVE)
         thread_time_note(time, stall, stat);
     return true;
 }
 
-uint32_t thread_times_update(struct recording_file *file, const struct recorded_process *process)
+uint32_t thread_times_update(struct recording_file *file, const struct recorded_process *process,
+                             pid_t pid)
 {
     uint32_t count = 0;
     struct map seen = {0};
@@ -29,7 +30,7 @@ uint32_t thread_times_update(struct recording_file *file, const struct recorded_
     for (ref where = process->ending == RECORDED_ALIVE ? process->thread_times : 0;
          (time = recording_record(file, where, sizeof *time)) && !(*map_slot(&seen, where))++;
          where = time->next)
-        count += update(file, process, time);
+        count += update(file, process, pid, time);
     map_free(&seen);
     return count;
 }
@@ -40,8 +41,10 @@ void thread_times_update_all(struct recording_file *file)
     struct process_list processes = recording_processes(file, 0);
     VEC_EACH (where, &processes.records) {
         const struct recorded_process *process = recording_process(file, *where);
-        if (!process->gone && process->outer_pid > 0)
-            thread_times_update(file, process);
+        pid_t pid =
+            recorded_process_runs(process) ? recorded_process_pid(file->header, process) : 0;
+        if (pid)
+            thread_times_update(file, process, pid);
     }
     VEC_FREE(&processes.records);
 }

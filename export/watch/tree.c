@@ -132,7 +132,8 @@ void tree_sample(struct tree *tree)
             look_for_title(tree, member, now_ns);
         if (now_ns >= member->next_threads_ns)
             member->next_threads_ns =
-                now_ns + (uint64_t)GAP_PER_THREAD_NS * thread_times_update(tree->file, process);
+                now_ns + (uint64_t)GAP_PER_THREAD_NS *
+                             thread_times_update(tree->file, process, member->probe.pid);
         standstill_look(&member->standstill, tree->file, process, &member->probe, now_ns);
     }
 }

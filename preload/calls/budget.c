@@ -71,7 +71,8 @@ static struct thread_time *record_for(struct thread *thread, uint64_t start)
  * a core. Knowing so spares each short child a look into /proc. */
 static bool infer_earlier_wait(uint64_t running_ns, uint64_t *runnable_ns)
 {
-    const struct recorded_process *earlier = identity_before_exec();
+    enum { RECENT_PROCESSES = 8 };
+    const struct recorded_process *earlier = identity_before_exec(RECENT_PROCESSES);
     if (!earlier || earlier->origin == ORIGIN_IMAGE)
         return false;
     const struct thread_time *time = recording_find(earlier->thread_times, sizeof *time);

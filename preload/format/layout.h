@@ -106,7 +106,9 @@ struct recording_header {
     struct fatal_calls fatal_calls;  /* under the filters that the root was started with */
     _Atomic uint32_t tree_is_doomed; /* pid 1 is about to end, and to take the whole tree with it */
     _Atomic ref first_runs;          /* the library's table of the executables that have run */
-    uint32_t spare[32];
+    _Atomic ref commands_request;    /* the one record through which commands ask, in turn */
+    _Atomic uint32_t some_chose_tracer; /* a process of the tree has CHOSE_TRACER */
+    uint32_t spare[30];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -204,6 +204,7 @@ enum process_flag {
     EXEC_WITHOUT_PRELOAD = 1 << 22,  /* the environment for its `exec_path` did not name us */
     UNSEEN_SYSTEM_COMMAND = 1 << 23, /* the same for a command of `system`, whose pid is unknown */
     FIRST_RUN = 1 << 29,             /* of its executable in the tree; the root always is */
+    CHOSE_TRACER = 1 << 30,          /* with PR_SET_PTRACER, now or before an exec */
 };
 
 struct sample {
@@ -295,6 +296,7 @@ enum request_kind {
     REQUEST_SAVE_ALL, /* `data` is the folder */
     REQUEST_RENDER, /* `bytes` is the caller's room, and then the size of what the watcher keeps */
     REQUEST_COPY,   /* fills `data` with that, from the offset in `bytes` */
+    REQUEST_SCANS,  /* from a command; see export/watch/watchers_scans.h */
 };
 
 struct recorded_request {

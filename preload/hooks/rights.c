@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/life/lineage.h"
 #include "preload/life/sandbox.h"
+#include "preload/process/ptracer.h"
 #include "preload/thread/thread_name.h"
 
 static long install_filter(long (*real)(const long *), const long *arguments, unsigned flags)
@@ -27,7 +29,11 @@ long rights_prctl(long (*real)(const long *), const long *arguments)
     if ((option == PR_SET_SECCOMP && arguments[1] == SECCOMP_MODE_STRICT) ||
         (option == PR_SET_TSC && arguments[1] == PR_TSC_SIGSEGV))
         sandbox_stop();
+    /* This may start the process, which names the watcher: so it comes first. */
+    struct recorded_process *chooser = option == PR_SET_PTRACER ? lineage_calling_process() : NULL;
     long result = real(arguments);
+    if (result == 0)
+        ptracer_note_choice(chooser);
     if (option == PR_SET_NAME && result == 0)
         thread_name_given(pthread_self(), (const char *)arguments[1]);
     return result;

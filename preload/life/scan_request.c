@@ -1,12 +1,12 @@
 #include "preload/life/scan_request.h"
 
 #include <stdio.h>
-#include <sys/prctl.h>
 
 #include "preload/base/real.h"
 #include "preload/format/private_tables.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
+#include "preload/process/ptracer.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/clock.h"
@@ -89,10 +89,7 @@ bool scan_request_make(const void *called)
     scan_handshake_give_up(process, SCAN_NOBODY_TO_ASK);
     if (!root_ensure_watcher() || (!tracer_is_root() && watcher_is_stuck()))
         return true;
-    /* Under Yama only an ancestor, or the one process named here, may read our memory. A crash
-     * handler may have named another, but that is over now. */
-    if (process->pid_namespace == header->root_pid_namespace)
-        SYS(prctl, PR_SET_PTRACER, header->mailbox.watcher_pid);
+    ptracer_name_watcher();
     /* The frames of the exit itself have gaps, with old pointers in them that would hide leaks. */
     struct unwind_frame frame;
     _Static_assert(sizeof frame == sizeof(struct exit_frame), "the scan reads it as that");

@@ -18,7 +18,7 @@
 #include "preload/recording/clock.h"
 #include "preload/recording/names.h"
 
-enum { POLLED_DESCRIPTORS = 64, RECENT_PROCESSES = 8 };
+enum { POLLED_DESCRIPTORS = 64 };
 
 __thread ref identity_forking_child;
 
@@ -167,11 +167,10 @@ void identity_register_image(void)
     recording_link(&recording.header->last_process, &process->next, where);
 }
 
-const struct recorded_process *identity_before_exec(void)
+const struct recorded_process *identity_before_exec(int searched)
 {
     const struct recorded_process *own = tracer.process, *other = own;
-    for (int left = RECENT_PROCESSES; left && (other = recording_find(other->next, sizeof *other));
-         left--)
+    for (int left = searched; left && (other = recording_find(other->next, sizeof *other)); left--)
         if (other->pid == own->pid && other->pid_namespace == own->pid_namespace)
             return other->ending == RECORDED_EXIT || other->gone ? NULL : other;
     return NULL;

@@ -12,8 +12,8 @@ extern __thread ref identity_forking_child;
 void identity_register_image(void);
 void identity_register_fork(void);
 
-/* This process's record from before its latest exec, if that is among the tree's newest. */
-const struct recorded_process *identity_before_exec(void);
+/* This process's record from before its latest exec, if that is among so many of the newest. */
+const struct recorded_process *identity_before_exec(int searched);
 
 /* Starts the record of a child that is about to be made. Returns 0 if there is no room. */
 ref identity_expect_child(enum origin origin, ref exec_path);

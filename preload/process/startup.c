@@ -12,6 +12,7 @@
 #include "preload/process/first_run.h"
 #include "preload/process/identity.h"
 #include "preload/process/inherited_filters.h"
+#include "preload/process/ptracer.h"
 #include "preload/process/root.h"
 #include "preload/process/tracer.h"
 #include "preload/process/valgrind.h"
@@ -162,5 +163,7 @@ bool startup_ensure(void)
         image.started = true;
         start_image();
     }
+    if (tracer.process)
+        ptracer_offer_watcher();
     return tracer.process;
 }

@@ -8,14 +8,20 @@ import time
 
 import pytest
 
-from harness.lab import PATIENCE_S, ROOT
+from harness.lab import PATIENCE_S, PYTHON, ROOT
 from harness.needs import AS_NOBODY, need_commands, need_library, need_root
 
 LOST_BYTES = 100_000
+PR_SET_PTRACER = 0x59616d61
 
 
 def unreachable(lab, trace=None):
     return [process["heap"]["unreachable_bytes"] for process in lab.report(trace)["processes"]]
+
+
+def lost_by_losers(lab, trace=None):
+    return [process["heap"]["unreachable_bytes"] for process in lab.report(trace)["processes"]
+            if process["name"] == "loser" and process["end"] != "exec"]
 
 
 def assert_not_scanned(lab, outcome, reason):
@@ -46,6 +52,44 @@ def test_a_snapshot_can_ask_for_a_scan_that_the_run_does_not(lab):
         assert unreachable(lab, "now.pftrace") == [expected]
 
 
+def start_with_an_ended_child(lab):
+    loser = lab.program("loser")
+    return lab.start_until_ready(lab.preloaded("sh", "-c", f"{loser}; exec {loser} wait"))
+
+
+@pytest.mark.parametrize("flags, running", [([], LOST_BYTES), (["--leaks", "off"], None)], ids=str)
+def test_a_snapshot_has_the_scans_of_processes_that_have_ended(lab, flags, running):
+    process = start_with_an_ended_child(lab)
+    lab.await_sleep(process)
+    lab.must([lab.command, "snapshot", process.pid, "-o", "now.pftrace", *flags])
+    assert lost_by_losers(lab, "now.pftrace") == [LOST_BYTES, running]
+
+
+def test_snapshots_at_once_each_get_the_watchers_scans(lab):
+    process = start_with_an_ended_child(lab)
+    lab.await_sleep(process)
+    commands = [lab.start([lab.command, "snapshot", process.pid, "-o", f"{number}.pftrace"])
+                for number in range(4)]
+    for number, command in enumerate(commands):
+        assert lab.finish(command).status == 0
+        assert lost_by_losers(lab, f"{number}.pftrace") == [LOST_BYTES] * 2
+
+
+@pytest.mark.parametrize("number", [
+    signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.full)], ids=["dead", "stuck"])
+def test_without_the_watcher_the_command_scans(lab, number):
+    process = start_with_an_ended_child(lab)
+    lab.await_sleep(process)
+    watcher = lab.watcher()
+    watcher.send(number)
+    lab.must([lab.command, "snapshot", process.pid, "-o", "now.pftrace"])
+    if number == signal.SIGSTOP:
+        watcher.send(signal.SIGCONT)
+    assert lost_by_losers(lab, "now.pftrace") == [None, LOST_BYTES]
+    (entry,) = lab.report("now.pftrace")["unchecked"]
+    assert "the watcher did not hand over" in entry["reason"]
+
+
 def test_off(lab):
     assert_not_scanned(lab, lab.record(lab.program("loser"), leaks="off"), "--leaks is off")
 
@@ -53,11 +97,6 @@ def test_off(lab):
 def test_size_alone_does_not_keep_auto_from_a_scan(lab):
     lab.record(lab.program("loser"), "hoard")
     assert unreachable(lab) == [LOST_BYTES]
-
-
-def lost_by_losers(lab):
-    return [process["heap"]["unreachable_bytes"] for process in lab.report()["processes"]
-            if process["name"] == "loser" and process["end"] != "exec"]
 
 
 def test_auto_scans_the_first_run_of_each_executable(lab):
@@ -172,3 +211,18 @@ def test_an_exiting_process_lets_the_watcher_past_yama(lab):
     jobs = re.findall(rf"^{naming[2]} +(?:clone\(|<... clone resumed).* = (\d+)$", calls, re.M)
     assert reads and {read[1] for read in reads} <= {naming[2], *jobs}
     assert reads[0].start() > naming.start()
+
+
+def test_each_process_names_the_watcher_unless_it_has_chosen_a_tracer(lab):
+    need_commands("strace")
+    script = ("import ctypes, os\n"
+              "if os.fork(): os.wait(); os._exit(0)\n"
+              f"ctypes.CDLL(None).prctl({PR_SET_PTRACER}, 0, 0, 0, 0)\n"
+              "os.execlp('sh', 'sh', '-c', 'kill -9 $$')")
+    # Only a kernel with Yama accepts the call.
+    lab.must(["strace", "-f", "-o", "calls", "-e", "trace=prctl", "-e", "inject=prctl:retval=0",
+              *lab.preloaded(PYTHON, "-c", script, leaks="off")])
+    root, child, *later = re.findall(r"^(\d+) +prctl\(PR_SET_PTRACER, (\d+)",
+                                     (lab.work / "calls").read_text(), re.M)
+    assert root[0] != child[0] and root[1] == child[1] != "0"
+    assert later == [(child[0], "0")]
