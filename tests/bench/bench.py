@@ -187,6 +187,7 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
                          1.03),
         "churn": partial(heap_slowdown, 1.12, 2.3),
         "churn-threads": partial(heap_slowdown, 1.12, 2.3),
+        "churn-jemalloc": partial(slowdown, {"default": 1.3}, []),
         "python": partial(heap_slowdown, 1.12, 1.6),
         "sqlite3": partial(heap_slowdown, 1.06, 1.15),
         "g++": partial(heap_slowdown, 1.08, 1.2),

@@ -70,8 +70,8 @@ def run(command: Sequence[str], folder: Path) -> Finished:
     return finished
 
 
-def preload(library: Path, mode: str) -> list[str]:
-    return [f"LD_PRELOAD={library}", "LIBTRACE_OUTPUT=trace", *SETTINGS[mode]]
+def preload(library: Path, mode: str, allocator: str = "") -> list[str]:
+    return [f"LD_PRELOAD={library} {allocator}".rstrip(), "LIBTRACE_OUTPUT=trace", *SETTINGS[mode]]
 
 
 def listed(cores: Sequence[int]) -> str:
@@ -88,7 +88,9 @@ class Job:
 
     def command(self, *wrapper: str) -> list[str]:
         settings = [f"{name}={value}" for name, value in self.workload.environment.items()]
-        tool = (preload(self.build / "libtrace.so", self.tool) if self.tool in SETTINGS
+        allocator = self.workload.allocator
+        settings += [f"LD_PRELOAD={allocator}"] * bool(allocator)
+        tool = (preload(self.build / "libtrace.so", self.tool, allocator) if self.tool in SETTINGS
                 else PEERS.get(self.tool, []))
         program, *arguments = self.workload.command
         return ["env", *settings, *tool, *wrapper, program, *MEMRAY * (self.tool == "memray"),

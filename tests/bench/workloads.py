@@ -1,6 +1,6 @@
 """The commands that the benchmark runs. Each gives a result that no tracer may change."""
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "workloads"
@@ -12,6 +12,7 @@ class Workload:
     environment: dict[str, str] = field(default_factory=dict)
     result_file: str = ""  # Compared, besides the standard output.
     cores: int = 1
+    allocator: str = ""  # A library to preload, traced or not.
 
 
 def compiler() -> Workload:
@@ -44,6 +45,7 @@ def workload(name: str, build: Path, scale: float) -> Workload:
     return {
         "churn": built("churn", str(scale)),
         "churn-threads": built("churn", str(scale), "2", cores=2),
+        "churn-jemalloc": replace(built("churn", str(scale)), allocator="libjemalloc.so.2"),
         "python": Workload(["/usr/bin/python3", "-B", str(SOURCES / "json_ast.py"), str(scale)],
                            {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}),
         "sqlite3": Workload(["sqlite3", "-batch", "-init", "/dev/null", "orders.db",
