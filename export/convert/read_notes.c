@@ -12,8 +12,8 @@ static const struct {
     const char *text;
 } unseen[] = {
     {UNSEEN_MALLOC, CATEGORY_HEAP,
-     "has a malloc of its own, or one ahead of libtrace in LD_PRELOAD, so its heap was not "
-     "seen"},
+     "has a malloc of its own, or an unknown one ahead of libtrace in LD_PRELOAD, so its heap "
+     "was not seen"},
     {UNSEEN_STDIO, CATEGORY_IO,
      "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
      "seen"},

@@ -15,6 +15,7 @@ enum {
     ARENA_BYTES = 1 << 20,
     STOCK_BYTES = 8 << 20,
     REST_SIZE_BITS = 22,
+    MAX_LISTED = 256,
 };
 
 /* What is left of the arena in use: an address above a size, both in units of ALIGNMENT. A forked
@@ -30,9 +31,9 @@ static struct {
 } wiping;
 
 /* The first few hundred of our mappings; a start of 0 marks a free place. */
-static BULKY struct {
+static BULKY struct listed {
     _Atomic uintptr_t start, end;
-} mapped[256];
+} wiped[MAX_LISTED], inherited[MAX_LISTED];
 
 /* Once there is a stock, large blocks come from it too, and so none may be unmapped. */
 static _Atomic bool stocked;
@@ -72,8 +73,8 @@ void private_after_fork(void)
 static void advise_all(int advice)
 {
     SYS(madvise, wiping.statics, wiping.bytes, advice);
-    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
-        uintptr_t start = mapped[i].start, end = mapped[i].end;
+    for (size_t i = 0; i < MAX_LISTED; i++) {
+        uintptr_t start = wiped[i].start, end = wiped[i].end;
         if (start && end > start)
             SYS(madvise, start, end - start, advice);
     }
@@ -106,16 +107,16 @@ void private_resume_wiping(bool is_child)
     change_pauses(-1);
 }
 
-static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
+static void replace_listed(struct listed *list, uintptr_t old_start, uintptr_t start, size_t bytes)
 {
-    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++) {
+    for (size_t i = 0; i < MAX_LISTED; i++) {
         uintptr_t expected = old_start;
-        if (old_start && LOAD(&mapped[i].start) == old_start) /* no reader may pair it anew */
-            mapped[i].end = 0;
-        if (LOAD(&mapped[i].start) == old_start &&
-            atomic_compare_exchange_strong(&mapped[i].start, &expected, start)) {
+        if (old_start && LOAD(&list[i].start) == old_start) /* no reader may pair it anew */
+            list[i].end = 0;
+        if (LOAD(&list[i].start) == old_start &&
+            atomic_compare_exchange_strong(&list[i].start, &expected, start)) {
             if (start)
-                mapped[i].end = start + bytes;
+                list[i].end = start + bytes;
             return;
         }
     }
@@ -123,19 +124,21 @@ static void replace_listed(uintptr_t old_start, uintptr_t start, size_t bytes)
 
 uintptr_t private_end_of_mapping(uintptr_t address)
 {
-    for (size_t i = 0; i < sizeof mapped / sizeof *mapped; i++)
-        if (mapped[i].start == address)
-            return (mapped[i].end + sys_page_bytes() - 1) & -sys_page_bytes();
+    for (size_t i = 0; i < MAX_LISTED; i++) {
+        const struct listed *entry = wiped[i].start == address ? &wiped[i] : &inherited[i];
+        if (entry->start == address)
+            return (entry->end + sys_page_bytes() - 1) & -sys_page_bytes();
+    }
     return address;
 }
 
-static void unmap_private(void *start, size_t bytes)
+static void unmap_listed(struct listed *list, void *start, size_t bytes)
 {
-    replace_listed((uintptr_t)start, 0, 0);
+    replace_listed(list, (uintptr_t)start, 0, 0);
     SYS(munmap, start, bytes);
 }
 
-static void *map_private(size_t bytes)
+static void *map_listed(struct listed *list, size_t bytes)
 {
     /* A mapping that has been unlocked grows unlocked, whatever mlockall has asked for. */
     size_t first_bytes = new_mappings_are_locked ? sys_page_bytes() : bytes;
@@ -149,10 +152,26 @@ static void *map_private(size_t bytes)
     }
     if (sys_failed(start))
         return NULL;
-    replace_listed(0, start, bytes);
-    if (!wiping.pauses)
-        wipe_on_fork((void *)start, bytes);
+    replace_listed(list, 0, start, bytes);
     return (void *)start;
+}
+
+static void *map_private(size_t bytes)
+{
+    void *start = map_listed(wiped, bytes);
+    if (start && !wiping.pauses)
+        wipe_on_fork(start, bytes);
+    return start;
+}
+
+void *private_map_inherited(size_t bytes)
+{
+    return map_listed(inherited, bytes);
+}
+
+void private_unmap_inherited(void *start, size_t bytes)
+{
+    unmap_listed(inherited, start, bytes);
 }
 
 void private_avoid_locks(void)
@@ -164,7 +183,7 @@ static bool add_arena(uint64_t too_little, size_t bytes)
 {
     void *arena = map_private(bytes);
     if (arena && !atomic_compare_exchange_strong(&rest, &too_little, rest_of(arena, bytes)))
-        unmap_private(arena, bytes);
+        unmap_listed(wiped, arena, bytes);
     return arena;
 }
 
@@ -210,7 +229,7 @@ void *private_allocate_dense(size_t bytes)
 void private_free(void *block, size_t bytes)
 {
     if (block && bytes >= LARGE_BYTES && !stocked)
-        unmap_private(block, bytes);
+        unmap_listed(wiped, block, bytes);
 }
 
 void private_stock_up(void)

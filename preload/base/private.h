@@ -36,6 +36,10 @@ void *private_allocate_dense(size_t bytes);
  * by doubling. */
 void private_free(void *block, size_t bytes);
 
+/* The exception: a mapping that a forked child finds unchanged. Returns NULL on failure. */
+void *private_map_inherited(size_t bytes);
+void private_unmap_inherited(void *start, size_t bytes);
+
 /* Maps room for many later allocations, while system calls are still safe. */
 void private_stock_up(void);
 

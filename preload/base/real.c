@@ -138,13 +138,18 @@ void *real_find_in(const struct link_map *object, const char *name, const char *
     return (void *)address;
 }
 
-size_t real_bytes_in(const struct link_map *object, const char *name)
+uint32_t real_symbol_number(const struct link_map *object, const char *name)
 {
     struct symbols symbols = symbols_of(object);
-    if (!symbols.table || !symbols.strings)
-        return 0;
-    return symbols.table[(symbols.gnu_hash ? search_gnu_hash : search_all)(&symbols, name, NULL)]
-        .st_size;
+    return symbols.table && symbols.strings
+               ? (symbols.gnu_hash ? search_gnu_hash : search_all)(&symbols, name, NULL)
+               : 0;
+}
+
+size_t real_bytes_in(const struct link_map *object, const char *name)
+{
+    uint32_t number = real_symbol_number(object, name);
+    return number ? symbols_of(object).table[number].st_size : 0;
 }
 
 /* The last symbol ends the last chain. */
@@ -207,7 +212,7 @@ static void *find_between(const struct link_map *first, const struct link_map *e
 {
     for (const struct link_map *object = first; object != end; object = object->l_next) {
         /* Another copy of this library would only record everything twice. */
-        void *found = real_find_in(object, name, version);
+        void *found = object->l_ld == _DYNAMIC ? NULL : real_find_in(object, name, version);
         if (found && !real_find_in(object, "libtrace_abi_version", NULL)) {
             if (owner)
                 *owner = object;
@@ -222,6 +227,11 @@ void *real_find(const char *name, const char *version, const struct link_map **o
     const struct link_map *own = real_own_object();
     void *found = own ? find_between(own->l_next, NULL, name, version, owner) : NULL;
     return found ? found : find_between(real_first_object()->l_next, own, name, version, owner);
+}
+
+void *real_find_first(const char *name, const struct link_map **owner)
+{
+    return find_between(real_first_object(), NULL, name, NULL, owner);
 }
 
 bool real_is_hidden(const char *name)

@@ -38,10 +38,14 @@ const struct link_map *real_first_object(void);
 /* Returns the next definition, or NULL. Without a version, the default one. `owner` may be NULL. */
 void *real_find(const char *name, const char *version, const struct link_map **owner);
 
+/* The same for the definition that the program would use without this library. */
+void *real_find_first(const char *name, const struct link_map **owner);
+
 /* Returns this object's own definition, or NULL. */
 void *real_find_in(const struct link_map *object, const char *name, const char *version);
 
-/* The size of that definition, or 0. */
+/* The place of that definition in the object's table of symbols, and its size; or 0. */
+uint32_t real_symbol_number(const struct link_map *object, const char *name);
 size_t real_bytes_in(const struct link_map *object, const char *name);
 
 /* How many entries its table of symbols has, or 0 if that is unknown. */

@@ -6,13 +6,14 @@
 
 #include "preload/format/ref.h"
 
-enum { PRIVATE_TABLES_VERSION = 5 };
+enum { PRIVATE_TABLES_VERSION = 6 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
     uint64_t version;
     /* Each is the address of a pointer, which is NULL until its table is needed. */
     const void *blocks, *shadow, *descriptors, *mappings;
+    const void *bounds;  /* the table of preload/format/bounds.h */
     const void *streams; /* the head of libc's list */
     /* Leads to a pointer to the first thread's state, in which these two are offsets. */
     const void *threads;

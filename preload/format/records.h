@@ -187,7 +187,7 @@ enum process_flag {
     LIBUNWIND_MISSING = 256,
     ZONES_TOO_DEEP = 512,
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
-    OTHER_ALLOCATOR = 2048,       /* behind us, in place of glibc's */
+    OTHER_ALLOCATOR = 2048,       /* in place of glibc's */
     PYTHON_UNKNOWN = 1 << 12,     /* a version whose frames we cannot read */
     RAN_GENERATED_CODE = 1 << 15,
     NO_SCHEDSTAT = 1 << 24, /* it could not read how long it had waited for a core */
@@ -195,6 +195,10 @@ enum process_flag {
     SAMPLES_REFUSED = 1 << 25,
     SAMPLES_NO_STACK = 1 << 26,
     SAMPLES_NO_WALK = 1 << 27,
+    /* For another allocator that we follow: whether the bounds of its blocks are known. */
+    BOUNDS_KEPT = 1 << 29,
+    BOUNDS_LOST = 1 << 30,
+    ALLOCATOR_FLAGS = OTHER_ALLOCATOR | BOUNDS_KEPT | BOUNDS_LOST,
     /* Ways around the hooks. Modules that take one of the first two may free blocks too. */
     UNSEEN_DEEP_BINDING = 1 << 18,
     UNSEEN_NAMESPACE = 1 << 19,

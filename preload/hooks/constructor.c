@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/allocators/other_allocator.h"
 #include "preload/hooks/exit.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
@@ -42,13 +43,12 @@ __attribute__((constructor)) static void start(void)
     if (image.heads_tree && !(records && given && strcmp(given, image_paths.recording) == 0))
         environment_publish(records ? image_paths.recording : RECORDING_OFF);
     if (records) {
+        other_allocator_describe();
         exit_register_handlers();
         scan_request_show_tables();
         streams_install();
         choose_unwinder();
         scripts_start();
-        if (real_is_hidden("malloc"))
-            tracer_set_flag(UNSEEN_MALLOC);
     }
     errno = saved_errno;
 }

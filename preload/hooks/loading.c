@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "preload/allocators/other_allocator.h"
 #include "preload/base/latch.h"
 #include "preload/hooks/hook.h"
 #include "preload/stacks/deep_binding.h"
@@ -15,6 +16,7 @@ static NOINLINE void note_start(uintptr_t address)
     if (!unwind_find_object(address, &object) || modules_came_with_program(object.link_map))
         return;
     operator_binding_note_module(object.link_map); /* whether or not the process records */
+    other_allocator_note_module(object.link_map);
     struct thread *thread = thread_enter();
     if (!thread)
         return;
@@ -26,6 +28,7 @@ static NOINLINE void note_start(uintptr_t address)
 
 HOOK void __gmon_start__(void)
 {
+    other_allocator_start();
     if (modules_loaded_later())
         note_start((uintptr_t)__builtin_return_address(0));
     /* Another library may listen in the same way. */

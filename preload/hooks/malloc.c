@@ -3,23 +3,25 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "preload/allocators/other_allocator.h"
 #include "preload/hooks/allocator.h"
 #include "preload/hooks/hook.h"
 #include "preload/memory/heap.h"
 
+#define ALLOCATOR(name) RESOLVED(name, other_allocator_resolve(&known_, #name))
 #define HEAP_TYPE(label) CALL_TYPE(label, HEAP, OTHER)
 
 void __lsan_do_leak_check(void) __attribute__((weak));
 
 static void *first_malloc(size_t bytes)
 {
-    real_malloc = REAL(malloc);
+    real_malloc = ALLOCATOR(malloc);
     return real_malloc(bytes);
 }
 
 static void first_free(void *block)
 {
-    real_free = REAL(free);
+    real_free = ALLOCATOR(free);
     real_free(block);
 }
 
@@ -81,8 +83,8 @@ HOOK void free_aligned_sized(void *block, size_t alignment, size_t bytes)
 static NOINLINE void *calloc_slowly(size_t count, size_t size)
 {
     if (must_pass_on(__builtin_return_address(0)))
-        return REAL(calloc)(count, size);
-    void *block = REAL(calloc)(count, size);
+        return ALLOCATOR(calloc)(count, size);
+    void *block = ALLOCATOR(calloc)(count, size);
     heap_allocated(HEAP_TYPE("calloc"), block, count * size, QUICK_CALLER);
     return block;
 }
@@ -91,14 +93,14 @@ HOOK void *calloc(size_t count, size_t size)
 {
     size_t bytes;
     if (!__builtin_mul_overflow(count, size, &bytes) && heap_count_small(bytes))
-        return REAL(calloc)(count, size);
+        return ALLOCATOR(calloc)(count, size);
     return calloc_slowly(count, size);
 }
 
 static NOINLINE void *realloc_slowly(void *old, size_t bytes)
 {
     struct block taken = heap_before_resize(old);
-    void *(*resize)(void *, size_t) = REAL(realloc);
+    void *(*resize)(void *, size_t) = ALLOCATOR(realloc);
     void *block = resize(old, bytes);
     heap_resized(HEAP_TYPE("realloc"), old, taken, block, bytes, QUICK_CALLER);
     return block;
@@ -107,7 +109,7 @@ static NOINLINE void *realloc_slowly(void *old, size_t bytes)
 HOOK void *realloc(void *old, size_t bytes)
 {
     if (bytes && !blocks_may_have(old) && heap_count_small(bytes))
-        return REAL(realloc)(old, bytes);
+        return ALLOCATOR(realloc)(old, bytes);
     return realloc_slowly(old, bytes);
 }
 
@@ -125,11 +127,12 @@ HOOK void *reallocarray(void *old, size_t count, size_t size)
     if ((block) && !heap_count_small(bytes)) \
     heap_allocated(HEAP_TYPE(#name), block, bytes, QUICK_CALLER)
 #define ALIGNED(name, parameters, arguments) \
-    WRAP(void *, name, parameters, arguments, , ALLOCATED(name, result))
+    WRAP_REAL(void *, name, ALLOCATOR(name), parameters, arguments, , ALLOCATED(name, result))
 
 ALIGNED(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
 ALIGNED(memalign, (size_t alignment, size_t bytes), (alignment, bytes))
 ALIGNED(valloc, (size_t bytes), (bytes))
 ALIGNED(pvalloc, (size_t bytes), (bytes))
-WRAP(int, posix_memalign, (void **block, size_t alignment, size_t bytes), (block, alignment, bytes),
-     , ALLOCATED(posix_memalign, result == 0 ? *block : NULL))
+WRAP_REAL(int, posix_memalign, ALLOCATOR(posix_memalign),
+          (void **block, size_t alignment, size_t bytes), (block, alignment, bytes), ,
+          ALLOCATED(posix_memalign, result == 0 ? *block : NULL))

@@ -1,28 +1,30 @@
 /* C++'s operator new and delete.
  *
- * The C++ runtime's own only call malloc and free, so we do that ourselves. Any other provider,
- * such as jemalloc, is called, and the block is recorded unless the call reached another of our
- * hooks. */
+ * The C++ runtime's own only call malloc and free, so we do that ourselves. Those of an allocator
+ * that we follow have hooks of their own. Any other provider is called, and the block is recorded
+ * unless the call reached another of our hooks. */
 
+#include "preload/allocators/other_allocator.h"
 #include "preload/hooks/allocator.h"
 #include "preload/hooks/hook.h"
 #include "preload/memory/heap.h"
 #include "preload/stacks/operator_binding.h"
 
-static enum { PROVIDER_UNKNOWN, PROVIDER_RUNTIME, PROVIDER_OTHER } provider;
+static enum { PROVIDER_UNKNOWN, PROVIDER_RUNTIME, PROVIDER_FOLLOWED, PROVIDER_OTHER } provider;
 static struct call_type new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0, 0};
 
 static COLD void find_provider(void)
 {
     static const char *const replaceable[] = BASIC_OPERATORS;
-    bool plain = true;
-    for (size_t i = 0; plain && i < sizeof replaceable / sizeof *replaceable; i++) {
+    bool plain = !real_is_hidden("malloc"), is_followed = true;
+    other_allocator_start();
+    for (size_t i = 0; i < sizeof replaceable / sizeof *replaceable; i++) {
         const struct link_map *owner = NULL;
         real_find(replaceable[i], NULL, &owner);
-        plain = operator_binding_is_runtime(owner) && !real_is_hidden(replaceable[i]);
+        plain = plain && operator_binding_is_runtime(owner) && !real_is_hidden(replaceable[i]);
+        is_followed = is_followed && other_allocator_is(owner);
     }
-    plain = plain && !real_is_hidden("malloc");
-    provider = plain ? PROVIDER_RUNTIME : PROVIDER_OTHER;
+    provider = plain ? PROVIDER_RUNTIME : is_followed ? PROVIDER_FOLLOWED : PROVIDER_OTHER;
 }
 
 static bool runtime_provides(void)
@@ -40,6 +42,7 @@ static bool runtime_provides(void)
         uint32_t now_ = LOAD(&tracer.code_generation);          \
         void *function_ = now_ == generation_ ? known_ : NULL;  \
         if (UNLIKELY(!function_)) {                             \
+            other_allocator_start();                            \
             function_ = real_resolve(&known_, #function, NULL); \
             generation_ = now_;                                 \
         }                                                       \
@@ -63,21 +66,22 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
     })
 
 /* When malloc fails, the provider runs the new-handler or throws. */
-#define NEW(name, parameters, arguments)                                                         \
-    HOOK void *name parameters;                                                                  \
-    static NOINLINE void *name##_slowly parameters                                               \
-    {                                                                                            \
-        void *block = runtime_provides() ? real_malloc(bytes) : NULL;                            \
-        if (!block)                                                                              \
-            return NEW_THROUGH_PROVIDER(name, arguments);                                        \
-        heap_allocated(&new_type, block, bytes, QUICK_CALLER);                                   \
-        return block;                                                                            \
-    }                                                                                            \
-    HOOK void *name parameters                                                                   \
-    {                                                                                            \
-        void *block =                                                                            \
-            provider == PROVIDER_RUNTIME && heap_count_small(bytes) ? real_malloc(bytes) : NULL; \
-        return LIKELY(block) ? block : name##_slowly arguments;                                  \
+#define NEW(name, parameters, arguments)                                                           \
+    HOOK void *name parameters;                                                                    \
+    static NOINLINE void *name##_slowly parameters                                                 \
+    {                                                                                              \
+        void *block = runtime_provides() ? real_malloc(bytes) : NULL;                              \
+        if (!block)                                                                                \
+            return NEW_THROUGH_PROVIDER(name, arguments);                                          \
+        heap_allocated(&new_type, block, bytes, QUICK_CALLER);                                     \
+        return block;                                                                              \
+    }                                                                                              \
+    HOOK void *name parameters                                                                     \
+    {                                                                                              \
+        if (UNLIKELY(provider != PROVIDER_RUNTIME))                                                \
+            return provider == PROVIDER_FOLLOWED ? REAL(name) arguments : name##_slowly arguments; \
+        void *block = heap_count_small(bytes) ? real_malloc(bytes) : NULL;                         \
+        return LIKELY(block) ? block : name##_slowly arguments;                                    \
     }
 
 #define ALIGNED_NEW(name, parameters, arguments)      \
@@ -109,6 +113,8 @@ static void note_unless_nested(void *block, size_t bytes, uint64_t serial,
     {                                                                        \
         if (LIKELY(provider == PROVIDER_RUNTIME && !blocks_may_have(block))) \
             real_free(block);                                                \
+        else if (provider == PROVIDER_FOLLOWED)                              \
+            REAL(name) arguments;                                            \
         else                                                                 \
             name##_slowly arguments;                                         \
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "preload/base/real.h"
+#include "preload/blocks/bounds.h"
 #include "preload/format/private_tables.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
@@ -24,6 +25,7 @@ static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
                                         .shadow = &tracer.shadow,
                                         .descriptors = &tracer.descriptors,
                                         .mappings = &tracer.mappings,
+                                        .bounds = &bounds_table,
                                         .streams = &_IO_list_all,
                                         .threads = &tracer.threads,
                                         .next_thread = offsetof(struct thread, next),
@@ -41,10 +43,6 @@ void scan_request_keep_buffers(void)
 
 void scan_request_show_tables(void)
 {
-    const struct link_map *allocator = NULL;
-    real_find("malloc", NULL, &allocator);
-    if (allocator != real_glibc())
-        tracer_set_flag(OTHER_ALLOCATOR);
     tracer.process->scan_guide = (uintptr_t)&guide;
 }
 

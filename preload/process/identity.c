@@ -85,7 +85,7 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         process->rank = source->rank;
         process->scan_guide = source->scan_guide;
         process->flags =
-            source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | UNSEEN_MODULES | OTHER_ALLOCATOR);
+            source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | UNSEEN_MODULES | ALLOCATOR_FLAGS);
     }
     return process;
 }

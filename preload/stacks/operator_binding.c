@@ -58,7 +58,6 @@ static bool other_operators_have_come(void)
            !(real_find("_Znwm", NULL, &provider) && modules_came_with_program(provider));
 }
 
-/* The loader finds our table of symbols anew for each lookup, so it can be given another. */
 static void hide_hooks(const struct unwind_object *own)
 {
     static BULKY ElfW(Sym) copy[MAX_OWN_SYMBOLS];
@@ -69,11 +68,7 @@ static void hide_hooks(const struct unwind_object *own)
         return;
     for (size_t i = 0; i < count; i++)
         copy[i] = is_operator(strings + table[i].st_name) ? (ElfW(Sym)){0} : table[i];
-    const ElfW(Dyn) *entry = _DYNAMIC;
-    while (entry->d_tag != DT_SYMTAB)
-        entry++;
-    references_store(own, (uintptr_t)&entry->d_un.d_ptr - own->link_map->l_addr,
-                     (char *)entry->d_un.d_ptr + ((char *)copy - (const char *)table));
+    references_replace_symbols(own, copy);
 }
 
 /* The runtime is never unloaded. */

@@ -113,3 +113,14 @@ bool references_store(const struct unwind_object *object, uintptr_t offset, void
         SYS(mprotect, address & -page, page, PROT_READ);
     return true;
 }
+
+bool references_replace_symbols(const struct unwind_object *object, const ElfW(Sym) * symbols)
+{
+    const struct link_map *module = object->link_map;
+    const char *table = real_dynamic_table(module, DT_SYMTAB);
+    const ElfW(Dyn) *entry = module->l_ld;
+    while (entry->d_tag != DT_SYMTAB)
+        entry++;
+    return references_store(object, (uintptr_t)&entry->d_un.d_ptr - module->l_addr,
+                            (char *)entry->d_un.d_ptr + ((const char *)symbols - table));
+}

@@ -78,7 +78,7 @@ def test_a_preloaded_allocator_stays_the_real_one(lab, name):
 
     ahead = lab.record(program, preload=f"{allocator}:{lab.library}")
     assert ahead.own == untraced.own
-    assert lab.leaks().get("leak_block") == 20000 or ahead.lines_with("malloc")
+    assert lab.leaks()["leak_block"] == 20000
 
 
 def test_every_system_call_of_the_library_is_tried_under_an_unknown_filter():

@@ -1,0 +1,124 @@
+#include "preload/allocators/other_allocator.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "preload/allocators/entry_points.h"
+#include "preload/allocators/own_memory.h"
+#include "preload/allocators/standard.h"
+#include "preload/base/real.h"
+#include "preload/blocks/bounds.h"
+#include "preload/stacks/references.h"
+#include "preload/thread/thread.h"
+
+static bool has_started, is_other, hides_hooks;
+static const struct link_map *followed;
+static struct redirection redirection;
+
+static bool is_known(const struct link_map *module)
+{
+    return real_find_in(module, "mallocx", NULL) || real_find_in(module, "tc_malloc", NULL) ||
+           real_find_in(module, "mi_malloc", NULL);
+}
+
+/* One that comes before us hides the hook of malloc, so only __gmon_start__ can start us before it
+ * hands out a block. */
+static bool can_follow(const struct link_map *module)
+{
+    return module != real_first_object() && is_known(module) && standard_come_from(module) &&
+           !(hides_hooks && real_is_hidden("__gmon_start__"));
+}
+
+/* Whether the name holds one of the words, which are separated by null characters. */
+static bool has_one_of(const char *name, const char *words)
+{
+    for (; *words; words += strlen(words) + 1)
+        if (strstr(name, words))
+            return true;
+    return false;
+}
+
+/* An allocator's later versions may have functions that entry_list.h lacks. */
+static bool may_move_blocks(const char *name)
+{
+    return has_one_of(name, "alloc\0new\0dup\0free\0delete\0destroy\0expand\0realpath\0") &&
+           !has_one_of(name, "Malloc\0nallocx\0good_size\0stats\0new_mode\0deferred_free\0"
+                             "heap_new\0heap_delete\0subproc\0new_hook\0");
+}
+
+static bool is_unknown_entry_point(const struct reference *reference, void *unused)
+{
+    (void)unused;
+    const char *name = reference->name;
+    return reference->is_undefined && strncmp(name, "_Z", 2) != 0 &&
+           redirect_left_out(&redirection, name) && may_move_blocks(name);
+}
+
+void other_allocator_note_module(const struct link_map *module)
+{
+    if (followed && references_count(module, is_unknown_entry_point, NULL))
+        bounds_give_up();
+}
+
+static COLD void follow(const struct link_map *module)
+{
+    if (!can_follow(module) || !thread_ensure() || !(image.categories >> CATEGORY_HEAP & 1))
+        return;
+    if (!redirect_begin(&redirection, module)) {
+        bounds_give_up();
+        return;
+    }
+    bool keeps_bounds = recording.header->settings.leaks != LEAKS_OFF;
+    followed = module;
+    standard_redirect(&redirection, keeps_bounds);
+    entry_points_redirect(&redirection, keeps_bounds);
+    if (keeps_bounds)
+        own_memory_redirect(&redirection);
+    if (!redirect_finish(&redirection) || (keeps_bounds && !own_memory_watch(&redirection)))
+        bounds_give_up();
+    if (!keeps_bounds)
+        return;
+    for (module = real_first_object(); module; module = module->l_next)
+        other_allocator_note_module(module);
+    tracer_set_flag(BOUNDS_KEPT);
+}
+
+void other_allocator_start(void)
+{
+    if (has_started)
+        return;
+    has_started = true;
+    const struct link_map *module = NULL;
+    is_other = real_find_first("malloc", &module) && module != real_glibc();
+    for (const struct link_map *later = module; later && !hides_hooks; later = later->l_next)
+        hides_hooks = later->l_ld == _DYNAMIC;
+    if (is_other) {
+        int saved_errno = errno;
+        follow(module);
+        errno = saved_errno;
+    }
+}
+
+COLD void *other_allocator_resolve(void *_Atomic *known, const char *name)
+{
+    other_allocator_start();
+    void *function = followed ? standard_function(name) : NULL;
+    if (!function)
+        return real_resolve(known, name, NULL);
+    STORE(known, function);
+    return function;
+}
+
+bool other_allocator_is(const struct link_map *module)
+{
+    return module && module == followed;
+}
+
+void other_allocator_describe(void)
+{
+    other_allocator_start();
+    if (!followed && hides_hooks)
+        tracer_set_flag(UNSEEN_MALLOC);
+    else if (is_other)
+        tracer_set_flag(OTHER_ALLOCATOR);
+}

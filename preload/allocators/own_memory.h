@@ -1,0 +1,11 @@
+/* Notes the memory that an allocator takes for itself: pages from the kernel, which are no roots
+ * for the scan, and blocks from operator new, which are never reported. */
+#pragma once
+
+#include "preload/allocators/redirect.h"
+
+/* Call before redirect_finish. */
+void own_memory_redirect(struct redirection *redirection);
+
+/* Call after it. Returns false if some of that memory would go unnoticed. */
+bool own_memory_watch(const struct redirection *redirection);
