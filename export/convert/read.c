@@ -74,6 +74,11 @@ static void read_run(struct reader *reader)
     }
     int64_t start_ns =
         (int64_t)(reader->first_clock.boottime_ns >> 62 ? 0 : reader->first_clock.boottime_ns);
+    /* The run starts with its root's loading. */
+    uint64_t loading_ns = least(header->root_loading_us * 1000ull, start_ns);
+    reader->first_clock.ticks -=
+        least((uint64_t)((double)loading_ns / reader->tick_ns), reader->first_clock.ticks);
+    start_ns -= (int64_t)loading_ns;
     int64_t offset_ns = reader->settings.time_offset_ns;
     if (offset_ns > INT64_MAX / 4 || offset_ns < -start_ns)
         offset_ns = offset_ns < 0 ? -start_ns : INT64_MAX / 4;

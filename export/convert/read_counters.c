@@ -109,13 +109,16 @@ void read_counters(struct reader *reader, process_id id)
     reader_add_point(reader, id, COUNTER_RSS, start_ns, (double)record->start_rss_bytes);
     reader_add_point(reader, id, COUNTER_FILES, start_ns, record->start_open_files);
 
-    struct cpu_reading cpu = {start_ns, record->start_cpu_ns};
+    uint64_t start_cpu_ns = counted_since(life->loading_ns, record->start_cpu_ns);
+    struct cpu_reading cpu = {start_ns, start_cpu_ns};
     add_samples(reader, id, &cpu);
     if (record->ending != RECORDED_ALIVE)
         add_cpu_step(reader, id, &cpu, (struct cpu_reading){end_ns, record->end_cpu_ns});
     else
         raise_to(&cpu.cpu_ns, record->end_cpu_ns);
-    process->cpu_ns = cpu.cpu_ns - record->start_cpu_ns;
+    process->cpu_ns = counted_since(record->start_cpu_ns, cpu.cpu_ns) + life->loading_ns;
+    process->page_faults =
+        least(counted_since(record->start_page_faults, record->page_faults), LARGEST_SANE);
 
     reader_add_point(reader, id, COUNTER_HEAP, process->heap.peak_ns,
                      (double)process->heap.peak_bytes);

@@ -50,6 +50,7 @@ static void add_row(struct site_sum *sum, struct heap_row copy, struct heap_coun
     add_counts(&sum->site.at_end, &copy.now);
     add_counts(&sum->site.at_peak, &at_peak);
     sum->site.temporary += copy.temporary;
+    sum->site.fresh_bytes += (uint64_t)copy.fresh_units * FRESH_UNIT_BYTES;
     sum->site.estimated |= copy.sampled != 0;
     history_advance(copy.history, copy.stamp.period, period,
                     (float)(int64_t)(copy.now.allocated_bytes - copy.now.freed_bytes));
@@ -190,7 +191,8 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
     heap->unseen = !reader_records(reader, CATEGORY_HEAP) ||
                    (reader->header->was_paused && !reader->tag) || reader->header->lost_threads ||
                    (flags & (UNSEEN_MALLOC | UNSEEN_SANDBOX | UNSEEN_BLOCKS));
-    double age_ticks = (double)(process->end_ns - process->start_ns) / reader->tick_ns;
+    double age_ticks =
+        (double)(process->end_ns - process->start_ns - life->loading_ns) / reader->tick_ns;
     uint32_t period =
         history_period(age_ticks < (double)LARGEST_SANE ? (uint64_t)age_ticks : LARGEST_SANE);
     heap->history_step_ns = reader_duration(reader, 1ull << period / HISTORY_POINTS);

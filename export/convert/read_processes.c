@@ -2,6 +2,7 @@
  * what they replaced, and exit statuses to their processes, by pid and time. */
 #include <sys/wait.h>
 
+#include "export/convert/loading.h"
 #include "export/convert/reader.h"
 #include "export/recording/processes.h"
 #include "preload/format/title.h"
@@ -225,17 +226,22 @@ static void replay_start(struct replay *replay, const struct recorded_process *r
                   tenant = {.record = record, .where = where};
     process_id replaced = before ? before->process : 0;
     tenant.parent = replaced ? replaced : before ? before->parent : parent_of(replay, record);
+    uint64_t loading_ns = loading_ns_of(reader, record, before ? before->record : NULL);
     if (record->origin != ORIGIN_SPAWN) {
-        tenant.process =
-            add_process(reader, describe(reader, record, tenant.parent, replaced), record);
+        struct model_process process = describe(reader, record, tenant.parent, replaced);
+        process.start_ns -= loading_ns;
+        tenant.process = add_process(reader, process, record);
+        reader->lives.items[tenant.process].loading_ns = loading_ns;
         reader->lives.items[tenant.process].foreign_ids =
             record->pid_namespace != reader->header->root_pid_namespace;
         *map_slot(&reader->processes, where) = tenant.process;
     }
-    if (replaced)
+    if (replaced) {
         replace(reader, replaced, tenant.process, record->start);
-    else if (before)
+        reader->model->processes.items[replaced].end_ns -= loading_ns;
+    } else if (before) {
         *map_slot(&reader->processes, before->where) = tenant.process;
+    }
     if (before)
         before->record = NULL;
     VEC_PUSH(&replay->tenants, tenant);

@@ -136,6 +136,7 @@ static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *h
     struct map numbers = {0};
     for (uint32_t i = 0; i < life->slots.count; i++)
         *map_slot(&numbers, (uintptr_t)life->slots.items[i]) = i + 1;
+    uint64_t loading_ns = life->loading_ns;
     const struct thread_time *record;
     for (ref where = life->record->thread_times;
          (record = reader_record_once(reader, where, sizeof *record)); where = record->next) {
@@ -144,6 +145,10 @@ static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *h
         if (!number) /* it has started since the slots were listed */
             continue;
         struct ledger ledger = balance(reader, id, record, life->slots.items[number - 1]);
+        if (record->tid == life->record->pid) {
+            ledger.time.running_ns += ledger.time.loading_ns = loading_ns;
+            loading_ns = 0;
+        }
         give_to_thread(reader, id, record, &ledger.time);
         ledger_add(&ledgers[number], &ledger);
         *has_runnable |= record->has_runnable;
@@ -217,7 +222,7 @@ static double fraction(double part, double whole)
  * core. For shared ones the guess is that it does so as often in a call as outside one. */
 static void settle(struct call_shares *shares, const struct ledger *ledger, bool is_shared)
 {
-    double awake_ns = 0, running_ns = (double)ledger->time.running_ns;
+    double awake_ns = 0, running_ns = (double)(ledger->time.running_ns - ledger->time.loading_ns);
     for (int kind = 0; kind < BLOCKINGS; kind++) {
         awake_ns += shares->awake_ns[kind] -= fmin(ledger->brief_ns[kind], shares->brief[kind]);
         shares->slept[kind] = fraction(ledger->slept_ns[kind], ledger->off_ns[kind]);
@@ -267,9 +272,11 @@ static void add_whole_process(struct model_process *process, const struct record
         process->work_ns += unseen_ns;
     }
     double share = fraction((double)counted_since(record->start_system_ns, record->system_ns),
-                            (double)process->cpu_ns);
-    process->time.system_ns = (uint64_t)(share * (double)process->time.running_ns);
-    process->busy_time.system_ns = (uint64_t)(share * (double)process->busy_time.running_ns);
+                            (double)counted_since(process->time.loading_ns, process->cpu_ns));
+    for (int busy = 0; busy < 2; busy++) {
+        struct model_time *time = busy ? &process->busy_time : &process->time;
+        time->system_ns = (uint64_t)(share * (double)(time->running_ns - time->loading_ns));
+    }
 }
 
 /* Of the calls that run only in the kernel: a lock may spin outside it. */

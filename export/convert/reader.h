@@ -34,6 +34,7 @@ struct life {
     bool foreign_ids, end_known, ran_program, lost_preload, lacks_runnable;
     bool was_reaped; /* by a wait call that we saw */
     uint64_t sampled_ns;
+    uint64_t loading_ns;        /* from its start in the model to that in its record */
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;
     VEC(struct listed_row) rows; /* of this generation; each thread's are together */

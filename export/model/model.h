@@ -85,7 +85,8 @@ struct model_process {
     struct model_scan scan;
     struct model_time time, busy_time; /* of all its threads, and of those that did its work */
     uint32_t busy_threads;
-    uint64_t work_ns; /* as in struct worker */
+    uint64_t work_ns;     /* as in struct worker */
+    uint64_t page_faults; /* after its loading */
     bool is_group;
     struct {
         uint32_t count, execs; /* those that ended in an exec are in both */

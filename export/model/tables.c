@@ -22,7 +22,8 @@ const struct field process_fields[] = {
     SUM(scan.unreachable_bytes), SUM(scan.allocator_free_bytes), MOST(scan.rss_bytes),
     MOST(scan.rss_live_bytes), MOST(scan.rss_free_bytes), MOST(scan.rss_mapped_bytes),
     LABEL(program, IS_STRING), TIME_FIELDS(time), TIME_FIELDS(busy_time), SUM(busy_threads),
-    SUM(work_ns), LABEL(title, IS_STRING), LABEL(command_end, IS_STRING), {0}};
+    SUM(work_ns), SUM(page_faults),
+    LABEL(title, IS_STRING), LABEL(command_end, IS_STRING), {0}};
 #undef ROW
 
 #define ROW struct model_thread

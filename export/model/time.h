@@ -11,14 +11,14 @@ struct model_time {
     uint64_t running_ns, runnable_ns;           /* on a core, and waiting for one */
     uint64_t io_ns, lock_ns, wait_ns, other_ns; /* blocked: in such calls, or outside them */
     uint64_t paused_ns;                         /* blocked while recording was paused */
-    /* Parts of `running_ns`. */
-    uint64_t system_ns, paused_running_ns;
+    /* Parts of `running_ns`. The kernel's part leaves out the loading. */
+    uint64_t system_ns, paused_running_ns, loading_ns;
 };
 
 #define TIME_FIELDS(time)                                                                \
     SUM(time.running_ns), SUM(time.runnable_ns), SUM(time.io_ns), SUM(time.lock_ns),     \
         SUM(time.wait_ns), SUM(time.other_ns), SUM(time.system_ns), SUM(time.paused_ns), \
-        SUM(time.paused_running_ns)
+        SUM(time.paused_running_ns), SUM(time.loading_ns)
 
 static inline uint64_t time_whole_ns(const struct model_time *time)
 {

@@ -72,6 +72,7 @@ struct model_heap_site {
     uint64_t history[HISTORY_POINTS];
     bool estimated;
     string_id allocator; /* such as "calloc"; 0 if that is not known, so the larger id wins */
+    uint64_t fresh_bytes; /* of the blocks for which the allocator is known to have mapped new pages */
 };
 
 #define ROW struct model_heap_site
@@ -79,7 +80,7 @@ static const struct field heap_site_fields[] = {
     PROCESS_KEY, STACK_KEY, SUM(at_peak.allocated_bytes), SUM(at_peak.allocations),
     SUM(at_peak.freed_bytes), SUM(at_peak.frees), SUM(at_end.allocated_bytes),
     SUM(at_end.allocations), SUM(at_end.freed_bytes), SUM(at_end.frees), SUM(temporary),
-    SUM(history), ANY(estimated), FIELD(allocator, ROLE_MAX, IS_STRING), {0}};
+    SUM(history), ANY(estimated), FIELD(allocator, ROLE_MAX, IS_STRING), SUM(fresh_bytes), {0}};
 #undef ROW
 
 bool heap_site_is_possible(const void *row);

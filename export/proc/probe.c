@@ -21,6 +21,8 @@
 
 enum {
     STAT_PARENT = 4, /* fields of /proc/PID/stat, counted from 1 */
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
     STAT_THREADS = 20,
     STAT_START = 22,
     STAT_ARGUMENTS = 48,
@@ -135,6 +137,14 @@ uint64_t probe_arguments_address(const struct probe *probe)
 {
     struct status status;
     return read_status(probe->pid, &status) ? status.fields[STAT_ARGUMENTS] : 0;
+}
+
+uint64_t probe_page_faults(pid_t pid)
+{
+    struct status status;
+    return read_status(pid, &status)
+               ? status.fields[STAT_MINOR_FAULTS] + status.fields[STAT_MAJOR_FAULTS]
+               : 0;
 }
 
 /* The ids just below that of a process's exact clock count its ticks, and those outside the kernel.

@@ -38,6 +38,9 @@ bool probe_command_line(const struct probe *probe, char *text, size_t capacity);
 /* Where they are in its memory, or 0 if we may not know. */
 uint64_t probe_arguments_address(const struct probe *probe);
 
+/* 0 if we cannot tell. */
+uint64_t probe_page_faults(pid_t pid);
+
 bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat);
 
 /* Zeroed if we cannot tell. */

@@ -4,6 +4,7 @@
 
 #include "export/base/numbers.h"
 #include "export/report/covered.h"
+#include "export/report/page_faults.h"
 #include "export/report/run_sums.h"
 #include "symbolize/base/memory.h"
 
@@ -80,10 +81,28 @@ static struct site hottest_function(const struct program *program)
     return site;
 }
 
+static struct part kernel_part(const struct program *program, const struct worker *workers,
+                               uint64_t ns)
+{
+    struct part part = {PART_KERNEL, .ns = ns};
+    for (process_id id = 1; id < program->model->processes.count; id++)
+        if (workers[id].is_busy)
+            part.page_faults += program->model->processes.items[id].page_faults;
+    part.site = page_faults_site(program, workers, part.page_faults, ns);
+    return part;
+}
+
 static int largest_first(const void *left, const void *right)
 {
     const struct part *a = left, *b = right;
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->site.frame, b->site.frame);
+}
+
+static uint64_t take_out_loading(struct model_time *time)
+{
+    lower_to(&time->loading_ns, time->running_ns);
+    time->running_ns -= time->loading_ns;
+    return time->loading_ns;
 }
 
 /* Takes what fell into pauses out of `time`, and returns how much that is. The kernel's part, and
@@ -109,14 +128,15 @@ struct budget budget_of(const struct program *program, int32_t pid)
     struct worker *workers = pick_processes(&budget, pid, &time);
     if (time_whole_ns(&time)) {
         struct model_call_time calls = add_calls(&budget, program, workers);
+        VEC_PUSH(&budget.parts, (struct part){PART_LOADING, .ns = take_out_loading(&time)});
         budget.paused_ns = take_out_pauses(&time, calls.running_ns);
         VEC_PUSH(&budget.parts, (struct part){PART_PAUSED, .ns = budget.paused_ns});
         uint64_t outside_ns = time_between(calls.running_ns, time.running_ns);
         uint64_t kernel_ns = time_between(calls.running_ns, time.system_ns);
         uint64_t blocked_ns = time.io_ns + time.lock_ns + time.wait_ns + time.other_ns;
         VEC_PUSH(&budget.parts, (struct part){PART_COMPUTING, time_between(kernel_ns, outside_ns),
-                                              hottest_function(program)});
-        VEC_PUSH(&budget.parts, (struct part){PART_KERNEL, .ns = kernel_ns});
+                                              .site = hottest_function(program)});
+        VEC_PUSH(&budget.parts, kernel_part(program, workers, kernel_ns));
         VEC_PUSH(&budget.parts, (struct part){PART_NO_CORE, .ns = time.runnable_ns});
         VEC_PUSH(&budget.parts,
                  (struct part){PART_ELSEWHERE, .ns = time_between(calls.blocked_ns, blocked_ns)});
@@ -151,7 +171,12 @@ char *budget_describe(const struct budget *budget, const struct part *part)
     case PART_COMPUTING:
         return describe_computing(budget, part);
     case PART_KERNEL:
-        return xstrdup("in the kernel (page faults and untraced calls)");
+        return site->frame
+                   ? xasprintf("in the kernel (%s page faults, in fresh memory from %s)",
+                               COUNT(part->page_faults), PLACE(model, site->frame, site->via))
+                   : xstrdup("in the kernel (page faults and untraced calls)");
+    case PART_LOADING:
+        return xstrdup("loading programs and libraries");
     case PART_NO_CORE:
         return xstrdup("waiting for a core");
     case PART_PAUSED:

@@ -7,6 +7,7 @@ enum part_kind {
     PART_CALLS,     /* of one call site: blocked in them, or running in them */
     PART_COMPUTING, /* outside calls */
     PART_KERNEL,    /* outside calls: page faults, and system calls that have no hook */
+    PART_LOADING,   /* from an exec until the first constructor */
     PART_NO_CORE,
     PART_ELSEWHERE, /* blocked outside calls */
     PART_PAUSED,    /* whatever they did while recording was paused */
@@ -15,7 +16,10 @@ enum part_kind {
 struct part {
     enum part_kind kind;
     uint64_t ns;
-    struct site site; /* of calls; of computing, the hottest function if there are samples */
+    /* Of calls. Of computing, the hottest function if there are samples; and of the kernel, the one
+     * whose fresh memory explains the page faults, if any does. */
+    struct site site;
+    uint64_t page_faults; /* of the kernel */
 };
 
 struct budget {

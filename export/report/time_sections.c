@@ -121,8 +121,9 @@ static void put_threads(const struct report *report, struct json *json)
 void budget_put_json(const struct report *report, struct json *json)
 {
     static const char *const kinds[] = {
-        [PART_CALLS] = "calls",      [PART_COMPUTING] = "computing", [PART_KERNEL] = "kernel",
-        [PART_NO_CORE] = "runnable", [PART_ELSEWHERE] = "other",     [PART_PAUSED] = "paused"};
+        [PART_CALLS] = "calls",     [PART_COMPUTING] = "computing", [PART_KERNEL] = "kernel",
+        [PART_LOADING] = "loading", [PART_NO_CORE] = "runnable",    [PART_ELSEWHERE] = "other",
+        [PART_PAUSED] = "paused"};
     const struct model *model = report->model;
     struct model_time all = {0};
     for (process_id id = 1; id < model->processes.count; id++)
@@ -138,6 +139,7 @@ void budget_put_json(const struct report *report, struct json *json)
         json_unsigned(json, "time_ns", part->ns);
         model_json_string(json, "call", model, part->site.call);
         json_nonzero(json, "calls", part->site.sums.calls);
+        json_nonzero(json, "page_faults", part->page_faults);
         model_json_place(json, model, frame->function, frame->file, frame->line);
         json_end(json);
     }

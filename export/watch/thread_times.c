@@ -21,9 +21,12 @@ static bool update(struct recording_file *file, const struct recorded_process *p
     return true;
 }
 
-uint32_t thread_times_update(struct recording_file *file, const struct recorded_process *process,
+uint32_t thread_times_update(struct recording_file *file, struct recorded_process *process,
                              pid_t pid)
 {
+    uint64_t faults = probe_page_faults(pid);
+    if (process->ending == RECORDED_ALIVE) /* else they may be those of its next program */
+        raise_atomically(&process->page_faults, faults);
     uint32_t count = 0;
     struct map seen = {0};
     struct thread_time *time;
@@ -40,7 +43,7 @@ void thread_times_update_all(struct recording_file *file)
     recording_refresh(file);
     struct process_list processes = recording_processes(file, 0);
     VEC_EACH (where, &processes.records) {
-        const struct recorded_process *process = recording_process(file, *where);
+        struct recorded_process *process = recording_process(file, *where);
         pid_t pid =
             recorded_process_runs(process) ? recorded_process_pid(file->header, process) : 0;
         if (pid)

@@ -7,7 +7,7 @@
 #include "export/recording/file.h"
 
 /* Returns how many threads it read. `pid` is what /proc calls the process. */
-uint32_t thread_times_update(struct recording_file *file, const struct recorded_process *process,
+uint32_t thread_times_update(struct recording_file *file, struct recorded_process *process,
                              pid_t pid);
 
 /* The same for each process that is alive, before a snapshot. */

@@ -7,6 +7,7 @@
 #include "preload/base/private_signal.h"
 #include "preload/base/real.h"
 #include "preload/calls/loops.h"
+#include "preload/calls/sample_weights.h"
 #include "preload/calls/signal_stack.h"
 #include "preload/calls/thread_clocks.h"
 #include "preload/recording/clock.h"
@@ -54,24 +55,9 @@ static uintptr_t thread_pointer(void)
 #define INTERRUPTED(context) QUICK_CALLER
 #endif
 
-/* Ticks are only a rough measure of a thread's time, so they just say which share of the exact time
- * was outside the kernel. The first sample also stands for the threads that no tick hit. */
-static uint32_t weigh(struct sampler *sampler)
-{
-    uint64_t running_ns = cpu_clock_ns(0, CLOCK_RUNNING), ticks_ns = cpu_clock_ns(0, CLOCK_TICKS),
-             user_ticks_ns = cpu_clock_ns(0, CLOCK_USER_TICKS);
-    uint64_t ns = counted_since(sampler->user_ticks_ns, user_ticks_ns);
-    if (sampler->running_ns && ticks_ns > sampler->ticks_ns)
-        ns = (uint64_t)((double)ns * (double)counted_since(sampler->running_ns, running_ns) /
-                        (double)(ticks_ns - sampler->ticks_ns));
-    sampler->running_ns = running_ns;
-    sampler->ticks_ns = ticks_ns;
-    sampler->user_ticks_ns = user_ticks_ns;
-    return ns < UINT32_MAX ? ns : UINT32_MAX;
-}
-
 static void count(struct thread *thread, ref stack, uint32_t ns)
 {
+    sample_ring_add(clock_ticks(), tracer.process_ref, thread->tid, stack, ns);
     struct row_wish wish = {.key = row_key(ROW_CPU, thread->scope.tag, stack, 0),
                             .stack = stack,
                             .kind = ROW_CPU,
@@ -87,7 +73,7 @@ static void count(struct thread *thread, ref stack, uint32_t ns)
 /* The library's own work is left out: it is not the program's, and it may be half done. */
 static NOINLINE void take_sample(struct sampler *sampler, const struct unwind_origin *origin)
 {
-    uint32_t ns = weigh(sampler);
+    uint32_t ns = sample_weights_next(&sampler->weights);
     if (!ns || &current->sampler != sampler || current->state != THREAD_IDLE || latch_user.held)
         return;
     struct thread *thread = thread_enter();
@@ -95,9 +81,8 @@ static NOINLINE void take_sample(struct sampler *sampler, const struct unwind_or
         return;
     thread_follow_scope(thread);
     if (!thread->muted) {
-        ref stack = stacks_capture_interrupted(thread, origin);
+        ref stack = sampler->latest_stack = stacks_capture_interrupted(thread, origin);
         count(thread, stack, ns);
-        sample_ring_add(clock_ticks(), tracer.process_ref, thread->tid, stack, ns);
         loop_note_activity(&thread->loop, stack, 0, ns);
     }
     thread_leave(thread);
@@ -183,8 +168,8 @@ static bool create_timer(struct sampler *sampler, int32_t tid)
                              .sigev_notify = SIGEV_THREAD_ID,
                              ._sigev_un._tid = tid};
     sampler->thread_pointer = thread_pointer();
-    sampler->running_ns = 0;
-    sampler->user_ticks_ns = cpu_clock_ns(0, CLOCK_USER_TICKS);
+    sampler->latest_stack = 0;
+    sample_weights_start(&sampler->weights);
     sampler->has_timer = may_have_timer() && SYS(timer_create, cpu_clock_id(0, CLOCK_USER_TICKS),
                                                  &event, &sampler->timer) == 0;
     tracer.timers += sampler->has_timer;
@@ -238,9 +223,17 @@ void sampler_start(struct thread *thread)
 
 void sampler_end(struct thread *thread)
 {
-    if (atomic_exchange(&thread->sampler.has_timer, false) &&
-        SYS(timer_delete, thread->sampler.timer) == 0)
+    struct sampler *sampler = &thread->sampler;
+    if (!atomic_exchange(&sampler->has_timer, false))
+        return;
+    if (SYS(timer_delete, sampler->timer) == 0)
         tracer.timers--;
+    thread_follow_scope(thread);
+    uintptr_t routine = thread->birth ? (uintptr_t)thread->routine : 0;
+    uint32_t ns =
+        thread->muted ? 0 : sample_weights_end(&sampler->weights, routine, sampler->latest_stack);
+    if (ns)
+        count(thread, sampler->latest_stack, ns);
 }
 
 /* A child of vfork has none of the timers. */

@@ -20,7 +20,7 @@
 
 enum { RECORDING_VERSION = 2 };
 /* Counts the additions whose absence a reader must make up for. 1: the kinds of files, and a row
- * for each open one. 2: each thread's pauses, and the time before the library starts. */
+ * for each open one. 2: each thread's pauses, and the root's loading. */
 enum { RECORDING_REVISION = 2 };
 
 struct clock_pair {
@@ -108,7 +108,8 @@ struct recording_header {
     _Atomic ref first_runs;          /* the library's table of the executables that have run */
     _Atomic ref commands_request;    /* the one record through which commands ask, in turn */
     _Atomic uint32_t some_chose_tracer; /* a process of the tree has CHOSE_TRACER */
-    uint32_t spare[30];
+    uint32_t root_loading_us;        /* the processor time that the root took before our start */
+    uint32_t spare[29];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

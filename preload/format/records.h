@@ -268,12 +268,14 @@ struct recorded_process {
     _Atomic uint32_t standstill_threads;
     ref started_by;          /* the stack of its parent's fork or spawn */
     uint64_t seen_as_zombie; /* when the watcher last saw that it had ended and was not reaped */
+    uint32_t start_page_faults;
     _Alignas(LINE_BYTES) union heap_stamp heap_stamp;
     _Atomic ref thread_times, stalls;
     ref program; /* the base name that it was run by, if that is longer than `name` can hold */
     char first_name[16];                 /* before it renamed itself */
     _Atomic ref title;                   /* a struct recorded_title */
     uint64_t start_system_ns, system_ns; /* the kernel's part of its CPU time: then, and lately */
+    _Atomic uint64_t page_faults;        /* lately; the count goes on through an exec */
 };
 
 /* What a wait call told a parent about the end of a child. */

@@ -44,7 +44,7 @@ struct row {
 
 /* ---- The heap ---- */
 
-enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32 };
+enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32, FRESH_UNIT_BYTES = 64 << 10 };
 
 struct heap_counts {
     uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */
@@ -70,6 +70,7 @@ struct heap_row {
     float history[HISTORY_POINTS];
     uint16_t call; /* the allocator; 0 in a row that only frees have reached */
     uint8_t sampled;
+    _Atomic uint32_t fresh_units; /* of its blocks that the allocator mapped anew */
 };
 
 /* The live bytes that one process allocated under one tag. */

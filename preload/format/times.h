@@ -91,6 +91,16 @@ static inline bool schedstat_parse(const char *text, struct schedstat *stat)
     return stat->slices;
 }
 
+/* ---- Loading ---- */
+
+/* A process's clock goes on through an exec. If the earlier program was not traced, what the clock
+ * shows at our start may be that one's work. A loader touches memory for all that it does. */
+static inline bool loading_can_take(uint64_t cpu_ns, uint64_t rss_bytes)
+{
+    enum { MOST_NS_PER_BYTE = 10 };
+    return cpu_ns / MOST_NS_PER_BYTE <= rss_bytes;
+}
+
 /* ---- Stalls ---- */
 
 enum { STALL_NS = 200000000, STALL_MARKS = 32 };

@@ -1,4 +1,6 @@
 /* The library's constructor, and what other libraries look for in it. */
+#include "preload/hooks/constructor.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -34,8 +36,12 @@ static void choose_unwinder(void)
     thread_reveal(hidden);
 }
 
-__attribute__((constructor)) static void start(void)
+static void start_recording(void)
 {
+    static bool is_done;
+    if (is_done)
+        return;
+    is_done = true;
     int saved_errno = errno;
     bool records = thread_ensure();
     /* If we had no recording to make or to join, our children need not each say so again. */
@@ -47,8 +53,24 @@ __attribute__((constructor)) static void start(void)
         exit_register_handlers();
         scan_request_show_tables();
         streams_install();
-        choose_unwinder();
-        scripts_start();
     }
+    errno = saved_errno;
+}
+
+void constructor_start_early(void)
+{
+    /* Until libc has started, it would undo a change to the environment. */
+    if (environ)
+        start_recording();
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    start_recording();
+    if (!thread_ensure())
+        return;
+    int saved_errno = errno;
+    choose_unwinder(); /* it may load a library, which must not run others' constructors early */
+    scripts_start();
     errno = saved_errno;
 }

@@ -5,6 +5,7 @@
 
 #include "preload/allocators/other_allocator.h"
 #include "preload/base/latch.h"
+#include "preload/hooks/constructor.h"
 #include "preload/hooks/hook.h"
 #include "preload/stacks/deep_binding.h"
 #include "preload/stacks/modules.h"
@@ -31,6 +32,8 @@ HOOK void __gmon_start__(void)
     other_allocator_start();
     if (modules_loaded_later())
         note_start((uintptr_t)__builtin_return_address(0));
+    else
+        constructor_start_early();
     /* Another library may listen in the same way. */
     static void (*next)(void);
     static bool has_looked;

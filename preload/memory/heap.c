@@ -187,6 +187,16 @@ static ALWAYS_INLINE bool site_has_row(const struct thread *thread, const struct
                             ((struct row *)recording_at(site->second))->tag == thread->scope.tag);
 }
 
+/* glibc maps a large block by itself, unless it has room to reuse, and says so in the size that
+ * precedes it. Under any allocator that word can be read if it is in the block's own page. */
+static NOINLINE void count_if_fresh(struct heap_row *row, uintptr_t address, uint64_t bytes)
+{
+    enum { SMALLEST_PAGE_BYTES = 4096, FLAG_BITS = 7, IS_MAPPED = 2 };
+    size_t size = address % SMALLEST_PAGE_BYTES >= sizeof size ? ((const size_t *)address)[-1] : 0;
+    if ((size & FLAG_BITS) == IS_MAPPED && size - bytes <= 2 * LARGEST_PAGE_BYTES)
+        row->fresh_units += (bytes + FRESH_UNIT_BYTES / 2) / FRESH_UNIT_BYTES;
+}
+
 /* Each of the block's entry, the stack's entry and the row is likely a cache miss, so each is
  * fetched a step before it is needed. */
 static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, uintptr_t address,
@@ -214,8 +224,11 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     thread->latest_block_serial = heap_serial(thread);
     heap_row_change(thread, row, (struct heap_change){weight, .sampled = block.samples}, now);
     int64_t live = change_live_bytes(thread, (int64_t)weight.bytes, now);
-    if (shown)
-        add_event(thread, type, address, block.bytes, site->first, now, live);
+    if (!shown)
+        return;
+    add_event(thread, type, address, block.bytes, site->first, now, live);
+    if (UNLIKELY(block.bytes >= 2 * FRESH_UNIT_BYTES))
+        count_if_fresh(row, address, block.bytes);
 }
 
 /* A row's owner, scope, kind and sharing, to compare at once. */

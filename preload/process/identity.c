@@ -162,7 +162,8 @@ void identity_register_image(void)
     process->rank = own_rank();
     SYS(prctl, PR_GET_NAME, process->name);
     name_program(process);
-    usage_note_start(process);
+    if (!image.heads_tree) /* a root does so once the watcher runs */
+        usage_note_start(process);
     become(process, where);
     recording_link(&recording.header->last_process, &process->next, where);
 }

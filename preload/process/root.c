@@ -143,9 +143,20 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
 }
 
+/* The child of `libtrace run`, which makes the empty file, does next to nothing before its exec. */
+static uint32_t loading_us(bool is_runs_child)
+{
+    struct rusage usage = {0};
+    SYS(getrusage, RUSAGE_SELF, &usage);
+    uint64_t ns = usage_cpu_ns(&usage);
+    bool is_loading = is_runs_child || loading_can_take(ns, image.start.rss_bytes);
+    return is_loading && ns / 1000 < UINT32_MAX ? ns / 1000 : 0;
+}
+
 bool root_create(const char *empty_file)
 {
     static BULKY struct settings settings;
+    uint32_t loaded_in_us = loading_us(empty_file);
     clock_choose();
     struct clock_pair first_clock = clock_read_pair();
     settings_load(&settings, environment_current(), complain);
@@ -155,11 +166,13 @@ bool root_create(const char *empty_file)
     if (empty_file && result == -EEXIST)
         return false;
     image.heads_tree = true;
-    if (result < 0)
+    if (result < 0) {
         SAY("cannot create a recording in ", settings.recording_dir, ": ", say_error(result),
             "; running untraced (see LIBTRACE_RECORDING_DIR)");
-    else
-        describe_run(recording.header, first_clock);
+        return true;
+    }
+    recording.header->root_loading_us = loaded_in_us;
+    describe_run(recording.header, first_clock);
     return true;
 }
 

@@ -19,24 +19,30 @@ uint64_t usage_cpu_ns(const struct rusage *usage)
     return ns_of(usage->ru_utime) + ns_of(usage->ru_stime);
 }
 
-static bool read_usage(uint64_t *cpu_ns, uint64_t *system_ns, uint64_t *peak_rss_bytes)
+struct reading {
+    uint64_t cpu_ns, system_ns, peak_rss_bytes, page_faults;
+};
+
+static bool read_usage(struct reading *reading)
 {
     struct rusage usage;
     if (SYS(getrusage, RUSAGE_SELF, &usage) < 0)
         return false;
-    *cpu_ns = usage_cpu_ns(&usage);
-    *system_ns = ns_of(usage.ru_stime);
-    *peak_rss_bytes = usage.ru_maxrss * 1024ull;
+    *reading = (struct reading){usage_cpu_ns(&usage), ns_of(usage.ru_stime),
+                                usage.ru_maxrss * 1024ull, usage.ru_minflt + usage.ru_majflt};
     return true;
 }
 
 void usage_note_start(struct recorded_process *process)
 {
     bool is_fork = process->origin == ORIGIN_FORK;
-    uint64_t peak_rss_bytes = 0;
-    read_usage(&process->start_cpu_ns, &process->start_system_ns, &peak_rss_bytes);
-    process->start_rss_bytes = is_fork ? peak_rss_bytes : image.start.rss_bytes;
-    inherited_peak_rss_bytes = is_fork ? 0 : peak_rss_bytes;
+    struct reading now = {0};
+    read_usage(&now);
+    process->start_cpu_ns = now.cpu_ns;
+    process->start_system_ns = now.system_ns;
+    process->start_page_faults = now.page_faults;
+    process->start_rss_bytes = is_fork ? now.peak_rss_bytes : image.start.rss_bytes;
+    inherited_peak_rss_bytes = is_fork ? 0 : now.peak_rss_bytes;
 }
 
 static int64_t read_rss_bytes(long statm)
@@ -97,9 +103,13 @@ static void measure_recording(struct recorded_process *process)
 
 void usage_note_end(struct recorded_process *process)
 {
-    uint64_t peak_rss_bytes;
-    if (!read_usage(&process->end_cpu_ns, &process->system_ns, &peak_rss_bytes))
+    struct reading now;
+    if (!read_usage(&now))
         return;
+    process->end_cpu_ns = now.cpu_ns;
+    process->system_ns = now.system_ns;
+    STORE(&process->page_faults, now.page_faults);
+    uint64_t peak_rss_bytes = now.peak_rss_bytes;
     if (peak_rss_bytes <= inherited_peak_rss_bytes && !(peak_rss_bytes = read_own_peak(process)))
         return;
     process->peak_rss_bytes = peak_rss_bytes;

@@ -22,12 +22,24 @@ struct signal_stack {
     size_t bytes_in_force; /* of ours or the program's; 0 if the thread has none */
 };
 
+/* A thread's clocks: the exact one, its ticks, and those of them outside the kernel. */
+struct cpu_clocks {
+    uint64_t running_ns, ticks_ns, user_ticks_ns;
+};
+
+struct sample_weights {
+    struct cpu_clocks start, latest; /* at the timer's start, and at the latest sample */
+    long sleeps;                     /* the kernel's count at that sample; -1 before the first */
+    uint64_t given_ns;               /* what all of its samples stand for */
+};
+
 struct sampler {
     _Atomic bool has_timer;
     int timer;
     uintptr_t thread_pointer;
     struct signal_stack stack;
-    uint64_t running_ns, ticks_ns, user_ticks_ns; /* its clocks at the latest sample, or 0 */
+    struct sample_weights weights;
+    ref latest_stack;
 };
 
 struct spinner {

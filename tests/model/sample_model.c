@@ -52,7 +52,8 @@ static void add_processes(struct model *model)
         .peak_rss_bytes = 9000,
         .cpu_ns = 777,
         .peak_mapped_bytes = 4096,
-        .time = {777, 100, 40, 9500, 70, 3, 5, 200, 30},
+        .time = {777, 100, 40, 9500, 70, 3, 5, 200, 30, 20},
+        .page_faults = 12,
         .scan = {SCAN_DONE, 200, 700, 8000, 300, 600, 4096},
         .heap = {5,
                  1500,
@@ -102,10 +103,18 @@ static void add_call(struct model *model, struct model_call_total total, const c
 static void add_totals(struct model *model)
 {
     const struct model_heap_site sites[] = {
-        {SERVER, LOAD, {600, 2, 0, 0}, {900, 3, 700, 2}, 1, {600, 0, 200}, false, 0},
-        {SERVER, LOAD_FOR_MAIN, {400, 1, 0, 0}, {500, 1, 500, 1}, 0, {0}, false, 0},
-        {SERVER, GENERATED, {0, 0, 0, 0}, {100, 1, 0, 1}, 0, {[HISTORY_POINTS - 1] = 100}, true, 0},
-        {HELPER, LOAD, {64, 1, 0, 0}, {64, 1, 0, 0}, 0, {0}, false, 0},
+        {SERVER, LOAD, {600, 2, 0, 0}, {900, 3, 700, 2}, 1, {600, 0, 200}, false, 0, 300},
+        {SERVER, LOAD_FOR_MAIN, {400, 1, 0, 0}, {500, 1, 500, 1}, 0, {0}, false, 0, 0},
+        {SERVER,
+         GENERATED,
+         {0, 0, 0, 0},
+         {100, 1, 0, 1},
+         0,
+         {[HISTORY_POINTS - 1] = 100},
+         true,
+         0,
+         0},
+        {HELPER, LOAD, {64, 1, 0, 0}, {64, 1, 0, 0}, 0, {0}, false, 0, 0},
     };
     for (size_t i = 0; i < sizeof sites / sizeof *sites; i++)
         VEC_PUSH(&model->totals.heap_sites, sites[i]);

@@ -1,0 +1,99 @@
+#include "export/report/page_faults.h"
+
+#include <math.h>
+
+enum { PAGE_BYTES = 4096, PAGES_PER_HUGE_PAGE = 512 };
+enum { MOST_NS_PER_PAGE = 20000, MIN_FAULTS = 256 };
+
+/* An amount explains another if their ratio is within these. */
+static const double LEAST_RATIO = 0.5, MOST_RATIO = 1.5;
+
+/* A suspect's `weight` is all the bytes that it got from the kernel, and `kept` is the most that it
+ * had at once. The allocator had to get those too; beyond them it may have reused its blocks. */
+static void add_suspects(struct blame *blame, const struct worker *processes)
+{
+    const struct model *model = blame->program->model;
+    VEC_EACH (site, &model->totals.heap_sites) {
+        double peak_bytes = (double)live_bytes(&site->at_peak);
+        if (processes[site->process].is_busy)
+            VEC_PUSH(&blame->suspects,
+                     (struct suspect){
+                         site, site->stack, .weight = fmax((double)site->fresh_bytes, peak_bytes),
+                         .volume = (double)site->at_end.allocated_bytes, .kept = peak_bytes,
+                         .blocks = (double)site->at_end.allocations});
+    }
+    VEC_EACH (total, &model->totals.call_totals)
+        if (processes[total->process].is_busy && total->category == CATEGORY_MMAP &&
+            total->action == ACTION_MAP && !stack_is_runtimes_own(model, total->stack))
+            VEC_PUSH(&blame->suspects,
+                     (struct suspect){total, total->stack, .weight = (double)total->bytes,
+                                      .volume = (double)total->bytes,
+                                      .kept = (double)total->live_peak,
+                                      .blocks = (double)total->count});
+}
+
+/* Picks each function as the rankings do, which is without regard to weights. */
+static void group_suspects(struct blame *blame)
+{
+    VEC(struct suspect) weighed = {0};
+    VEC_EACH (suspect, &blame->suspects) {
+        VEC_PUSH(&weighed, *suspect);
+        suspect->weight = suspect->kept = 0;
+    }
+    blame_assign(blame);
+    for (size_t i = 0; i < weighed.count; i++) {
+        blame->suspects.items[i].weight = weighed.items[i].weight;
+        blame->suspects.items[i].kept = weighed.items[i].kept;
+    }
+    VEC_FREE(&weighed);
+    blame_group(blame, BY_FUNCTION);
+}
+
+static bool explains(double amount, double other)
+{
+    return amount >= LEAST_RATIO * other && amount <= MOST_RATIO * other;
+}
+
+/* Returns 0 if its memory does not explain the faults. It may never have been touched, or `realloc`
+ * may have moved the same pages again and again. */
+static double touched_pages(const struct blame *blame, const struct culprit *culprit, double faults,
+                            double rss_bytes)
+{
+    double pages = culprit->weight / PAGE_BYTES, peak_bytes = 0;
+    for (EACH_SUSPECT(suspect, blame, culprit))
+        peak_bytes += suspect->kept;
+    if (LEAST_RATIO * peak_bytes > rss_bytes) /* most of it never was resident */
+        return 0;
+    /* A huge page takes one fault for many. Only its being resident shows that it was touched. */
+    bool is_huge =
+        explains(peak_bytes, rss_bytes) && pages > faults && pages <= faults * PAGES_PER_HUGE_PAGE;
+    if (explains(pages, faults) || is_huge)
+        return pages;
+    return explains(peak_bytes / PAGE_BYTES, faults) ? peak_bytes / PAGE_BYTES : 0;
+}
+
+struct site page_faults_site(const struct program *program, const struct worker *processes,
+                             uint64_t faults, uint64_t kernel_ns)
+{
+    struct site site = {0};
+    if (faults < MIN_FAULTS || !kernel_ns)
+        return site;
+    double rss_bytes = 0, least_error = INFINITY;
+    for (process_id id = 1; id < program->model->processes.count; id++)
+        if (processes[id].is_busy)
+            rss_bytes += (double)program->model->processes.items[id].peak_rss_bytes;
+    struct blame blame = {.program = program, .scatter = true};
+    add_suspects(&blame, processes);
+    group_suspects(&blame);
+    VEC_EACH (culprit, &blame.culprits) {
+        double pages = touched_pages(&blame, culprit, (double)faults, rss_bytes);
+        double error = fabs(pages - (double)faults);
+        if (pages * MOST_NS_PER_PAGE < (double)kernel_ns || error >= least_error)
+            continue;
+        least_error = error;
+        site = (struct site){culprit->worst->frame, culprit->worst->via,
+                             .stack = culprit->worst->stack};
+    }
+    blame_free(&blame);
+    return site;
+}
