@@ -34,7 +34,7 @@ STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/pr
 	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
 	$(patsubst %,preload/%.c,thread/thread thread/scope thread/thread_name thread/registry thread/vfork_child \
 		calls/budget calls/sampler life/thread_life life/lineage life/ending life/scan_request stacks/modules \
-		stacks/scripts allocators/other_allocator) \
+		stacks/scripts path/trail path/wakes io/channels allocators/other_allocator) \
 	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c preload/format/variables.c \
 	unwind/object.c unwind/raw_syscall.c unwind/walk.c
 LIBRARY_SOURCES := $(STARTING_SOURCES) \

@@ -37,3 +37,8 @@ void findings_free(struct findings *findings);
 /* Whether a model that was read without its counters has descriptors or mappings to judge by
  * them. If not, the findings are the same without. */
 bool findings_need_counters(const struct model *model);
+
+static inline const char *finding_advice(const struct finding *finding)
+{
+    return finding->advice ? finding->advice : finding_rule(finding)->advice;
+}

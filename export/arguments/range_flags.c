@@ -33,7 +33,7 @@ bool range_flags_read(const struct arguments *arguments, struct range_request *r
                       struct error *error)
 {
     *request = (struct range_request){flag_value(arguments, "from") || flag_value(arguments, "to"),
-                                      {0, UINT64_MAX}};
+                                      {.to_ns = UINT64_MAX}};
     struct range *range = &request->range;
     if (!read_time(arguments, "from", &range->from_ns, error) ||
         !read_time(arguments, "to", &range->to_ns, error))

@@ -6,6 +6,7 @@
 #include "export/base/progress.h"
 #include "export/base/terminal.h"
 #include "export/cli/commands.h"
+#include "export/model/path_walk.h"
 #include "export/report/json_report.h"
 #include "export/report/text_report.h"
 #include "preload/format/values.h"
@@ -48,6 +49,7 @@ static bool read_request(const struct arguments *arguments, struct request *requ
         !flag_number(arguments, "pid", 1, INT_MAX, &pid, error) ||
         !range_flags_read(arguments, &request->range, error))
         return false;
+    request->range.range.pid = (int32_t)pid;
     request->options = (struct report_options){.top = top,
                                                .pid = (int32_t)pid,
                                                .stacks = flag_value(arguments, "stacks"),
@@ -64,15 +66,22 @@ static bool read_request(const struct arguments *arguments, struct request *requ
     return true;
 }
 
-/* The counters are packed with the timeline, which is most of a trace. */
-static bool load_for_findings(const char *path, struct model *model, struct error *error)
+/* The counters are packed with the timeline, which is most of a trace. Only that has the path of a
+ * short process, too. */
+static bool load_for_findings(const char *path, int32_t pid, struct model *model,
+                              struct error *error)
 {
     if (!trace_load(path, PERFETTO_TOTALS, model, error))
         return false;
-    if (!findings_need_counters(model))
+    bool lacks_path = pid && model->run.has_wakers && !path_to_end(model, pid).count;
+    if (!findings_need_counters(model) && !lacks_path)
         return true;
     model_free(model);
-    return trace_load(path, PERFETTO_EVERYTHING, model, error);
+    if (!trace_load(path, PERFETTO_EVERYTHING, model, error))
+        return false;
+    if (lacks_path)
+        path_walk_range(model, pid, model->run.start_ns, model->run.end_ns);
+    return true;
 }
 
 static bool load(const char *given, const char *capture, const struct request *request,
@@ -82,7 +91,7 @@ static bool load(const char *given, const char *capture, const struct request *r
     char *path = trace_path(given, error);
     bool loaded =
         path && (request->range.is_given ? range_load(path, request->range.range, model, error)
-                                         : load_for_findings(path, model, error));
+                                         : load_for_findings(path, pid, model, error));
     if (loaded && capture && !model_narrow_to_capture(model, capture)) {
         model_free(model);
         loaded = fail(error, "%s has no capture tagged '%s'", path, capture);

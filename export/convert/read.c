@@ -114,6 +114,8 @@ static void free_reader(struct reader *reader)
     VEC_FREE(&reader->locks);
     map_free(&reader->edge_makers);
     map_free(&reader->tid_owners);
+    map_free(&reader->reaped);
+    map_free(&reader->critical_threads);
     map_free(&reader->futex_verdicts);
     struct map *maps[] = {&reader->names,         &reader->stacks,    &reader->places,
                           &reader->objects,       &reader->callers,   &reader->processes,
@@ -159,6 +161,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_given_slices(&reader);
     read_ends(&reader);
     read_rows(&reader);
+    read_paths(&reader);
     pauses_read(&reader);
     for (process_id id = 1; id < model->processes.count; id++) {
         bool traced = reader.lives.items[id].record;
@@ -187,4 +190,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     rights_restore();
     free_reader(&reader);
     model_sort_events(model);
+    if (model->run.has_wakers)
+        path_walk_stalls(model, reader.stalled_turns.items, reader.stalled_turns.count);
+    VEC_FREE(&reader.stalled_turns);
 }

@@ -46,6 +46,18 @@ static void add_heap_point(const struct entry *entry)
         reader_add_point(entry->reader, entry->process, COUNTER_HEAP, entry->event.start_ns, live);
 }
 
+static void describe_waker(struct entry *entry)
+{
+    struct reader *reader = entry->reader;
+    int32_t tid = waker_tid(entry->recorded->waker);
+    /* In another pid namespace, the number would be taken for another thread's. */
+    if (!tid || !has_ended(entry) || reader->lives.items[entry->process].foreign_ids)
+        return;
+    args_set(&entry->args, ARG_WOKEN_BY, tid);
+    args_set(&entry->args, ARG_WAKING_NS,
+             reader_duration(reader, waker_delay_ticks(entry->recorded->waker)));
+}
+
 static void describe_file(struct entry *entry, const void *data)
 {
     const struct event *event = entry->recorded;
@@ -60,10 +72,11 @@ static void describe_file(struct entry *entry, const void *data)
     if (!has_ended(entry))
         return;
     if ((action == ACTION_READ || action == ACTION_WRITE) && !event->error)
-        args_set(&entry->args, ARG_BYTES, event->bytes);
+        args_set(&entry->args, ARG_BYTES, event_bytes(event));
+    describe_waker(entry);
     if (action == ACTION_OPEN || action == ACTION_CREATE || action == ACTION_CLOSE)
         reader_add_point(reader, entry->process, COUNTER_FILES, end_of(entry),
-                         (double)event->open_files);
+                         (double)(int64_t)event_bytes(event));
     if (data)
         args_set(&entry->args, ARG_DATA, model_add_text(reader->model, data, event->data_bytes));
 }
@@ -154,6 +167,8 @@ static bool describe(struct entry *entry, const void *data)
             describe_lock(entry);
         else
             set_unless_zero(&entry->args, ARG_OBJECT, reader_lock(reader, event->place).name);
+        if (event->kind == EVENT_WAIT)
+            describe_waker(entry);
         return true;
     case EVENT_CHILD:
         set_unless_zero(&entry->args, ARG_FLOW_OUT, map_get(&reader->processes, event->child));

@@ -167,6 +167,7 @@ static void add_untraced(struct reader *reader, struct tenant *tenant)
     if (old)
         process.start_ns = reader_time(reader, record->end);
     tenant->process = add_process(reader, process, NULL);
+    reader->lives.items[tenant->process].origin = record;
     reader->lives.items[tenant->process].lost_preload = record->flags & EXEC_WITHOUT_PRELOAD;
     reader->lives.items[tenant->process].ran_program =
         record->exec_path && record->ending != RECORDED_EXIT;
@@ -234,6 +235,7 @@ static void replay_start(struct replay *replay, const struct recorded_process *r
         reader->lives.items[tenant.process].loading_ns = loading_ns;
         reader->lives.items[tenant.process].foreign_ids =
             record->pid_namespace != reader->header->root_pid_namespace;
+        reader->lives.items[tenant.process].origin = before ? before->record : NULL;
         *map_slot(&reader->processes, where) = tenant.process;
     }
     if (replaced) {
@@ -267,6 +269,7 @@ void read_processes(struct reader *reader)
         if (tenant && tenant->record) {
             tenant->end = moment->end;
             vacate(reader, tenant);
+            *map_slot(&reader->reaped, moment->where) = tenant->process;
         }
     }
     VEC_EACH (tenant, &replay.tenants)

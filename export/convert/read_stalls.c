@@ -28,6 +28,10 @@ static void add_stall(struct reader *reader, process_id process, const struct re
     row.running_ns = least(stall->running_ns, row.held_ns);
     row.runnable_ns = least(counted_since(stall->runnable_before_ns, stall->runnable_after_ns),
                             time_between(row.start_ns + row.held_ns, row.end_ns));
+    if (!reader->tag && stall->off_ns > stall->running_ns)
+        VEC_PUSH(&reader->stalled_turns,
+                 (struct stalled_turn){reader_thread(reader, process, stall->tid, row.start_ns),
+                                       row.start_ns, row.end_ns});
     row.stack = row.loop;
     TOTALS_ADD(reader->totals, stalls, &row);
     for (uint32_t i = 0; i < stall->mark_count && i < STALL_MARKS; i++) {

@@ -16,6 +16,7 @@ struct ledger {
     double off_ns[BLOCKINGS], slept_ns[BLOCKINGS]; /* of measured calls: as recorded, and truly */
     double brief_ns[BLOCKINGS];                    /* blocked in the others */
     double woken_ns;                               /* the waits for a core that followed sleeps */
+    bool is_critical;
 };
 
 static uint64_t *blocked_in(struct model_time *time, enum blocking kind)
@@ -116,16 +117,18 @@ static void ledger_add(struct ledger *sum, const struct ledger *ledger)
         sum->brief_ns[kind] += ledger->brief_ns[kind];
     }
     sum->woken_ns += ledger->woken_ns;
+    sum->is_critical |= ledger->is_critical;
 }
 
 static void give_to_thread(struct reader *reader, process_id id, const struct thread_time *record,
-                           const struct model_time *time)
+                           struct ledger *ledger)
 {
     thread_id thread = reader_thread(reader, id, record->tid, reader_time(reader, record->start));
     if (record->end)
         reader_name_thread(reader, thread, reader_field(reader, record->name, sizeof record->name),
                            record->given_name);
-    time_add(&reader->model->threads.items[thread].time, time);
+    time_add(&reader->model->threads.items[thread].time, &ledger->time);
+    ledger->is_critical = map_get(&reader->critical_threads, thread);
 }
 
 /* Returns a ledger for each slot, from 1, and whether the kernel told of any wait for a core. */
@@ -149,7 +152,7 @@ static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *h
             ledger.time.running_ns += ledger.time.loading_ns = loading_ns;
             loading_ns = 0;
         }
-        give_to_thread(reader, id, record, &ledger.time);
+        give_to_thread(reader, id, record, &ledger);
         ledger_add(&ledgers[number], &ledger);
         *has_runnable |= record->has_runnable;
     }
@@ -248,6 +251,7 @@ static void sum_up(struct reader *reader, process_id id, const struct ledger *le
         ledger_add(&all, &ledgers[i]);
         workers[i].work_ns = ledgers[i].time.running_ns + (uint64_t)life->shares[i].disk_ns;
         workers[i].life_ns = time_whole_ns(&ledgers[i].time);
+        workers[i].is_critical = ledgers[i].is_critical;
         process->work_ns += workers[i].work_ns;
     }
     settle(life->shares, &all, true);

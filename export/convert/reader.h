@@ -3,6 +3,7 @@
 
 #include "export/convert/thrift.h"
 #include "export/model/naming.h"
+#include "export/model/path_walk.h"
 #include "export/modules/code.h"
 #include "export/recording/scans.h"
 #include "preload/format/shared.h"
@@ -27,6 +28,8 @@ struct call_shares {
 struct life {
     const struct recorded_process *record; /* NULL for a group, and if it was not traced */
     process_id successor;                  /* the image that replaced it */
+    const struct recorded_process *origin; /* of what it replaced, or of its spawn; may be NULL */
+    ref parents_path;                      /* in place of the path in that */
     thread_id main_thread;
     uint64_t latest_ns;    /* of anything that it did */
     uint32_t counter_base; /* add a counter's kind to get its place */
@@ -102,6 +105,9 @@ struct reader {
     })
     locks; /* `objects` has their places */
     struct map tid_owners, futex_verdicts;
+    struct map critical_threads; /* as in struct worker */
+    struct map reaped;           /* processes, by the record of their exit */
+    VEC(struct stalled_turn) stalled_turns;
     VEC(struct unfinished_call {
         struct event event;
         ref holder_context;
@@ -198,6 +204,7 @@ void read_samples(struct reader *reader);
 void read_given_slices(struct reader *reader);
 void read_ends(struct reader *reader);
 void read_rows(struct reader *reader);
+void read_paths(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
 void read_times(struct reader *reader, process_id process);
 /* All of a process's or a group's totals, for the run or for the tag being read. */

@@ -46,8 +46,8 @@ process_id model_program_group(struct model *model, process_id member)
     return *id;
 }
 
-/* `ids` has each process's new id, or 0 if it goes. */
-static void remove_tracks(struct model *model, process_id *ids)
+/* `ids` has each process's new id, or 0 if it goes; `owners` has its group's in place of 0. */
+static void remove_tracks(struct model *model, process_id *ids, process_id *owners)
 {
     struct remapping remapping = {.ids[IS_PROCESS] = ids};
     thread_id *threads = remapping.ids[IS_THREAD] = xcalloc(model->threads.count, sizeof *threads);
@@ -67,6 +67,9 @@ static void remove_tracks(struct model *model, process_id *ids)
     table_remap(&model_tables[MODEL_BLOCKED], model, &remapping);
     table_remap(&model_tables[MODEL_SAMPLES], model, &remapping);
     table_remap(&model_tables[MODEL_NOTES], model, &remapping);
+    VEC_KEEP_IF(segment, &model->segments, ids[segment->owner]);
+    remapping.ids[IS_PROCESS] = owners;
+    table_remap(&model_tables[MODEL_SEGMENTS], model, &remapping);
     free(threads);
 }
 
@@ -98,7 +101,7 @@ void model_fold(struct model *model, const bool *kept)
         owners[id] = ids[owners[id] ? owners[id] : id];
     for (size_t part = 0; part < model_parts(model); part++)
         totals_remap(model_part(model, part), &(struct remapping){.ids[IS_PROCESS] = owners});
-    remove_tracks(model, ids);
+    remove_tracks(model, ids, owners);
     free(owners);
     free(ids);
     free(ancestors);

@@ -135,7 +135,9 @@ enum arg {
     ARG_FILE,
     ARG_LINE,
     ARG_FUNCTION,
-    ARG_CATEGORY, /* no arg in a trace: the category that the program gave, in place of `user` */
+    ARG_CATEGORY,  /* no arg in a trace: the category that the program gave, in place of `user` */
+    ARG_WOKEN_BY,  /* a tid */
+    ARG_WAKING_NS, /* from that until the end of the call */
     ARG_KINDS,
 };
 
@@ -256,6 +258,32 @@ struct model_blocked {
     struct model_variable variable; /* of the object */
 };
 
+/* Traces store these numbers: only append. */
+enum segment_kind {
+    SEGMENT_COMPUTING,
+    SEGMENT_CALL,
+    SEGMENT_ASLEEP,      /* in a call */
+    SEGMENT_UNEXPLAINED, /* the same, until somebody who is not known woke it */
+    SEGMENT_WAKING,      /* it had been woken, but did not run, or had not looked yet */
+    SEGMENT_UNKNOWN,     /* its process was not traced, or the timeline has lost that */
+};
+
+enum path_goal { LEADS_TO_END, LEADS_TO_ROOTS_END, LEADS_TO_STALL };
+
+/* A stretch of a critical path, in which one thread did one thing. The segments of a path are
+ * together, in the order of time. See path.h. */
+struct model_segment {
+    process_id owner; /* whose end, or whose stall, the path leads to */
+    uint8_t leads_to;
+    uint64_t since_ns; /* the start of the whole path, which tells two stalls apart */
+    process_id process;
+    thread_id thread; /* 0 if its process is a group */
+    uint64_t start_ns, end_ns;
+    uint8_t kind;
+    string_id call;
+    stack_id stack; /* of the call; for computing, any of the thread's, or 0 */
+};
+
 /* Something that the tracer could not see, or a limit that it met, as one sentence. */
 struct model_note {
     enum note_kind { NOTE_UNSEEN, NOTE_LIMIT, NOTE_SYMBOLS, NOTE_DAMAGE } kind;
@@ -270,6 +298,7 @@ struct model_run {
     string_id settings; /* those that differ from the defaults, as NAME=VALUE lines */
     uint64_t lost_events, lost_stacks, lost_samples;
     bool has_samples;               /* it was run with --cpu */
+    bool has_wakers;                /* its waits tell who ended them */
     bool captured_data;             /* events hold bytes that the program read or wrote */
     bool partial;                   /* the input was damaged, and this is what could be read */
     uint64_t sample_interval_bytes; /* what one sampled block stands for */
@@ -296,6 +325,7 @@ struct model {
     VEC(struct model_capture) captures;
     const struct model_capture *narrowed; /* set by model_narrow_to_capture */
     VEC(struct model_blocked) blocked;
+    VEC(struct model_segment) segments;
     VEC(struct model_note) notes;
     struct index string_index, module_index, frame_index, stack_index;
     struct map groups; /* by name and rank */
@@ -313,6 +343,7 @@ enum {
     MODEL_BLOCKED,
     MODEL_COUNTERS,
     MODEL_SAMPLES,
+    MODEL_SEGMENTS,
     MODEL_TABLES,
 };
 

@@ -15,3 +15,14 @@ void model_json_place(struct json *json, const struct model *model, string_id fu
     json_nonzero(json, "line", line);
     model_json_string(json, "source", model, file);
 }
+
+void model_json_stack(struct json *json, const char *key, const struct model *model, stack_id id)
+{
+    const struct model_stack *stack = &model->stacks.items[id];
+    json_array(json, key);
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        frame_id frame = model->stack_frames.items[stack->first + i];
+        json_string(json, NULL, model_string(model, model->frames.items[frame].function));
+    }
+    json_end(json);
+}

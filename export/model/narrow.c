@@ -1,5 +1,5 @@
 /* A model that is narrowed to a part of its run. */
-#include "export/model/model.h"
+#include "export/model/path.h"
 
 struct model_capture *model_find_capture(const struct model *model, const char *tag)
 {
@@ -32,6 +32,7 @@ void model_narrow(struct model *model, const struct totals *totals, uint64_t sta
         heap->unseen |= unseen;
     }
     VEC_KEEP_IF(call, &model->blocked, call->start_ns >= start_ns && call->start_ns <= end_ns);
+    paths_cut(model, start_ns, end_ns);
     VEC_EACH (counter, &model->counters)
         VEC_KEEP_IF(at, &counter->points, at->time_ns >= start_ns && at->time_ns <= end_ns);
 }

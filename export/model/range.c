@@ -1,6 +1,7 @@
 #include "export/model/range.h"
 
 #include "export/base/numbers.h"
+#include "export/model/path_walk.h"
 #include "export/model/range_totals.h"
 
 #define NOTE(model, ...) add_note(model, model_add_format(model, __VA_ARGS__))
@@ -95,6 +96,7 @@ void model_narrow_to_range(struct model *model, struct range range)
     note_lost_events(model, start_ns);
     note_lost_samples(model, start_ns);
     model->run.lost_events = 0;
+    path_walk_range(model, range.pid, start_ns, end_ns);
 
     struct totals totals = {0};
     range_totals_add(&totals, model, start_ns, end_ns);

@@ -6,6 +6,7 @@
 /* Counted from the run's start. The whole run is from 0 to UINT64_MAX. */
 struct range {
     uint64_t from_ns, to_ns;
+    int32_t pid; /* whose critical path is wanted; 0 for the root's */
 };
 
 /* The model must have its timeline, and the range must start within the run. Adds a note for each

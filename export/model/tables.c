@@ -7,7 +7,7 @@ const struct field run_fields[] = {
     EARLIEST(start_ns), LATEST(end_ns), LABEL(realtime_offset_ns, IS_NUMBER),
     LABEL(monotonic_offset_ns, IS_NUMBER), LABEL(settings, IS_STRING), SUM(lost_events),
     SUM(lost_stacks), ANY(captured_data), ANY(partial), MOST(sample_interval_bytes),
-    SUM(lost_samples), ANY(has_samples), {0}};
+    SUM(lost_samples), ANY(has_samples), ANY(has_wakers), {0}};
 #undef ROW
 
 #define ROW struct model_process
@@ -72,6 +72,14 @@ static const struct field counter_fields[] = {
 static const struct field sample_fields[] = {
     KEY(thread, IS_THREAD, .needed = true), STACK_KEY, KEY(time_ns, IS_TIME), SUM(ns), {0}};
 #undef ROW
+
+#define ROW struct model_segment
+static const struct field segment_fields[] = {
+    KEY(owner, IS_PROCESS, .needed = true), KEY(leads_to, IS_NUMBER, .last = LEADS_TO_STALL, .otherwise = SKIP_ROW),
+    KEY(since_ns, IS_TIME), PROCESS_KEY, KEY(thread, IS_THREAD), KEY(start_ns, IS_TIME), LATEST(end_ns),
+    KEY(kind, IS_NUMBER, .last = SEGMENT_UNKNOWN, .otherwise = SEGMENT_UNKNOWN),
+    KEY(call, IS_STRING), KEY(stack, IS_STACK), {0}};
+#undef ROW
 /* clang-format on */
 
 const struct model_table model_tables[MODEL_TABLES] = {
@@ -84,4 +92,5 @@ const struct model_table model_tables[MODEL_TABLES] = {
     [MODEL_BLOCKED] = TABLE(struct model, blocked, blocked_fields),
     [MODEL_COUNTERS] = TABLE(struct model, counters, counter_fields),
     [MODEL_SAMPLES] = TABLE(struct model, samples, sample_fields),
+    [MODEL_SEGMENTS] = TABLE(struct model, segments, segment_fields),
 };

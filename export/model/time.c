@@ -4,6 +4,7 @@
 #include "symbolize/base/vec.h"
 
 static const double BUSY_SHARE = 0.8; /* of all the work */
+enum { LIFE_PER_WORK = 8 };           /* one with less work than that mostly waits */
 
 void time_add(struct model_time *sum, const struct model_time *time)
 {
@@ -48,6 +49,17 @@ void workers_pick_busy(struct worker *workers, size_t count, uint64_t duration_n
 {
     /* Those that are much like the least are its peers. */
     uint64_t least_ns = least_busy_work_ns(workers, count) / 2, busy_ns = 0;
+    bool has_critical = false;
+    for (struct worker *worker = workers; worker < workers + count; worker++)
+        has_critical |= worker->is_critical && worker->life_ns;
+    if (has_critical) {
+        for (struct worker *worker = workers; worker < workers + count; worker++)
+            worker->is_busy =
+                worker->life_ns &&
+                (worker->is_critical || (worker->work_ns >= least_ns &&
+                                         worker->work_ns >= worker->life_ns / LIFE_PER_WORK));
+        return;
+    }
     struct worker *idler = NULL;
     for (struct worker *worker = workers; worker < workers + count; worker++) {
         worker->is_busy = worker->life_ns && worker->work_ns >= least_ns;

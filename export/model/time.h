@@ -28,13 +28,18 @@ static inline uint64_t time_whole_ns(const struct model_time *time)
 
 void time_add(struct model_time *sum, const struct model_time *time);
 
+enum { MIN_CRITICAL_PERCENT = 10 };
+
 /* A thread or a process. Its work is the time that it ran or waited for a disk. */
 struct worker {
     uint64_t work_ns, life_ns;
     bool has_children;
-    bool is_busy; /* the verdict */
+    bool is_critical; /* it is a fair part of a critical path that matters */
+    bool is_busy;     /* the verdict */
 };
 
 /* Picks those that do the work, so that idle ones do not drown them. If those were there for only a
- * small part of `duration_ns`, it adds the one whose waiting best explains the rest. */
+ * small part of `duration_ns`, it adds the one whose waiting best explains the rest.
+ * If any is critical, it picks those instead, and of the others only those that work for a fair
+ * part of their lives. */
 void workers_pick_busy(struct worker *workers, size_t count, uint64_t duration_ns);

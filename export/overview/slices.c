@@ -1,5 +1,6 @@
 #include "export/overview/slices.h"
 
+#include "export/analysis/path/parts.h"
 #include "export/base/numbers.h"
 #include "export/overview/labels.h"
 #include "symbolize/base/memory.h"
@@ -48,7 +49,7 @@ static void add_finding(const struct model *model, const struct finding *finding
     if (frame->line)
         add_number(&slice, "line", frame->line);
     add_text(&slice, "message", finding->message);
-    add_text(&slice, "advice", rule->advice);
+    add_text(&slice, "advice", finding_advice(finding));
     if (process->pid)
         add_number(&slice, "pid", process->pid);
     VEC_PUSH(&track->slices, slice);
@@ -72,6 +73,57 @@ static void add_process(struct labels *labels, process_id id, struct overview_tr
         add_text(&slice, "host", model_string(model, process->host));
     }
     VEC_PUSH(&track->slices, slice);
+}
+
+/* One thread's short segments in a row are one slice, which is named after most of it. */
+static struct path next_stretch(struct path rest, uint64_t short_ns)
+{
+    struct path stretch = {rest.items, 1};
+    for (const struct model_segment *next = rest.items + 1;
+         stretch.count < rest.count && next->process == next[-1].process &&
+         next->thread == next[-1].thread && next->start_ns == next[-1].end_ns;
+         next++, stretch.count++)
+        if (path_length_ns(stretch) >= short_ns &&
+            (next->end_ns - next->start_ns >= short_ns ||
+             next[-1].end_ns - next[-1].start_ns >= short_ns))
+            break;
+    return stretch;
+}
+
+static void add_stretch(const struct program *program, struct path stretch,
+                        struct overview_track *track)
+{
+    const struct model *model = program->model;
+    struct path_parts parts = path_parts_of(program, stretch);
+    struct overview_slice slice = {0};
+    if (parts.list.count &&
+        fit(model, &slice, stretch.items->start_ns, stretch.items[stretch.count - 1].end_ns)) {
+        const struct path_part *part = parts.list.items;
+        char *what = path_part_describe(model, part);
+        slice.name = reconcat(what, model_string(model, part->program), ", ", what, NULL);
+        slice.stack = part->stack;
+        add_number(&slice, "pid", model->processes.items[part->process].pid);
+        add_number(&slice, "tid", model->threads.items[part->thread].tid);
+        add_text(&slice, "function", frame_name(model, part->frame));
+        add_text(&slice, "call", model_string(model, part->call));
+        VEC_PUSH(&track->slices, slice);
+    }
+    VEC_FREE(&parts.list);
+}
+
+static void add_path(const struct model *model, struct overview_track *track)
+{
+    enum { SHORT_PARTS_OF_PATH = 100 };
+    struct path rest = path_to_end(model, 0);
+    uint64_t short_ns = path_length_ns(rest) / SHORT_PARTS_OF_PATH;
+    struct program program;
+    program_init(&program, model);
+    while (rest.count) {
+        struct path stretch = next_stretch(rest, short_ns);
+        add_stretch(&program, stretch, track);
+        rest = (struct path){rest.items + stretch.count, rest.count - stretch.count};
+    }
+    program_free(&program);
 }
 
 /* Until the lanes are dealt out, `lane` is the order in which the slices were added. */
@@ -128,6 +180,11 @@ void overview_tracks_build(const struct model *model, const struct findings *fin
         "Processes", "process",
         .description = "Each process, from its start to its end. Select one for its pid and "
                        "command; the group with that pid has its calls."};
+    tracks[OVERVIEW_PATH] = (struct overview_track){
+        "Critical path", "path",
+        .description = "What the end waited for: each thread here was woken by the one before. "
+                       "Speeding up anything else does not end the run sooner."};
+    add_path(model, &tracks[OVERVIEW_PATH]);
     VEC_EACH (finding, &findings->list)
         add_finding(model, finding, &tracks[OVERVIEW_FINDINGS]);
     struct labels labels = {.model = model};

@@ -1,12 +1,13 @@
-/* The Overview at the top of a timeline: what is wrong, and who ran when. It is worked out whenever
- * a timeline is written and never read back, so it follows a merge and new names. */
+/* The Overview at the top of a timeline: what is wrong, who ran when, and what the end waited for.
+ * It is worked out whenever a timeline is written and never read back, so it follows a merge and
+ * new names. */
 #pragma once
 
 #include "export/analysis/findings.h"
 
 #define OVERVIEW_NAME "Overview"
 
-enum { OVERVIEW_FINDINGS, OVERVIEW_PROCESSES, OVERVIEW_TRACKS };
+enum { OVERVIEW_FINDINGS, OVERVIEW_PROCESSES, OVERVIEW_PATH, OVERVIEW_TRACKS };
 enum { OVERVIEW_ARGS = 8 };
 
 struct overview_slice {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "export/base/numbers.h"
+#include "export/model/path.h"
 #include "export/report/covered.h"
 #include "export/report/page_faults.h"
 #include "export/report/run_sums.h"
@@ -10,6 +11,48 @@
 
 enum { LINE_PARTS = 3, MIN_LINE_PERCENT = 5, LARGE_PERCENT = 25 };
 enum { MIN_WORTH_SAMPLING_NS = 20000000 };
+
+/* Many short runs of one program count as one long one. */
+static void mark_critical(const struct model *model, int32_t pid, struct worker *workers)
+{
+    struct path path = path_to_end(model, pid);
+    if (!path_matters(model, path))
+        return;
+    uint64_t *program_ns = xcalloc(model->strings.count, sizeof *program_ns); /* by name */
+    VEC_EACH (segment, &path)
+        program_ns[model_program_name(&model->processes.items[segment->process])] +=
+            time_between(segment->start_ns, segment->end_ns);
+    VEC_EACH (segment, &path)
+        workers[segment->process].is_critical =
+            program_ns[model_program_name(&model->processes.items[segment->process])] >=
+            path_length_ns(path) / 100 * MIN_CRITICAL_PERCENT;
+    free(program_ns);
+}
+
+/* Notes the two programs whose busy threads had the most time, if the run has several. */
+static void name_programs(struct budget *budget, int32_t pid, const struct worker *workers)
+{
+    const struct model *model = budget->model;
+    uint64_t *program_ns = xcalloc(model->strings.count, sizeof *program_ns);
+    bool has_several = false;
+    for (process_id id = 1; id < model->processes.count; id++) {
+        string_id name = model_program_name(&model->processes.items[id]);
+        has_several |= name != model_program_name(&model->processes.items[1]);
+        program_ns[name] += workers[id].is_busy ? workers[id].life_ns : 0;
+    }
+    string_id *named = budget->programs;
+    program_ns[0] = 0;
+    for (string_id name = 1; has_several && !pid && name < model->strings.count; name++) {
+        budget->program_count += program_ns[name] > 0;
+        if (program_ns[name] > program_ns[named[0]]) {
+            named[1] = named[0];
+            named[0] = name;
+        } else if (program_ns[name] > program_ns[named[1]]) {
+            named[1] = name;
+        }
+    }
+    free(program_ns);
+}
 
 /* Returns which processes are busy, and sums the time of their busy threads. */
 static struct worker *pick_processes(struct budget *budget, int32_t pid, struct model_time *time)
@@ -24,7 +67,9 @@ static struct worker *pick_processes(struct budget *budget, int32_t pid, struct 
         workers[id].life_ns = time_whole_ns(&process->busy_time);
         workers[process->parent].has_children = true;
     }
+    mark_critical(model, pid, workers);
     workers_pick_busy(workers, model->processes.count, budget->duration_ns);
+    name_programs(budget, pid, workers);
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         /* A group also has some of the calls of processes that are not folded into it. */
@@ -61,6 +106,8 @@ static struct model_call_time add_calls(struct budget *budget, const struct prog
         const struct suspect *worst = culprit->worst;
         struct part part = {PART_CALLS,
                             .site = {worst->frame, worst->via, worst->stack, .call = worst->call}};
+        const struct model_call_time *heaviest = worst->row;
+        part.program = model_program_name(&budget->model->processes.items[heaviest->process]);
         for (EACH_SUSPECT(suspect, &blame, culprit)) {
             const struct model_call_time *row = suspect->row;
             part.ns += row->blocked_ns + row->running_ns;
@@ -165,9 +212,10 @@ char *budget_describe(const struct budget *budget, const struct part *part)
     const struct site *site = &part->site;
     switch (part->kind) {
     case PART_CALLS:
-        return xasprintf("in %s %s call%s from %s", COUNT(site->sums.calls),
+        return xasprintf("in %s %s call%s from %s%s%s", COUNT(site->sums.calls),
                          model_string(model, site->call), PLURAL(site->sums.calls),
-                         PLACE(model, site->frame, 0));
+                         PLACE(model, site->frame, 0), budget->program_count > 1 ? " in " : "",
+                         model_string(model, budget->program_count > 1 ? part->program : 0));
     case PART_COMPUTING:
         return describe_computing(budget, part);
     case PART_KERNEL:
@@ -203,12 +251,18 @@ static const struct part *part_worth_sampling(const struct budget *budget)
     return computing == largest || computing->ns >= own_ns / 100 * LARGE_PERCENT ? computing : NULL;
 }
 
-/* Such as "time: 2.5 s, 4 busy threads". */
+/* Such as "time: 2.5 s, 4 busy threads of xz". */
 static char *start_line(const struct budget *budget)
 {
     char *line = concat("time: ", DURATION(budget->duration_ns), NULL);
     if (budget->threads > 1)
         line = reconcat(line, line, ", ", COUNT(budget->threads), " busy threads", NULL);
+    const char *first = model_string(budget->model, budget->programs[0]);
+    const char *second = model_string(budget->model, budget->programs[1]);
+    if (budget->program_count > 2)
+        line = reconcat(line, line, " of ", first, ", ", second, " and others", NULL);
+    else if (budget->program_count)
+        line = reconcat(line, line, " of ", first, *second ? " and " : "", second, NULL);
     if (budget->paused_ns == budget->whole_ns)
         return reconcat(line, line, ", all of it paused", NULL);
     double percent = 100 * (double)budget->paused_ns / (double)budget->whole_ns;

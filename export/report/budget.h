@@ -20,6 +20,7 @@ struct part {
      * whose fresh memory explains the page faults, if any does. */
     struct site site;
     uint64_t page_faults; /* of the kernel */
+    string_id program;    /* that made most of the calls */
 };
 
 struct budget {
@@ -28,6 +29,9 @@ struct budget {
     uint64_t whole_ns, paused_ns; /* of all the parts, and of that one */
     uint64_t duration_ns;
     uint64_t threads;
+    /* How many programs those are of, and the two largest; none if the run has only one. */
+    uint32_t program_count;
+    string_id programs[2];
 };
 
 /* Of the processes with a pid, or of all if it is 0. */

@@ -59,6 +59,6 @@ void finding_print(const struct report *report, const struct page *page,
             page_stack(page, LABEL_COLUMNS + 2, report->model, stack->stack);
         }
     char *look = closer_look(report, finding);
-    page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s%s", rule->advice, look ? look : "");
+    page_line(page, LABEL_COLUMNS, TONE_FAINT, "%s%s", finding_advice(finding), look ? look : "");
     free(look);
 }

@@ -10,18 +10,6 @@
 /* Changes only when a key goes or changes its meaning. */
 enum { SCHEMA = 1 };
 
-/* Function names, innermost first. */
-static void put_stack(struct json *json, const char *key, const struct model *model, stack_id id)
-{
-    const struct model_stack *stack = &model->stacks.items[id];
-    json_array(json, key);
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        frame_id frame = model->stack_frames.items[stack->first + i];
-        json_string(json, NULL, model_string(model, model->frames.items[frame].function));
-    }
-    json_end(json);
-}
-
 static void put_frame_members(struct json *json, const struct model *model, frame_id id)
 {
     const struct model_frame *frame = &model->frames.items[id];
@@ -58,6 +46,8 @@ static void put_finding(struct json *json, const struct model *model, const stru
     if (rule->unit)
         json_unsigned(json, rule->unit, finding->amount);
     put_reach(json, model, finding);
+    path_part_put_json(model, finding->waited_for.ns ? &finding->waited_for : NULL, json,
+                       "waited_for");
     if (finding->trend.count) {
         json_array(json, "history");
         for (uint32_t i = 0; i < finding->trend.count; i++)
@@ -66,7 +56,7 @@ static void put_finding(struct json *json, const struct model *model, const stru
     }
     json_array(json, "stacks");
     VEC_EACH (stack, &finding->stacks)
-        put_stack(json, NULL, model, stack->stack);
+        model_json_stack(json, NULL, model, stack->stack);
     json_end(json);
     json_end(json);
 }
@@ -84,7 +74,7 @@ static void put_site(struct json *json, const struct model *model, const struct 
         model_json_string(json, "call", model, site->call);
         model_json_string(json, "object", model, site->object);
     }
-    put_stack(json, "stack", model, site->stack);
+    model_json_stack(json, "stack", model, site->stack);
     json_end(json);
 }
 
@@ -164,7 +154,7 @@ static void put_io_members(struct json *json, const struct amounts *io)
 }
 
 static void put_process(struct json *json, const struct model *model, process_id id,
-                        const struct process_rollup *sums)
+                        const struct process_rollup *sums, uint64_t critical_ns)
 {
     const struct model_process *process = &model->processes.items[id];
     json_object(json, NULL);
@@ -183,6 +173,7 @@ static void put_process(struct json *json, const struct model *model, process_id
     json_unsigned(json, "start_ns", process->start_ns);
     json_unsigned(json, "duration_ns", time_between(process->start_ns, process->end_ns));
     json_unsigned(json, "cpu_ns", process->cpu_ns);
+    json_unsigned(json, "critical_ns", critical_ns);
     json_unsigned(json, "peak_rss_bytes", process->peak_rss_bytes);
     json_unsigned(json, "threads", sums->threads);
     time_put_json(json, &process->time);
@@ -205,7 +196,7 @@ static void put_rollups(struct json *json, const struct report *report)
     json_array(json, "processes");
     for (process_id id = 1; id < model->processes.count; id++)
         if (report_lists(report, id))
-            put_process(json, model, id, &rollup->processes[id]);
+            put_process(json, model, id, &rollup->processes[id], report->path.process_ns[id]);
     json_end(json);
     programs_put_json(report, json);
 
@@ -245,9 +236,9 @@ static void put_blocked(struct json *json, const struct model *model)
         model_json_string(json, "object", model, call->object);
         json_unsigned(json, "wait_ns",
                       time_between(call->start_ns, model->processes.items[thread->process].end_ns));
-        put_stack(json, "stack", model, call->stack);
+        model_json_stack(json, "stack", model, call->stack);
         json_nonzero(json, "holder", model->threads.items[call->holder].tid);
-        put_stack(json, "holder_stack", model, call->holder_stack);
+        model_json_stack(json, "holder_stack", model, call->holder_stack);
         json_end(json);
     }
     json_end(json);
@@ -294,6 +285,7 @@ void report_print_json(struct report *report, FILE *out)
     json_end(&json);
     verdict_put_unchecked(report, &json);
     budget_put_json(report, &json);
+    critical_path_put_json(&report->path, &json, report->options.top);
     put_rollups(&json, report);
     put_top_sites(&json, report);
     ranks_put_json(report, &json);

@@ -1,5 +1,6 @@
 /* A tree's processes, summed by program. */
 #include "export/report/sections.h"
+#include "symbolize/base/memory.h"
 
 enum { MANY_PROCESSES = 4 };
 
@@ -60,6 +61,12 @@ void programs_put_json(const struct report *report, struct json *json)
     uint64_t folded;
     program_list programs = sum_programs(report, &folded);
     json_unsigned(json, "folded_processes", folded);
+    const struct model *model = report->model;
+    uint64_t *critical_ns = xcalloc(model->strings.count, sizeof *critical_ns); /* by name */
+    for (process_id id = 1; id < model->processes.count; id++)
+        if (report_covers(model, report->options.pid, id))
+            critical_ns[model_program_name(&model->processes.items[id])] +=
+                report->path.process_ns[id];
     json_array(json, "programs");
     VEC_EACH (program, &programs) {
         json_object(json, NULL);
@@ -68,8 +75,10 @@ void programs_put_json(const struct report *report, struct json *json)
         json_unsigned(json, "cpu_ns", program->cpu_ns);
         json_unsigned(json, "duration_ns", program->members.duration_ns);
         json_unsigned(json, "peak_rss_bytes", program->peak_rss_bytes);
+        json_unsigned(json, "critical_ns", critical_ns[program->name]);
         json_end(json);
     }
     json_end(json);
+    free(critical_ns);
     VEC_FREE(&programs);
 }

@@ -28,6 +28,7 @@ void report_build(struct report *report, const struct model *model, struct repor
         report->suppressed_bytes += report->sites[source].suppressed_bytes;
     }
     report->budget = budget_of(&program, options.pid);
+    report->path = critical_path_of(&program, options.pid);
     program_free(&program);
 }
 
@@ -35,6 +36,7 @@ void report_free(struct report *report)
 {
     findings_free(&report->findings);
     VEC_FREE(&report->budget.parts);
+    critical_path_free(&report->path);
     rollup_free(&report->rollup);
     for (size_t i = 0; i < ARRAY_SIZE(report->sites); i++)
         VEC_FREE(&report->sites[i].list);

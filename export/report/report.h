@@ -5,6 +5,7 @@
 #include "export/analysis/findings.h"
 #include "export/report/budget.h"
 #include "export/report/covered.h"
+#include "export/report/path_section.h"
 #include "export/report/rollup.h"
 #include "export/report/sites.h"
 
@@ -25,6 +26,7 @@ struct report {
     struct coverage coverage;
     struct rollup rollup;
     struct budget budget;
+    struct critical_path path;
     struct sites sites[SOURCES];
     uint64_t suppressed_bytes; /* of what was live */
 };

@@ -3,11 +3,12 @@
 #include "export/base/units.h"
 #include "export/report/budget.h"
 #include "export/report/page.h"
+#include "export/report/path_section.h"
 #include "export/report/run_sums.h"
 #include "export/report/verdict.h"
 #include "symbolize/base/memory.h"
 
-enum { TOTALS_LINES = 3, MIN_FINDING_LINES = 2 };
+enum { TOTALS_LINES = 2, MIN_FINDING_LINES = 2 };
 
 typedef VEC(char *) line_list;
 
@@ -19,15 +20,23 @@ static void say(const struct page *page, char *line)
     free(line);
 }
 
-static void say_time(const struct page *page, const struct model *model)
+/* The line "time:", and the line "path:" if the run has one. */
+static line_list list_times(const struct model *model)
 {
     struct program program;
     program_init(&program, model);
     struct budget budget = budget_of(&program, 0);
+    struct critical_path path = critical_path_of(&program, 0);
+    line_list lines = {0};
+    char *path_line = critical_path_line(&path);
     if (budget.parts.count)
-        say(page, budget_line(&budget));
+        VEC_PUSH(&lines, budget_line(&budget));
+    if (path_line)
+        VEC_PUSH(&lines, path_line);
+    critical_path_free(&path);
     VEC_FREE(&budget.parts);
     program_free(&program);
+    return lines;
 }
 
 static void say_finding(const struct page *page, const struct finding *finding)
@@ -87,7 +96,8 @@ void summary_write_on(struct page page, const struct model *model, const struct 
     bool has_verdict = !faults && coverage.unscanned;
     if (has_verdict)
         say(&page, verdict_line(&coverage, findings));
-    size_t room = SUMMARY_LINES - TOTALS_LINES - 1 - has_verdict;
+    line_list times = list_times(model);
+    size_t room = SUMMARY_LINES - times.count - TOTALS_LINES - 1 - has_verdict;
     size_t shown_caveats = least(caveats.count, room - least(faults, MIN_FINDING_LINES));
     size_t shown_faults = least(faults, room - shown_caveats);
 
@@ -98,7 +108,8 @@ void summary_write_on(struct page page, const struct model *model, const struct 
     struct run_sums run = run_sums_of(model, 0);
     struct rollup rollup;
     rollup_build(model, &rollup);
-    say_time(&page, model);
+    VEC_EACH (line, &times)
+        say(&page, *line);
     say(&page, run_sums_heap_line(&run, &coverage));
     say(&page, run_sums_activity_line(&run, &rollup));
     for (size_t i = 0; i < caveats.count; i++)
@@ -116,4 +127,5 @@ void summary_write_on(struct page page, const struct model *model, const struct 
         say(&page, xasprintf("and %s more", COUNT(more)));
     rollup_free(&rollup);
     VEC_FREE(&caveats);
+    VEC_FREE(&times);
 }

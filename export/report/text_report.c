@@ -120,6 +120,9 @@ static void print_tables(struct printer *printer, const struct listing *listing)
     const struct report *report = printer->report;
     const struct page *page = printer->page;
     struct outline outline = outline_of(printer);
+    if (path_matters(report->model, report->path.path) || model_is_range(report->model) ||
+        report->options.all)
+        critical_path_print(&report->path, page, report->options.top, report->options.stacks);
     programs_print(report, page);
     time_print(report, page);
     for (size_t i = 0; i < outline.leading; i++)

@@ -119,6 +119,8 @@ void merge_totals(const struct translation *translation)
         add_row(translation, MODEL_BLOCKED, call);
     VEC_EACH (sample, &from->samples)
         add_row(translation, MODEL_SAMPLES, sample);
+    VEC_EACH (segment, &from->segments)
+        add_row(translation, MODEL_SEGMENTS, segment);
     VEC_EACH (note, &from->notes) {
         /* A note about a whole trace is now about its root. */
         struct model_note *copy = add_row(translation, MODEL_NOTES, note);

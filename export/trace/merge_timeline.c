@@ -18,7 +18,7 @@ static uint64_t translate_arg(const struct translation *translation, struct renu
             *flow = ++translation->merge->flows;
         return *flow;
     }
-    uint32_t tid = arg == ARG_HOLDER ? map_get(&numbers->tids, value) : 0;
+    uint32_t tid = arg == ARG_HOLDER || arg == ARG_WOKEN_BY ? map_get(&numbers->tids, value) : 0;
     return tid ? tid : value;
 }
 

@@ -11,6 +11,7 @@ static void rename_references(struct model *model, stack_id *stacks)
         totals_remap(model_part(model, part), &remapping);
     table_remap(&model_tables[MODEL_SAMPLES], model, &remapping);
     table_remap(&model_tables[MODEL_BLOCKED], model, &remapping);
+    table_remap(&model_tables[MODEL_SEGMENTS], model, &remapping);
     VEC_EACH (event, &model->events)
         event->stack = stacks[event->stack];
 }

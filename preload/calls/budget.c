@@ -5,12 +5,12 @@
 
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
-#include "preload/calls/thread_clocks.h"
 #include "preload/format/text.h"
 #include "preload/process/identity.h"
 #include "preload/process/usage.h"
 #include "preload/recording/clock.h"
 #include "preload/thread/registry.h"
+#include "preload/thread/thread_clocks.h"
 
 /* A process that has lived for less is not worth a look into /proc. */
 enum { SHORT_LIFE_NS = 3000000 };

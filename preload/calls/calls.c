@@ -12,6 +12,17 @@ void call_unwind_pending(struct thread *thread, uintptr_t frame)
     jumps_abandon_calls(thread, level);
 }
 
+NOINLINE void call_add_to_path(const struct call *call)
+{
+    struct thread *thread = call->thread;
+    const struct event *event = &call->event;
+    uint8_t kind = !call->off_ns ? ENTRY_CALL : call->has_waker ? ENTRY_UNEXPLAINED : ENTRY_ASLEEP;
+    thread->path.stack = event->stack;
+    trail_catch_up(thread, thread->pending_count, event->start);
+    if (event->end >= thread->path.due)
+        trail_add(thread, (struct activity){event->stack, event->call, .kind = kind}, event->end);
+}
+
 struct call_facts {
     const struct event *event;
     struct call_key key;

@@ -44,6 +44,7 @@ static ALWAYS_INLINE struct thread *call_enter(struct call *call, struct call_ty
     call->lock_address = call->off_ns = call->preempted_ns = 0;
     call->category = type->category;
     call->action = type->action;
+    call->has_waker = false;
     return thread;
 }
 
@@ -75,6 +76,8 @@ static ALWAYS_INLINE void call_start(struct call *call)
     thread_leave(thread);
 }
 
+void call_add_to_path(const struct call *call);
+
 /* Stops the clock. Returns the entered thread, or NULL. `error` is an errno, or 0. */
 static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
 {
@@ -100,7 +103,11 @@ static ALWAYS_INLINE struct thread *call_stop(struct call *call, int error)
     if (UNLIKELY(call_ticks(call) >= image.brief_ticks)) {
         thread->heap_clock.uses_left = 0;
         budget_note_call(thread, call);
+        if (call->off_ns)
+            wake_note_sleep(thread, call->category);
     }
+    if (UNLIKELY(call->event.end >= thread->path.due))
+        call_add_to_path(call);
     return thread;
 }
 

@@ -1,8 +1,8 @@
 #include "preload/calls/loops.h"
 
-#include "preload/calls/thread_clocks.h"
 #include "preload/recording/clock.h"
 #include "preload/thread/rows.h"
+#include "preload/thread/thread_clocks.h"
 #include <limits.h>
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "preload/base/cache.h"
-#include "preload/calls/thread_clocks.h"
+#include "preload/thread/thread_clocks.h"
 
 enum { LONGEST_TICK_NS = 10000000, SHORT_THREAD_NS = 4 * LONGEST_TICK_NS, ROUTINES = 64 };
 

@@ -9,12 +9,12 @@
 #include "preload/calls/loops.h"
 #include "preload/calls/sample_weights.h"
 #include "preload/calls/signal_stack.h"
-#include "preload/calls/thread_clocks.h"
 #include "preload/recording/clock.h"
 #include "preload/recording/sample_ring.h"
 #include "preload/stacks/stacks.h"
 #include "preload/thread/registry.h"
 #include "preload/thread/rows.h"
+#include "preload/thread/thread_clocks.h"
 #include "preload/thread/vfork_child.h"
 
 enum {

@@ -33,28 +33,86 @@ void wait_begin_poll(struct call *call, struct call_type *type, const struct unw
     }
 }
 
+static struct thread *stop(struct call *call, int error)
+{
+    struct thread *thread = call_stop(call, error == WAIT_FOUND_NOTHING ? 0 : error);
+    if (thread && error)
+        spins_note_failure(call, call->event.place);
+    else if (thread)
+        spins_note_success(call, ACTION_OTHER);
+    if (thread && error == EINTR)
+        wake_take_signal(thread, &call->event, call_sleep(call));
+    return thread;
+}
+
+/* It is open if something has ended it, but only the calls that follow can tell what. */
+static void finish(struct thread *thread, const struct call *call, bool is_open)
+{
+    call_count(call, (struct call_key){0}, 0);
+    call_show(call);
+    if (is_open)
+        wake_note_poll(thread, &call->event, call_sleep(call),
+                       call_is_long(call) ? ring_mark_latest(&thread->ring)
+                                          : (struct ring_mark){0});
+    thread_leave(thread);
+}
+
 void wait_end_poll(struct call *call, int result)
 {
+    call->has_waker = result;
     struct thread *thread = call_stop(call, result < 0 ? errno : 0);
-    if (thread) {
-        call_count(call, (struct call_key){0}, 0);
-        call_show(call);
-        loop_leave(thread, call);
-        spins_note_poll(call, result > 0);
-        thread_leave(thread);
-    }
+    if (!thread)
+        return;
+    if (call->event.error == EINTR)
+        wake_take_signal(thread, &call->event, call_sleep(call));
+    loop_leave(thread, call);
+    spins_note_poll(call, result > 0);
+    finish(thread, call, result);
+}
+
+void wait_end_signal(struct call *call, int error)
+{
+    call->has_waker = error != EAGAIN;
+    struct thread *thread = stop(call, error);
+    if (!thread)
+        return;
+    if (!error)
+        wake_take_signal(thread, &call->event, call_sleep(call));
+    finish(thread, call, call->has_waker);
+}
+
+void wait_end_woken(struct call *call, int error, stamp_key key)
+{
+    call->has_waker = !error;
+    struct thread *thread = stop(call, error);
+    if (!thread)
+        return;
+    if (!error && key)
+        wake_take(thread, &call->event, call_sleep(call), key);
+    finish(thread, call, false);
+}
+
+void wait_end_join(struct call *call, int error)
+{
+    wait_end_woken(call, error, call->thread ? wake_key_of_thread(call->event.joined_tid) : 0);
+}
+
+void wait_end_child(struct call *call, int error, const struct reaped_child *child)
+{
+    call->has_waker = !error;
+    struct thread *thread = stop(call, error);
+    if (!thread)
+        return;
+    if (child)
+        wake_take_child(thread, &call->event, call_sleep(call), *child);
+    else if (error == WAIT_FOUND_NOTHING)
+        wake_note_no_child(thread, &call->event);
+    finish(thread, call, false);
 }
 
 void wait_end(struct call *call, int error)
 {
-    struct thread *thread = call_stop(call, error == WAIT_FOUND_NOTHING ? 0 : error);
-    if (thread) {
-        call_count(call, (struct call_key){0}, 0);
-        call_show(call);
-        if (error)
-            spins_note_failure(call, call->event.place);
-        else
-            spins_note_success(call, ACTION_OTHER);
-        thread_leave(thread);
-    }
+    struct thread *thread = stop(call, error);
+    if (thread)
+        finish(thread, call, error == EINTR);
 }

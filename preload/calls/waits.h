@@ -16,6 +16,13 @@ enum { WAIT_FOUND_NOTHING = -1 }; /* it was told not to wait, and reports no err
 /* `error` is that, an errno, or 0. */
 void wait_end(struct call *call, int error);
 
+/* The same for a wait that somebody else ends, who leaves a stamp under `key` unless that is 0. */
+void wait_end_woken(struct call *call, int error, stamp_key key);
+void wait_end_join(struct call *call, int error);
+void wait_end_signal(struct call *call, int error);
+/* `child` is NULL if none has ended. */
+void wait_end_child(struct call *call, int error, const struct reaped_child *child);
+
 /* For the calls that an event loop is built on. */
 void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin);
 void wait_end_poll(struct call *call, int result);

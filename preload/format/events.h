@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "preload/format/ref.h"
+#include "preload/format/path.h"
 
 /* Each kind lists which members of the event's unions it uses. */
 enum event_kind {
@@ -62,6 +62,10 @@ struct event {
                     int32_t holder_tid;           /* negated if it may be of another process */
                     uint32_t ticks_since_release; /* up to `end` */
                 };
+                struct { /* of EVENT_FILE and EVENT_WAIT */
+                    uint32_t low_half;
+                    uint32_t waker; /* if it names a thread, it is no part of the number */
+                };
             };
         };
         char thread_name[16];
@@ -76,6 +80,12 @@ struct event {
     uint16_t call; /* its number in the header, from 1 */
     uint8_t kind, error;
 };
+
+/* The `bytes` or the `open_files` of EVENT_FILE. */
+static inline uint64_t event_bytes(const struct event *event)
+{
+    return waker_tid(event->waker) ? event->low_half : event->bytes;
+}
 
 /* How many records after an event hold its captured bytes. */
 static inline uint64_t event_data_records(const struct event *event)

@@ -108,8 +108,12 @@ struct recording_header {
     _Atomic ref first_runs;          /* the library's table of the executables that have run */
     _Atomic ref commands_request;    /* the one record through which commands ask, in turn */
     _Atomic uint32_t some_chose_tracer; /* a process of the tree has CHOSE_TRACER */
-    uint32_t root_loading_us;        /* the processor time that the root took before our start */
-    uint32_t spare[29];
+    uint32_t root_loading_us;           /* the processor time that the root took before our start */
+    _Atomic ref stamps;                 /* the library's table of who woke whom */
+    _Atomic uint32_t
+        fifo_names; /* a bit for each name that is known to be a pipe's; some share one */
+    _Atomic uint32_t path_lost; /* there was no room for an entry */
+    uint32_t spare[26];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -109,6 +109,7 @@ struct descriptor {
     _Atomic ref open_file;     /* its ROW_OPEN_FILE, once a traced call has returned this number */
     _Atomic uint8_t kind;      /* as far as the kernel has told it, or else FILE_UNKNOWN */
     _Atomic uint16_t use_step; /* when that row last heard of a use */
+    _Atomic uint32_t channel;  /* see io/channels.h */
 };
 
 struct descriptors {

@@ -258,6 +258,9 @@ struct recorded_process {
     uint64_t exit_frame;                        /* and of a struct exit_frame */
     _Atomic uint32_t scan_state, scan_released; /* see scan_handshake.h */
     ref next_scan_request;
+    /* Its creator's path, then its main thread's, and last that of the thread that ended it. */
+    _Atomic ref path;
+    _Atomic uint64_t path_until; /* what it did from then on is not in that */
 
     _Alignas(LINE_BYTES) _Atomic int64_t heap_bytes;
     int64_t heap_peak_bytes;

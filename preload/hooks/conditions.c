@@ -1,16 +1,17 @@
 /* Condition variables, which let go of their mutex for the while. */
 #include <threads.h>
 
-#include "preload/calls/waits.h"
 #include "preload/hooks/hook.h"
 #include "preload/sync/gil.h"
 #include "preload/sync/locks.h"
+#include "preload/sync/signalling.h"
 
 #define ENDLESS(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_AWAITS_SIGNAL)
 #define TIMED(label) CALL_TYPE_WITH(label, WAIT, OTHER, TRAIT_TIMED)
 
 struct condition_wait {
     struct call call;
+    const void *condition;
     struct held_lock released;
     const struct unwind_origin *origin;
 };
@@ -21,13 +22,14 @@ static ALWAYS_INLINE void begin(struct condition_wait *wait, struct call_type *t
 {
     wait->origin = origin;
     wait->released = lock_releasing(mutex, origin);
-    wait_begin(&wait->call, type, condition, origin);
+    wait->condition = condition;
+    signalling_wait_begin(&wait->call, type, condition, origin);
 }
 
 /* Returns `error`, which is an errno or 0. */
 static ALWAYS_INLINE int end(struct condition_wait *wait, int error)
 {
-    wait_end(&wait->call, error);
+    signalling_wait_end(&wait->call, wait->condition, error);
     lock_hold_again(wait->released, wait->call.thread ? wait->call.event.stack : 0, wait->origin);
     return error;
 }
@@ -86,11 +88,20 @@ HOOK int versioned_cond_timedwait_old(pthread_cond_t *condition, pthread_mutex_t
 
 HOOK int versioned_cond_signal_old(pthread_cond_t *condition)
 {
+    signalling_announce(condition);
     return REAL_VERSION(pthread_cond_signal, "pthread_cond_signal", "GLIBC_2.2.5")(condition);
+}
+
+HOOK int versioned_cond_broadcast_old(pthread_cond_t *condition)
+{
+    signalling_announce(condition);
+    return REAL_VERSION(pthread_cond_broadcast, "pthread_cond_broadcast", "GLIBC_2.2.5")(condition);
 }
 
 EXPORT_VERSION(versioned_cond_signal_old, "pthread_cond_signal@GLIBC_2.2.5");
 EXPORT_VERSION(pthread_cond_signal, "pthread_cond_signal@@@GLIBC_2.3.2");
+EXPORT_VERSION(versioned_cond_broadcast_old, "pthread_cond_broadcast@GLIBC_2.2.5");
+EXPORT_VERSION(pthread_cond_broadcast, "pthread_cond_broadcast@@@GLIBC_2.3.2");
 EXPORT_VERSION(versioned_cond_wait_old, "pthread_cond_wait@GLIBC_2.2.5");
 EXPORT_VERSION(versioned_cond_timedwait_old, "pthread_cond_timedwait@GLIBC_2.2.5");
 EXPORT_VERSION(pthread_cond_wait, "pthread_cond_wait@@@GLIBC_2.3.2");
@@ -118,18 +129,25 @@ static NOINLINE int signal_slowly(pthread_cond_t *condition)
 {
     if (gil_owns(condition))
         gil_signalling(condition, QUICK_CALLER);
+    else
+        signalling_announce(condition);
     int (*real)(pthread_cond_t *) = LOAD(&real_signal)
                                         ? LOAD(&real_signal)
                                         : real_resolve(&real_signal, "pthread_cond_signal", NULL);
     return real(condition);
 }
 
-/* Only for the GIL's sake. It needs no stack frame, and both of its calls are tail calls. */
+/* It needs no stack frame, and both of its calls are tail calls. */
 HOOK int pthread_cond_signal(pthread_cond_t *condition)
 {
     int (*real)(pthread_cond_t *) = LOAD(&real_signal);
-    return LIKELY(real && !gil_owns(condition)) ? real(condition) : signal_slowly(condition);
+    bool is_plain = real && !gil_owns(condition) && !signalling_may_be_heard(condition);
+    return LIKELY(is_plain) ? real(condition) : signal_slowly(condition);
 }
+
+SIGNALLING(pthread_cond_broadcast, pthread_cond_t)
+SIGNALLING(cnd_signal, cnd_t)
+SIGNALLING(cnd_broadcast, cnd_t)
 
 HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                 const struct timespec *deadline)

@@ -2,6 +2,7 @@
 #include "preload/hooks/futex.h"
 
 #include "preload/sync/futexes.h"
+#include "preload/sync/signalling.h"
 
 long futex_call(long (*real)(const long *arguments), const long *arguments,
                 const struct unwind_origin *origin)
@@ -11,9 +12,11 @@ long futex_call(long (*real)(const long *arguments), const long *arguments,
                                     .value = (uint32_t)arguments[2],
                                     .has_deadline = arguments[3],
                                     .bitset = (uint32_t)arguments[5]};
+    int command = request.operation & FUTEX_CMD_MASK;
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)
+        wake_announce(signalling_key(request.word));
     if (request.operation == FUTEX_WAKE_PRIVATE)
         futex_waking(&request, origin);
-    int command = request.operation & FUTEX_CMD_MASK;
     if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI &&
         command != FUTEX_WAIT_REQUEUE_PI)
         return real(arguments);

@@ -52,3 +52,12 @@ int hook_return_enosys(void);
         va_end(list_);                     \
         value_;                            \
     })
+
+/* The whole hook of a function that wakes those who wait at its argument. */
+#define SIGNALLING(name, type)                         \
+    HOOK int name(type *object)                        \
+    {                                                  \
+        if (UNLIKELY(signalling_may_be_heard(object))) \
+            signalling_announce(object);               \
+        return REAL(name)(object);                     \
+    }

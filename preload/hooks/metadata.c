@@ -82,8 +82,10 @@ REMOVAL(unlinkat, folder, (AT, int flags), (folder, path, flags))
 REMOVAL(remove, AT_FDCWD, (PATH), (path))
 PATH_CALL(int, mkdir, "mkdir", (PATH, mode_t mode), (path, mode))
 AT_CALL(int, mkdirat, "mkdirat", (AT, mode_t mode), (folder, path, mode))
-PATH_CALL(int, mkfifo, "mkfifo", (PATH, mode_t mode), (path, mode))
-AT_CALL(int, mkfifoat, "mkfifoat", (AT, mode_t mode), (folder, path, mode))
+WRAP(int, mkfifo, (PATH, mode_t mode), (path, mode), BY_PATH("mkfifo", OTHER),
+     io_end_fifo(&io, result))
+WRAP(int, mkfifoat, (AT, mode_t mode), (folder, path, mode), BY_PATH_AT("mkfifoat", OTHER, folder),
+     io_end_fifo(&io, result))
 PATH_CALL(int, mknod, "mknod", (PATH, mode_t mode, dev_t device), (path, mode, device))
 AT_CALL(int, mknodat, "mknodat", (AT, mode_t mode, dev_t device), (folder, path, mode, device))
 WRAP(char *, mkdtemp, (char *path), (path), BY_PATH("mkdtemp", OTHER),

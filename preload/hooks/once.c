@@ -6,6 +6,7 @@
 #include "preload/calls/waits.h"
 #include "preload/hooks/locking.h"
 #include "preload/stacks/modules.h"
+#include "preload/sync/signalling.h"
 
 enum { RUNNING = 1, DONE = 2 }; /* glibc's bits */
 enum { INITIALIZERS = 128 };
@@ -47,6 +48,7 @@ static void initialize(void)
     uint64_t hash = hash_of(attempt->once), entry = hash >> 32 << 32 | (uint32_t)current->tid;
     STORE(&initializers[hash % INITIALIZERS], entry);
     attempt->routine();
+    wake_announce(signalling_key(attempt->once));
     atomic_compare_exchange_strong(&initializers[hash % INITIALIZERS], &entry, 0);
 }
 
@@ -77,7 +79,7 @@ static int attempt_once(once_function *real, pthread_once_t *once, void (*routin
         begin_wait(&attempt, type, origin);
         attempt.call.event.start = start;
     }
-    wait_end(&attempt.call, 0);
+    wait_end_woken(&attempt.call, 0, signalling_key(once));
     return result;
 }
 

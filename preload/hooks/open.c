@@ -42,7 +42,8 @@ TEMPORARY(mkostemps, (char *path, int suffix, int flags), (path, suffix, flags))
 WRAP(DIR *, opendir, (const char *path), (path), BY_PATH("opendir", OPEN),
      io_end_open(&io, result ? dirfd(result) : -1))
 
-CREATE(eventfd, "eventfd", (unsigned count, int flags), (count, flags))
+WRAP(int, eventfd, (unsigned count, int flags), (count, flags), BY_NAME("eventfd", "eventfd"),
+     (io_end_open(&io, result), channel_keys_note_eventfd(result)))
 CREATE(epoll_create, "epoll", (int size), (size))
 CREATE(epoll_create1, "epoll", (int flags), (flags))
 CREATE(timerfd_create, "timerfd", (clockid_t clock, int flags), (clock, flags))

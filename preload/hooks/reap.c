@@ -8,9 +8,12 @@
 
 static pid_t end_wait(struct call *call, pid_t pid, const int *status)
 {
-    wait_end(call, pid < 0 ? errno : pid ? 0 : WAIT_FOUND_NOTHING);
-    if (pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
-        child_reaped(pid, *status);
+    bool has_ended = pid > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
+    child_wait_end(call,
+                   pid < 0 ? errno
+                   : pid   ? 0
+                           : WAIT_FOUND_NOTHING,
+                   has_ended ? pid : 0, has_ended ? *status : 0);
     return pid;
 }
 
@@ -51,12 +54,12 @@ HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
     struct call call;
     wait_begin(&call, WAIT_TYPE("waitid"), NULL, CALLER);
     int result = REAL(waitid)(type, id, info, flags);
-    wait_end(&call, result < 0 ? errno : info && !info->si_pid ? WAIT_FOUND_NOTHING : 0);
-    if (result < 0 || !info || !info->si_pid)
-        return result;
-    if (info->si_code == CLD_EXITED)
-        child_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));
-    else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
-        child_reaped(info->si_pid, W_EXITCODE(0, info->si_status));
+    int code = result == 0 && info && info->si_pid ? info->si_code : 0;
+    if (code == CLD_EXITED)
+        child_wait_end(&call, 0, info->si_pid, W_EXITCODE(info->si_status, 0));
+    else if (code == CLD_KILLED || code == CLD_DUMPED)
+        child_wait_end(&call, 0, info->si_pid, W_EXITCODE(0, info->si_status));
+    else
+        child_wait_end(&call, result < 0 ? errno : info && !code ? WAIT_FOUND_NOTHING : 0, 0, 0);
     return result;
 }

@@ -9,7 +9,8 @@ CREATE(socket, socket_name_of_kind(domain, type), (int domain, int type, int pro
        (domain, type, protocol))
 WRAP(int, socketpair, (int domain, int type, int protocol, int fds[2]),
      (domain, type, protocol, fds), BY_NAME("socketpair", socket_name_of_kind(domain, type)),
-     io_end_pair(&io, result, fds))
+     io_end_pair(&io, result, fds);
+     if (result == 0 && io.call.thread) channel_keys_note_pair(fds))
 
 #define ACCEPT(name, ...) \
     WRAP(int, name, __VA_ARGS__, BY_FD_WITH(#name, CREATE, TRAIT_ACCEPTS), io_end_open(&io, result))
@@ -17,15 +18,17 @@ WRAP(int, socketpair, (int domain, int type, int protocol, int fds[2]),
 ACCEPT(accept, (int fd, PEER), (fd, peer, peer_bytes))
 ACCEPT(accept4, (int fd, PEER, int flags), (fd, peer, peer_bytes, flags))
 
-#define ADDRESS(name)                                                                              \
+#define ADDRESS(name, before)                                                                      \
     WRAP(int, name, (int fd, __CONST_SOCKADDR_ARG address, socklen_t bytes), (fd, address, bytes), \
+         before;                                                                                   \
          BY_FD(#name, OTHER), io_end_address(&io, result, address.__sockaddr__, bytes))
 
-ADDRESS(connect)
-ADDRESS(bind)
+ADDRESS(connect, channel_connecting(address.__sockaddr__, bytes))
+ADDRESS(bind, )
 WRAP(int, listen, (int fd, int backlog), (fd, backlog), BY_FD("listen", OTHER),
      io_end_listen(&io, result))
-FD_CALL(shutdown, "shutdown", OTHER, (int fd, int how), (fd, how))
+WRAP(int, shutdown, (int fd, int how), (fd, how), struct io_call io;
+     io_begin_shutdown(&io, IO_TYPE("shutdown", OTHER), fd, CALLER), io_end(&io, result))
 
 TRANSFER(recv, "recv", READ, (BUFFER(), int flags), (fd, data, bytes, flags))
 TRANSFER(__recv_chk, "recv", READ, (BUFFER(), size_t room, int flags),

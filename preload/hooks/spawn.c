@@ -103,7 +103,7 @@ HOOK int system(const char *command)
     struct call call;
     wait_begin(&call, WAIT_TYPE("system"), NULL, CALLER);
     int status = REAL(system)(command);
-    wait_end(&call, status < 0 ? errno : 0);
+    wait_end_child(&call, status < 0 ? errno : 0, status < 0 ? NULL : &(struct reaped_child){0});
     if (shell && ((struct recorded_process *)recording_at(shell))->flags & EXEC_WITHOUT_PRELOAD)
         tracer_set_flag(UNSEEN_SYSTEM_COMMAND);
     child_started(shell, 0); /* it has ended, and left a record of its own if it was traced */
@@ -147,8 +147,6 @@ HOOK int pclose(FILE *stream)
     uint64_t mark = descriptors_mark(fd);
     int status = REAL(pclose)(stream);
     descriptors_closed_since(fd, mark);
-    wait_end(&call, status < 0 ? errno : 0);
-    if (pid && status >= 0)
-        child_reaped(pid, status);
+    child_wait_end(&call, status < 0 ? errno : 0, status < 0 ? 0 : pid, status);
     return status;
 }

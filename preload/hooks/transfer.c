@@ -1,4 +1,5 @@
 /* Reading, writing, seeking, copying and syncing. */
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -21,6 +22,12 @@ TRANSFER_AT(__pread64_chk, "pread", READ, (BUFFER(), off_t at, size_t room),
 TRANSFER(write, "write", WRITE, (BUFFER(const)), (fd, data, bytes))
 TRANSFER_AT(pwrite, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
 TRANSFER_AT(pwrite64, "pwrite", WRITE, (BUFFER(const), off_t at), (fd, data, bytes, at))
+
+/* libc's own would not pass the hooks above. */
+WRAP(int, eventfd_read, (int fd, eventfd_t *value), (fd, value), BY_FD("read", READ),
+     io_end_transfer(&io, result ? -1 : (ssize_t)sizeof *value, value, sizeof *value))
+WRAP(int, eventfd_write, (int fd, eventfd_t value), (fd, value), BY_FD("write", WRITE),
+     io_end_transfer(&io, result ? -1 : (ssize_t)sizeof value, &value, sizeof value))
 
 #define PARTS int fd, const struct iovec *parts, int count
 #define VECTOR(name, label, action, ...) \

@@ -15,6 +15,7 @@
 #include "preload/io/descriptors.h"
 #include "preload/io/polled.h"
 #include "preload/life/joinable.h"
+#include "preload/sync/signalling.h"
 
 /* How a call reports failure. */
 #define IN_ERRNO (result < 0 ? errno : 0)
@@ -27,6 +28,11 @@
 #define WAIT_WITH(type, name, traits, object, error, ...) \
     WRAP(type, name, __VA_ARGS__, WAITING(#name, traits, object), wait_end(&call, error))
 #define WAIT(name, ...) WAIT_WITH(int, name, 0, __VA_ARGS__)
+/* One that somebody else ends, who leaves no stamp. */
+#define WAIT_FOR_PEER(type, name, traits, ...) \
+    WRAP(type, name, __VA_ARGS__, WAITING(#name, traits, NULL), wait_end_woken(&call, IN_ERRNO, 0))
+#define WAIT_FOR_SIGNAL(name, traits, error, ...) \
+    WRAP(int, name, __VA_ARGS__, WAITING(#name, traits, NULL), wait_end_signal(&call, error))
 
 #define DEADLINE const struct timespec *deadline
 #define SIGNALS const sigset_t *set
@@ -40,27 +46,35 @@ static bool is_available(const sem_t *semaphore)
     return (uint32_t)__atomic_load_n(&semaphore->__align, __ATOMIC_RELAXED) > 0;
 }
 
-#define SEMAPHORE(name, traits, ...)                                       \
-    WRAP(int, name, __VA_ARGS__, struct call call; call.thread = NULL;     \
-         if (!is_available(semaphore))                                     \
-             wait_begin(&call, TYPE_OF(#name, traits), semaphore, CALLER), \
-         wait_end(&call, IN_ERRNO))
+#define SEMAPHORE(name, traits, ...)                                                  \
+    WRAP(int, name, __VA_ARGS__, struct call call; call.thread = NULL;                \
+         if (!is_available(semaphore))                                                \
+             signalling_wait_begin(&call, TYPE_OF(#name, traits), semaphore, CALLER), \
+         signalling_wait_end(&call, semaphore, IN_ERRNO))
 #define STEPS int id, struct sembuf *steps, size_t count
 
 SEMAPHORE(sem_wait, TRAIT_AWAITS_SIGNAL | TRAIT_AWAITS_POST, (sem_t * semaphore), (semaphore))
 SEMAPHORE(sem_timedwait, TRAIT_TIMED, (sem_t * semaphore, DEADLINE), (semaphore, deadline))
 SEMAPHORE(sem_clockwait, TRAIT_TIMED, (sem_t * semaphore, clockid_t clock, DEADLINE),
           (semaphore, clock, deadline))
-WAIT(semop, NULL, IN_ERRNO, (STEPS), (id, steps, count))
-WAIT_WITH(int, semtimedop, TRAIT_TIMED, NULL, IN_ERRNO, (STEPS, DEADLINE),
-          (id, steps, count, deadline))
-WAIT_WITH(int, pthread_barrier_wait, TRAIT_AWAITS_SIGNAL, barrier, IN_RESULT,
-          (pthread_barrier_t * barrier), (barrier))
+WAIT_FOR_PEER(int, semop, 0, (STEPS), (id, steps, count))
+WAIT_FOR_PEER(int, semtimedop, TRAIT_TIMED, (STEPS, DEADLINE), (id, steps, count, deadline))
+SIGNALLING(sem_post, sem_t)
+
+/* Any arrival may be the last. */
+HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    WAITING("pthread_barrier_wait", TRAIT_AWAITS_SIGNAL, barrier);
+    wake_announce(signalling_key(barrier));
+    int result = REAL(pthread_barrier_wait)(barrier);
+    wait_end_woken(&call, IN_RESULT, signalling_key(barrier));
+    return result;
+}
 
 #define JOIN(name, traits, error, ...)                                        \
     WRAP_REAL(int, name, REAL_OR_ENOSYS(name), __VA_ARGS__, struct call call; \
               wait_begin_join(&call, TYPE_OF(#name, traits), thread, CALLER), \
-              wait_end(&call, error);                                         \
+              wait_end_join(&call, error);                                    \
               if (result == 0) joinable_note_reaped(thread))
 #define THREAD pthread_t thread, void **value
 
@@ -75,17 +89,16 @@ JOIN(thrd_join, 0, 0, (thrd_t thread, int *value), (thread, value))
 #define OUTGOING mqd_t queue, const char *text, size_t bytes, unsigned priority
 #define INCOMING mqd_t queue, char *text, size_t bytes, unsigned *priority
 
-WAIT(msgsnd, NULL, IN_ERRNO, (int id, const void *message, size_t bytes, int flags),
-     (id, message, bytes, flags))
-WAIT_WITH(ssize_t, msgrcv, 0, NULL, IN_ERRNO,
-          (int id, void *message, size_t bytes, long kind, int flags),
-          (id, message, bytes, kind, flags))
-WAIT(mq_send, NULL, IN_ERRNO, (OUTGOING), (queue, text, bytes, priority))
-WAIT_WITH(int, mq_timedsend, TRAIT_TIMED, NULL, IN_ERRNO, (OUTGOING, DEADLINE),
-          (queue, text, bytes, priority, deadline))
-WAIT_WITH(ssize_t, mq_receive, 0, NULL, IN_ERRNO, (INCOMING), (queue, text, bytes, priority))
-WAIT_WITH(ssize_t, mq_timedreceive, TRAIT_TIMED, NULL, IN_ERRNO, (INCOMING, DEADLINE),
-          (queue, text, bytes, priority, deadline))
+WAIT_FOR_PEER(int, msgsnd, 0, (int id, const void *message, size_t bytes, int flags),
+              (id, message, bytes, flags))
+WAIT_FOR_PEER(ssize_t, msgrcv, 0, (int id, void *message, size_t bytes, long kind, int flags),
+              (id, message, bytes, kind, flags))
+WAIT_FOR_PEER(int, mq_send, 0, (OUTGOING), (queue, text, bytes, priority))
+WAIT_FOR_PEER(int, mq_timedsend, TRAIT_TIMED, (OUTGOING, DEADLINE),
+              (queue, text, bytes, priority, deadline))
+WAIT_FOR_PEER(ssize_t, mq_receive, 0, (INCOMING), (queue, text, bytes, priority))
+WAIT_FOR_PEER(ssize_t, mq_timedreceive, TRAIT_TIMED, (INCOMING, DEADLINE),
+              (queue, text, bytes, priority, deadline))
 
 /* ---- Sleeps and signals ---- */
 
@@ -98,12 +111,13 @@ WAIT(thrd_sleep, NULL, result == -1 ? EINTR : 0, (DELAY), (delay, left))
 WAIT(usleep, NULL, IN_ERRNO, (useconds_t us), (us))
 WRAP(unsigned, sleep, (unsigned seconds), (seconds), WAITING("sleep", 0, NULL),
      wait_end(&call, result ? EINTR : 0))
-WAIT(pause, NULL, 0, (void), ())
-WAIT(sigsuspend, NULL, 0, (SIGNALS), (set))
-WAIT(sigwait, NULL, IN_RESULT, (SIGNALS, int *number), (set, number))
-WAIT(sigwaitinfo, NULL, IN_ERRNO, (SIGNALS, siginfo_t *info), (set, info))
-WAIT_WITH(int, sigtimedwait, TRAIT_TIMED, NULL, IN_ERRNO, (SIGNALS, siginfo_t *info, DEADLINE),
-          (set, info, deadline))
+WAIT_FOR_SIGNAL(pause, 0, 0, (void), ())
+WAIT_FOR_SIGNAL(sigsuspend, 0, 0, (SIGNALS), (set))
+WAIT_FOR_SIGNAL(sigwait, 0, IN_RESULT, (SIGNALS, int *number), (set, number))
+WAIT_FOR_SIGNAL(sigwaitinfo, 0, IN_ERRNO, (SIGNALS, siginfo_t *info), (set, info))
+WAIT_FOR_SIGNAL(sigtimedwait, TRAIT_TIMED, IN_ERRNO, (SIGNALS, siginfo_t *info, DEADLINE),
+                (set, info, deadline))
+WRAP(int, kill, (pid_t pid, int number), (pid, number), if (number) wake_announce_signal(pid), )
 
 /* ---- Descriptors ---- */
 

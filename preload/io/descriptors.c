@@ -28,9 +28,7 @@ static struct descriptors *get_table(void)
     return LIKELY(table) ? table : create_table();
 }
 
-/* NULL if descriptors are not tracked, and for one beyond the table's pages. Those are looked up on
- * each use. */
-static struct descriptor *entry_of(int fd)
+struct descriptor *descriptors_entry(int fd)
 {
     struct descriptors *table = descriptors_tracked() ? get_table() : NULL;
     if (!table || fd < 0 || fd >= DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES)
@@ -62,7 +60,7 @@ static COLD ref ask_kernel(struct thread *thread, int fd, struct descriptor *ent
 
 struct known_file descriptors_look_up(struct thread *thread, int fd)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     uint64_t state = entry ? LOAD(&entry->state) : 0;
     struct known_file file = {(ref)state, entry};
     if (LIKELY(file.path) || fd < 0)
@@ -112,7 +110,7 @@ void descriptors_note_watch(int fd, bool is_watched)
 
 enum file_kind descriptors_kind(int fd)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     enum file_kind kind = entry ? LOAD(&entry->kind) : FILE_UNKNOWN;
     if (kind)
         return kind;
@@ -126,6 +124,7 @@ enum file_kind descriptors_kind(int fd)
 static void release(struct descriptor *entry, uint64_t state)
 {
     STORE(&entry->kind, FILE_UNKNOWN);
+    STORE(&entry->channel, 0);
     if (state & DESCRIPTOR_COUNTED)
         tracer.process->open_files--;
     live_counts_change(descriptor_row(state), -1);
@@ -171,7 +170,7 @@ static void note_opening(struct descriptor *entry, int fd, ref row, int64_t open
 
 void descriptors_opened(int fd, ref path, ref row)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     if (!entry)
         return;
     release(entry, atomic_exchange(&entry->state, DESCRIPTOR_COUNTED | (uint64_t)row << 32 | path));
@@ -183,15 +182,17 @@ void descriptors_opened(int fd, ref path, ref row)
 
 void descriptors_rename(int fd, ref path)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     uint64_t state = entry ? LOAD(&entry->state) : 0;
-    if (state)
-        atomic_compare_exchange_strong(&entry->state, &state, state >> 32 << 32 | path);
+    if (!state)
+        return;
+    atomic_compare_exchange_strong(&entry->state, &state, state >> 32 << 32 | path);
+    STORE(&entry->channel, 0);
 }
 
 void descriptors_closing(int fd)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     if (entry && LOAD(&entry->state))
         release(entry, atomic_exchange(&entry->state, 0));
 }
@@ -210,13 +211,13 @@ void descriptors_closing_range(unsigned first, unsigned last)
 
 uint64_t descriptors_mark(int fd)
 {
-    struct descriptor *entry = entry_of(fd);
+    struct descriptor *entry = descriptors_entry(fd);
     return entry ? LOAD(&entry->state) : 0;
 }
 
 void descriptors_closed_since(int fd, uint64_t mark)
 {
-    struct descriptor *entry = mark ? entry_of(fd) : NULL;
+    struct descriptor *entry = mark ? descriptors_entry(fd) : NULL;
     if (entry && atomic_compare_exchange_strong(&entry->state, &mark, 0))
         release(entry, mark);
 }

@@ -9,6 +9,10 @@ static inline bool descriptors_tracked(void)
     return current->categories >> CATEGORY_IO & 1;
 }
 
+/* NULL if descriptors are not tracked, and for one beyond the table's pages. Those are looked up on
+ * each use. */
+struct descriptor *descriptors_entry(int fd);
+
 struct known_file {
     ref path;                 /* 0 if the descriptor is bad */
     struct descriptor *entry; /* may be NULL */

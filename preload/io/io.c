@@ -20,8 +20,15 @@ static ALWAYS_INLINE struct thread *enter(struct io_call *io, struct call_type *
 {
     struct thread *thread = call_enter(&io->call, type, EVENT_FILE, origin);
     io->unread_path = NULL;
+    io->use.channel = 0;
     io->call.event.fd = fd;
     return thread;
+}
+
+static ALWAYS_INLINE bool wakes_or_waits(const struct call_type *type)
+{
+    return type->action == ACTION_READ || type->action == ACTION_WRITE ||
+           type->action == ACTION_CLOSE || type->traits & TRAIT_ACCEPTS;
 }
 
 void io_begin_fd(struct io_call *io, struct call_type *type, int fd,
@@ -34,7 +41,28 @@ void io_begin_fd(struct io_call *io, struct call_type *type, int fd,
         io->call.event.path = file.path;
         call_start(&io->call);
         descriptors_note_use(file, io->call.event.start);
+        if (channel_may_be(file) && wakes_or_waits(type)) {
+            io->use = channel_begin(&io->call, file, fd, type->action);
+            io->call.has_waker = io->use.channel;
+        }
     }
+}
+
+static struct channel_use begin_on_channel(struct io_call *io, int fd, ref path, enum action action)
+{
+    struct known_file file = {path, descriptors_entry(fd)};
+    struct channel_use use =
+        channel_may_be(file) ? channel_begin(&io->call, file, fd, action) : (struct channel_use){0};
+    io->call.has_waker |= use.channel != 0;
+    return use;
+}
+
+void io_begin_shutdown(struct io_call *io, struct call_type *type, int fd,
+                       const struct unwind_origin *origin)
+{
+    io_begin_fd(io, type, fd, origin);
+    if (io->call.thread)
+        begin_on_channel(io, fd, io->call.event.path, ACTION_CLOSE);
 }
 
 bool io_path_readable(const char *path)
@@ -118,6 +146,8 @@ void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int 
         io->source = descriptors_path(thread, from_fd);
         io->call.event.path = descriptors_path(thread, to_fd);
         call_start(&io->call);
+        io->source_use = begin_on_channel(io, from_fd, io->source, ACTION_READ);
+        io->use = begin_on_channel(io, to_fd, io->call.event.path, ACTION_WRITE);
     }
 }
 
@@ -155,6 +185,10 @@ static NOINLINE void learn_kind(const struct io_call *io, struct call_row *row, 
     if (!matters || open_fd < 0 || io->call.event.error == EBADF)
         return;
     enum file_kind kind = descriptors_kind(open_fd);
+    if (kind == FILE_PIPE && row->file_kind) { /* it has a path */
+        channel_keys_note_fifo(row->name);
+        descriptors_rename(open_fd, row->name);
+    }
     /* A sandbox that refuses the question would refuse it again. */
     row->file_kind = kind ? kind : row->file_kind ? FILE_STORED : FILE_UNTOLD;
 }
@@ -196,6 +230,8 @@ static ALWAYS_INLINE ref count_own(const struct io_call *io, uint64_t bytes)
 static void finish(struct io_call *io)
 {
     io->call.event.open_files = LOAD(&tracer.process->open_files);
+    if (io->use.channel && io->call.action == ACTION_CREATE)
+        channel_end_accept(&io->call, io->use);
     call_show(&io->call);
     thread_leave(io->call.thread);
 }
@@ -237,7 +273,7 @@ void io_discard(struct io_call *io)
 static NOINLINE void show_with_data(struct io_call *io, const struct iovec *parts, size_t count)
 {
     struct thread *thread = io->call.thread;
-    size_t kept = 0, moved = io->call.event.bytes;
+    size_t kept = 0, moved = event_bytes(&io->call.event);
     size_t wanted = moved < image.capture_bytes ? moved : image.capture_bytes;
     for (size_t i = 0; i < count && kept < wanted; i++) {
         size_t bytes = parts[i].iov_len < wanted - kept ? parts[i].iov_len : wanted - kept;
@@ -278,6 +314,15 @@ static NOINLINE void note_distance(struct seek *seek, ref where, uint64_t bytes)
         row_add(row->head.sharing != ROW_OF_THREAD, &row->scattered, 1);
 }
 
+/* The kernel has read the parts if it has moved anything. */
+static ALWAYS_INLINE size_t bytes_wanted(ssize_t moved, const struct iovec *parts, size_t count)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; moved > 0 && i < count; i++)
+        bytes += parts[i].iov_len;
+    return bytes;
+}
+
 static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const struct iovec *parts,
                                        size_t part_count)
 {
@@ -289,6 +334,10 @@ static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const 
     struct seek *seek = seek_of(thread, io->call.event.fd);
     if (UNLIKELY(seek->fd_plus_one == (uint32_t)io->call.event.fd + 1))
         note_distance(seek, row, io->call.event.bytes);
+    if (io->use.channel && io->call.action == ACTION_READ)
+        channel_end_read(&io->call, io->use, moved);
+    else if (io->use.channel)
+        channel_end_write(&io->call, io->use, moved, bytes_wanted(moved, parts, part_count));
     if (UNLIKELY(image.capture_bytes) && moved > 0 && call_is_long(&io->call))
         show_with_data(io, parts, part_count);
     else
@@ -351,11 +400,15 @@ void io_end_copy(struct io_call *io, ssize_t moved)
     struct thread *thread = stop(io, moved);
     if (!thread)
         return;
-    io->call.event.bytes = moved > 0 ? moved : 0;
-    count(io, io->call.event.fd, io->call.event.path, ACTION_WRITE, io->call.event.bytes);
+    uint64_t bytes = io->call.event.bytes = moved > 0 ? moved : 0;
+    count(io, io->call.event.fd, io->call.event.path, ACTION_WRITE, bytes);
+    if (io->use.channel)
+        channel_end_write(&io->call, io->use, moved, 0);
+    if (io->source_use.channel)
+        channel_end_read(&io->call, io->source_use, moved);
     call_show(&io->call);
     io->call.event.start = io->call.event.end; /* the time counts once */
-    count(io, io->source_fd, io->source, ACTION_READ, io->call.event.bytes);
+    count(io, io->source_fd, io->source, ACTION_READ, bytes);
     thread_leave(thread);
 }
 
@@ -391,6 +444,13 @@ void io_end_open_as(struct io_call *io, int fd, const char *path)
 void io_end_pair(struct io_call *io, int result, const int *fds)
 {
     end_open(io, result ? NO_DESCRIPTOR : fds[0], result ? NO_DESCRIPTOR : fds[1], NULL);
+}
+
+void io_end_fifo(struct io_call *io, int result)
+{
+    if (io->call.thread && result == 0)
+        channel_keys_note_fifo(io->call.event.path);
+    io_end(io, result);
 }
 
 static void rename_socket(struct io_call *io, ref name)

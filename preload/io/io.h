@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include "preload/calls/calls.h"
+#include "preload/io/channels.h"
 
 struct io_call {
     struct call call;
@@ -13,6 +14,7 @@ struct io_call {
     int folder_fd;
     int source_fd; /* of a copy, with its path */
     ref source;
+    struct channel_use use, source_use;
     uint64_t nested_ticks_before; /* of a lookup: the thread's count when it began */
 };
 
@@ -30,6 +32,9 @@ void io_begin_close(struct io_call *io, struct call_type *type, int fd,
                     const struct unwind_origin *origin);
 void io_begin_close_range(struct io_call *io, struct call_type *type, unsigned first, unsigned last,
                           int flags, const struct unwind_origin *origin);
+/* It closes one way of a socket, and keeps the descriptor. */
+void io_begin_shutdown(struct io_call *io, struct call_type *type, int fd,
+                       const struct unwind_origin *origin);
 void io_begin_copy(struct io_call *io, struct call_type *type, int from_fd, int to_fd,
                    const struct unwind_origin *origin);
 
@@ -53,6 +58,9 @@ void io_end_open(struct io_call *io, int fd);
 void io_end_pair(struct io_call *io, int result, const int *fds);
 /* For calls that choose the path themselves. */
 void io_end_open_as(struct io_call *io, int fd, const char *path);
+
+/* For calls that make a FIFO. */
+void io_end_fifo(struct io_call *io, int result);
 
 /* Names a socket after the address that it was connected or bound to. */
 void io_end_address(struct io_call *io, int result, const struct sockaddr *address,

@@ -6,6 +6,7 @@
 #include "preload/base/latch.h"
 #include "preload/base/real.h"
 #include "preload/calls/budget.h"
+#include "preload/io/channels.h"
 #include "preload/life/halt.h"
 #include "preload/life/lineage.h"
 #include "preload/life/scan_request.h"
@@ -30,6 +31,16 @@ static void finish_libcs_work(void)
     LIBC(fcloseall)();
 }
 
+static void leave_stamps(void)
+{
+    struct thread *thread = current->state == THREAD_IDLE ? thread_enter() : NULL;
+    if (!thread)
+        return;
+    wake_end_process(thread);
+    channels_close_all(thread);
+    thread_leave(thread);
+}
+
 /* Of threads that exit at once, the first decides. */
 static bool note_own_end(int *status)
 {
@@ -38,6 +49,7 @@ static bool note_own_end(int *status)
         *status = (int)(first & 0xff);
         return false;
     }
+    leave_stamps();
     identity_note_end(tracer.process, RECORDED_EXIT, *status);
     budget_note_end();
     usage_note_end(tracer.process);

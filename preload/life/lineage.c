@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "preload/calls/sampler.h"
+#include "preload/calls/waits.h"
 #include "preload/io/descriptors.h"
 #include "preload/io/io.h"
 #include "preload/life/halt.h"
@@ -44,6 +46,8 @@ ref child_expect(enum child_kind kind, const char *path)
         return 0;
     ref child = identity_expect_child(kind == CHILD_COPY ? ORIGIN_FORK : ORIGIN_SPAWN,
                                       path ? intern_program(thread, AT_FDCWD, path) : 0);
+    if (child)
+        trail_leave_to(thread, recording_at(child));
     thread_leave(thread);
     return child;
 }
@@ -104,10 +108,12 @@ void fork_end(struct child_call *call, long result)
         thread_after_fork();
 }
 
-void child_reaped(int pid, int wait_status)
+void child_wait_end(struct call *call, int error, int pid, int wait_status)
 {
-    if (thread_ensure() && !image.clock_forbidden)
-        identity_child_reaped(pid, wait_status);
+    struct reaped_child child = {pid, .was_killed = WIFSIGNALED(wait_status)};
+    if (pid && thread_ensure() && !image.clock_forbidden)
+        child.exit = identity_child_reaped(pid, wait_status);
+    wait_end_child(call, error, pid ? &child : NULL);
 }
 
 struct recorded_process *lineage_calling_process(void)
@@ -133,6 +139,7 @@ void exec_begin(struct call *call, struct call_type *type, int folder_fd, const 
         return;
     process->exec_path = intern_program(thread, folder_fd, path);
     environment_note_preload(process, environment);
+    trail_leave_to(thread, process);
     thread_leave(thread);
     if (process == tracer.process) {
         budget_note_end();
@@ -165,6 +172,8 @@ struct thread *thread_call_begin(struct call *call, struct call_type *type,
     if (!thread)
         return NULL;
     struct thread *created = thread_prepare(current);
+    if (created)
+        trail_hand_down(thread, created);
     thread_leave(thread);
     uint64_t birth = (uint64_t)tracer.process_ref << 32 | ++births;
     if (created)

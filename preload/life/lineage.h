@@ -31,8 +31,8 @@ void fork_begin(struct child_call *call, struct call_type *type,
                 const struct unwind_origin *origin);
 void fork_end(struct child_call *call, long result);
 
-/* Call after a wait call has reported a child's end. */
-void child_reaped(int pid, int wait_status);
+/* Ends a wait call. `error` is an errno or 0, and `pid` is the child that has ended, or 0. */
+void child_wait_end(struct call *call, int error, int pid, int wait_status);
 
 void exec_begin(struct call *call, struct call_type *type, int folder_fd, const char *path,
                 char *const *environment, const struct unwind_origin *origin);

@@ -41,6 +41,7 @@ static void thread_ends(void *unused)
     thread_name_read(thread);
     budget_end(thread);
     locks_end_thread(thread);
+    wake_end_thread(thread);
     struct event event = {.kind = EVENT_THREAD_END, .given_name = thread->slot->given_name};
     memcpy(event.thread_name, thread->slot->name, sizeof event.thread_name);
     add_instant(thread, CALL_TYPE("thread end", THREAD, OTHER), event);
@@ -87,6 +88,7 @@ void thread_start(struct thread *thread)
     signal_room_note_thread(thread);
     loop_start_thread(&thread->loop);
     budget_start(thread);
+    trail_start_thread(thread);
     sampler_start(thread);
     if (thread->tid != tracer.pid)
         add_instant(thread, CALL_TYPE("thread start", THREAD, OTHER),
@@ -161,6 +163,7 @@ static struct thread *state_for_handler(struct thread *interrupted)
     if (thread || (thread = registry_new_state())) {
         thread->slot->in_handler = true;
         start_trackers(thread, interrupted->tid);
+        trail_forget(thread);
         thread->state = THREAD_IDLE;
         interrupted->for_handlers = thread;
     }

@@ -221,15 +221,16 @@ void identity_child_started(ref child_ref, int32_t pid)
     atomic_compare_exchange_strong(&child->pid, &unknown, pid);
 }
 
-void identity_child_reaped(int32_t pid, int wait_status)
+ref identity_child_reaped(int32_t pid, int wait_status)
 {
     ref where;
     struct recorded_exit *end = recording_allocate(sizeof *end, &where);
     if (!end)
-        return;
+        return 0;
     *end =
         (struct recorded_exit){0, pid, wait_status, tracer.process->pid_namespace, clock_ticks()};
     recording_link(&recording.header->last_exit, &end->next, where);
+    return where;
 }
 
 void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code)

@@ -21,7 +21,7 @@ ref identity_expect_child(enum origin origin, ref exec_path);
 /* Completes it with the result of the call, or withdraws it if `pid` is negative. */
 void identity_child_started(ref child, int32_t pid);
 
-void identity_child_reaped(int32_t pid, int wait_status);
+ref identity_child_reaped(int32_t pid, int wait_status);
 
 /* Notes that the process is ending, or, with RECORDED_ALIVE, that an exec has failed. */
 void identity_note_end(struct recorded_process *process, enum recorded_end end, int exit_code);

@@ -47,6 +47,9 @@ extern struct tracer {
     _Atomic uintptr_t filter_offset;
     _Atomic uintptr_t filter_mask; /* while both are 0, `first_count` is the whole filter */
     uint8_t first_count;
+
+    void *_Atomic stamps;
+    _Alignas(LINE_BYTES) _Atomic uint16_t waiters[256]; /* by a hash of what they wait at */
 } tracer HIDDEN;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings
@@ -61,7 +64,8 @@ extern struct image {
     uint64_t brief_ticks;   /* BRIEF_CALL_NS */
     unsigned use_step_bits; /* of ticks, for about eight times that */
     uintptr_t loader_start, loader_bytes;
-    ref latest_process; /* the nearest ancestor that a child made behind our back can name */
+    uint64_t first_step_ticks; /* of a path; 0 if paths are not kept */
+    ref latest_process;        /* the nearest ancestor that a child made behind our back can name */
 } image HIDDEN;
 
 extern struct image_paths {

@@ -63,3 +63,24 @@ static inline void ring_add(struct ring_writer *writer, const struct event *even
         ring_commit(writer, 1);
     }
 }
+
+/* Where an event is, for as long as its chunk has this sequence number. A zeroed one is none. */
+struct ring_mark {
+    struct chunk *chunk;
+    uint64_t sequence;
+    uint32_t index;
+};
+
+/* Of the event that the writer has just added. */
+static inline struct ring_mark ring_mark_latest(const struct ring_writer *writer)
+{
+    return (struct ring_mark){writer->chunk, writer->sequence, CHUNK_EVENTS - writer->room - 1};
+}
+
+/* Returns the writer's own event, or NULL if the ring has lost it. */
+static inline struct event *ring_marked_event(struct ring_mark mark)
+{
+    return mark.chunk && mark.index < CHUNK_EVENTS && LOAD(&mark.chunk->sequence) == mark.sequence
+               ? &mark.chunk->events[mark.index]
+               : NULL;
+}

@@ -1,6 +1,6 @@
 #include "preload/sync/futexes.h"
 
-#include "preload/calls/waits.h"
+#include "preload/sync/signalling.h"
 
 /* A Mutex is one word. An RwLock is a state, on which readers wait, and then a counter, on which
  * writers do. */
@@ -73,6 +73,7 @@ void futex_wait_begin(struct futex_wait *wait, const struct futex_request *reque
                       const struct unwind_origin *origin)
 {
     struct lock_attempt *attempt = &wait->attempt;
+    wait->word = request->word;
     wait->shape = current->held ? shape_of(request, &wait->state) : NO_LOCK;
     if (wait->shape == NO_LOCK) {
         struct call_type *type = request->has_deadline                 ? &timed
@@ -121,7 +122,7 @@ void futex_wait_end(struct futex_wait *wait, int error)
 {
     struct lock_attempt *attempt = &wait->attempt;
     if (wait->shape == NO_LOCK) {
-        wait_end(&attempt->call, error);
+        wait_end_woken(&attempt->call, error, signalling_key(wait->word));
         return;
     }
     if (attempt->call.thread) {
@@ -129,7 +130,7 @@ void futex_wait_end(struct futex_wait *wait, int error)
         if (error || !holder.time || holder.was_idle) {
             attempt->call.event.kind = EVENT_WAIT;
             count_as(&attempt->call, &endless);
-            wait_end(&attempt->call, error);
+            wait_end_woken(&attempt->call, error, signalling_key(wait->word));
             attempt->call.thread = NULL;
         } else if (changed_as_lock(wait)) {
             count_as(&attempt->call, &acts_as_lock);

@@ -18,6 +18,7 @@ struct futex_request {
 struct futex_wait {
     struct lock_attempt attempt;
     enum lock_shape { NO_LOCK, MUTEX, READER, WRITER } shape;
+    const uint32_t *word;
     uint32_t state; /* of the lock, before the wait */
 };
 

@@ -82,6 +82,7 @@ static void record(struct call *wait)
     struct event *event = &wait->event;
     struct release holder = releases_find(&gil.releases, event->start);
     releases_mark_event(&holder, event);
+    releases_lend_path(&gil.releases, wait->thread, event);
     call_count(wait,
                (struct call_key){.object = event->place,
                                  .object_kind = OBJECT_PLACE,
@@ -109,10 +110,10 @@ void gil_signalling(const pthread_cond_t *condition, const struct unwind_origin 
     gil.holder_tid = current->tid;
     if (!gil.waiters || gil.process != tracer.process_ref || condition != &gil.lock->condition)
         return;
+    struct release release = releases_begin(&gil.releases);
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    struct release release = releases_begin(&gil.releases);
     release.stack = stacks_capture(thread, origin);
     thread_leave(thread);
     releases_post(&gil.releases, &release);

@@ -149,6 +149,8 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
                                  .holder_context = holder.context},
                0);
     releases_mark_event(&holder, event);
+    if (watch && !event->error)
+        releases_lend_path(&watch->releases, thread, event);
     if (is_shared && holder.tid > 0)
         event->holder_tid = -holder.tid;
     call_show(&attempt->call);
@@ -160,6 +162,7 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
 
 void lock_end(struct lock_attempt *attempt, bool acquired, int error)
 {
+    attempt->call.has_waker = !error;
     struct thread *thread = call_stop(&attempt->call, error);
     if (thread) {
         record_wait(attempt, thread);

@@ -1,5 +1,6 @@
 #include "preload/sync/releases.h"
 
+#include "preload/path/wakes.h"
 #include "preload/recording/clock.h"
 
 enum { READINGS = 64 };
@@ -32,7 +33,14 @@ struct release releases_begin(const struct release_board *board)
 {
     uint64_t now = clock_ticks(), since = LOAD(&board->waited_since);
     uint64_t latest = releases_latest_time(board);
+    struct thread *thread =
+        now >= current->path.due && current->state == THREAD_IDLE ? thread_enter() : NULL;
+    if (thread) {
+        trail_catch_up(thread, thread->pending_count, now);
+        thread_leave(thread);
+    }
     return (struct release){.time = now,
+                            .path = current->path.head,
                             .ticks = counted_since(since > latest ? since : latest, now),
                             .tid = current->tid};
 }
@@ -63,6 +71,15 @@ struct release releases_find(const struct release_board *board, uint64_t wait_st
                        : (struct release){0};
     }
     return (struct release){0};
+}
+
+/* The latest holder's path has its own wait for the holders before it. */
+void releases_lend_path(const struct release_board *board, struct thread *thread,
+                        const struct event *event)
+{
+    if (trail_has_step_since(thread, event->start))
+        wake_borrow(thread, event, __atomic_load_n(&board->latest.path, __ATOMIC_RELAXED),
+                    releases_latest_time(board));
 }
 
 void releases_mark_event(const struct release *release, struct event *event)

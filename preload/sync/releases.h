@@ -12,6 +12,7 @@ struct release {
     uint64_t caller;      /* the return address that took the lock, if `stack` is 0 */
     ref stack, context;   /* where it was taken, and what was done under it */
     int32_t tid;
+    ref path;
     bool was_idle; /* the holder itself only waited for another thread */
 };
 
@@ -39,6 +40,10 @@ static inline uint64_t releases_latest_time(const struct release_board *board)
 {
     return __atomic_load_n(&board->latest.time, __ATOMIC_RELAXED);
 }
+
+/* For an entered thread whose wait has ended: meanwhile, its path was that of the holders. */
+void releases_lend_path(const struct release_board *board, struct thread *thread,
+                        const struct event *event);
 
 /* Gives the event of a wait its arrow from the holder. */
 void releases_mark_event(const struct release *release, struct event *event);

@@ -7,6 +7,7 @@
 #include "preload/base/cache.h"
 #include "preload/process/tracer.h"
 #include "preload/recording/ring.h"
+#include "preload/thread/path_state.h"
 #include "preload/thread/time_state.h"
 
 enum thread_state {
@@ -86,6 +87,7 @@ struct thread {
 
     struct cache stacks; /* a walk's hash to its stack, and to its own heap row */
     struct cache rows;   /* a key to its own row */
+    struct path path;
     struct budget budget;
     struct sampler sampler;
     struct loop loop;

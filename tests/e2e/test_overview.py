@@ -174,7 +174,8 @@ def test_every_track_has_a_description_and_the_overview_is_in_order(lab):
     (folder,) = [track for track in described if track["name"] == [b"Overview"]]
     assert not folder["parent"]
     assert sorted({(*track["rank"], *track["name"]) for track in described
-                   if track["parent"] == folder["uuid"]}) == [(1, b"Findings"), (2, b"Processes")]
+                   if track["parent"] == folder["uuid"]}) == [
+        (1, b"Findings"), (2, b"Processes"), (3, b"Critical path")]
 
 
 def test_the_released_categories_and_names_select_the_same_rows(lab):
@@ -182,7 +183,7 @@ def test_the_released_categories_and_names_select_the_same_rows(lab):
     lab.compile(ROOT / "tests/compat/tiny.c", "-O0", "-o", "tiny")
     lab.record("./tiny", min_wait_time=0, rank=1)
     queries = ("""select category, name, count(*) from slice
-                  where category not in ('finding', 'process') group by 1, 2""",
+                  where category not in ('finding', 'process', 'path') group by 1, 2""",
                "select name from counter_track where name != 'CPU %' order by 1",
                "select name from process where pid",
                "select distinct heap_name from heap_profile_allocation")

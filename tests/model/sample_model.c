@@ -147,6 +147,11 @@ static void add_totals(struct model *model)
     CALL("poll", NULL, SERVER, GENERATED, .category = CATEGORY_WAIT, .traits = TRAIT_TIMED,
          .count = 1, .total_ns = 70);
 
+    const struct model_process *root = &model->processes.items[1];
+    VEC_PUSH(&model->segments,
+             (struct model_segment){1, LEADS_TO_END, root->start_ns, 1, HELPER_THREAD,
+                                    root->start_ns, root->end_ns, SEGMENT_UNEXPLAINED,
+                                    model_add_string(model, "read"), 1});
     VEC_PUSH(&model->blocked, (struct model_blocked){HELPER_THREAD,
                                                      WORKER_THREAD,
                                                      TEXT("read"),

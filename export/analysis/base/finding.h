@@ -3,6 +3,7 @@
 
 #include "export/analysis/base/kind.h"
 #include "export/analysis/base/trend.h"
+#include "export/analysis/path/parts.h"
 #include "export/model/model.h"
 
 enum reach { REACH_UNKNOWN, REACH_KEPT, REACH_LOST };
@@ -16,9 +17,11 @@ struct finding {
     double severity;           /* from 0 to 1, comparable between kinds */
     uint64_t start_ns, end_ns; /* what it covers; both 0 for its process's life */
     bool estimated;
-    enum reach reach;      /* of memory */
-    string_id retained_by; /* of kept memory, as in a scan site; may be 0 */
-    struct trend trend;    /* may be empty */
+    enum reach reach;            /* of memory */
+    string_id retained_by;       /* of kept memory, as in a scan site; may be 0 */
+    const char *advice;          /* in place of its rule's; may be NULL */
+    struct path_part waited_for; /* of a stall; its `ns` is 0 if there is none */
+    struct trend trend;          /* may be empty */
     VEC(struct finding_stack {
         stack_id stack;
         char *caption; /* may be NULL */

@@ -196,6 +196,18 @@ uint32_t program_next_own(const struct program *program, stack_id stack, uint32_
     return is_entry ? NO_DEPTH : next;
 }
 
+frame_id program_start_function(const struct program *program, stack_id stack)
+{
+    frame_id frame = 0;
+    for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
+         depth = program_next_own(program, stack, depth)) {
+        frame = stack_frame(program->model, stack, depth);
+        if (program_is_main(program, frame))
+            break;
+    }
+    return frame;
+}
+
 frame_id program_via(const struct program *program, stack_id stack, uint32_t depth)
 {
     function_id function = program_function_at(program, stack, depth);

@@ -65,6 +65,8 @@ uint32_t program_own_in_script(const struct program *program, stack_id stack, ui
 uint32_t program_nearest_named(const struct program *program, stack_id stack, uint32_t depth);
 /* The depth of the next frame outwards that is in another function and not the runtime's. */
 uint32_t program_next_own(const struct program *program, stack_id stack, uint32_t depth);
+/* The outermost frame of the program's own, or 0: `main`, or what a thread was started with. */
+frame_id program_start_function(const struct program *program, stack_id stack);
 /* The last function outside the runtime that was passed on the way out to a depth, or 0. */
 frame_id program_via(const struct program *program, stack_id stack, uint32_t depth);
 /* The innermost depth at which a frame's function is on the stack, or NO_DEPTH. */

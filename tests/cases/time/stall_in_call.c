@@ -1,7 +1,7 @@
 // about: An event loop twice waits for a helper's pipe. No samples are needed to say so.
 // exit: 0
 // finding: stall ask_helper
-// report: .findings[0] | (.message | test("epoll_wait.*1 more time.*in read ")), .ns > 250e6 => true true
+// report: .findings[0] | (.message | test("epoll_wait.*1 more time.*in read; it waited for ")), .ns > 250e6 => true true
 // decoys: write_log is called far more often.
 #include <fcntl.h>
 #include <sys/epoll.h>

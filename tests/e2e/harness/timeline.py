@@ -5,7 +5,7 @@ import subprocess
 from harness.lab import BUILD
 
 Timeline = collections.namedtuple("Timeline", "slices flows counters overview")
-OVERVIEW = "finding", "process"
+OVERVIEW = "finding", "process", "path"
 
 PLACED = """with placed as (
     select s.*, coalesce(thread.name, track.name) as place, process.name as process

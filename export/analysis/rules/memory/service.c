@@ -88,14 +88,7 @@ bool subject_is_service(const struct analysis *analysis, const struct subject *s
 
 function_id thread_entry_of(const struct program *program, stack_id stack)
 {
-    frame_id frame = 0;
-    for (uint32_t depth = program_first_own(program, stack); depth != NO_DEPTH;
-         depth = program_next_own(program, stack, depth)) {
-        frame = stack_frame(program->model, stack, depth);
-        if (program_is_main(program, frame))
-            break;
-    }
-    return program_function(program, frame);
+    return program_function(program, program_start_function(program, stack));
 }
 
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject)

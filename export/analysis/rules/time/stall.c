@@ -148,6 +148,37 @@ static char *describe_length(const struct model_stall *stall)
                      DURATION(stall->runnable_ns));
 }
 
+/* The largest part of the turn, if that was another thread's. */
+static struct path_part find_awaited(const struct program *program, const struct model_stall *stall)
+{
+    struct path path = path_of_stall(program->model, stall->process, stall->start_ns);
+    struct path_parts parts = path_parts_of(program, path);
+    struct path_part part = parts.list.count ? parts.list.items[0] : (struct path_part){0};
+    VEC_FREE(&parts.list);
+    return part.ns && part.thread != path.items[path.count - 1].thread ? part
+                                                                       : (struct path_part){0};
+}
+
+/* Says what that thread was doing, which is then the thing to fix. */
+static char *add_awaited(const struct model *model, struct finding *finding, char *activity)
+{
+    const struct path_part *part = &finding->waited_for;
+    const struct model_process *process = &model->processes.items[part->process];
+    const struct model_thread *thread = &model->threads.items[part->thread];
+    char *who = part->process == finding->process
+                    ? xasprintf("thread %d (%s)", thread->tid, model_string(model, thread->name))
+                    : xasprintf("%s (pid %d)", model_process_name(model, process), process->pid);
+    char *what = path_part_describe(model, part);
+    activity = reconcat(activity, activity, "; it waited for ", who, ", which spent ",
+                        DURATION(part->ns), " ", what, NULL);
+    free(what);
+    if (part->stack)
+        VEC_PUSH(&finding->stacks, (struct finding_stack){part->stack, xstrdup(who)});
+    free(who);
+    finding->advice = "Shorten what it waited for, or let the loop go on while it waits.";
+    return activity;
+}
+
 static void report(struct analysis *analysis, const struct subject *subject,
                    const struct turn *turn, size_t others)
 {
@@ -160,12 +191,15 @@ static void report(struct analysis *analysis, const struct subject *subject,
         .amount = time_between(stall->start_ns, stall->end_ns),
         .severity = severity_between((double)stall->held_ns / MS, (double)STALL_NS / MS, GRAVE_MS),
         .start_ns = stall->start_ns,
-        .end_ns = stall->end_ns};
+        .end_ns = stall->end_ns,
+        .waited_for = find_awaited(&analysis->program, stall)};
     if (turn->worst)
         VEC_PUSH(&finding.stacks, (struct finding_stack){turn->worst->stack, NULL});
     VEC_PUSH(&finding.stacks, (struct finding_stack){stall->loop, xstrdup("the loop")});
     char *activity = describe_activity(model, turn), *length = describe_length(stall),
          more[64] = "";
+    if (finding.waited_for.ns)
+        activity = add_awaited(model, &finding, activity);
     if (others)
         snprintf(more, sizeof more, ", and %s more time%s", COUNT(others), PLURAL(others));
     analysis_add(

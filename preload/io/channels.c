@@ -1,0 +1,143 @@
+#include "preload/io/channels.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "preload/recording/clock.h"
+
+/* What can happen to the data that goes one way. Each has a stamp of its own. */
+enum news { WRITTEN = 0, READ = 2, CLOSED = 4 };
+
+/* A younger process does not ask the kernel about descriptors that it only closes. */
+enum { MIN_STEPS_TO_ASK = 3, FIRST_DESCRIPTORS = 64 };
+
+static stamp_key outgoing(stamp_key channel, enum news news)
+{
+    return (channel & ~(CHANNEL_TWO_WAY | CHANNEL_EVENTS)) | news;
+}
+
+static stamp_key incoming(stamp_key channel, enum news news)
+{
+    return outgoing(channel, news) ^ (channel & CHANNEL_TWO_WAY ? CHANNEL_SIDE : 0);
+}
+
+static bool is_young(uint64_t now)
+{
+    return now - tracer.process->start < MIN_STEPS_TO_ASK * image.first_step_ticks;
+}
+
+static stamp_key channel_of(struct known_file file, int fd, bool may_ask)
+{
+    stamp_key channel = LOAD(&file.entry->channel);
+    if (UNLIKELY(channel == CHANNEL_UNKNOWN) && may_ask && file.path)
+        STORE(&file.entry->channel, channel = channel_key_from_kernel(fd, file));
+    return channel > CHANNEL_NONE ? channel : 0;
+}
+
+struct channel_use channel_begin(const struct call *call, struct known_file file, int fd,
+                                 enum action action)
+{
+    uint64_t now = call->event.start;
+    struct thread *thread = call->thread;
+    struct channel_use use = {
+        thread->path.head ? channel_of(file, fd, action != ACTION_CLOSE || !is_young(now)) : 0,
+        NULL};
+    if (!use.channel)
+        return use;
+    if (UNLIKELY(now >= thread->path.due)) {
+        struct thread *entered = thread_enter();
+        if (entered == thread)
+            trail_catch_up(thread, call->level, now);
+        if (entered)
+            thread_leave(entered);
+    }
+    if (action == ACTION_WRITE)
+        use.stamp = stamp_leave(thread, outgoing(use.channel, WRITTEN), now, STAMP_OPEN);
+    else if (action == ACTION_READ)
+        stamp_leave(thread, incoming(use.channel, READ), now, now);
+    else if (action == ACTION_CLOSE)
+        stamp_leave(thread, outgoing(use.channel, CLOSED), now, STAMP_OPEN);
+    return use;
+}
+
+/* The end of a pipe may come from a process that exits without a stamp, and is then reaped. */
+static void end_at_end_of_file(struct call *call, stamp_key channel)
+{
+    struct thread *thread = call->thread;
+    enum sleep sleep = call_sleep(call);
+    if (!wake_take_for_transfer(thread, &call->event, sleep, incoming(channel, CLOSED)) &&
+        sleep == SLEPT)
+        wake_note_poll(thread, &call->event, sleep, (struct ring_mark){0});
+}
+
+void channel_end_read(struct call *call, struct channel_use use, ssize_t result)
+{
+    struct thread *thread = call->thread;
+    enum sleep sleep = call_sleep(call);
+    if (LIKELY(sleep == SLEPT_NOT && !thread->path.awakening.since))
+        return;
+    if (result == 0) {
+        end_at_end_of_file(call, use.channel);
+        return;
+    }
+    bool is_explained = result > 0 && wake_take_for_transfer(thread, &call->event, sleep,
+                                                             incoming(use.channel, WRITTEN));
+    /* One that carries no data of anybody's may be a signalfd. */
+    if (!is_explained &&
+        (call->event.error == EINTR || (result > 0 && use.channel & CHANNEL_EVENTS)))
+        wake_take_signal(thread, &call->event, sleep);
+}
+
+/* The client may have written before the thread ran, so the reads that follow explain it too. */
+void channel_end_accept(struct call *call, struct channel_use use)
+{
+    channel_end_read(call, use, call->event.error ? -1 : 1);
+    if (call->off_ns && !call->event.error)
+        wake_note_poll(call->thread, &call->event, SLEPT, (struct ring_mark){0});
+}
+
+void channel_end_write(struct call *call, struct channel_use use, ssize_t result, size_t wanted)
+{
+    struct thread *thread = call->thread;
+    if (use.stamp && LOAD(&use.stamp->time) == call->event.start)
+        STORE(&use.stamp->until, call->event.end);
+    /* Any peer reads at some time, but that explains only a write that found no room. */
+    if (call->off_ns || UNLIKELY(thread->path.full_channel == use.channel)) {
+        thread->path.full_channel = 0;
+        wake_take_for_transfer(thread, &call->event, call_sleep(call), outgoing(use.channel, READ));
+    }
+    if (UNLIKELY(result < 0 ? call->event.error == EAGAIN : (size_t)result < wanted))
+        thread->path.full_channel = use.channel;
+}
+
+void channel_connecting(const struct sockaddr *address, socklen_t bytes)
+{
+    uintptr_t start = (uintptr_t)address;
+    if (!current->path.head || bytes < sizeof(sa_family_t) ||
+        bytes > sizeof(struct sockaddr_storage) || !unwind_page_readable(start) ||
+        (start % SMALLEST_PAGE_BYTES + bytes > SMALLEST_PAGE_BYTES &&
+         !unwind_page_readable(start + bytes - 1)))
+        return;
+    stamp_key channel = channel_key_of_listener(address, bytes);
+    if (channel != CHANNEL_NONE)
+        wake_announce(outgoing(channel, WRITTEN));
+}
+
+void channels_close_all(struct thread *thread)
+{
+    uint64_t now = clock_ticks();
+    bool may_ask = !is_young(now);
+    if (!thread->path.head || !descriptors_tracked() || !(may_ask || tracer.stamps))
+        return;
+    struct descriptors *table = tracer.descriptors;
+    for (int fd = 0; fd < FIRST_DESCRIPTORS; fd++) {
+        uint64_t state = table ? LOAD(&table->first_page[fd].state) : 0;
+        /* Of those that it never used, only its output is likely to be waited for. */
+        if (!(ref)state && !(may_ask && fd == STDOUT_FILENO))
+            continue;
+        struct known_file file = descriptors_look_up(thread, fd);
+        stamp_key channel = file.entry ? channel_of(file, fd, may_ask) : 0;
+        if (channel)
+            stamp_leave(thread, outgoing(channel, CLOSED), now, STAMP_OPEN);
+    }
+}
