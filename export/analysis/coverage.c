@@ -84,6 +84,7 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
             coverage.scanned++;
             coverage.scanned_bytes += process->heap.leaked_bytes;
             coverage.estimated |= process->heap.estimated;
+            coverage.lost_is_estimated |= process->heap.estimated && !process->scan.is_counted;
         } else if (process->end == END_EXEC) {
             otherwise = process->scan.outcome;
         } else if (coverage_lacks(process)) {

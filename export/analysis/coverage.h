@@ -9,7 +9,7 @@ struct coverage {
     uint32_t passed_over;   /* of the unscanned, by the setting */
     uint64_t scanned_bytes; /* live at their ends */
     uint64_t lost_bytes;
-    bool estimated;
+    bool estimated, lost_is_estimated;
     /* Why not, for the one with the largest heap: of those passed over, if there are any. */
     const char *reason;
     process_id longest_unscanned;

@@ -23,6 +23,12 @@ static inline bool finding_is_among(const struct finding *finding, unsigned kind
            (finding->reach == REACH_LOST && kinds >> FINDING_LEAK & 1);
 }
 
+/* Lost blocks that had no stack, and so match no suppression. */
+static inline bool finding_is_unnamed_leak(const struct finding *finding)
+{
+    return finding->kind == FINDING_LEAK && !finding->frame;
+}
+
 /* A small leak in code without source lines, which is seldom the user's. */
 bool finding_is_minor(const struct model *model, const struct finding *finding);
 

@@ -136,11 +136,23 @@ static int judge(const struct report *report, const struct request *request)
 {
     unsigned failing_kinds = request->failing_kinds;
     fflush(stdout);
-    VEC_EACH (finding, &report->findings.list)
-        if (finding_is_among(finding, failing_kinds)) {
+    const struct finding *unmatched = NULL;
+    VEC_EACH (finding, &report->findings.list) {
+        if (!finding_is_among(finding, failing_kinds))
+            continue;
+        if (!finding_is_unnamed_leak(finding) || !request->suppressions.rules.count) {
             terminal_say("failing on %s: %s", finding_kind_names[finding->kind], finding->message);
             return STATUS_CONDITION_MET;
         }
+        unmatched = unmatched ? unmatched : finding;
+    }
+    bool is_named = request->named_kinds >> FINDING_LEAK & 1;
+    if (unmatched)
+        terminal_say("%s a leak that no suppression can be matched against: %s",
+                     is_named ? "--fail-on leak cannot pass with" : "--fail-on any leaves out",
+                     unmatched->message);
+    if (unmatched && is_named)
+        return STATUS_BAD_USE;
     if (failing_kinds && report->model->run.partial) {
         terminal_say("the trace is damaged, so --fail-on cannot pass it");
         return STATUS_BAD_USE;

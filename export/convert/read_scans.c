@@ -1,6 +1,7 @@
 /* Each process's scan for unreachable blocks, or why it has none. */
 #include <inttypes.h>
 
+#include "export/base/units.h"
 #include "export/convert/reader.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
@@ -146,6 +147,12 @@ void read_scan(struct reader *reader, process_id id)
     /* The summary gives only one reason for all that were not scanned. */
     if (process->scan.outcome == SCAN_NO_MEMORY && reader->model->processes.count > 2)
         reader_note(reader, NOTE_LIMIT, id, "for lack of memory, %s was not scanned for leaks",
+                    model_string(reader->model, process->name));
+    if (process->scan.unparsed_bytes)
+        reader_note(reader, NOTE_LIMIT, id,
+                    "the scan could tell no blocks apart in %s of the heap of %s, and misses any "
+                    "leak there",
+                    BYTES(process->scan.unparsed_bytes),
                     model_string(reader->model, process->name));
     add_sites(reader, id, scanned);
 }

@@ -1,6 +1,7 @@
 /* What the scan for unreachable blocks found in one process, or why there was none. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Traces store these numbers: only append. */
@@ -34,7 +35,12 @@ const char *scan_outcome_remedy(enum scan_outcome outcome);
 /* The figures are 0 unless the outcome is SCAN_DONE. */
 struct model_scan {
     uint8_t outcome;
-    uint64_t unreachable_bytes;    /* the sum over its scan sites */
+    /* Whether the lost blocks were counted, tracked or not. If not, their bytes are the sum over
+     * its scan sites, and their number is unknown. */
+    bool is_counted;
+    uint64_t unreachable_bytes, unreachable_blocks;
+    uint64_t unnamed_bytes, unnamed_blocks; /* the part that its scan sites do not explain */
+    uint64_t unparsed_bytes;       /* of its heap, in which blocks could not be told apart */
     uint64_t allocator_free_bytes; /* what malloc held free, resident or not */
     /* Its RSS at the scan, without libtrace's own, and three parts of that. */
     uint64_t rss_bytes, rss_live_bytes, rss_free_bytes, rss_mapped_bytes;

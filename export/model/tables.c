@@ -21,6 +21,8 @@ const struct field process_fields[] = {
     LABEL(scan.outcome, IS_NUMBER, .last = SCAN_OUTCOMES - 1, .otherwise = SCAN_UNKNOWN),
     SUM(scan.unreachable_bytes), SUM(scan.allocator_free_bytes), MOST(scan.rss_bytes),
     MOST(scan.rss_live_bytes), MOST(scan.rss_free_bytes), MOST(scan.rss_mapped_bytes),
+    ANY(scan.is_counted), SUM(scan.unreachable_blocks), SUM(scan.unnamed_bytes),
+    SUM(scan.unnamed_blocks), SUM(scan.unparsed_bytes),
     LABEL(program, IS_STRING), TIME_FIELDS(time), TIME_FIELDS(busy_time), SUM(busy_threads),
     SUM(work_ns), SUM(page_faults),
     LABEL(title, IS_STRING), LABEL(command_end, IS_STRING), {0}};

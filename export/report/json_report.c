@@ -108,12 +108,19 @@ static void put_scan_members(struct json *json, const struct model_scan *scan)
 {
     if (scan->outcome != SCAN_DONE) {
         json_string(json, "unreachable_bytes", NULL);
+        json_string(json, "unreachable_blocks", NULL);
+        json_string(json, "unparsed_bytes", NULL);
         json_string(json, "allocator_free_bytes", NULL);
         json_string(json, "not_scanned", scan_outcome_reason(scan->outcome));
         json_string(json, "rss", NULL);
         return;
     }
     json_unsigned(json, "unreachable_bytes", scan->unreachable_bytes);
+    if (scan->is_counted)
+        json_unsigned(json, "unreachable_blocks", scan->unreachable_blocks);
+    else
+        json_string(json, "unreachable_blocks", NULL);
+    json_unsigned(json, "unparsed_bytes", scan->unparsed_bytes);
     json_unsigned(json, "allocator_free_bytes", scan->allocator_free_bytes);
     json_string(json, "not_scanned", NULL);
     json_object(json, "rss");

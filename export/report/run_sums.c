@@ -71,8 +71,8 @@ static char *add_reach(char *line, const struct coverage *coverage)
     line = reconcat(line, line, "; ", NULL);
     if (coverage->unscanned)
         line = reconcat(line, line, "in ", COUNT(coverage->scanned), " scanned, ", NULL);
-    line = reconcat(line, line, about, BYTES(lost), " lost, ", about,
-                    BYTES(live > lost ? live - lost : 0), " still reachable", NULL);
+    line = reconcat(line, line, coverage->lost_is_estimated ? "~" : "", BYTES(lost), " lost, ",
+                    about, BYTES(live > lost ? live - lost : 0), " still reachable", NULL);
     if (coverage->unscanned)
         line = reconcat(line, line, "; ", COUNT(coverage->unscanned),
                         " not scanned: ", coverage->reason, NULL);

@@ -1,66 +1,113 @@
-/* A process's blocks, and which of them its roots lead to. */
+/* A process's blocks, and the pointers between them. The heap is read once, from its low end to its
+ * high one, and only those pointers are kept. */
 #pragma once
 
-#include "export/recording/scans.h"
-#include "export/scan/tables.h"
+#include "export/scan/nodes.h"
+#include "export/scan/numbers.h"
+#include "export/scan/targets.h"
 
-/* Nodes, tracked blocks and roots are numbered from 1. */
-struct node {
-    uint64_t start;
-    uint32_t usable_bytes; /* or UINT32_MAX, and then it is tracked */
-    uint32_t tracked;
-    uint32_t root;   /* that leads to it; 0 while none does */
-    uint32_t holder; /* the nearest tracked node on the way from there, of another row */
+enum node_flag {
+    NODE_MARKED, /* a root leads to it, or it is not to be accused for another reason */
+    NODE_SET_ASIDE,
+    NODE_TRACKED,
+    NODE_HAS_LIST, /* its link is a place in `edges`, and not its one edge */
+    NODE_FLAGS,
 };
 
-struct root {
-    uint64_t address;
-    enum root_kind kind;
+enum { NODES_IN_GROUP = 32 };
+
+struct node_group {
+    uint32_t flags[NODE_FLAGS]; /* a bit for each node */
+    uint32_t tracked_before;
 };
 
-/* Start it zeroed but for `memory`. */
 struct graph {
     struct memory *memory;
-    tracked_list blocks;
-    VEC(struct node) nodes;     /* by address */
-    VEC(struct range) no_roots; /* the allocator's, and dead parts of stacks; in any order */
-    VEC(struct root) roots;
-    VEC(uint32_t) queue;
-    struct range span;     /* of all the nodes */
-    struct region *latest; /* in which a node was last found */
-    uint64_t deadline_ns;  /* 0 for none */
-    bool is_late;
+    struct window window;
+    struct targets targets;
+    range_list no_roots; /* the allocator's memory, and dead parts of stacks */
+    tracked_list blocks; /* once the graph is whole, only those that are nodes */
+    struct nodes nodes;
+    VEC(struct node_group) groups;
+    VEC(uint32_t) links; /* by node; until the graph is whole, how many addresses it has */
+    VEC(uint32_t) edges; /* lists of nodes, each ended by 0; until then, packed addresses */
+
+    /* While it is built. */
+    size_t next_block, kept_blocks;
+    uint64_t addresses, end;
+    struct numbers numbers;
+    word_list among_numbers; /* places among the addresses */
 };
 
-static inline struct node *graph_node(const struct graph *graph, uint32_t number)
+/* ---- Building ---- */
+
+/* Takes the lists over. */
+void graph_init(struct graph *graph, struct memory *memory, tracked_list blocks,
+                mapping_list mappings);
+
+/* Says that blocks may lie here. Call it for all such memory before the first block is added. */
+void graph_expect_blocks(struct graph *graph, struct range range);
+
+/* Reads a live block, with all the room that the program may use. Blocks come in the order of their
+ * addresses, and start at multiples of 8. Reading ahead goes on up to `end`. Returns its node, or 0
+ * if it overlaps the one before, as it can in a running process. */
+uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end);
+
+/* The first tracked block at or after an address, of those that no added block has passed. */
+const struct tracked *graph_next_tracked(const struct graph *graph, uint64_t address);
+
+/* Makes the graph whole. */
+void graph_finish(struct graph *graph);
+
+/* ---- Once it is whole ---- */
+
+static inline bool graph_has(const struct graph *graph, uint32_t node, enum node_flag flag)
 {
-    return &graph->nodes.items[number - 1];
+    return graph->groups.items[node / NODES_IN_GROUP].flags[flag] >> node % NODES_IN_GROUP & 1;
+}
+
+static inline void graph_set(struct graph *graph, uint32_t node, enum node_flag flag)
+{
+    graph->groups.items[node / NODES_IN_GROUP].flags[flag] |= 1u << node % NODES_IN_GROUP;
+}
+
+static inline struct range graph_range(const struct graph *graph, uint32_t node)
+{
+    return nodes_range(&graph->nodes, node);
 }
 
 /* NULL if it is not tracked. */
-static inline const struct block *graph_block(const struct graph *graph, const struct node *node)
+static inline struct tracked *graph_tracked(const struct graph *graph, uint32_t node)
 {
-    return node->tracked ? &graph->blocks.items[node->tracked - 1].block : NULL;
+    const struct node_group *group = &graph->groups.items[node / NODES_IN_GROUP];
+    uint32_t earlier = group->flags[NODE_TRACKED] & ((1u << node % NODES_IN_GROUP) - 1);
+    return graph_has(graph, node, NODE_TRACKED)
+               ? &graph->blocks.items[group->tracked_before + __builtin_popcount(earlier)]
+               : NULL;
 }
 
-/* All that the program may use of a block. */
-struct range graph_range(const struct graph *graph, const struct node *node);
+/* The nodes that it points to, ended by 0. `one` is room for such a list. */
+static inline const uint32_t *graph_edges(const struct graph *graph, uint32_t node, uint32_t one[2])
+{
+    one[0] = graph->links.items[node];
+    one[1] = 0;
+    return graph_has(graph, node, NODE_HAS_LIST) ? &graph->edges.items[one[0]] : one;
+}
 
-/* Call once the nodes are all there. */
-void graph_index(struct graph *graph);
+/* The node that an address keeps alive, or 0. */
+uint32_t graph_find(const struct graph *graph, uint64_t address, bool is_among_numbers);
 
-/* The node that a word points into, or 0. */
-uint32_t graph_find(struct graph *graph, uint64_t word);
+/* The node that starts at an address, or 0. */
+uint32_t graph_node_at(const struct graph *graph, uint64_t address);
 
-/* Marks all that a word leads to. */
-void graph_mark_word(struct graph *graph, uint64_t word, enum root_kind kind);
+/* The next node that is not marked, or 0. Start with 0. */
+uint32_t graph_next_unmarked(const struct graph *graph, uint32_t node);
 
-/* Marks from all memory that is not in `no_roots`: from variables first, so that a block's path
- * starts at one if any leads to it, and from stacks last. */
-void graph_mark_memory(struct graph *graph);
-
-/* Gives each unmarked node that a tracked and unmarked one leads to, itself included, its lost
- * structure: its `holder` becomes the tracked node that held the rest. */
-void graph_group_lost(struct graph *graph);
+/* Before the marking: the node is never accused, and keeps nothing alive. */
+static inline void graph_set_aside(struct graph *graph, uint32_t node)
+{
+    graph_set(graph, node, NODE_MARKED);
+    graph_set(graph, node, NODE_SET_ASIDE);
+}
 
 void graph_free(struct graph *graph);

@@ -1,17 +1,17 @@
 #include "export/scan/memory.h"
 
 #include <elf.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "export/proc/clock.h"
 #include "export/proc/files.h"
 #include "export/proc/maps.h"
-#include "export/proc/optional_call.h"
 #include "export/recording/mapped.h"
 #include "symbolize/base/memory.h"
 
 #define PAGE_IS_HELD (3ull << 62) /* bits of pagemap: present or swapped */
 #define PAGE_IS_SHARED (1ull << 61)
+#define PAGE_IS_EXCLUSIVE (1ull << 56)
 
 enum { PAGEMAP_WORDS = 4096 };
 
@@ -23,6 +23,7 @@ static struct region region_of(const struct memory *memory, const struct proc_ma
                             .end = mapping->end,
                             .inode = mapping->inode,
                             .rss_bytes = mapping->rss_bytes,
+                            .is_writable = mapping->is_writable,
                             .is_executable = mapping->is_executable,
                             .is_shared = mapping->is_shared};
     const struct region *last = memory->regions.count ? VEC_LAST(&memory->regions) : NULL;
@@ -61,7 +62,7 @@ static void list_regions(struct memory *memory, pid_t pid)
     memory->thread = maps.thread;
     for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);) {
         struct region region = region_of(memory, &mapping);
-        region.wanted_bytes = region.kind == REGION_OURS ? 0 : wanted_bytes(&mapping);
+        region.wanted_bytes = mapped_end_of_name(mapping.name) ? 0 : wanted_bytes(&mapping);
         memory->maps_recording |= mapped_end_of_name(mapping.name) != NULL;
         VEC_PUSH(&memory->regions, region);
     }
@@ -98,12 +99,10 @@ void memory_close(struct memory *memory)
 {
     VEC_EACH (region, &memory->regions) {
         free(region->module);
-        free(region->before);
-        free(region->first_node);
+        free(region->pages);
     }
     VEC_FREE(&memory->regions);
-    if (memory->copy)
-        munmap(memory->copy, memory->copy_bytes);
+    VEC_FREE(&memory->blanks);
     if (memory->fd >= 0)
         close(memory->fd);
 }
@@ -112,65 +111,44 @@ uint64_t memory_bytes_to_read(const struct memory *memory)
 {
     uint64_t bytes = 0;
     VEC_EACH (region, &memory->regions)
-        if (region->wanted_bytes)
+        if (region->wanted_bytes && region->kind != REGION_OURS)
             bytes += region->wanted_bytes +
                      ((region->end - region->start) >> memory->page_bits) * sizeof(uint64_t);
     return bytes;
 }
 
-/* Returns the new count of pages in the copy. */
-static uint64_t choose_pages(const struct memory *memory, struct region *region, int pagemap,
-                             uint64_t count)
+static void find_pages(const struct memory *memory, struct region *region, int pagemap)
 {
     uint64_t pages = (region->end - region->start) >> memory->page_bits, words[PAGEMAP_WORDS];
-    region->before = xmalloc((pages + 1) * sizeof *region->before);
+    uint32_t count = 0;
+    region->pages = xmalloc((pages + 1) * sizeof *region->pages);
     for (uint64_t done = 0, step; done < pages; done += step) {
         step = pages - done < PAGEMAP_WORDS ? pages - done : PAGEMAP_WORDS;
         off_t at = (off_t)(((region->start >> memory->page_bits) + done) * sizeof *words);
         bool known =
             pread(pagemap, words, step * sizeof *words, at) == (ssize_t)(step * sizeof *words);
         for (uint64_t i = 0; i < step; i++) {
-            region->before[done + i] = count;
+            region->pages[done + i] = (struct page){count, known && (words[i] & PAGE_IS_EXCLUSIVE)};
             count += !known || ((words[i] & PAGE_IS_HELD) &&
                                 (region->is_shared || !(words[i] & PAGE_IS_SHARED)));
         }
     }
-    region->before[pages] = count;
-    return count;
+    region->pages[pages] = (struct page){count, false};
 }
 
-/* A page that has gone since it was chosen stays zero. */
-static void copy_region(const struct memory *memory, const struct region *region)
+void memory_find_pages(struct memory *memory)
 {
-    struct range left = {region->start, region->end};
-    uint64_t *words;
-    for (size_t bytes; (bytes = memory_next_words(memory, region, &left, &words) * sizeof *words);)
-        for (size_t done = 0; done < bytes;) {
-            ssize_t got = pread(memory->fd, (char *)words + done, bytes - done,
-                                (off_t)(left.start - bytes + done));
-            done += got > 0 ? (size_t)got : 1u << memory->page_bits;
-        }
-}
-
-bool memory_copy(struct memory *memory)
-{
-    uint64_t pages = 0;
     int pagemap = proc_open(memory->thread, "pagemap");
     VEC_EACH (region, &memory->regions)
         if (region->wanted_bytes)
-            pages = choose_pages(memory, region, pagemap, pages);
+            find_pages(memory, region, pagemap);
     close(pagemap);
-    memory->copy_bytes = (pages + 1) << memory->page_bits;
-    void *copy = pages < UINT32_MAX ? mmap(NULL, memory->copy_bytes, PROT_READ | PROT_WRITE,
-                                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                    : MAP_FAILED;
-    if (copy == MAP_FAILED)
-        return false;
-    memory->copy = copy;
-    OPTIONAL_CALL(madvise, (long)copy, (long)memory->copy_bytes, MADV_HUGEPAGE);
-    VEC_EACH (region, &memory->regions)
-        copy_region(memory, region);
-    return true;
+}
+
+bool memory_is_late(struct memory *memory)
+{
+    return memory->is_late |=
+           memory->deadline_ns && clock_ns(CLOCK_THREAD_CPUTIME_ID) > memory->deadline_ns;
 }
 
 bool memory_fetch(const struct memory *memory, uint64_t address, void *to, size_t bytes)
@@ -178,7 +156,13 @@ bool memory_fetch(const struct memory *memory, uint64_t address, void *to, size_
     return address && pread(memory->fd, to, bytes, (off_t)address) == (ssize_t)bytes;
 }
 
-struct region *memory_region_at(const struct memory *memory, uint64_t address)
+uint64_t memory_word(const struct memory *memory, uint64_t address)
+{
+    uint64_t word;
+    return memory_fetch(memory, address & -sizeof word, &word, sizeof word) ? word : 0;
+}
+
+struct region *memory_region_from(const struct memory *memory, uint64_t address)
 {
     size_t low = 0, high = memory->regions.count;
     while (low < high) {
@@ -188,47 +172,34 @@ struct region *memory_region_at(const struct memory *memory, uint64_t address)
         else
             high = middle;
     }
-    struct region *region = low < memory->regions.count ? &memory->regions.items[low] : NULL;
-    return region && region->start <= address ? region : NULL;
+    return low < memory->regions.count ? &memory->regions.items[low] : NULL;
 }
 
-uint64_t *memory_at(const struct memory *memory, uint64_t address)
+struct region *memory_region_at(const struct memory *memory, uint64_t address)
 {
-    const struct region *region = memory_region_at(memory, address);
-    return region ? memory_in_region(memory, region, address) : NULL;
+    struct region *region = memory_region_from(memory, address);
+    return region && region->start <= address ? region : NULL;
 }
 
 static uint64_t bytes_before(const struct memory *memory, const struct region *region,
                              uint64_t address)
 {
-    uint64_t offset = address - region->start, page = offset >> memory->page_bits;
-    uint64_t in_page = offset - (page << memory->page_bits);
-    bool held = in_page && region->before[page] != region->before[page + 1];
-    return ((uint64_t)region->before[page] << memory->page_bits) + (held ? in_page : 0);
+    uint64_t offset = address - region->start, number = offset >> memory->page_bits;
+    uint64_t in_page = offset - (number << memory->page_bits);
+    const struct page *page = &region->pages[number];
+    bool held = in_page && page[0].held_before != page[1].held_before;
+    return ((uint64_t)page->held_before << memory->page_bits) + (held ? in_page : 0);
 }
 
-uint64_t memory_bytes_held(const struct memory *memory, const struct region *region,
-                           struct range range)
+uint64_t memory_bytes_held(const struct memory *memory, struct range range)
 {
-    range.start = range.start > region->start ? range.start : region->start;
-    range.end = range.end < region->end ? range.end : region->end;
-    return region->before && range.start < range.end
-               ? bytes_before(memory, region, range.end) - bytes_before(memory, region, range.start)
-               : 0;
-}
-
-size_t memory_next_words(const struct memory *memory, const struct region *region,
-                         struct range *range, uint64_t **words)
-{
-    uint64_t page_bytes = 1ull << memory->page_bits, start = range->start & -sizeof **words;
-    uint64_t end = (range->end < region->end ? range->end : region->end) & -sizeof **words;
-    if (!region->before)
-        return 0;
-    while (start < end && !(*words = memory_in_region(memory, region, start)))
-        start = (start & -page_bytes) + page_bytes;
-    uint64_t stop = (start & -page_bytes) + page_bytes;
-    while (stop < end && memory_in_region(memory, region, stop))
-        stop += page_bytes;
-    range->start = stop < end ? stop : end;
-    return start < end ? (range->start - start) / sizeof **words : 0;
+    uint64_t bytes = 0;
+    for (const struct region *region = memory_region_from(memory, range.start);
+         region && region <= VEC_LAST(&memory->regions) && region->start < range.end; region++) {
+        struct range part = range_within(range, (struct range){region->start, region->end});
+        if (region->pages)
+            bytes +=
+                bytes_before(memory, region, part.end) - bytes_before(memory, region, part.start);
+    }
+    return bytes;
 }

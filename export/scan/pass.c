@@ -1,117 +1,110 @@
 #include "export/scan/pass.h"
 
-#include <unistd.h>
-
-#include "export/proc/files.h"
-#include "symbolize/base/memory.h"
+#include "export/scan/disguised.h"
+#include "export/scan/stacks.h"
 
 enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process, pid_t pid,
                             const struct allocator *allocator)
 {
-    *pass = (struct pass){.graph.memory = &pass->memory,
+    *pass = (struct pass){.marks.graph = &pass->graph,
                           .allocator = allocator,
-                          .heap = {.graph = &pass->graph,
-                                   .guide = &pass->guide,
-                                   .misses_frees = process->flags & UNSEEN_MODULES}};
+                          .heap = {.graph = &pass->graph, .guide = &pass->guide}};
     return memory_open(&pass->memory, pid) &&
                    tables_open(&pass->memory, process->scan_guide, &pass->guide)
                ? SCAN_DONE
                : SCAN_REFUSED;
 }
 
-/* In a running process, a block counts as tracked only if it was so before the copy and after. */
-static void keep_unchanged(tracked_list *blocks, tracked_list later)
+static void build_graph(struct pass *pass)
 {
-    size_t i = 0;
-    VEC_EACH (tracked, blocks) {
-        while (i < later.count && later.items[i].address < tracked->address)
-            i++;
-        if (i == later.count || memcmp(&later.items[i], tracked, sizeof *tracked) != 0)
-            tracked->address = 0;
-    }
-    VEC_KEEP_IF(tracked, blocks, tracked->address);
-    VEC_FREE(&later);
-}
-
-static void read_epoll_set(struct pass *pass, int fd)
-{
-    char name[32], *line = NULL;
-    snprintf(name, sizeof name, "fdinfo/%d", fd);
-    FILE *facts = proc_open_stream(pass->memory.thread, name);
-    for (size_t capacity = 0; facts && getline(&line, &capacity, facts) > 0;) {
-        const char *data = strstr(line, " data: ");
-        if (data)
-            VEC_PUSH(&pass->kernels_words, strtoull(data + strlen(" data: "), NULL, 16));
-    }
-    if (facts)
-        fclose(facts);
-    free(line);
-}
-
-/* A connection's only pointer is often the one that the program gave to epoll. */
-static void read_epoll_sets(struct pass *pass)
-{
-    static const char wanted[] = "anon_inode:[eventpoll]";
-    proc_list descriptors = proc_descriptors(pass->memory.thread);
-    VEC_EACH (fd, &descriptors) {
-        char link[48], target[sizeof wanted];
-        snprintf(link, sizeof link, "/proc/%d/fd/%d", pass->memory.thread, *fd);
-        if (readlink(link, target, sizeof target) == sizeof wanted - 1 &&
-            memcmp(target, wanted, sizeof wanted - 1) == 0)
-            read_epoll_set(pass, *fd);
-    }
-    VEC_FREE(&descriptors);
-}
-
-bool pass_copy(struct pass *pass, bool is_running)
-{
-    struct graph *graph = &pass->graph;
-    graph->blocks = tables_blocks(&pass->memory, &pass->guide);
-    if (!memory_copy(&pass->memory))
-        return false;
-    if (is_running)
-        keep_unchanged(&graph->blocks, tables_blocks(&pass->memory, &pass->guide));
-    pass->mappings = tables_mappings(&pass->memory, &pass->guide);
-    read_epoll_sets(pass);
-    tables_thread_arguments(&pass->memory, &pass->guide, &pass->thread_arguments);
-    pass->streams = streams_unlink(&pass->memory, &pass->guide);
+    struct memory *memory = &pass->memory;
+    graph_init(&pass->graph, memory, tables_blocks(memory, &pass->guide),
+               tables_mappings(memory, &pass->guide));
+    memory_find_pages(memory);
+    pass->streams = streams_unlink(memory, &pass->guide);
     VEC_EACH (stream, &pass->streams)
-        stream->opener = tables_opener(&pass->memory, &pass->guide, stream->fd);
-    return true;
+        stream->opener = tables_opener(memory, &pass->guide, stream->fd);
+    pass->allocator->list_blocks(&pass->heap);
 }
 
-void pass_mark(struct pass *pass, uint64_t exit_frame)
+static void mark_memory(struct marks *marks, const root_list *roots)
 {
-    struct graph *graph = &pass->graph;
-    pass->allocator->list_blocks(&pass->heap);
-    graph_index(graph);
-    pass->allocator->list_own_memory(&pass->heap);
-    threads_trim_stacks(graph, &pass->threads, memory_word(&pass->memory, exit_frame));
-    graph_mark_memory(graph);
+    VEC_EACH (root, roots) {
+        marks_add_range(marks, root->range, root->kind);
+        if (root == VEC_LAST(roots) || root[1].kind != root->kind)
+            marks_follow(marks);
+    }
+}
+
+static void mark_outside_memory(struct pass *pass, const thread_words_list *known,
+                                uint64_t exit_frame)
+{
+    struct marks *marks = &pass->marks;
     VEC_EACH (thread, &pass->threads)
         for (int i = 0; i < ARGUMENT_REGISTERS; i++)
-            graph_mark_word(graph, thread->registers[i], ROOT_STACK);
-    for (size_t at = 0; exit_frame && at < sizeof(struct exit_frame); at += sizeof(uint64_t))
-        graph_mark_word(graph, memory_word(&pass->memory, exit_frame + at), ROOT_STACK);
-    VEC_EACH (word, &pass->thread_arguments)
-        graph_mark_word(graph, *word, ROOT_STACK);
-    VEC_EACH (word, &pass->kernels_words)
-        graph_mark_word(graph, *word, ROOT_KERNEL);
-    VEC_EACH (stream, &pass->streams) {
-        uint32_t node = graph_find(graph, stream->address);
-        stream->is_dropped = node && !graph_node(graph, node)->root;
+            marks_add_word(marks, thread->registers[i], ROOT_STACK);
+    if (exit_frame)
+        marks_add_range(marks, (struct range){exit_frame, exit_frame + sizeof(struct exit_frame)},
+                        ROOT_STACK);
+    VEC_EACH (thread, known) {
+        marks_add_word(marks, thread->argument, ROOT_STACK);
+        marks_add_word(marks, thread->signal_stack, ROOT_KERNEL);
     }
+    word_list words = roots_in_kernel(&pass->memory);
+    VEC_EACH (word, &words)
+        marks_add_word(marks, *word, ROOT_KERNEL);
+    VEC_FREE(&words);
+    marks_follow(marks);
+}
+
+static void mark_doubtful(struct pass *pass)
+{
+    struct graph *graph = &pass->graph;
+    for (uint32_t node = 0;
+         pass->allocator->may_be_free && (node = graph_next_unmarked(graph, node));)
+        if (!graph_has(graph, node, NODE_TRACKED) &&
+            pass->allocator->may_be_free(&pass->heap, graph_range(graph, node)))
+            marks_add(&pass->marks, node, (struct root){0, ROOT_STACK});
+    marks_follow(&pass->marks);
+}
+
+static void mark_streams(struct pass *pass)
+{
     VEC_EACH (stream, &pass->streams)
-        graph_mark_word(graph, stream->address, ROOT_STREAM);
+        stream->is_dropped =
+            !graph_has(&pass->graph, graph_find(&pass->graph, stream->address, false), NODE_MARKED);
+    VEC_EACH (stream, &pass->streams)
+        marks_add_word(&pass->marks, stream->address, ROOT_STREAM);
+    marks_follow(&pass->marks);
+}
+
+void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
+{
+    pass->heap.is_running = is_running;
+    pass->heap.has_threads = pass->threads.count > 1;
+    pass->marks.header_bytes = pass->heap.has_threads ? pass->allocator->header_bytes : 0;
+    build_graph(pass);
+    thread_words_list known = tables_threads(&pass->memory, &pass->guide);
+    range_list stacks =
+        stacks_trim(&pass->graph, &pass->threads, &known, memory_word(&pass->memory, exit_frame));
+    root_list roots = roots_list(&pass->graph, &stacks);
+    mark_memory(&pass->marks, &roots);
+    mark_outside_memory(pass, &known, exit_frame);
+    mark_doubtful(pass);
+    disguised_mark(&pass->marks, &roots);
+    mark_streams(pass);
+    VEC_FREE(&known);
+    VEC_FREE(&stacks);
+    VEC_FREE(&roots);
 }
 
 void pass_close(struct pass *pass)
 {
+    if (pass->allocator && pass->allocator->close)
+        pass->allocator->close(&pass->heap);
     memory_close(&pass->memory);
+    marks_free(&pass->marks);
     graph_free(&pass->graph);
     VEC_FREE(&pass->threads);
     VEC_FREE(&pass->streams);
-    VEC_FREE(&pass->mappings);
-    VEC_FREE(&pass->kernels_words);
-    VEC_FREE(&pass->thread_arguments);
 }

@@ -17,14 +17,12 @@
 /* A running process is looked at until two looks in a row agree. */
 enum { LEAST_PASSES = 3, MOST_PASSES = 8, PASS_GAP_US = 10000 };
 
-enum { GRAPH_PERCENT = 60 }; /* what a usual graph takes, on top of the copy */
-
 enum { NEEDED_DESCRIPTORS = 3 }; /* the memory, the page map, and one other file of /proc */
 
 /* A scan, as its job sees it. */
 struct scanner {
     const struct scan *scan;
-    uint64_t room_bytes, allowed_ns, deadline_ns;
+    uint64_t allowed_ns, deadline_ns;
     struct pass pass;
 };
 
@@ -64,7 +62,7 @@ static void set_limits(struct scanner *scanner)
         scanner->deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + scanner->allowed_ns;
 }
 
-static enum scan_outcome copy(struct scanner *scanner, struct suspects *suspects)
+static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects)
 {
     const struct scan *scan = scanner->scan;
     struct pass *pass = &scanner->pass;
@@ -74,31 +72,28 @@ static enum scan_outcome copy(struct scanner *scanner, struct suspects *suspects
         return SCAN_NO_DESCRIPTORS;
     if (outcome != SCAN_DONE)
         return outcome;
-    uint64_t bytes = memory_bytes_to_read(&pass->memory);
-    if (scan_least_ns(bytes) > scanner->allowed_ns)
+    if (scan_least_ns(memory_bytes_to_read(&pass->memory)) > scanner->allowed_ns)
         return SCAN_PASSED_OVER;
-    if (bytes + bytes / 100 * GRAPH_PERCENT > scanner->room_bytes)
-        return SCAN_NO_MEMORY;
     pass->threads = threads_list(&pass->memory, !suspects);
     if (suspects)
         suspects_judge_threads(suspects, &pass->threads, scan->file, process_of(scan));
-    pass->graph.deadline_ns = scanner->deadline_ns;
-    return pass_copy(pass, suspects) ? SCAN_DONE : SCAN_NO_MEMORY;
+    pass->memory.deadline_ns = scanner->deadline_ns;
+    pass_mark(pass, suspects ? 0 : process_of(scan)->exit_frame, suspects);
+    return pass->memory.is_late ? SCAN_PASSED_OVER : SCAN_DONE;
 }
 
 static enum scan_outcome mark_exiting(struct scanner *scanner)
 {
-    enum scan_outcome outcome = copy(scanner, NULL);
+    enum scan_outcome outcome = look(scanner, NULL);
     if (outcome != SCAN_DONE)
         return outcome;
-    /* One that has been killed, or has given up on us, was not there for all of the copy. */
+    /* One that has been killed, or has given up on us, was not there for all of the scan. */
     struct recorded_process *process = process_of(scanner->scan);
     uint64_t word;
     if (!scan_handshake_holds(process) ||
         !memory_fetch(&scanner->pass.memory, process->scan_guide, &word, sizeof word))
         return SCAN_UNFINISHED;
     mailbox_advance(scan_handshake_release_word(process));
-    pass_mark(&scanner->pass, process->exit_frame);
     return SCAN_DONE;
 }
 
@@ -114,11 +109,9 @@ static enum scan_outcome mark_running(struct scanner *scanner)
     struct suspects suspects = {0};
     struct pass *pass = &scanner->pass;
     enum scan_outcome outcome;
-    for (int count = 1; (outcome = copy(scanner, &suspects)) == SCAN_DONE; count++) {
-        pass_mark(pass, 0);
+    for (int count = 1; (outcome = look(scanner, &suspects)) == SCAN_DONE; count++) {
         bool is_settled = suspects_narrow(&suspects, pass);
-        if (pass->graph.is_late || !suspects.list.count || count == MOST_PASSES ||
-            (is_settled && count >= LEAST_PASSES))
+        if (!suspects.list.count || count == MOST_PASSES || (is_settled && count >= LEAST_PASSES))
             break;
         pass_close(pass);
         usleep(PASS_GAP_US);
@@ -132,15 +125,16 @@ static enum scan_outcome mark_running(struct scanner *scanner)
 static void work(void *context, uint64_t room_bytes, FILE *reply)
 {
     const struct scan *scan = context;
-    struct scanner scanner = {.scan = scan, .room_bytes = room_bytes};
+    struct scanner scanner = {.scan = scan};
+    (void)room_bytes;
     set_limits(&scanner);
     enum scan_outcome outcome = scan->is_running ? mark_running(&scanner) : mark_exiting(&scanner);
     struct scanned scanned = {.process = scan->process,
                               .scan.outcome =
-                                  scanner.pass.graph.is_late ? SCAN_PASSED_OVER : outcome};
+                                  scanner.pass.memory.is_late ? SCAN_PASSED_OVER : outcome};
     recording_refresh(scan->file);
     if (scanned.scan.outcome == SCAN_DONE)
-        results_collect(&scanner.pass, scan->file, &scanned);
+        results_collect(&scanner.pass, scan->file, process_of(scan), &scanned);
     pass_close(&scanner.pass);
     if (scanned.scan.outcome != SCAN_UNKNOWN)
         scanned_write(&scanned, reply);

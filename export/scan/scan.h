@@ -14,7 +14,7 @@ struct scan {
     struct side_job job;
 };
 
-/* An exiting process is released as soon as its memory has been copied. If it does not come to
+/* An exiting process is released as soon as its memory has been read. If it does not come to
  * that, releasing it is left to the caller. `bell` is as for side_job_start. */
 void scan_start(struct scan *scan, _Atomic uint32_t *bell);
 

@@ -1,5 +1,5 @@
-/* libc keeps every open FILE on a list, so one that the program has dropped is never lost. We take
- * that list out of our copy of the memory, and see which streams anything else points to. */
+/* libc keeps every open FILE on a list, so one that the program has dropped is never lost. We have
+ * that list's links read as zeros, and see which streams anything else points to. */
 #pragma once
 
 #include "export/scan/tables.h"
@@ -13,5 +13,5 @@ struct stream {
 
 typedef VEC(struct stream) stream_list;
 
-/* Call before marking. */
-stream_list streams_unlink(const struct memory *memory, const struct scan_guide *guide);
+/* Call before any window reads the heap. */
+stream_list streams_unlink(struct memory *memory, const struct scan_guide *guide);

@@ -1,12 +1,15 @@
 #include "export/scan/suspects.h"
 
-enum { REGISTERS = 32, FINGERPRINT_BYTES = 1024 };
+#include "export/scan/structures.h"
+
+/* A blocked thread keeps pointers only in the registers that a call preserves. */
+enum { REGISTERS = 32, PRESERVED_REGISTERS = 8, FINGERPRINT_BYTES = 1024 };
 
 void suspects_judge_threads(struct suspects *suspects, thread_list *threads,
                             const struct recording_file *file,
                             const struct recorded_process *process)
 {
-    struct map in_hook = {0}, seen = {0};
+    struct map in_hook = {0}, is_unseen = {0}, seen = {0};
     const struct slot *slot;
     for (ref where = process->slots;
          (slot = recording_record(file, where, sizeof *slot)) && !(*map_slot(&seen, where))++;
@@ -17,23 +20,29 @@ void suspects_judge_threads(struct suspects *suspects, thread_list *threads,
             *map_slot(&suspects->has_spilled, where) = true;
         *latest = call;
         *map_slot(&in_hook, slot->tid) |= slot->pending_count;
+        *map_slot(&is_unseen, slot->tid) |= !map_get(&suspects->has_spilled, where);
     }
-    VEC_EACH (thread, threads)
+    suspects->unseen_registers = 0;
+    VEC_EACH (thread, threads) {
         if (!map_get(&in_hook, thread->tid))
             thread->stack_pointer = 0;
+        if (map_get(&is_unseen, thread->tid))
+            suspects->unseen_registers += thread->is_blocked ? PRESERVED_REGISTERS : REGISTERS;
+    }
     map_free(&in_hook);
+    map_free(&is_unseen);
     map_free(&seen);
 }
 
-static struct suspect_block describe(const struct graph *graph, const struct node *node)
+static struct suspect_block describe(struct graph *graph, uint32_t node)
 {
     struct range range = graph_range(graph, node);
-    const struct block *block = graph_block(graph, node);
-    uint64_t hash = block ? hash_mix(block->bytes, block->row) : 0;
-    for (uint64_t at = range.start; at < range.end && at - range.start < FINGERPRINT_BYTES;
-         at += sizeof at)
-        hash = hash_mix(hash, memory_word(graph->memory, at));
-    return (struct suspect_block){node->start, hash};
+    const struct tracked *tracked = graph_tracked(graph, node);
+    uint64_t hash = hash_mix(range.end, tracked ? tracked->block.row : 0);
+    range = range_within(range, (struct range){0, range.start + FINGERPRINT_BYTES});
+    for (uint64_t at = range.start; at < range.end; at += sizeof at)
+        hash = hash_mix(hash, window_word(&graph->window, at, range.end));
+    return (struct suspect_block){range.start, hash};
 }
 
 static int by_address(const void *left, const void *right)
@@ -54,13 +63,17 @@ bool suspects_narrow(struct suspects *suspects, struct pass *pass)
 {
     struct graph *graph = &pass->graph;
     __typeof__(suspects->list) accused = {0};
-    VEC_EACH (node, &graph->nodes)
-        if (node->tracked && !node->root)
+    struct structures structures = structures_find(graph);
+    for (uint32_t node = 0; (node = graph_next_unmarked(graph, node));)
+        if (structures.heads.items[node] == node)
             VEC_PUSH(&accused, describe(graph, node));
+    structures_free(&structures);
     VEC_EACH (stream, &pass->streams)
         if (stream->is_dropped)
-            VEC_PUSH(&accused,
-                     describe(graph, graph_node(graph, graph_find(graph, stream->address))));
+            VEC_PUSH(&accused, describe(graph, graph_find(graph, stream->address, false)));
+    VEC_EACH (mapping, &graph->targets.mappings)
+        if (targets_is_lost(&graph->targets, mapping))
+            VEC_PUSH(&accused, (struct suspect_block){mapping->start, mapping->row});
     VEC_SORT(&accused, by_address);
     const struct suspect_block *before;
     if (suspects->passes++)
@@ -74,49 +87,56 @@ bool suspects_narrow(struct suspects *suspects, struct pass *pass)
 }
 
 /* A thread that has made no traced call during the scan may have had a few of its structures in its
- * registers all the while. */
-static bool may_be_in_register(const struct suspects *suspects, const struct recording_file *file,
-                               const struct map *counts, ref where)
+ * registers all the while. Row 0 stands for the blocks that are not tracked. */
+static bool may_be_in_registers(const struct suspects *suspects, const struct recording_file *file,
+                                ref where, uint32_t structures)
 {
+    if (!where)
+        return structures <= suspects->unseen_registers;
     const struct row *row = recording_record(file, where, sizeof *row);
     return row && row->sharing == ROW_OF_THREAD && !map_get(&suspects->has_spilled, row->owner) &&
-           map_get(counts, where) <= REGISTERS;
+           structures <= REGISTERS;
 }
 
-static void acquit_registers(const struct suspects *suspects, struct graph *graph,
-                             const struct recording_file *file)
+static ref row_of(const struct graph *graph, uint32_t node)
 {
-    struct map counts = {0};
-    VEC(const struct node *) heads = {0};
-    graph_group_lost(graph);
-    VEC_EACH (node, &graph->nodes) {
-        if (node->root)
-            continue;
-        if (node->holder && graph_node(graph, node->holder) == node) {
-            ++*map_slot(&counts, graph_block(graph, node)->row);
-            VEC_PUSH(&heads, node);
-        }
-        node->holder = 0;
-    }
-    VEC_EACH (head, &heads)
-        if (may_be_in_register(suspects, file, &counts, graph_block(graph, *head)->row))
-            graph_mark_word(graph, (*head)->start, ROOT_STACK);
-    VEC_FREE(&heads);
-    map_free(&counts);
+    const struct tracked *tracked = graph_tracked(graph, node);
+    return tracked ? tracked->block.row : 0;
 }
 
 void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
                             const struct recording_file *file)
 {
     struct graph *graph = &pass->graph;
-    VEC_EACH (node, &graph->nodes)
-        if (node->tracked && !node->root && !find(suspects, node->start))
-            graph_mark_word(graph, node->start, ROOT_STACK);
-    acquit_registers(suspects, graph, file);
+    struct map counts = {0};
+    VEC(uint32_t) heads = {0};
+    struct structures structures = structures_find(graph);
+    for (uint32_t node = 0; (node = graph_next_unmarked(graph, node));) {
+        if (structures.heads.items[node] != node)
+            continue;
+        if (find(suspects, graph_range(graph, node).start)) {
+            ++*map_slot(&counts, row_of(graph, node));
+            VEC_PUSH(&heads, node);
+        } else {
+            marks_add(&pass->marks, node, (struct root){0, ROOT_STACK});
+        }
+    }
+    structures_free(&structures);
+    VEC_EACH (head, &heads) {
+        ref row = row_of(graph, *head);
+        if (may_be_in_registers(suspects, file, row, map_get(&counts, row)))
+            marks_add(&pass->marks, *head, (struct root){0, ROOT_STACK});
+    }
+    marks_follow(&pass->marks);
     VEC_EACH (stream, &pass->streams)
         if (stream->is_dropped)
             stream->is_dropped =
-                find(suspects, graph_node(graph, graph_find(graph, stream->address))->start);
+                find(suspects, graph_range(graph, graph_find(graph, stream->address, false)).start);
+    VEC_EACH (mapping, &graph->targets.mappings)
+        if (!find(suspects, mapping->start))
+            targets_note_pointer(&graph->targets, mapping->start, 0);
+    VEC_FREE(&heads);
+    map_free(&counts);
 }
 
 void suspects_free(struct suspects *suspects)

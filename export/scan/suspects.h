@@ -1,5 +1,5 @@
-/* A running process moves its pointers while we copy, so one pass accuses blocks wrongly. A block
- * is lost only if every pass finds it unreachable, and with the same contents. */
+/* A running process moves its pointers while we read, so one pass accuses blocks wrongly. A
+ * structure is lost only if every pass finds its head unreachable, and with the same contents. */
 #pragma once
 
 #include "export/scan/pass.h"
@@ -7,11 +7,12 @@
 /* A zeroed one has seen no pass. */
 struct suspects {
     VEC(struct suspect_block { uint64_t address, fingerprint; })
-    list; /* by address; streams too */
+    list; /* by address; streams and mappings too */
     unsigned passes;
     /* By slot: the start of the call that it was last in, and whether it has ever been seen to
      * put its registers on its stack. */
     struct map latest_calls, has_spilled;
+    uint64_t unseen_registers; /* of the threads that never have */
 };
 
 /* Forgets the stack pointers of the threads that are blocked outside our hooks: their registers are

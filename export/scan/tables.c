@@ -4,8 +4,7 @@
 
 static uint64_t follow(const struct memory *memory, const void *pointer)
 {
-    uint64_t address;
-    return memory_fetch(memory, (uintptr_t)pointer, &address, sizeof address) ? address : 0;
+    return memory_word(memory, (uintptr_t)pointer);
 }
 
 /* Returns NULL unless all of it lies in one of our regions, which bounds a torn count. */
@@ -47,7 +46,8 @@ static tracked_list read_shards(const struct memory *memory, const struct scan_g
             fetch_array(memory, (uintptr_t)shard->entries, shard->mask + 1, sizeof *entries);
         for (size_t i = 0; entries && i <= shard->mask; i++)
             if (entries[i].address)
-                VEC_PUSH(&list, (struct tracked){entries[i].address, block_of_entry(&entries[i])});
+                VEC_PUSH(&list, (struct tracked){.address = entries[i].address,
+                                                 .block = block_of_entry(&entries[i])});
         free(entries);
     }
     VEC_SORT(&list, by_address);
@@ -80,7 +80,8 @@ static void read_shadow(const struct memory *memory, const struct shadow_region 
         uint64_t address =
             start + (i << SHADOW_GRANULE_BITS) + words[i] % (1 << SHADOW_GRANULE_BITS);
         add_others_before(merger, address);
-        VEC_PUSH(&merger->all, (struct tracked){address, block_of_shadow_word(words[i])});
+        VEC_PUSH(&merger->all,
+                 (struct tracked){.address = address, .block = block_of_shadow_word(words[i])});
     }
     free(words);
 }
@@ -129,15 +130,18 @@ mapping_list tables_mappings(const struct memory *memory, const struct scan_guid
     return all;
 }
 
-void tables_thread_arguments(const struct memory *memory, const struct scan_guide *guide,
-                             word_list *words)
+thread_words_list tables_threads(const struct memory *memory, const struct scan_guide *guide)
 {
     enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */
-    uint64_t thread = follow(memory, (const void *)follow(memory, guide->threads));
-    for (int count = 0; thread && count < MOST_THREADS; count++) {
-        VEC_PUSH(words, follow(memory, (const void *)(thread + guide->thread_argument)));
-        thread = follow(memory, (const void *)(thread + guide->next_thread));
-    }
+    thread_words_list threads = {0};
+    for (uint64_t thread = memory_word(memory, follow(memory, guide->threads));
+         thread && threads.count < MOST_THREADS;
+         thread = memory_word(memory, thread + guide->next_thread))
+        VEC_PUSH(&threads,
+                 (struct thread_words){memory_word(memory, thread + guide->thread_handle),
+                                       memory_word(memory, thread + guide->thread_argument),
+                                       memory_word(memory, thread + guide->thread_signal_stack)});
+    return threads;
 }
 
 ref tables_opener(const struct memory *memory, const struct scan_guide *guide, int fd)

@@ -5,16 +5,7 @@
 #include "export/proc/files.h"
 #include "symbolize/base/memory.h"
 
-enum {
-    STOP_POLLS = 100,
-    STOP_POLL_US = 200,
-    RED_ZONE_BYTES = 128,
-    /* glibc keeps a thread's control block at the top of its stack. The head of its robust list
-     * points to itself and has this after it, and the thread's id is two words before it. */
-    ROBUST_OFFSET = -32,
-    BYTES_BEFORE_ROBUST_LIST = 0x2e0,
-    CONTROL_BLOCK_SEARCH_BYTES = 8192,
-};
+enum { STOP_POLLS = 100, STOP_POLL_US = 200 };
 
 /* The file has the call's number, its arguments, the stack pointer and the next instruction. */
 static bool read_call(pid_t process, struct thread_view *thread)
@@ -29,6 +20,7 @@ static bool read_call(pid_t process, struct thread_view *thread)
     for (int i = 0; i < ARGUMENT_REGISTERS; i++)
         thread->registers[i] = strtoull(rest, &rest, 16);
     thread->stack_pointer = strtoull(rest, &rest, 16);
+    thread->is_blocked = true;
     return true;
 }
 
@@ -46,56 +38,4 @@ thread_list threads_list(const struct memory *memory, bool stopping)
         while (!read_call(memory->thread, thread) && polls-- > 0)
             usleep(STOP_POLL_US);
     return threads;
-}
-
-struct thread_stack {
-    struct range range; /* up to its control block */
-    pid_t tid;
-};
-
-/* The block also has the start and the size of the whole stack, side by side. */
-static bool find_thread_stack(const struct memory *memory, const struct region *region,
-                              struct thread_stack *stack)
-{
-    uint64_t head = 0, bottom = 0;
-    for (uint64_t at = region->end - 2 * sizeof at;
-         !head && at > region->start && region->end - at < CONTROL_BLOCK_SEARCH_BYTES;
-         at -= sizeof at) {
-        const uint64_t *word = memory_in_region(memory, region, at);
-        uint64_t next = word && *word ? memory_word(memory, at + sizeof at) : 0;
-        if (next && *word + next == region->end)
-            bottom = *word;
-        if (next == (uint64_t)ROBUST_OFFSET && *word == at)
-            head = at;
-    }
-    *stack = (struct thread_stack){
-        {bottom > region->start ? bottom : region->start, head - BYTES_BEFORE_ROBUST_LIST},
-        (pid_t)memory_word(memory, head - 2 * sizeof head)};
-    return head && bottom && stack->range.start < stack->range.end;
-}
-
-/* A stack on which no thread is known to be is left whole, unless its thread has ended. */
-static void trim(struct graph *graph, const thread_list *threads, uint64_t exit_stack,
-                 struct thread_stack stack)
-{
-    uint64_t end = stack.tid > 0 ? stack.range.start : stack.range.end;
-    VEC_EACH (thread, threads)
-        if (thread->stack_pointer > stack.range.start && thread->stack_pointer < stack.range.end)
-            end = thread->stack_pointer - RED_ZONE_BYTES;
-    if (exit_stack > stack.range.start && exit_stack < stack.range.end)
-        end = exit_stack;
-    if (end > stack.range.start)
-        VEC_PUSH(&graph->no_roots, (struct range){stack.range.start, end});
-}
-
-void threads_trim_stacks(struct graph *graph, const thread_list *threads, uint64_t exit_stack)
-{
-    VEC_EACH (region, &graph->memory->regions) {
-        struct thread_stack stack = {{region->start, region->end}, graph->memory->thread};
-        if (region->kind == REGION_OTHER && region->is_anonymous && region->before &&
-            find_thread_stack(graph->memory, region, &stack))
-            region->kind = REGION_STACK;
-        if (region->kind == REGION_STACK)
-            trim(graph, threads, exit_stack, stack);
-    }
 }

@@ -73,6 +73,7 @@ static const struct trial trials[] = {
 #ifdef SYS_arch_prctl
     CALL(arch_prctl),
 #endif
+    CALL(process_vm_readv),
 };
 /* clang-format on */
 

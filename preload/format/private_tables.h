@@ -15,9 +15,9 @@ struct scan_guide {
     const void *blocks, *shadow, *descriptors, *mappings;
     const void *bounds;  /* the table of preload/format/bounds.h */
     const void *streams; /* the head of libc's list */
-    /* Leads to a pointer to the first thread's state, in which these two are offsets. */
+    /* Leads to a pointer to the first thread's state, in which these are offsets. */
     const void *threads;
-    size_t next_thread, thread_argument;
+    size_t next_thread, thread_handle, thread_argument, thread_signal_stack;
 };
 
 /* The exiting thread, as it was when the program called exit. */

@@ -189,6 +189,7 @@ enum process_flag {
     UNSEEN_STOPPED_THREAD = 1024, /* one stood still for seconds inside the library */
     OTHER_ALLOCATOR = 2048,       /* in place of glibc's */
     PYTHON_UNKNOWN = 1 << 12,     /* a version whose frames we cannot read */
+    PAUSED_A_THREAD = 1 << 16,
     RAN_GENERATED_CODE = 1 << 15,
     NO_SCHEDSTAT = 1 << 24, /* it could not read how long it had waited for a core */
     /* Why some thread went without CPU samples. */

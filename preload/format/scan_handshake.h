@@ -4,7 +4,7 @@
  *     asks, and holds still
  *                                      collects the requests
  *                                      takes this one, or declines it
- *                                      copies the process's memory
+ *                                      reads the process's memory
  *                                      releases it
  *     goes on to its end               finishes the scan
  *

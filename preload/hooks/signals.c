@@ -24,8 +24,11 @@ static long set_stack(long (*real)(const stack_t *, stack_t *), const stack_t *s
     if (stack)
         halt_note_signal_stack();
     long result = sampler_sigaltstack(real, stack, old);
-    if (stack && result == 0)
-        signal_room_note_signal_stack();
+    if (!stack || result != 0)
+        return result;
+    signal_room_note_signal_stack();
+    if (thread_ensure() && current->slot)
+        current->signal_stack = stack->ss_flags & SS_DISABLE ? NULL : stack->ss_sp;
     return result;
 }
 

@@ -17,8 +17,7 @@
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));
-extern const char _IO_2_1_stdin_[] __attribute__((weak)), _IO_2_1_stdout_[] __attribute__((weak)),
-    _IO_2_1_stderr_[] __attribute__((weak));
+void _IO_list_lock(void), _IO_list_unlock(void);
 
 static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
                                         .blocks = &tracer.blocks,
@@ -29,16 +28,20 @@ static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
                                         .streams = &_IO_list_all,
                                         .threads = &tracer.threads,
                                         .next_thread = offsetof(struct thread, next),
-                                        .thread_argument = offsetof(struct thread, argument)};
+                                        .thread_handle = offsetof(struct thread, handle),
+                                        .thread_argument = offsetof(struct thread, argument),
+                                        .thread_signal_stack =
+                                            offsetof(struct thread, signal_stack)};
 
-/* A root, like any variable that is not in our private memory. */
-static void *volatile standard_buffers[3];
-
+/* libc uses that field only for the buffers that it allocated itself. */
 void scan_request_keep_buffers(void)
 {
-    const void *const streams[] = {_IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_};
-    for (size_t i = 0; i < sizeof standard_buffers / sizeof *standard_buffers; i++)
-        standard_buffers[i] = streams[i] ? ((const FILE *)streams[i])->_IO_buf_base : NULL;
+    enum { IS_PROGRAMS_BUFFER = 1 };
+    LIBC(_IO_list_lock)();
+    for (FILE *stream = _IO_list_all; stream; stream = stream->_chain)
+        if (stream->_flags & IS_PROGRAMS_BUFFER && stream->_IO_buf_base != stream->_shortbuf)
+            stream->_freeres_buf = stream->_IO_buf_base;
+    LIBC(_IO_list_unlock)();
 }
 
 void scan_request_show_tables(void)

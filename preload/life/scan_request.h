@@ -7,7 +7,7 @@
 /* Tells the process's record where our tables are. A forked child's record inherits that. */
 void scan_request_show_tables(void);
 
-/* Call before libc's exit makes the standard streams forget the buffers that setvbuf gave them. */
+/* Call before libc's exit makes the streams forget the buffers that setvbuf gave them. */
 void scan_request_keep_buffers(void);
 
 /* Whether this process should ask. That depends on what it would cost. */

@@ -47,7 +47,7 @@ struct thread *registry_new_state(void)
 static void queue_retired(struct registry *threads, struct thread *thread)
 {
     thread->next_retired = NULL;
-    thread->argument = NULL;
+    thread->argument = thread->signal_stack = NULL;
     *(threads->oldest_retired ? &threads->newest_retired->next_retired : &threads->oldest_retired) =
         thread;
     threads->newest_retired = thread;

@@ -52,6 +52,7 @@ static void settle_muting(struct thread *thread)
 void thread_change_pauses(struct thread *thread, int change)
 {
     thread->pauses += change;
+    tracer_set_flag(PAUSED_A_THREAD);
     settle_muting(thread);
 }
 

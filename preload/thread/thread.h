@@ -63,6 +63,8 @@ struct thread {
         uint32_t first_hold;
     } calls_under_lock[32];
 
+    void *signal_stack; /* the program's own, which is a root for the scan until the thread ends */
+
     struct open_zones *zones;
     uint32_t zone_depth, depth_at_jump;
     uint64_t jump_time, flops;

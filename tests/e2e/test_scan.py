@@ -189,16 +189,6 @@ def test_a_watcher_that_is_root_scans_after_a_change_of_user(lab):
         assert_not_scanned(lab, outcome, "changed user")
 
 
-def test_a_scan_that_would_not_fit_gives_up(lab):
-    process = lab.start_until_ready(
-        lab.preloaded(lab.program("loser"), "hoard", "wait", leaks="all"))
-    watcher = lab.watcher()
-    watcher.await_open(lab.recordings()[0])
-    size_kb = int(re.search(r"VmSize:\s*(\d+)", (watcher.proc / "status").read_text())[1])
-    resource.prlimit(int(watcher.proc.name), resource.RLIMIT_AS, [(size_kb + 300_000) << 10] * 2)
-    assert_not_scanned(lab, lab.finish(process), "more memory than is free")
-
-
 def test_an_exiting_process_lets_the_watcher_past_yama(lab):
     """Scope 1 admits the process named with PR_SET_PTRACER, and its children. It is named first."""
     need_commands("strace")

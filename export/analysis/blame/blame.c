@@ -31,6 +31,7 @@ struct node {
     uint32_t callers, heaviest;
     double weight_per_volume; /* a mean in which the heavier count for more */
     bool has_innocent, has_other_size;
+    bool is_estimated;
     enum verdict verdict;
 };
 
@@ -76,6 +77,7 @@ static void add_level(struct tree *tree)
         node->volume += suspect->volume;
         node->kept += suspect->kept;
         node->blocks += suspect->blocks;
+        node->is_estimated |= !suspect->is_exact;
         walker->parent = walker->node;
         walker->node = *id;
     }
@@ -96,7 +98,8 @@ static bool is_innocent(const struct tree *tree, const struct node *caller)
 {
     const struct node *parent = &tree->nodes.items[caller->parent];
     double expected = caller->volume * parent->weight_per_volume;
-    return expected > tree->blame->noise && caller->weight * INNOCENT_RATIO < expected &&
+    return expected > (caller->is_estimated ? tree->blame->noise : 0) &&
+           caller->weight * INNOCENT_RATIO < expected &&
            (caller->kept < caller->volume / 2 ||
             sizes_differ(caller, &tree->nodes.items[parent->heaviest]));
 }

@@ -15,6 +15,7 @@ struct suspect {
     double volume;  /* all that it did, harmful or not: bytes for memory, and else calls */
     /* For memory: how much of the volume it never gave back, and in how many blocks it came. */
     double kept, blocks;
+    bool is_exact; /* none of this comes from samples, so the noise does not apply */
 
     /* The verdict. */
     uint32_t depth; /* NO_DEPTH if the frame is not from the stack */

@@ -180,7 +180,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .start_ns = culprit_calls(blame, culprit).first_ns,
                               .end_ns = subject->process->end_ns,
                               .amount = leaked,
-                              .severity = pile_severity((double)leaked),
+                              /* A single one costs no more in a longer run. */
+                              .severity = leaked > 1 ? pile_severity((double)leaked) : 0,
                               .trend = trend_of_counter(subject->counters[COUNTER_FILES],
                                                         subject->process->start_ns,
                                                         subject->active_end_ns)};

@@ -83,10 +83,25 @@ static void report(struct analysis *analysis, const struct subject *subject,
                  PLURAL(sum->lost_blocks), held, grew ? ", still growing" : "");
 }
 
+static void report_unnamed(struct analysis *analysis, const struct subject *subject)
+{
+    const struct model_scan *scan = &subject->process->scan;
+    struct finding finding = {.kind = FINDING_LEAK,
+                              .process = subject->id,
+                              .amount = scan->unnamed_bytes,
+                              .severity = growth_severity((double)scan->unnamed_bytes),
+                              .reach = REACH_LOST};
+    analysis_add(analysis, finding, "%s lost in %s block%s that had no stack; --exact names %s",
+                 BYTES(scan->unnamed_bytes), COUNT(scan->unnamed_blocks),
+                 PLURAL(scan->unnamed_blocks), scan->unnamed_blocks == 1 ? "it" : "them");
+}
+
 static void find_leaks(struct analysis *analysis, const struct subject *subject)
 {
     if (!subject->process->scan.unreachable_bytes)
         return;
+    if (subject->process->scan.unnamed_bytes)
+        report_unnamed(analysis, subject);
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     VEC_EACH (site, &subject->sites) {
@@ -97,6 +112,7 @@ static void find_leaks(struct analysis *analysis, const struct subject *subject)
         struct suspect suspect =
             heap_suspect(*site, fmin((double)scan->lost_bytes, (double)scan->unreachable_bytes));
         suspect.kept = suspect.weight;
+        suspect.is_exact = !(*site)->estimated;
         VEC_PUSH(&blame.suspects, suspect);
     }
     blame_assign(&blame);
