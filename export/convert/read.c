@@ -175,6 +175,7 @@ void recording_read(struct recording_file *file, struct code *code, const struct
         }
         read_call_times(&reader, id);
     }
+    read_hangs(&reader);
     VEC_EACH (thread, &model->threads)
         if (thread->start_ns == UINT64_MAX)
             thread->start_ns = model->processes.items[thread->process].end_ns;

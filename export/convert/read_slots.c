@@ -151,3 +151,47 @@ void read_pending(struct reader *reader, process_id process)
         for (size_t i = first; i < reader->model->blocked.count; i++)
             reader->model->blocked.items[i].facts |= BLOCKED_IN_STANDSTILL;
 }
+
+/* A signal's handler may have ended the waits after all. Then the processes all live on. */
+static bool lasted_to_an_end(struct reader *reader, const struct recorded_hang *hang)
+{
+    enum { EXIT_NS = 1000000000 };
+    bool has_end = false;
+    for (const struct hung_call *call = hang->calls; call < hang->calls + hang->count; call++) {
+        process_id id = map_get(&reader->processes, call->process);
+        if (!id || !reader_call(reader, call->event.call))
+            return false;
+        has_end |=
+            reader->model->processes.items[id].end_ns <= reader_time(reader, hang->until) + EXIT_NS;
+    }
+    return has_end;
+}
+
+static void add_hung_call(struct reader *reader, struct hung_call call, struct hung_call next)
+{
+    struct reader_call type = *reader_call(reader, call.event.call);
+    struct model_blocked blocked =
+        describe_blocked(reader, map_get(&reader->processes, call.process), &call.event, type);
+    blocked.holder = reader_thread(reader, map_get(&reader->processes, next.process),
+                                   next.event.tid, blocked.start_ns);
+    blocked.facts = call.event.kind == EVENT_WAIT ? BLOCKED_ON_CHILD
+                    : type.action == ACTION_READ  ? BLOCKED_ON_WRITER
+                                                  : BLOCKED_ON_READER;
+    VEC_KEEP_IF(same, &reader->model->blocked,
+                same->thread != blocked.thread || same->start_ns != blocked.start_ns);
+    VEC_PUSH(&reader->model->blocked, blocked);
+}
+
+void read_hangs(struct reader *reader)
+{
+    const struct recorded_hang *hang;
+    for (ref where = reader->version > 1 ? reader->header->hangs : 0;
+         (hang = reader_record_once(reader, where, sizeof *hang)); where = hang->next) {
+        uint32_t count = hang->count;
+        if (!reader_record(reader, where, sizeof *hang + count * sizeof *hang->calls) ||
+            !lasted_to_an_end(reader, hang))
+            continue;
+        for (uint32_t i = 0; i < count; i++)
+            add_hung_call(reader, hang->calls[i], hang->calls[(i + 1) % count]);
+    }
+}

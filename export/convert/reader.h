@@ -206,6 +206,7 @@ void read_ends(struct reader *reader);
 void read_rows(struct reader *reader);
 void read_paths(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
+void read_hangs(struct reader *reader);
 void read_times(struct reader *reader, process_id process);
 /* All of a process's or a group's totals, for the run or for the tag being read. */
 void read_totals(struct reader *reader, process_id process, struct model_heap *heap);

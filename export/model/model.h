@@ -242,6 +242,11 @@ enum blocked_fact {
     HOLDER_CALL_IS_NEW = 4,     /* it has not made its latest call under an earlier hold */
     HOLDER_WENT_BACK = 8,       /* and that call was made before this hold too */
     BLOCKED_IN_STANDSTILL = 16, /* nothing is left that could end any wait in its process */
+    /* It is in a circle of processes, and the holder is the next one's thread. That one: */
+    BLOCKED_ON_WRITER = 32, /* holds the writing end of its pipe */
+    BLOCKED_ON_READER = 64, /* holds the reading end */
+    BLOCKED_ON_CHILD = 128, /* is its child */
+    BLOCKED_ON_PROCESS = BLOCKED_ON_WRITER | BLOCKED_ON_READER | BLOCKED_ON_CHILD,
 };
 
 /* A call that had not returned when its process ended, or when the trace was taken. A lock with

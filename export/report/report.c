@@ -9,7 +9,13 @@ bool report_select_pid(struct model *model, int32_t pid)
         if (report_covers(model, pid, id))
             last = kept[id] = id;
     totals_remap(&model->totals, &(struct remapping){.ids[IS_PROCESS] = kept});
-    VEC_KEEP_IF(call, &model->blocked, kept[model->threads.items[call->thread].process]);
+    bool is_hung = false; /* then it needs the other processes of its circle */
+    VEC_EACH (call, &model->blocked)
+        is_hung |=
+            call->facts & BLOCKED_ON_PROCESS && kept[model->threads.items[call->thread].process];
+    VEC_KEEP_IF(call, &model->blocked,
+                kept[model->threads.items[call->thread].process] ||
+                    (is_hung && call->facts & BLOCKED_ON_PROCESS));
     VEC_KEEP_IF(note, &model->notes, !note->process || kept[note->process]);
     free(kept);
     return last;

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "export/base/numbers.h"
 #include "export/proc/maps.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
@@ -19,7 +20,18 @@ struct waits {
     uint64_t latest_start;
     bool handler_could_end;
     VEC(uint64_t) addresses; /* of what they wait on, outside the modules' own data */
+    event_list outward;
 };
+
+/* Whether it waits for a child, or on a descriptor, which may be a pipe. */
+static bool is_outward(const struct recording_header *header, const struct event *event)
+{
+    uint8_t action = event->call && event->call <= MAX_CALL_NAMES
+                         ? header->calls[event->call - 1].action
+                         : ACTION_OTHER;
+    return event->kind == EVENT_FILE ? action == ACTION_READ || action == ACTION_WRITE
+                                     : event->kind == EVENT_WAIT && event->awaited_pid;
+}
 
 /* Returns false unless only another thread, or a handler, could end it. */
 static bool add_wait(struct waits *waits, const struct recording_header *header,
@@ -35,8 +47,7 @@ static bool add_wait(struct waits *waits, const struct recording_header *header,
     if (traits & TRAIT_TIMED || !(is_lock || is_wait))
         return false;
     waits->handler_could_end |= traits & TRAIT_AWAITS_POST;
-    if (waits->latest_start < event->start)
-        waits->latest_start = event->start;
+    raise_to(&waits->latest_start, event->start);
     if (event->place && !place_module(event->place))
         VEC_PUSH(&waits->addresses, event->place);
     return true;
@@ -49,9 +60,15 @@ static bool list_waits(struct waits *waits, const struct recording_file *file, r
         uint32_t count = slot ? slot->pending_count : 0;
         if (!slot || slots == MAX_SLOTS || count > MAX_PENDING_CALLS)
             return false;
-        for (uint32_t i = 0; i < count; i++)
-            if (!add_wait(waits, file->header, slot->pending[i]))
-                return false;
+        struct event innermost = count ? slot->pending[count - 1].event : (struct event){0};
+        if (is_outward(file->header, &innermost)) {
+            VEC_PUSH(&waits->outward, innermost);
+            raise_to(&waits->latest_start, innermost.start);
+        } else {
+            for (uint32_t i = 0; i < count; i++)
+                if (!add_wait(waits, file->header, slot->pending[i]))
+                    return false;
+        }
         waits->threads += count && !slot->in_handler;
         where = slot->next;
     }
@@ -90,7 +107,13 @@ static bool kernel_agrees(const struct probe *probe, const struct waits *waits)
     bool main_ended = census.state == 'Z';
     return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
            !(waits->handler_could_end && has_handlers(census.caught_signals)) &&
+           !(waits->outward.count && census.caught_signals >> (SIGALRM - 1) & 1) && /* a timeout */
            !may_be_shared(probe->pid, waits);
+}
+
+bool standstill_is_sure(const struct standstill *known)
+{
+    return known->confirmations >= CONFIRMATIONS;
 }
 
 void standstill_look(struct standstill *known, const struct recording_file *file,
@@ -104,11 +127,21 @@ void standstill_look(struct standstill *known, const struct recording_file *file
     if (!list_waits(&waits, file, process->slots) || waits.latest_start != known->since) {
         *known = (struct standstill){known->next_look_ns, waits.latest_start, 0, 0};
         process->standstill = 0;
-    } else if (!process->standstill && now >= known->next_question) {
+    } else if (!standstill_is_sure(known) && now >= known->next_question) {
         known->confirmations = kernel_agrees(probe, &waits) ? known->confirmations + 1 : 0;
         known->next_question = known->confirmations ? 0 : now + (now - known->since) / 4;
         process->standstill_threads = waits.threads;
-        process->standstill = known->confirmations >= CONFIRMATIONS ? now : 0;
+        process->standstill = standstill_is_sure(known) && !waits.outward.count ? now : 0;
     }
     VEC_FREE(&waits.addresses);
+    VEC_FREE(&waits.outward);
+}
+
+event_list standstill_outward_waits(const struct recording_file *file,
+                                    const struct recorded_process *process)
+{
+    struct waits waits = {0};
+    list_waits(&waits, file, process->slots);
+    VEC_FREE(&waits.addresses);
+    return waits.outward;
 }

@@ -4,6 +4,7 @@
 
 #include "export/proc/probe.h"
 #include "export/recording/file.h"
+#include "symbolize/base/vec.h"
 
 /* What the watcher remembers of one process. It starts zeroed. */
 struct standstill {
@@ -16,3 +17,12 @@ struct standstill {
 /* Keeps the process's `standstill` up to date. Call it as often as you like. */
 void standstill_look(struct standstill *known, const struct recording_file *file,
                      struct recorded_process *process, const struct probe *probe, uint64_t now_ns);
+
+/* Whether none of its threads can go on, unless another process ends one of its outward waits. */
+bool standstill_is_sure(const struct standstill *known);
+
+typedef VEC(struct event) event_list;
+
+/* Its waits for children and on descriptors. The caller frees them. */
+event_list standstill_outward_waits(const struct recording_file *file,
+                                    const struct recorded_process *process);

@@ -119,6 +119,21 @@ static void look_for_title(struct tree *tree, struct member *member, uint64_t no
         now_ns + (gap_ns < LONGEST_TITLE_GAP_NS ? gap_ns : LONGEST_TITLE_GAP_NS);
 }
 
+static void look_for_hangs(struct tree *tree, uint64_t now_ns)
+{
+    VEC(struct suspect_process) processes = {0};
+    VEC_EACH (member, &tree->members) {
+        const struct recorded_process *process = process_at(tree, member->record);
+        bool is_stuck =
+            standstill_is_sure(&member->standstill) && process->ending == RECORDED_ALIVE;
+        if (member->probe.pid)
+            VEC_PUSH(&processes, (struct suspect_process){member->record, member->probe.pid,
+                                                          is_stuck ? member->standstill.since : 0});
+    }
+    hangs_look(&tree->hangs, tree->file, processes.items, processes.count, now_ns);
+    VEC_FREE(&processes);
+}
+
 void tree_sample(struct tree *tree)
 {
     uint64_t now_ns = recording_clock_now(tree->file).boottime_ns;
@@ -136,4 +151,5 @@ void tree_sample(struct tree *tree)
                              thread_times_update(tree->file, process, member->probe.pid);
         standstill_look(&member->standstill, tree->file, process, &member->probe, now_ns);
     }
+    look_for_hangs(tree, now_ns);
 }

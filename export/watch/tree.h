@@ -3,6 +3,7 @@
 
 #include "export/proc/probe.h"
 #include "export/recording/file.h"
+#include "export/watch/hangs.h"
 #include "export/watch/samples.h"
 #include "export/watch/standstill.h"
 #include "export/watch/zombies.h"
@@ -22,6 +23,7 @@ struct tree {
     ref root_record, newest_seen;
     bool root_ended;
     VEC(struct member) members;
+    struct hangs hangs;
     ended_children ended;
 };
 

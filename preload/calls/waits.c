@@ -23,6 +23,15 @@ void wait_begin_join(struct call *call, struct call_type *type, pthread_t target
     }
 }
 
+void wait_begin_child(struct call *call, struct call_type *type, pid_t pid,
+                      const struct unwind_origin *origin)
+{
+    if (call_enter(call, type, EVENT_WAIT, origin)) {
+        call->event.awaited_pid = pid > 0 ? pid : -1;
+        call_start(call);
+    }
+}
+
 void wait_begin_poll(struct call *call, struct call_type *type, const struct unwind_origin *origin)
 {
     wait_begin(call, type, NULL, origin);

@@ -8,6 +8,9 @@
 /* `object` may be NULL. */
 void wait_begin(struct call *call, struct call_type *type, const volatile void *object,
                 const struct unwind_origin *origin);
+/* It may wait for any child if `pid` is not positive. */
+void wait_begin_child(struct call *call, struct call_type *type, pid_t pid,
+                      const struct unwind_origin *origin);
 void wait_begin_join(struct call *call, struct call_type *type, pthread_t target,
                      const struct unwind_origin *origin);
 

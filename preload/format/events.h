@@ -11,7 +11,7 @@ enum event_kind {
     EVENT_HEAP,  /* live_bytes, address, bytes */
     EVENT_MAP,   /* end, address, bytes, mapped_path */
     EVENT_FILE,  /* end, path, data_bytes, fd; bytes, or open_files after an open or a close */
-    EVENT_WAIT,  /* end, place, joined_tid */
+    EVENT_WAIT,  /* end, place, joined_tid, awaited_pid */
     EVENT_LOCK,  /* end, place, holder_tid, ticks_since_release, holder_stack */
     EVENT_CHILD, /* end, child */
     EVENT_EXEC,  /* end, path */
@@ -73,6 +73,7 @@ struct event {
     ref stack;
     union {
         int32_t fd;
+        int32_t awaited_pid; /* negative for any child */
         ref mapped_path, holder_stack, given_name;
         uint32_t zone_flags, generation;
     };

@@ -32,6 +32,7 @@ enum {
     LATER_NAME_BUCKETS = 1 << 19,
     RECORDING_PATH_BYTES = 4096,
     WATCHER_LOCK_BYTES = 64,
+    MAX_OUTER_PIPES = 6,
 };
 
 enum recording_trouble {
@@ -113,7 +114,9 @@ struct recording_header {
     _Atomic uint32_t
         fifo_names; /* a bit for each name that is known to be a pipe's; some share one */
     _Atomic uint32_t path_lost; /* there was no room for an entry */
-    uint32_t spare[26];
+    _Atomic ref hangs;
+    uint32_t outer_pipes[MAX_OUTER_PIPES]; /* the inodes of those that the root was started with */
+    uint32_t spare[19];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

@@ -289,6 +289,18 @@ struct recorded_exit {
     uint64_t pid_namespace, time;
 };
 
+/* Processes that the watcher found waiting for each other in a circle. The end of one lets the
+ * others go on, so their calls are kept here. */
+struct recorded_hang {
+    ref next;
+    uint32_t count;
+    _Atomic uint64_t until; /* it still held then */
+    struct hung_call {
+        struct event event; /* it waits for the next one's process, and the last for the first */
+        ref process;
+    } calls[];
+};
+
 /* ---- Requests to the watcher. A thread has one record, which it uses again and again. ---- */
 
 /* The numbers of libtrace.h's enum libtrace_format. */

@@ -21,7 +21,7 @@ HOOK pid_t wait(int *status)
 {
     struct call call;
     int own_status = 0, *place = status ? status : &own_status;
-    wait_begin(&call, WAIT_TYPE("wait"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("wait"), 0, CALLER);
     return end_wait(&call, REAL(wait)(place), place);
 }
 
@@ -29,7 +29,7 @@ HOOK pid_t waitpid(pid_t pid, int *status, int flags)
 {
     struct call call;
     int own_status = 0, *place = status ? status : &own_status;
-    wait_begin(&call, WAIT_TYPE("waitpid"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("waitpid"), pid, CALLER);
     return end_wait(&call, REAL(waitpid)(pid, place, flags), place);
 }
 
@@ -37,7 +37,7 @@ HOOK pid_t wait3(int *status, int flags, struct rusage *usage)
 {
     struct call call;
     int own_status = 0, *place = status ? status : &own_status;
-    wait_begin(&call, WAIT_TYPE("wait3"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("wait3"), 0, CALLER);
     return end_wait(&call, REAL(wait3)(place, flags, usage), place);
 }
 
@@ -45,14 +45,14 @@ HOOK pid_t wait4(pid_t pid, int *status, int flags, struct rusage *usage)
 {
     struct call call;
     int own_status = 0, *place = status ? status : &own_status;
-    wait_begin(&call, WAIT_TYPE("wait4"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("wait4"), pid, CALLER);
     return end_wait(&call, REAL(wait4)(pid, place, flags, usage), place);
 }
 
 HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
 {
     struct call call;
-    wait_begin(&call, WAIT_TYPE("waitid"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("waitid"), type == P_PID ? (pid_t)id : 0, CALLER);
     int result = REAL(waitid)(type, id, info, flags);
     int code = result == 0 && info && info->si_pid ? info->si_code : 0;
     if (code == CLD_EXITED)

@@ -101,7 +101,7 @@ HOOK int system(const char *command)
 {
     ref shell = note_preload(child_expect(CHILD_SPAWNED, SHELL), environ);
     struct call call;
-    wait_begin(&call, WAIT_TYPE("system"), NULL, CALLER);
+    wait_begin_child(&call, WAIT_TYPE("system"), 0, CALLER);
     int status = REAL(system)(command);
     wait_end_child(&call, status < 0 ? errno : 0, status < 0 ? NULL : &(struct reaped_child){0});
     if (shell && ((struct recorded_process *)recording_at(shell))->flags & EXEC_WITHOUT_PRELOAD)
@@ -141,9 +141,9 @@ HOOK FILE *popen(const char *command, const char *mode)
 HOOK int pclose(FILE *stream)
 {
     struct call call;
-    wait_begin(&call, WAIT_TYPE("pclose"), NULL, CALLER);
+    pid_t pid = thread_ensure() ? pid_of_command(stream) : 0;
+    wait_begin_child(&call, WAIT_TYPE("pclose"), pid, CALLER);
     int fd = stream->_fileno;
-    pid_t pid = call.thread ? pid_of_command(stream) : 0;
     uint64_t mark = descriptors_mark(fd);
     int status = REAL(pclose)(stream);
     descriptors_closed_since(fd, mark);

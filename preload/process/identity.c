@@ -145,6 +145,18 @@ static bool is_surely_in_roots_namespace(void)
            identity_proc_device() == recording.header->proc_device;
 }
 
+/* Anybody may hold their other ends, so the watcher must not take a wait at one for a hang. */
+static void note_outer_pipes(void)
+{
+    uint32_t *noted = recording.header->outer_pipes, count = 0;
+    struct stat status;
+    for (uint64_t left = tracer.inherited_descriptors; left && count < MAX_OUTER_PIPES;
+         left &= left - 1)
+        if (SYS(newfstatat, __builtin_ctzll(left), "", &status, AT_EMPTY_PATH) == 0 &&
+            S_ISFIFO(status.st_mode))
+            noted[count++] = (uint32_t)status.st_ino;
+}
+
 void identity_register_image(void)
 {
     ref where;
@@ -165,6 +177,8 @@ void identity_register_image(void)
     if (!image.heads_tree) /* a root does so once the watcher runs */
         usage_note_start(process);
     become(process, where);
+    if (image.heads_tree)
+        note_outer_pipes();
     recording_link(&recording.header->last_process, &process->next, where);
 }
 

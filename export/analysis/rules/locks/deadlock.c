@@ -1,5 +1,6 @@
 /* Threads that wait for each other: a cycle in the graph from each blocked thread to the holders of
- * its lock, or to the thread that it joins or whose initializer it awaits. */
+ * its lock, to the thread that it joins or whose initializer it awaits, or to the process at the
+ * other end of its pipe or its wait for a child. */
 #include "export/analysis/rules/locks/hangs.h"
 #include "export/analysis/rules/locks/lost_lock.h"
 #include "export/analysis/rules/locks/standstill.h"
@@ -120,6 +121,10 @@ static void report(struct graph *graph, const uint32_t *calls, size_t count, boo
                               .process = analysis->model->threads.items[thread].process,
                               .amount = count,
                               .severity = is_cycle ? 1 : HANG_SEVERITY};
+    if (graph->calls[calls[first]].facts & BLOCKED_ON_PROCESS)
+        finding.advice =
+            "Read a child's output before waiting for it, and close the ends of a pipe "
+            "that a process does not use.";
     for (size_t i = 0; i < count && !ignored; i++) {
         size_t at = (first + i) % count, before = (at + count - 1) % count;
         add_thread(&analysis->program, &finding, &blame.suspects.items[at],

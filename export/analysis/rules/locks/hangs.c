@@ -3,12 +3,27 @@
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
+static char *describe_wait_for_process(const struct model *model, const struct model_blocked *call)
+{
+    const struct model_process *other = process_of(model, call->holder);
+    char *who = other == process_of(model, call->thread)
+                    ? xstrdup("its own process")
+                    : xasprintf("%s (pid %d)", model_process_name(model, other), other->pid);
+    if (call->facts & BLOCKED_ON_CHILD)
+        return reconcat(who, "waits for ", who, " to exit", NULL);
+    return call->facts & BLOCKED_ON_WRITER
+               ? reconcat(who, "reads a pipe that ", who, " keeps open for writing", NULL)
+               : reconcat(who, "writes to a full pipe that ", who, " does not read", NULL);
+}
+
 char *hang_describe_wish(const struct model *model, const struct model_blocked *call)
 {
     const char *object = model_string(model, call->object), *name = model_string(model, call->name);
     int32_t holder = model->threads.items[call->holder].tid;
     if (call->category == CATEGORY_LOCK)
         return xasprintf("wants %s", object);
+    if (call->facts & BLOCKED_ON_PROCESS)
+        return describe_wait_for_process(model, call);
     if (call->holder == call->thread && call->object)
         return xasprintf("waits for %s, which it is initializing itself", object);
     if (call->holder && call->object)
