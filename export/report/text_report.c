@@ -1,6 +1,8 @@
 /* The text report: first the answer, and then the tables that matter in this run. */
 #include "export/report/text_report.h"
 
+#include <ctype.h>
+
 #include "export/analysis/base/analysis.h"
 #include "export/base/units.h"
 #include "export/report/finding_text.h"
@@ -8,7 +10,6 @@
 #include "export/report/sections.h"
 #include "export/report/verdict.h"
 #include "symbolize/base/memory.h"
-#include <ctype.h>
 
 /* More than these would push the time and the memory off the first screen. */
 enum { FIRST_FINDINGS = 4 };

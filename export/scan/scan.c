@@ -1,6 +1,7 @@
 #include "export/scan/scan.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -12,7 +13,6 @@
 #include "export/scan/suspects.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
-#include <fcntl.h>
 
 /* A running process is looked at until two looks in a row agree. */
 enum { LEAST_PASSES = 3, MOST_PASSES = 8, PASS_GAP_US = 10000 };

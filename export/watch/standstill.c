@@ -4,6 +4,7 @@
 
 #include "export/base/numbers.h"
 #include "export/proc/maps.h"
+#include "preload/format/scan_cost.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/base/vec.h"
@@ -76,12 +77,14 @@ static bool list_waits(struct waits *waits, const struct recording_file *file, r
 }
 
 /* Whether it catches a signal that could come from outside. libc keeps two for itself. */
-static bool has_handlers(uint64_t caught)
+static bool has_handlers(const struct recorded_process *process, uint64_t caught)
 {
     static const int own[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV,
                               SIGPIPE, SIGXFSZ, SIGSYS,  32,     33};
     for (size_t i = 0; i < ARRAY_SIZE(own); i++)
         caught &= ~(1ull << (own[i] - 1));
+    for (int number = 1; number <= SIGTERM && process->flags & CATCHES_ONLY_TO_SCAN; number++)
+        caught &= ~((uint64_t)scan_follows_signal(number) << (number - 1));
     return caught;
 }
 
@@ -100,13 +103,14 @@ static bool may_be_shared(pid_t pid, const struct waits *waits)
     return shared || !has_any;
 }
 
-static bool kernel_agrees(const struct probe *probe, const struct waits *waits)
+static bool kernel_agrees(const struct recorded_process *process, const struct probe *probe,
+                          const struct waits *waits)
 {
     struct census census = probe_census(probe);
     /* A main thread that has ended still counts. */
     bool main_ended = census.state == 'Z';
     return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
-           !(waits->handler_could_end && has_handlers(census.caught_signals)) &&
+           !(waits->handler_could_end && has_handlers(process, census.caught_signals)) &&
            !(waits->outward.count && census.caught_signals >> (SIGALRM - 1) & 1) && /* a timeout */
            !may_be_shared(probe->pid, waits);
 }
@@ -128,7 +132,7 @@ void standstill_look(struct standstill *known, const struct recording_file *file
         *known = (struct standstill){known->next_look_ns, waits.latest_start, 0, 0};
         process->standstill = 0;
     } else if (!standstill_is_sure(known) && now >= known->next_question) {
-        known->confirmations = kernel_agrees(probe, &waits) ? known->confirmations + 1 : 0;
+        known->confirmations = kernel_agrees(process, probe, &waits) ? known->confirmations + 1 : 0;
         known->next_question = known->confirmations ? 0 : now + (now - known->since) / 4;
         process->standstill_threads = waits.threads;
         process->standstill = standstill_is_sure(known) && !waits.outward.count ? now : 0;

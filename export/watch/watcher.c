@@ -8,6 +8,7 @@
 #include "export/base/terminal.h"
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
+#include "export/recording/processes.h"
 #include "export/recording/users.h"
 #include "export/watch/exit_scans.h"
 #include "export/watch/file_holder.h"
@@ -127,13 +128,23 @@ static bool root_has_ended(struct watcher *watcher)
     return watcher->tree.root_ended;
 }
 
+/* Until it has ended, only our handler in the root can have noted a status. */
+static bool root_has_caught_its_end(const struct watcher *watcher)
+{
+    const struct recorded_process *root =
+        recording_process(&watcher->file, watcher->tree.root_record);
+    return watcher->file.header->mailbox.root_exiting && root && root->flags & STATUS_KNOWN;
+}
+
 static bool root_is_ending(struct watcher *watcher)
 {
-    if (!watcher->tree.root_ended)
+    bool has_ended = watcher->tree.root_ended;
+    if (!has_ended && !root_has_caught_its_end(watcher))
         return watcher->file.header->mailbox.root_exiting;
     if (!watcher->root_end_ns)
         watcher->root_end_ns = now_ns(watcher);
-    return tree_has_ended(watcher) || now_ns(watcher) - watcher->root_end_ns > FAREWELL_NS;
+    return (has_ended ? tree_has_ended(watcher) : !tree_has_others(&watcher->tree)) ||
+           now_ns(watcher) - watcher->root_end_ns > FAREWELL_NS;
 }
 
 static bool is_ready_for_trace(struct watcher *watcher)

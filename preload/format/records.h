@@ -208,8 +208,9 @@ enum process_flag {
     UNSEEN_OPENMP = 1 << 21,
     EXEC_WITHOUT_PRELOAD = 1 << 22,  /* the environment for its `exec_path` did not name us */
     UNSEEN_SYSTEM_COMMAND = 1 << 23, /* the same for a command of `system`, whose pid is unknown */
-    FIRST_RUN = 1 << 29,             /* of its executable in the tree; the root always is */
-    CHOSE_TRACER = 1 << 30,          /* with PR_SET_PTRACER, now or before an exec */
+    CATCHES_ONLY_TO_SCAN = 1 << 28,  /* its handlers of SIGHUP, SIGINT and SIGTERM are ours */
+    FIRST_RUN = 1 << 14,             /* of its executable in the tree; the root always is */
+    CHOSE_TRACER = 1 << 17,          /* with PR_SET_PTRACER, now or before an exec */
 };
 
 struct sample {

@@ -8,6 +8,7 @@
 #include "preload/hooks/exit.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
+#include "preload/life/fatal_signals.h"
 #include "preload/life/scan_request.h"
 #include "preload/process/environment.h"
 #include "preload/stacks/stacks.h"
@@ -72,5 +73,6 @@ __attribute__((constructor)) static void start(void)
     int saved_errno = errno;
     choose_unwinder(); /* it may load a library, which must not run others' constructors early */
     scripts_start();
+    fatal_signals_start();
     errno = saved_errno;
 }

@@ -1,13 +1,17 @@
-/* The program's signal stacks and handlers, which our own signal must keep clear of. */
+/* The program's signal stacks and handlers, which our own signal must keep clear of, and among
+ * which ours must not show. */
 #include "preload/hooks/signals.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "preload/base/private_signal.h"
 #include "preload/calls/sampler.h"
 #include "preload/hooks/hook.h"
+#include "preload/life/fatal_signals.h"
 #include "preload/life/halt.h"
 #include "preload/life/signal_room.h"
+#include "preload/path/wakes.h"
 
 static long by_libc(const stack_t *stack, stack_t *old)
 {
@@ -42,14 +46,98 @@ long signals_sigaltstack(const long *arguments)
     return set_stack(by_number, (const stack_t *)arguments[0], (stack_t *)arguments[1]);
 }
 
-HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+static int set_action(__typeof__(&sigaction) real, int number, const struct sigaction *action,
+                      struct sigaction *old)
 {
     sampler_note_action(number, action);
-    return REAL(sigaction)(number, action, old);
+    int result = real(number, action, old);
+    if (result != 0 || !fatal_signals_include(number))
+        return result;
+    const struct kernel_action *hidden =
+        old ? fatal_signals_hidden_action(number, old->sa_handler) : NULL;
+    if (hidden) {
+        old->sa_handler = SIG_DFL;
+        old->sa_flags = (int)hidden->flags;
+        old->sa_restorer = hidden->restorer;
+        memcpy(&old->sa_mask, &hidden->mask, sizeof hidden->mask);
+    }
+    if (action)
+        fatal_signals_catch(number);
+    return 0;
 }
 
-void signals_note_raw_action(const long *arguments)
+HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if ((int)arguments[0] == PRIVATE_SIGNAL && arguments[1])
+    return set_action(REAL(sigaction), number, action, old);
+}
+
+HOOK __typeof__(sigaction) __sigaction;
+
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return set_action(REAL(__sigaction), number, action, old);
+}
+
+long signals_sigaction(const long *arguments)
+{
+    int number = (int)arguments[0];
+    struct kernel_action *old = (struct kernel_action *)arguments[2];
+    if (number == PRIVATE_SIGNAL && arguments[1])
         sampler_give_up();
+    long result = REAL(syscall)(SYS_rt_sigaction, arguments[0], arguments[1], old, arguments[3]);
+    if (result != 0 || !fatal_signals_include(number))
+        return result;
+    const struct kernel_action *hidden =
+        old ? fatal_signals_hidden_action(number, old->handler) : NULL;
+    if (hidden)
+        *old = *hidden;
+    if (arguments[1])
+        fatal_signals_catch(number);
+    return 0;
+}
+
+static sighandler_t set_handler(__typeof__(&signal) real, int number, sighandler_t handler)
+{
+    sighandler_t old = real(number, handler);
+    if (old == SIG_ERR || !fatal_signals_include(number))
+        return old;
+    fatal_signals_catch(number);
+    return fatal_signals_hidden_action(number, old) ? SIG_DFL : old;
+}
+
+/* The label keeps clear of what the headers declare, redirect or deprecate under that name. */
+#define SETS_HANDLER(name)                                                          \
+    HOOK sighandler_t hook_##name(int number, sighandler_t handler) __asm__(#name); \
+    sighandler_t hook_##name(int number, sighandler_t handler)                      \
+    {                                                                               \
+        return set_handler(REAL_VERSION(signal, #name, NULL), number, handler);     \
+    }
+
+SETS_HANDLER(signal)
+SETS_HANDLER(bsd_signal)
+SETS_HANDLER(ssignal)
+SETS_HANDLER(sysv_signal)
+SETS_HANDLER(__sysv_signal)
+SETS_HANDLER(sigset)
+
+/* A handler often ends its process with one of these two, after the kernel has put the default
+ * action back for SA_RESETHAND. */
+HOOK int raise(int number)
+{
+    if (fatal_signals_include(number))
+        fatal_signals_catch(number);
+    return REAL(raise)(number);
+}
+
+HOOK int kill(pid_t target, int number)
+{
+    if (number)
+        wake_announce_signal(target);
+    if (!fatal_signals_include(number))
+        return REAL(kill)(target, number);
+    fatal_signals_catch(number);
+    int result = REAL(kill)(target, number);
+    if (result == 0)
+        fatal_signals_after_kill(target, number);
+    return result;
 }

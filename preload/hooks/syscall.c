@@ -222,8 +222,7 @@ static long dispatch(long number, const long *a, const struct unwind_origin *ori
     case SYS_sigaltstack:
         return signals_sigaltstack(a);
     case SYS_rt_sigaction:
-        signals_note_raw_action(a);
-        return real_syscall(a);
+        return signals_sigaction(a);
     case SYS_pivot_root:
         sandbox_look_around();
         return real_syscall(a);

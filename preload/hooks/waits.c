@@ -117,7 +117,6 @@ WAIT_FOR_SIGNAL(sigwait, 0, IN_RESULT, (SIGNALS, int *number), (set, number))
 WAIT_FOR_SIGNAL(sigwaitinfo, 0, IN_ERRNO, (SIGNALS, siginfo_t *info), (set, info))
 WAIT_FOR_SIGNAL(sigtimedwait, TRAIT_TIMED, IN_ERRNO, (SIGNALS, siginfo_t *info, DEADLINE),
                 (set, info, deadline))
-WRAP(int, kill, (pid_t pid, int number), (pid, number), if (number) wake_announce_signal(pid), )
 
 /* ---- Descriptors ---- */
 

@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "preload/base/latch.h"
+#include "preload/base/private_signal.h"
 #include "preload/base/real.h"
 #include "preload/calls/budget.h"
 #include "preload/io/channels.h"
@@ -41,19 +43,44 @@ static void leave_stamps(void)
     thread_leave(thread);
 }
 
-/* Of threads that exit at once, the first decides. */
-static bool note_own_end(int *status)
+/* Of threads that end the process at once, the first decides. `status` is as wait gives it. */
+static bool decide_status(int *status)
 {
+    enum { DECIDED = 1 << 16 };
     uint32_t first = 0;
-    if (!atomic_compare_exchange_strong(&tracer.exit_code, &first, 0x100 | *status)) {
-        *status = (int)(first & 0xff);
-        return false;
+    if (atomic_compare_exchange_strong(&tracer.end_status, &first, DECIDED | *status))
+        return true;
+    *status = (int)(first & ~DECIDED);
+    return false;
+}
+
+/* A signal must leave the same facts as if it had killed at once. */
+static void note_own_end(int status)
+{
+    if (WIFSIGNALED(status)) {
+        tracer.process->wait_status = status;
+        tracer_set_flag(STATUS_KNOWN);
+    } else {
+        leave_stamps();
     }
-    leave_stamps();
-    identity_note_end(tracer.process, RECORDED_EXIT, *status);
+    identity_note_end(tracer.process, RECORDED_EXIT, WEXITSTATUS(status));
     budget_note_end();
     usage_note_end(tracer.process);
-    return true;
+}
+
+/* If a debugger holds the signal back, the status is the one that a shell would give. */
+static _Noreturn void end_with(int status)
+{
+    if (WIFSIGNALED(status)) {
+        int number = WTERMSIG(status);
+        SYS(rt_sigaction, number, &(struct kernel_action){0}, NULL, sizeof(uint64_t));
+        long pid = SYS(getpid), tid = SYS(gettid);
+        SYS(tgkill, pid, tid, number);
+        signals_restore(~(1ull << (number - 1)));
+        status = W_EXITCODE(128 + number, 0);
+    }
+    raw_syscall(SYS_exit_group, WEXITSTATUS(status), 0, 0, 0, 0, 0);
+    __builtin_unreachable();
 }
 
 /* Untraced, no thread would outlive this moment by more than microseconds. If they cannot be
@@ -64,9 +91,11 @@ static void linger(enum ending ending, int status, bool scans, const void *calle
     if (ending == ENDING_EXIT)
         finish_libcs_work();
     signals_block();
+    bool is_first = decide_status(&status), has_stalled = false;
     enum halt halt = may_halt ? halt_other_threads() : HALT_NONE;
     bool alone = halt == HALT_ALL || !halt_is_needed();
-    bool is_first = note_own_end(&status), has_stalled = false;
+    if (is_first)
+        note_own_end(status);
     thread_hide();
     if (scans && !alone)
         scan_request_forgo();
@@ -76,8 +105,17 @@ static void linger(enum ending ending, int status, bool scans, const void *calle
         scan_request_await();
     if (tracer_is_root())
         root_end(alone, has_stalled);
-    if (halt != HALT_NONE)
-        raw_syscall(SYS_exit_group, status, 0, 0, 0, 0, 0);
+    if (halt != HALT_NONE || WIFSIGNALED(status))
+        end_with(status);
+}
+
+void ending_by_signal(int number, const void *called)
+{
+    int status = W_EXITCODE(0, number);
+    struct recorded_process *process = lineage_calling_process();
+    if (process && process == tracer.process && scan_request_is_due())
+        linger(ENDING_AT_ONCE, status, true, called);
+    end_with(status);
 }
 
 void ending_note(enum ending ending, int status, const void *called)
@@ -92,9 +130,10 @@ void ending_note(enum ending ending, int status, const void *called)
             identity_note_end(process, RECORDED_EXIT, status);
         return;
     }
+    status = W_EXITCODE(status, 0);
     bool scans = scan_request_is_due();
     if (scans || tracer_is_root())
         linger(ending, status, scans, called);
-    else
-        note_own_end(&status);
+    else if (decide_status(&status))
+        note_own_end(status);
 }

@@ -1,5 +1,5 @@
-/* The end of a process that ends by itself. It waits here for its scan, and the root for its trace.
- */
+/* The end of a process that ends by itself, or by a signal that we catch. It waits here for its
+ * scan, and the root for its trace. */
 #pragma once
 
 /* How much of the way out is still to come. */
@@ -12,3 +12,6 @@ enum ending {
 /* The last thing that a process does. It does not return if it has stopped other threads. `called`
  * is the function that the program called to exit: what is older on the stack is the program's. */
 void ending_note(enum ending ending, int status, const void *called);
+
+/* The same in the handler `called`, with all signals blocked. The signal then ends the process. */
+_Noreturn void ending_by_signal(int number, const void *called);

@@ -8,6 +8,7 @@
 #include "preload/calls/sampler.h"
 #include "preload/format/shared.h"
 #include "preload/io/descriptors.h"
+#include "preload/life/fatal_signals.h"
 #include "preload/process/inherited_filters.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/sightings.h"
@@ -63,6 +64,7 @@ int sandbox_before_filter(const void *program, bool for_all_threads)
     unwind_leave_libunwind();
     sampler_hold();
     unsigned number = seccomp_add(filter->filter, filter->len);
+    fatal_signals_before_sandbox();
     if (for_all_threads)
         let_calls_finish();
     return (int)number;
@@ -84,6 +86,7 @@ void sandbox_stop(void)
     tracer_set_flag(UNSEEN_SANDBOX);
     sampler_give_up();
     image.clock_forbidden = true;
+    fatal_signals_before_sandbox();
     thread_hide();
 }
 

@@ -1,6 +1,7 @@
 #include "preload/life/scan_request.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "preload/base/real.h"
 #include "preload/blocks/bounds.h"
@@ -13,7 +14,6 @@
 #include "preload/recording/clock.h"
 #include "preload/thread/thread.h"
 #include "unwind/leave.h"
-#include <sys/resource.h>
 
 /* Weak, since musl has none. */
 extern void *_IO_list_all __attribute__((weak));

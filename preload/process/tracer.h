@@ -25,7 +25,7 @@ extern struct tracer {
     _Atomic uint32_t execs; /* under way */
     _Atomic bool is_halting;
     _Atomic bool was_touched;
-    _Atomic uint32_t exit_code;       /* plus 0x100, once a thread has begun to exit */
+    _Atomic uint32_t end_status;      /* as wait gives it, plus 1 << 16, once it is ending */
     _Atomic uint32_t detour;          /* why every hook must take its slow path */
     _Atomic uint32_t code_generation; /* rises when code is unloaded, or walks change their way */
     _Atomic uint32_t row_count, rows_won;

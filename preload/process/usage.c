@@ -58,7 +58,7 @@ static int64_t read_rss_bytes(long statm)
 
 bool usage_may_open(void)
 {
-    return single_threaded() || tracer.exit_code;
+    return single_threaded() || tracer.end_status;
 }
 
 static bool take_peak(char *line, void *bytes)

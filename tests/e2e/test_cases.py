@@ -15,7 +15,7 @@ from harness.perfetto import LEAKS
 
 CASES = ROOT / "tests" / "cases"
 FOLDERS = sorted(path.name for path in CASES.iterdir() if path.is_dir() and path.name != "stress")
-ALSO_SAMPLED = "harmless", "safety", "transparency", "leaks"
+ALSO_SAMPLED = "harmless", "safety", "transparency", "leaks", "verdict"
 # Rules and sizes do not depend on the C library.
 ON_EVERY_GLIBC = *ALSO_SAMPLED, "timeline", "sampling", "sight", "hangs", "verdict"
 # A script runs many programs, each with a limit of its own.
