@@ -33,15 +33,20 @@ static void list_units(struct debug_info *info)
     ranges_sort(&info->ranges);
 }
 
-struct debug_info *debug_info_load(struct elf_file *file)
+struct debug_info *debug_info_load(struct elf_file *file, enum debug_trouble *trouble)
 {
     struct dwarf_file loaded;
-    if (!dwarf_file_load(&loaded, file))
+    if (!dwarf_file_load(&loaded, file, trouble))
         return NULL;
     struct debug_info *info = xcalloc(1, sizeof *info);
     info->file = loaded;
     list_units(info);
     return info;
+}
+
+enum debug_trouble debug_info_trouble(const struct debug_info *info)
+{
+    return info->file.trouble;
 }
 
 void debug_info_free(struct debug_info *info)
@@ -112,7 +117,7 @@ size_t debug_info_lookup(struct debug_info *info, uint64_t address, const char *
         if (inlined->is_part)
             continue;
         if (count + 1 < capacity && inlined->name)
-            frames[count++] = (struct symbol_frame){inlined->name, frame.file, frame.line};
+            frames[count++] = (struct symbol_frame){inlined->name, frame.file, .line = frame.line};
         frame.file = line_header_path(&unit->lines.header, inlined->call_file);
         frame.line = inlined->call_line;
     }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "symbolize/base/memory.h"
 #include "symbolize/search.h"
@@ -112,14 +113,32 @@ static void locate_split_files(struct dwarf_file *loaded, int fd)
     loaded->package = xasprintf("%s.dwp", realpath(link, real) ? real : link);
 }
 
-bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file)
+/* libdw has inflated what it can, and passes over the rest. */
+static enum debug_trouble compression_trouble(Elf *elf)
+{
+    enum { ZSTD = 2 };
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr compression;
+        if (elf_is_used_dwarf(elf_section_name(elf, section, &header)) &&
+            header.sh_flags & SHF_COMPRESSED)
+            return gelf_getchdr(section, &compression) && compression.ch_type == ZSTD
+                       ? DEBUG_ZSTD
+                       : DEBUG_UNREADABLE;
+    }
+    return DEBUG_FINE;
+}
+
+bool dwarf_file_load(struct dwarf_file *loaded, struct elf_file *file, enum debug_trouble *trouble)
 {
     *loaded = (struct dwarf_file){.elf = file->has_dwarf ? elf_file_begin(file) : NULL};
     if (!loaded->elf)
         return false;
     const Elf_Data *link = read_alt_link(loaded->elf);
     loaded->dwarf = read_dwarf(file, loaded->elf);
-    if (!loaded->dwarf) {
+    enum debug_trouble compression = compression_trouble(loaded->elf);
+    if (!loaded->dwarf || compression) {
+        *trouble = compression ? compression : file->changed ? DEBUG_FINE : DEBUG_UNREADABLE;
         dwarf_file_close(loaded);
         return false;
     }
@@ -155,7 +174,7 @@ static bool is_special(const char *base, const char *dir, const char *name)
     return special;
 }
 
-bool dwarf_file_enter_split(const struct dwarf_file *loaded, Dwarf_Die *root)
+bool dwarf_file_enter_split(struct dwarf_file *loaded, Dwarf_Die *root)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr(root, DW_AT_dwo_name, &attribute));
@@ -168,8 +187,10 @@ bool dwarf_file_enter_split(const struct dwarf_file *loaded, Dwarf_Die *root)
         (dir && is_special(loaded->folder, dir, name)))
         return false;
     Dwarf_Die split;
-    if (dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
+    if (dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr) {
+        loaded->trouble = access(loaded->package, F_OK) == 0 ? DEBUG_PACKAGE : DEBUG_NO_DWO;
         return false;
+    }
     *root = split;
     return true;
 }

@@ -124,6 +124,7 @@ static bool read_summary(struct elf_file *file, Elf *elf)
         const char *name = elf_section_name(elf, section, &section_header);
         count_memory(file, name, &section_header);
         file->is_executable |= strcmp(name, ".interp") == 0;
+        file->has_python |= strcmp(name, ".PyRuntime") == 0;
         file->has_symtab |= section_header.sh_type == SHT_SYMTAB;
         file->has_dwarf |= strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0;
     }

@@ -18,7 +18,7 @@ struct elf_file {
     char *build_id; /* lower-case hex, or empty */
     char *debuglink;
     uint32_t debuglink_crc;
-    bool has_symtab, has_dwarf, is_executable;
+    bool has_symtab, has_dwarf, has_python, is_executable;
     uint64_t symbol_bytes, dwarf_bytes; /* about the memory that each takes once it is loaded */
     bool changed;                       /* set once a check has failed; nothing more is read */
     struct stat identity;

@@ -44,6 +44,36 @@ function_starts sizeless_read_starts(Elf *elf)
     return (function_starts){0};
 }
 
+static size_t first_after(const function_starts *starts, uint64_t address)
+{
+    size_t next = 0;
+    for (size_t high = starts->count; next < high;) {
+        size_t middle = next + (high - next) / 2;
+        if (starts->items[middle] <= address)
+            next = middle + 1;
+        else
+            high = middle;
+    }
+    return next;
+}
+
+uint64_t sizeless_start_of(const function_starts *starts, uint64_t address)
+{
+    /* A wider gap holds code that has no unwind tables, such as Go's. */
+    enum { LARGEST_FUNCTION_BYTES = 512 << 10 };
+    size_t next = first_after(starts, address);
+    uint64_t end = next < starts->count ? starts->items[next] : address;
+    return next && end - starts->items[next - 1] <= LARGEST_FUNCTION_BYTES ? starts->items[next - 1]
+                                                                           : 0;
+}
+
+uint64_t sizeless_end_of(const function_starts *starts, uint64_t start)
+{
+    size_t next = first_after(starts, start);
+    return next && next < starts->count && starts->items[next - 1] == start ? starts->items[next]
+                                                                            : 0;
+}
+
 uint64_t sizeless_limit(Elf *elf, const GElf_Sym *symbol, const function_starts *starts,
                         bool has_every_function)
 {
@@ -51,14 +81,7 @@ uint64_t sizeless_limit(Elf *elf, const GElf_Sym *symbol, const function_starts 
     if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
         !(section.sh_flags & SHF_EXECINSTR) || symbol->st_value < section.sh_addr)
         return 0;
-    size_t next = 0;
-    for (size_t high = starts->count; next < high;) {
-        size_t middle = next + (high - next) / 2;
-        if (starts->items[middle] <= symbol->st_value)
-            next = middle + 1;
-        else
-            high = middle;
-    }
+    size_t next = first_after(starts, symbol->st_value);
     if (!has_every_function && (!next || starts->items[next - 1] != symbol->st_value))
         return 0;
     uint64_t end = section.sh_addr + section.sh_size;

@@ -18,6 +18,7 @@ struct symbol_module {
     bool searched, symbols_loaded, debug_info_loaded;
     bool lost_lines; /* they were unloaded, and their file is gone */
     bool ran_short[SYMBOL_LINES + 1];
+    enum debug_trouble trouble;
     struct symbols symbols;
     struct debug_info *debug_info;
 };
@@ -76,9 +77,9 @@ static struct debug_info *debug_info_of(struct symbol_module *module)
         return module->debug_info;
     module->debug_info_loaded = true;
     errno = 0;
-    module->debug_info = debug_info_load(&module->file);
+    module->debug_info = debug_info_load(&module->file, &module->trouble);
     if (!module->debug_info && errno != ENOMEM)
-        module->debug_info = debug_info_load(debug_file_of(module));
+        module->debug_info = debug_info_load(debug_file_of(module), &module->trouble);
     module->ran_short[SYMBOL_LINES] = errno == ENOMEM;
     release_descriptors(module);
     return module->debug_info;
@@ -137,6 +138,21 @@ bool symbol_module_defines(struct symbol_module *module, const char *const *pref
     return symbols_include(symbols_of(module), prefixes);
 }
 
+bool symbol_module_exports(struct symbol_module *module, const char *name)
+{
+    return symbols_export(symbols_of(module), name);
+}
+
+bool symbol_module_has_python(const struct symbol_module *module)
+{
+    return module->file.has_python;
+}
+
+enum debug_trouble symbol_module_trouble(const struct symbol_module *module)
+{
+    return module->ran_short[SYMBOL_LINES] ? DEBUG_FINE : module->trouble;
+}
+
 uint64_t symbol_module_cost(struct symbol_module *module, enum symbol_detail detail)
 {
     const struct elf_file *file = &module->file;
@@ -182,11 +198,17 @@ size_t symbol_lookup_code(struct symbol_module *module, uint64_t address, enum s
 {
     uint64_t offset;
     const char *symbol = symbols_find(symbols_of(module), SYMBOL_CODE, address, &offset);
-    if (detail == SYMBOL_LINES && debug_info_of(module))
-        return debug_info_lookup(module->debug_info, address, symbol, frames, capacity);
-    module->ran_short[SYMBOL_LINES] |= detail == SYMBOL_LINES && module->lost_lines;
-    frames[0] = (struct symbol_frame){.function = symbol};
-    return 1;
+    size_t count = 1;
+    if (detail == SYMBOL_LINES && debug_info_of(module)) {
+        count = debug_info_lookup(module->debug_info, address, symbol, frames, capacity);
+        module->trouble = debug_info_trouble(module->debug_info);
+    } else {
+        module->ran_short[SYMBOL_LINES] |= detail == SYMBOL_LINES && module->lost_lines;
+        frames[0] = (struct symbol_frame){.function = symbol};
+    }
+    if (!frames[count - 1].function)
+        frames[count - 1].start = sizeless_start_of(&module->symbols.starts, address);
+    return count;
 }
 
 const char *symbol_lookup_data(struct symbol_module *module, uint64_t address, uint64_t *offset)

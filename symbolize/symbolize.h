@@ -32,6 +32,14 @@ void symbol_module_close(struct symbol_module *module);
 /* Whether it defines a symbol whose raw name starts with one of these. The list ends with NULL. */
 bool symbol_module_defines(struct symbol_module *module, const char *const *prefixes);
 
+bool symbol_module_exports(struct symbol_module *module, const char *name);
+
+/* Whether it has the section of CPython's state, which stripping does not remove. */
+bool symbol_module_has_python(const struct symbol_module *module);
+
+/* What look-ups have met so far, other than a lack of memory. */
+enum debug_trouble symbol_module_trouble(const struct symbol_module *module);
+
 enum symbol_detail {
     SYMBOL_NAMES, /* from symbol tables alone: one frame, and no DWARF is loaded */
     SYMBOL_LINES, /* also files, lines and inlined functions */

@@ -4,6 +4,7 @@
 #include "symbolize/demangle.h"
 #include "symbolize/mini_debug_info.h"
 #include "symbolize/sizeless.h"
+#include "symbolize/variants.h"
 
 /* The least preferred comes last. */
 enum exposure { EXPORTED, GLOBAL, OLD_VERSION, LOCAL };
@@ -84,6 +85,25 @@ static void add_entries(struct symbols *symbols, const struct table *table,
     }
 }
 
+static void add_variants(struct symbols *symbols, const struct table *table,
+                         const range_list *variants)
+{
+    /* These would win over the usual names of their functions, for being shorter. */
+    static const char *const old_names[] = {"index", "rindex", "bcmp", NULL};
+    GElf_Sym entry;
+    VEC_EACH (variant, variants) {
+        if (!gelf_getsym(table->entries, (int)variant->value, &entry) ||
+            entry.st_name >= table->names->d_size)
+            continue;
+        const char *name = (const char *)table->names->d_buf + entry.st_name;
+        if (starts_with_any(name, old_names))
+            continue;
+        ranges_add(&symbols->ranges[SYMBOL_CODE], variant->low, variant->high,
+                   (uint32_t)symbols->all.count);
+        VEC_PUSH(&symbols->all, (struct symbol){.raw = name, .exposure = EXPORTED});
+    }
+}
+
 static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -126,11 +146,20 @@ void symbols_add_file(struct symbols *symbols, struct elf_file *file)
         tables[1] = read_table(inner, SHT_SYMTAB);
     }
     function_starts starts = sizeless_read_starts(elf);
+    range_list variants = {0};
+    if (tables[0].entries && !file->has_symtab)
+        variants_find(elf, tables[0].entries, &starts, &variants);
     bool is_sound = elf_file_finish(file, elf);
     for (size_t i = 0; is_sound && i < sizeof tables / sizeof *tables; i++)
         if (tables[i].entries)
             add_entries(symbols, &tables[i], &starts);
-    VEC_FREE(&starts);
+    if (is_sound)
+        add_variants(symbols, &tables[0], &variants);
+    VEC_FREE(&variants);
+    if (is_sound && !symbols->starts.count)
+        symbols->starts = starts;
+    else
+        VEC_FREE(&starts);
 }
 
 void symbols_sort(struct symbols *symbols)
@@ -182,6 +211,14 @@ bool symbols_include(const struct symbols *symbols, const char *const *prefixes)
     return false;
 }
 
+bool symbols_export(const struct symbols *symbols, const char *name)
+{
+    VEC_EACH (symbol, &symbols->all)
+        if (symbol->exposure == EXPORTED && strcmp(symbol->raw, name) == 0)
+            return true;
+    return false;
+}
+
 void symbols_free(struct symbols *symbols)
 {
     VEC_EACH (symbol, &symbols->all)
@@ -190,6 +227,7 @@ void symbols_free(struct symbols *symbols)
     for (int kind = 0; kind < SYMBOL_KINDS; kind++)
         VEC_FREE(&symbols->ranges[kind]);
     VEC_FREE(&symbols->sizeless);
+    VEC_FREE(&symbols->starts);
     VEC_EACH (owner, &symbols->owners)
         elf_end(owner->elf);
     VEC_FREE(&symbols->owners);

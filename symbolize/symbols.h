@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbolize/elf_file.h"
-#include "symbolize/ranges.h"
+#include "symbolize/sizeless.h"
 
 enum symbol_kind { SYMBOL_CODE, SYMBOL_DATA, SYMBOL_KINDS };
 
@@ -11,6 +11,7 @@ struct symbols {
     VEC(struct symbol) all;
     range_list ranges[SYMBOL_KINDS];
     range_list sizeless; /* functions whose ends had to be worked out */
+    function_starts starts;
     VEC(struct name_owner) owners;
 };
 
@@ -23,4 +24,5 @@ void symbols_sort(struct symbols *symbols);
 const char *symbols_find(struct symbols *symbols, enum symbol_kind kind, uint64_t address,
                          uint64_t *offset);
 bool symbols_include(const struct symbols *symbols, const char *const *prefixes);
+bool symbols_export(const struct symbols *symbols, const char *name);
 void symbols_free(struct symbols *symbols);

@@ -187,6 +187,8 @@ void recording_read(struct recording_file *file, struct code *code, const struct
     read_notes(&reader);
     read_time_notes(&reader);
     read_script_notes(&reader);
+    if (reader.settings.frames == FRAMES_ALL)
+        read_unseen_scripts(&reader);
     tidy_counters(model);
     rights_restore();
     free_reader(&reader);

@@ -110,7 +110,19 @@ static void note_symbols(struct reader *reader)
                                           [SYMBOL_BROKEN] = "is not a usable ELF file",
                                           [SYMBOL_REPLACED] =
                                               "has been replaced since it was loaded"};
+    static const char *const troubles[] = {
+        [DEBUG_ZSTD] = "is compressed with zstd, which the installed elfutils cannot read, so its "
+                       "frames have no lines; link with --compress-debug-sections=zlib",
+        [DEBUG_UNREADABLE] = "cannot be read, so its frames have no lines",
+        [DEBUG_PACKAGE] = "is in a .dwp file that the installed elfutils cannot read, so inlined "
+                          "functions are not named; keep the .dwo files, or use elfutils 0.191",
+        [DEBUG_NO_DWO] =
+            "is in .dwo files that cannot be found, so inlined functions are not named"};
     VEC_EACH (module, &reader->code->modules) {
+        enum debug_trouble trouble = symbol_module_trouble(module->symbols);
+        if (trouble)
+            reader_note(reader, NOTE_SYMBOLS, 0, "the debug data of %s %s", lbasename(module->path),
+                        troubles[trouble]);
         enum symbol_status status = code_module_status(module);
         if (status != SYMBOL_OK && module->is_used && strchr(module->path, '/'))
             reader_note(reader, NOTE_SYMBOLS, 0, "%s %s, so its frames may have no names",

@@ -230,6 +230,7 @@ void read_room_notes(struct reader *reader);
 void read_notes(struct reader *reader);
 void read_time_notes(struct reader *reader);
 void read_script_notes(struct reader *reader);
+void read_unseen_scripts(struct reader *reader);
 
 /* Adds an event of the ring, or one that never ended. `data` follows it, or is NULL. */
 void read_event(struct reader *reader, process_id process, const struct event *event,

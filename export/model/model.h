@@ -39,6 +39,8 @@ struct model_frame {
     uint32_t line;
     uint16_t inline_depth; /* 0 for the physical function */
     uint16_t flags;
+    string_id
+        whole_function; /* if it is unnamed, "module+0xOFFSET" of its function's start; or 0 */
 };
 
 struct model_stack {

@@ -1,5 +1,8 @@
 #include "export/model/naming.h"
 
+#include <inttypes.h>
+
+#include "export/model/cython.h"
 #include "export/model/scripts.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/base/text.h"
@@ -67,7 +70,7 @@ static bool runtime_owns_frame(const struct symbol_frame *frame)
                                             NULL};
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
                                           "/lib/clang/",   "/rustc/",       "/rustlib/src/",
-                                          "/libgfortran/", "/libgomp/"};
+                                          "/libgfortran/", "/libgomp/",     "/include/python3"};
     for (size_t i = 0; frame->file && i < ARRAY_SIZE(folders); i++)
         if (strstr(frame->file, folders[i]))
             return true;
@@ -84,11 +87,18 @@ static bool runtime_owns_frame(const struct symbol_frame *frame)
 void naming_add_frames(struct model *model, struct model_frame address,
                        const struct symbol_frame *levels, size_t count, frame_list *out)
 {
+    const char *module = lbasename(model_string(model, model->modules.items[address.module].path));
     for (const struct symbol_frame *level = levels; level < levels + count; level++) {
         struct model_frame frame = address;
         if (level->function) {
-            frame.function = model_add_string(model, level->function);
+            char *own_name = cython_function_name(level->function, module);
+            frame.function = model_add_string(model, own_name ? own_name : level->function);
             frame.flags &= ~FRAME_UNNAMED;
+            frame.flags |= !own_name && cython_generated(level->function) ? FRAME_RUNTIME : 0;
+            frame.whole_function = 0;
+            free(own_name);
+        } else if (level->start && frame.flags & FRAME_UNNAMED) {
+            frame.whole_function = model_add_format(model, "%s+0x%" PRIx64, module, level->start);
         }
         frame.file = model_add_string(model, level->file);
         frame.line = level->line;

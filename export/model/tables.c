@@ -48,7 +48,8 @@ static const struct field module_fields[] = {
 #define ROW struct model_frame
 static const struct field frame_fields[] = {
     KEY(offset, IS_NUMBER), KEY(module, IS_MODULE), KEY(function, IS_STRING), KEY(file, IS_STRING),
-    KEY(line, IS_NUMBER), KEY(inline_depth, IS_NUMBER), KEY(flags, IS_NUMBER), {0}};
+    KEY(line, IS_NUMBER), KEY(inline_depth, IS_NUMBER), KEY(flags, IS_NUMBER),
+    KEY(whole_function, IS_STRING), {0}};
 #undef ROW
 
 #define ROW struct model_capture

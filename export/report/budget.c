@@ -166,11 +166,22 @@ static uint64_t take_out_pauses(struct model_time *time, uint64_t in_calls_ns)
     return before_ns - time_whole_ns(time);
 }
 
+static uint64_t unsampled_ns(const struct model *model, struct model_time time)
+{
+    take_out_loading(&time);
+    take_out_pauses(&time, 0);
+    uint64_t ns = model->run.has_samples ? time_between(time.system_ns, time.running_ns) : 0;
+    VEC_EACH (site, &model->totals.cpu_sites)
+        ns = time_between(site->time_ns, ns);
+    return model->narrowed ? 0 : ns;
+}
+
 struct budget budget_of(const struct program *program, int32_t pid)
 {
     struct model_process all = run_sums_of(program->model, pid).all;
     struct budget budget = {.model = program->model,
-                            .duration_ns = time_between(all.start_ns, all.end_ns)};
+                            .duration_ns = time_between(all.start_ns, all.end_ns),
+                            .unsampled_ns = unsampled_ns(program->model, all.time)};
     struct model_time time = {0};
     struct worker *workers = pick_processes(&budget, pid, &time);
     if (time_whole_ns(&time)) {
@@ -203,7 +214,7 @@ static char *describe_computing(const struct budget *budget, const struct part *
     if (!hottest_ns)
         return xstrdup("computing");
     return xasprintf("computing (%s in %s)", SHARE(budget_percent(budget, hottest_ns)),
-                     PLACE(budget->model, part->site.frame, 0));
+                     site_place(budget->model, &part->site, 0).text);
 }
 
 char *budget_describe(const struct budget *budget, const struct part *part)
@@ -219,10 +230,9 @@ char *budget_describe(const struct budget *budget, const struct part *part)
     case PART_COMPUTING:
         return describe_computing(budget, part);
     case PART_KERNEL:
-        return site->frame
-                   ? xasprintf("in the kernel (%s page faults, in fresh memory from %s)",
-                               COUNT(part->page_faults), PLACE(model, site->frame, site->via))
-                   : xstrdup("in the kernel (page faults and untraced calls)");
+        return site->frame ? xasprintf("in the kernel (%s page faults, in fresh memory from %s)",
+                                       COUNT(part->page_faults), PLACE(model, site->frame, 0))
+                           : xstrdup("in the kernel (page faults and untraced calls)");
     case PART_LOADING:
         return xstrdup("loading programs and libraries");
     case PART_NO_CORE:

@@ -32,6 +32,7 @@ struct budget {
     /* How many programs those are of, and the two largest; none if the run has only one. */
     uint32_t program_count;
     string_id programs[2];
+    uint64_t unsampled_ns; /* with --cpu, the computing of all threads that no sample stands for */
 };
 
 /* Of the processes with a pid, or of all if it is 0. */

@@ -63,11 +63,11 @@ static void add_sites(struct diff *diff, enum diff_side side, const struct progr
     const struct model *model = program->model;
     struct sites sites = sites_build(program, NULL, source, BY_FUNCTION);
     VEC_EACH (site, &sites.list) {
-        const char *function = frame_name(model, site->frame);
+        const char *function = model_string(model, site_function(model, site));
         struct diff_row *row = row_of_frame(diff, BY_SITE, function, model, site->frame);
         /* A function has a line for each kind of call; that of its memory is the one to show. */
         if (source_is_heap(source) || row->place == row->name)
-            row->place = model_add_string(&diff->names, PLACE(model, site->frame, 0));
+            row->place = model_add_string(&diff->names, site_place(model, site, 0).text);
         add_amounts(diff, row, side, source, &site->sums);
         /* An address means nothing in another run, so such a lock goes by its holder. */
         if (site->object_is_address) {

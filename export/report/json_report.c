@@ -61,11 +61,25 @@ static void put_finding(struct json *json, const struct model *model, const stru
     json_end(json);
 }
 
+static void put_neighbour(struct json *json, const char *key, const struct model *model,
+                          struct neighbour neighbour)
+{
+    if (!neighbour.function) {
+        json_string(json, key, NULL);
+        return;
+    }
+    json_object(json, key);
+    model_json_string(json, "function", model, neighbour.function);
+    json_unsigned(json, "time_ns", neighbour.time_ns);
+    json_end(json);
+}
+
 static void put_site(struct json *json, const struct model *model, const struct site *site,
                      enum source source)
 {
     json_object(json, NULL);
-    put_frame_members(json, model, site->frame);
+    const struct model_frame *frame = &model->frames.items[site->frame];
+    model_json_place(json, model, site_function(model, site), frame->file, frame->line);
     for (const struct amount *amount = sources[source].amounts; amount->key; amount++)
         json_unsigned(json, amount->key, amount_of(&site->sums, amount));
     if (source_is_heap(source)) {
@@ -73,6 +87,9 @@ static void put_site(struct json *json, const struct model *model, const struct 
     } else if (source_is_calls(source)) {
         model_json_string(json, "call", model, site->call);
         model_json_string(json, "object", model, site->object);
+    } else if (source == SOURCE_CPU) {
+        put_neighbour(json, "inside", model, site->inside);
+        put_neighbour(json, "caller", model, site->caller);
     }
     model_json_stack(json, "stack", model, site->stack);
     json_end(json);

@@ -192,15 +192,27 @@ static bool is_start_up(const struct model *model, frame_id frame)
            strcmp(frame_name(model, frame), "_start") == 0;
 }
 
+/* Whether the program called this function of the runtime: in its source, or, if only inlined ones
+ * lie between, in its machine code. */
+static bool enters_runtime(const struct model *model, stack_id stack, uint32_t depth)
+{
+    bool is_inlined = model->frames.items[stack_frame(model, stack, depth)].flags & FRAME_INLINED;
+    unsigned flags;
+    do
+        flags = model->frames.items[stack_frame(model, stack, ++depth)].flags;
+    while (!is_inlined && flags & FRAME_RUNTIME && flags & FRAME_INLINED);
+    return !(flags & FRAME_RUNTIME);
+}
+
 void page_stack(const struct page *page, size_t indent, const struct model *model, stack_id stack)
 {
     uint32_t depth = model->stacks.items[stack].depth;
     while (depth > 1 && is_start_up(model, stack_frame(model, stack, depth - 1)))
         depth--;
     for (uint32_t i = 0; i < depth; i++) {
-        frame_id frame = stack_frame(model, stack, i), caller = stack_frame(model, stack, i + 1);
+        frame_id frame = stack_frame(model, stack, i);
         bool runtime = model->frames.items[frame].flags & FRAME_RUNTIME;
-        if (runtime && i + 1 < depth && model->frames.items[caller].flags & FRAME_RUNTIME)
+        if (runtime && i + 1 < depth && !enters_runtime(model, stack, i))
             continue;
         fprintf(page->out, "%*s", (int)indent, "");
         put_shortened(page, indent, runtime ? TONE_FAINT : TONE_PLAIN, PLACE(model, frame, 0));

@@ -54,22 +54,22 @@ static bool explains(double amount, double other)
     return amount >= LEAST_RATIO * other && amount <= MOST_RATIO * other;
 }
 
-/* Returns 0 if its memory does not explain the faults. It may never have been touched, or `realloc`
- * may have moved the same pages again and again. */
-static double touched_pages(const struct blame *blame, const struct culprit *culprit, double faults,
-                            double rss_bytes)
+/* How far a function's pages are from explaining the faults: INFINITY if they do not, as when they
+ * were never touched. */
+static double misfit(const struct blame *blame, const struct culprit *culprit, double faults,
+                     double rss_bytes)
 {
     double pages = culprit->weight / PAGE_BYTES, peak_bytes = 0;
     for (EACH_SUSPECT(suspect, blame, culprit))
         peak_bytes += suspect->kept;
     if (LEAST_RATIO * peak_bytes > rss_bytes) /* most of it never was resident */
-        return 0;
+        return INFINITY;
+    if (explains(pages, faults))
+        return fabs(pages - faults);
     /* A huge page takes one fault for many. Only its being resident shows that it was touched. */
     bool is_huge =
         explains(peak_bytes, rss_bytes) && pages > faults && pages <= faults * PAGES_PER_HUGE_PAGE;
-    if (explains(pages, faults) || is_huge)
-        return pages;
-    return explains(peak_bytes / PAGE_BYTES, faults) ? peak_bytes / PAGE_BYTES : 0;
+    return is_huge ? 0 : INFINITY;
 }
 
 struct site page_faults_site(const struct program *program, const struct worker *processes,
@@ -86,13 +86,12 @@ struct site page_faults_site(const struct program *program, const struct worker 
     add_suspects(&blame, processes);
     group_suspects(&blame);
     VEC_EACH (culprit, &blame.culprits) {
-        double pages = touched_pages(&blame, culprit, (double)faults, rss_bytes);
-        double error = fabs(pages - (double)faults);
-        if (pages * MOST_NS_PER_PAGE < (double)kernel_ns || error >= least_error)
+        double error = misfit(&blame, culprit, (double)faults, rss_bytes);
+        if (culprit->weight / PAGE_BYTES * MOST_NS_PER_PAGE < (double)kernel_ns ||
+            error >= least_error)
             continue;
         least_error = error;
-        site = (struct site){culprit->worst->frame, culprit->worst->via,
-                             .stack = culprit->worst->stack};
+        site = (struct site){culprit->worst->frame, .stack = culprit->worst->stack};
     }
     blame_free(&blame);
     return site;

@@ -39,6 +39,16 @@ static char *cell_of(const struct site *site, const struct amount *amount)
     return concat(estimated ? "~" : "", phrase_in(amount->unit, value).text, "\t", NULL);
 }
 
+/* A few ticks are always missing, so it takes more than that to be worth a row. */
+static void add_unsampled(struct printer *printer)
+{
+    enum { MIN_NS = 30000000, MIN_FRACTION = 10 };
+    uint64_t ns = printer->report->budget.unsampled_ns;
+    if (ns >= MIN_NS &&
+        ns >= printer->report->rollup.processes->of[SOURCE_CPU].time_ns / MIN_FRACTION)
+        table_add(&printer->table, "%s\t\tnot sampled", DURATION(ns));
+}
+
 void ranking_print(struct printer *printer, const struct measure *measure)
 {
     struct sites *sites = &printer->report->sites[measure->source];
@@ -56,6 +66,8 @@ void ranking_print(struct printer *printer, const struct measure *measure)
         for (size_t cell = 0; cell < ARRAY_SIZE(cells); cell++)
             free(cells[cell]);
     }
+    if (measure->source == SOURCE_CPU)
+        add_unsampled(printer);
     const char *title = printer->run.heaps_seen > 1 ? measure->ranking.title_for_several : NULL;
     print_table(printer, title ? title : measure->ranking.title);
 }

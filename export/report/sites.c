@@ -59,44 +59,10 @@ static void blame_mappers(struct builder *builder)
         }
 }
 
-/* The innermost frame outside the runtime, or else the innermost of all. */
-static uint32_t sampled_depth(const struct model *model, stack_id stack)
-{
-    for (uint32_t depth = 0; depth < model->stacks.items[stack].depth; depth++)
-        if (!(model->frames.items[stack_frame(model, stack, depth)].flags &
-              (FRAME_RUNTIME | FRAME_MARKER)))
-            return depth;
-    return 0;
-}
-
-/* In a stripped module a sample goes by a near caller that has a name. If there is none, those that
- * one place has called stand together. */
 static void blame_samples(struct builder *builder)
 {
-    const struct model *model = builder->model;
-    struct blame *blame = &builder->blame;
     builder->grouping = BY_FUNCTION;
-    struct map callees = {0}; /* by the frame that called an unnamed one */
-    VEC_EACH (site, &model->totals.cpu_sites) {
-        struct suspect suspect = {site, site->stack, .weight = (double)site->time_ns};
-        suspect.depth = program_own_in_script(blame->program, site->stack, 0);
-        if (suspect.depth == NO_DEPTH) {
-            uint32_t depth = sampled_depth(model, site->stack);
-            suspect.depth = program_nearest_named(blame->program, site->stack, depth);
-            suspect.via = suspect.depth > depth ? stack_frame(model, site->stack, depth) : 0;
-        } else {
-            suspect.via = program_via(blame->program, site->stack, suspect.depth);
-        }
-        suspect.frame = stack_frame(model, site->stack, suspect.depth);
-        frame_id caller = stack_frame(model, site->stack, suspect.depth + 1);
-        if (caller && model->frames.items[suspect.frame].flags & FRAME_UNNAMED) {
-            uint32_t *callee = map_slot(&callees, (uint64_t)caller << 32 |
-                                                      model->frames.items[suspect.frame].module);
-            suspect.frame = *callee = *callee ? *callee : suspect.frame;
-        }
-        VEC_PUSH(&blame->suspects, suspect);
-    }
-    map_free(&callees);
+    samples_blame(&builder->blame);
 }
 
 static void blame_losers(struct builder *builder)
@@ -163,9 +129,43 @@ static const struct method {
     [SOURCE_LOCKS] = {.blame = blame_holders, .describe = describe_lock},
 };
 
+struct place site_place(const struct model *model, const struct site *site, frame_id via)
+{
+    return site->function
+               ? frame_place_as(model, site->frame, model_string(model, site->function), via)
+               : frame_place(model, site->frame, via);
+}
+
+/* Such as "92% from dedupe", or NULL if it had too little of the site's time to matter. */
+static char *describe_neighbour(const struct model *model, const struct site *site,
+                                const char *relation, struct neighbour neighbour)
+{
+    enum { MIN_PERCENT = 10 };
+    double percent =
+        neighbour.time_ns ? 100 * (double)neighbour.time_ns / (double)site->sums.time_ns : 0;
+    return percent < MIN_PERCENT
+               ? NULL
+               : concat(SHARE(percent), relation, model_string(model, neighbour.function), NULL);
+}
+
+static char *describe_computing(const struct model *model, const struct site *site)
+{
+    char *inside = describe_neighbour(model, site, " in ", site->inside),
+         *caller = describe_neighbour(model, site, " from ", site->caller);
+    struct place place = site_place(model, site, inside ? 0 : site->via);
+    char *text = inside && caller   ? concat(place.text, " (", inside, ", ", caller, ")", NULL)
+                 : inside || caller ? concat(place.text, " (", inside ? inside : caller, ")", NULL)
+                                    : xstrdup(place.text);
+    free(inside);
+    free(caller);
+    return text;
+}
+
 char *site_describe(const struct model *model, enum source source, const struct site *site)
 {
-    struct place place = frame_place(model, site->frame, site->via);
+    if (source == SOURCE_CPU)
+        return describe_computing(model, site);
+    struct place place = site_place(model, site, site->via);
     const char *call = model_string(model, site->call);
     return methods[source].describe
                ? methods[source].describe(model_string(model, site->object), place.text)
@@ -193,8 +193,15 @@ static void add_site(struct builder *builder, const struct culprit *culprit)
         builder->process_peaks[sources[builder->source].read(suspect->row).process] = 0;
     }
     struct tally tally = sources[builder->source].read(best->row);
-    VEC_PUSH(&builder->sites.list, (struct site){best->frame, best->via, best->stack, tally.call,
-                                                 tally.object, tally.object_is_address, sums});
+    struct site site = {best->frame, best->via,    best->stack,
+                        tally.call,  tally.object, tally.object_is_address,
+                        .sums = sums};
+    if (builder->source == SOURCE_CPU) {
+        site.function = frame_whole_function(builder->model, site.frame);
+        site.inside = samples_inside(&builder->blame, culprit);
+        site.caller = samples_caller(&builder->blame, culprit);
+    }
+    VEC_PUSH(&builder->sites.list, site);
 }
 
 struct sites sites_build(const struct program *program, const struct suppressions *suppressions,

@@ -2,6 +2,7 @@
 
 #include "export/base/units.h"
 #include "export/report/budget.h"
+#include "export/report/nameless.h"
 #include "export/report/page.h"
 #include "export/report/path_section.h"
 #include "export/report/run_sums.h"
@@ -20,8 +21,10 @@ static void say(const struct page *page, char *line)
     free(line);
 }
 
-/* The line "time:", and the line "path:" if the run has one. */
-static line_list list_times(const struct model *model)
+/* The line "time:", and the line "path:" if the run has one. If they or the findings lack names, a
+ * caveat says how to get those. */
+static line_list list_times(const struct model *model, const struct findings *findings,
+                            line_list *caveats)
 {
     struct program program;
     program_init(&program, model);
@@ -33,6 +36,9 @@ static line_list list_times(const struct model *model)
         VEC_PUSH(&lines, budget_line(&budget));
     if (path_line)
         VEC_PUSH(&lines, path_line);
+    char *advice = nameless_advice(findings, &budget, NULL, 0);
+    if (advice)
+        VEC_PUSH(caveats, advice);
     critical_path_free(&path);
     VEC_FREE(&budget.parts);
     program_free(&program);
@@ -96,7 +102,7 @@ void summary_write_on(struct page page, const struct model *model, const struct 
     bool has_verdict = !faults && coverage.unscanned;
     if (has_verdict)
         say(&page, verdict_line(&coverage, findings));
-    line_list times = list_times(model);
+    line_list times = list_times(model, findings, &caveats);
     size_t room = SUMMARY_LINES - times.count - TOTALS_LINES - 1 - has_verdict;
     size_t shown_caveats = least(caveats.count, room - least(faults, MIN_FINDING_LINES));
     size_t shown_faults = least(faults, room - shown_caveats);

@@ -6,6 +6,7 @@
 #include "export/analysis/base/analysis.h"
 #include "export/base/units.h"
 #include "export/report/finding_text.h"
+#include "export/report/nameless.h"
 #include "export/report/outline.h"
 #include "export/report/sections.h"
 #include "export/report/verdict.h"
@@ -101,6 +102,11 @@ static void print_totals(const struct printer *printer, const struct listing *li
     VEC_EACH (note, &printer->model->notes)
         if (note->kind != NOTE_UNSEEN)
             print_and_free(printer, xstrdup(model_string(printer->model, note->message)));
+    struct sites *cpu = &printer->report->sites[SOURCE_CPU];
+    struct amount time = {.offset = offsetof(struct amounts, time_ns)};
+    size_t cpu_rows = sites_rank(cpu, &time, report->options.top);
+    print_and_free(printer,
+                   nameless_advice(&report->findings, &report->budget, cpu->list.items, cpu_rows));
     if (printer->model->run.partial)
         page_line(printer->page, 0, TONE_CAUTION, "This report is partial: its input was damaged.");
     if (report->suppressed_bytes)

@@ -140,9 +140,10 @@ void budget_put_json(const struct report *report, struct json *json)
         model_json_string(json, "call", model, part->site.call);
         json_nonzero(json, "calls", part->site.sums.calls);
         json_nonzero(json, "page_faults", part->page_faults);
-        model_json_place(json, model, frame->function, frame->file, frame->line);
+        model_json_place(json, model, site_function(model, &part->site), frame->file, frame->line);
         json_end(json);
     }
     json_end(json);
+    json_nonzero(json, "unsampled_ns", report->budget.unsampled_ns);
     put_threads(report, json);
 }

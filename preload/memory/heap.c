@@ -4,6 +4,7 @@
 
 #include "preload/base/latch.h"
 #include "preload/format/shared.h"
+#include "preload/memory/fresh_blocks.h"
 #include "preload/memory/heap_rows.h"
 #include "preload/recording/clock.h"
 #include "preload/stacks/modules.h"
@@ -187,16 +188,6 @@ static ALWAYS_INLINE bool site_has_row(const struct thread *thread, const struct
                             ((struct row *)recording_at(site->second))->tag == thread->scope.tag);
 }
 
-/* glibc maps a large block by itself, unless it has room to reuse, and says so in the size that
- * precedes it. Under any allocator that word can be read if it is in the block's own page. */
-static NOINLINE void count_if_fresh(struct heap_row *row, uintptr_t address, uint64_t bytes)
-{
-    enum { SMALLEST_PAGE_BYTES = 4096, FLAG_BITS = 7, IS_MAPPED = 2 };
-    size_t size = address % SMALLEST_PAGE_BYTES >= sizeof size ? ((const size_t *)address)[-1] : 0;
-    if ((size & FLAG_BITS) == IS_MAPPED && size - bytes <= 2 * LARGEST_PAGE_BYTES)
-        row->fresh_units += (bytes + FRESH_UNIT_BYTES / 2) / FRESH_UNIT_BYTES;
-}
-
 /* Each of the block's entry, the stack's entry and the row is likely a cache miss, so each is
  * fetched a step before it is needed. */
 static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, uintptr_t address,
@@ -227,8 +218,8 @@ static ALWAYS_INLINE void track(struct thread *thread, struct call_type *type, u
     if (!shown)
         return;
     add_event(thread, type, address, block.bytes, site->first, now, live);
-    if (UNLIKELY(block.bytes >= 2 * FRESH_UNIT_BYTES))
-        count_if_fresh(row, address, block.bytes);
+    if (UNLIKELY(block.bytes >= MIN_FRESH_BYTES))
+        fresh_blocks_add(row, address, block.bytes);
 }
 
 /* A row's owner, scope, kind and sharing, to compare at once. */
@@ -414,6 +405,8 @@ void heap_resized(struct call_type *type, void *old_address, struct block old, v
             blocks_add((uintptr_t)old_address, old, &ignored);
         else
             note_free(thread, (uintptr_t)old_address, old, address ? NULL : origin);
+        if (UNLIKELY(old.bytes >= MIN_FRESH_BYTES) && address)
+            fresh_blocks_resize(recording_at(old.row), old.bytes, (uintptr_t)address, bytes);
         thread_leave(thread);
     }
     heap_allocated(type, address, bytes, origin);

@@ -15,7 +15,7 @@ static frame_id add_frame(struct model *model, module_id module, uint64_t offset
     return model_add_frame(model,
                            (struct model_frame){offset, module, TEXT(function),
                                                 line ? TEXT("/src/server.c") : 0, line,
-                                                inline_depth, inline_depth ? FRAME_INLINED : 0});
+                                                inline_depth, inline_depth ? FRAME_INLINED : 0, 0});
 }
 
 static void add_stacks(struct model *model)

@@ -274,8 +274,13 @@ static int shown_bytes(const char *name)
 
 struct place frame_place(const struct model *model, frame_id id, frame_id via)
 {
+    return frame_place_as(model, id, id ? frame_name(model, id) : "[unknown]", via);
+}
+
+struct place frame_place_as(const struct model *model, frame_id id, const char *function,
+                            frame_id via)
+{
     const struct model_frame *frame = &model->frames.items[id];
-    const char *function = id ? model_string(model, frame->function) : "[unknown]";
     const char *file = lbasename(model_string(model, frame->file));
     const char *wrapper = frame_name(model, via);
     struct place place;

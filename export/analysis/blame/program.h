@@ -29,6 +29,13 @@ static inline const char *frame_name(const struct model *model, frame_id frame)
     return model_string(model, model->frames.items[frame].function);
 }
 
+/* The same for all the frames in one function, even in stripped code. */
+static inline string_id frame_whole_function(const struct model *model, frame_id id)
+{
+    const struct model_frame *frame = &model->frames.items[id];
+    return frame->whole_function ? frame->whole_function : frame->function;
+}
+
 /* A function's identity, which is its module, its source file and its name. 0 is for frame 0. */
 typedef uint32_t function_id;
 function_id program_function(const struct program *program, frame_id frame);
@@ -85,4 +92,6 @@ struct place {
 
 /* "function file:line (via wrapper)", as far as these are known. `via` may be 0. */
 struct place frame_place(const struct model *model, frame_id frame, frame_id via);
+struct place frame_place_as(const struct model *model, frame_id id, const char *function,
+                            frame_id via);
 #define PLACE(model, frame, via) (frame_place(model, frame, via).text)

@@ -1,9 +1,11 @@
 // about: A mixer wakes at every round 20 ms, in step with the kernel's tick, and is done before the next. Now and then it saves.
 // truth: mix_audio takes 400 ms and save_take 160 ms. Time that no sample saw must not go to whichever function is sampled next.
 // note: A busy machine breaks the step, and makes the error smaller.
+// slow: it takes 8 s
 // exit: 0
 // env: LIBTRACE_CPU=1
 // report: .top.cpu[] | select(.function == "save_take") | .time_ns / 1e6 | if . < 225 then "fair" else round end => fair
+// report: ([.top.cpu[].time_ns] | add) + .unsampled_ns | . > 450e6 => true
 #include "tests/cases/compute.h"
 
 #define PERIOD_NS 20000000LL
