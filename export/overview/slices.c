@@ -90,11 +90,11 @@ static struct path next_stretch(struct path rest, uint64_t short_ns)
     return stretch;
 }
 
-static void add_stretch(const struct program *program, struct path stretch,
+static void add_stretch(const struct program *program, struct path stretch, const frame_id *callers,
                         struct overview_track *track)
 {
     const struct model *model = program->model;
-    struct path_parts parts = path_parts_of(program, stretch);
+    struct path_parts parts = path_parts_of(program, stretch, callers);
     struct overview_slice slice = {0};
     if (parts.list.count &&
         fit(model, &slice, stretch.items->start_ns, stretch.items[stretch.count - 1].end_ns)) {
@@ -118,11 +118,14 @@ static void add_path(const struct model *model, struct overview_track *track)
     uint64_t short_ns = path_length_ns(rest) / SHORT_PARTS_OF_PATH;
     struct program program;
     program_init(&program, model);
-    while (rest.count) {
+    frame_id *callers = path_blame_calls(&program, rest);
+    for (size_t done = 0; rest.count;) {
         struct path stretch = next_stretch(rest, short_ns);
-        add_stretch(&program, stretch, track);
+        add_stretch(&program, stretch, callers + done, track);
+        done += stretch.count;
         rest = (struct path){rest.items + stretch.count, rest.count - stretch.count};
     }
+    free(callers);
     program_free(&program);
 }
 

@@ -12,21 +12,29 @@
 enum { LINE_PARTS = 3, MIN_LINE_PERCENT = 5, LARGE_PERCENT = 25 };
 enum { MIN_WORTH_SAMPLING_NS = 20000000 };
 
-/* Many short runs of one program count as one long one. */
+/* Many short runs of one program count as one long one, but not the process that oversees them. */
 static void mark_critical(const struct model *model, int32_t pid, struct worker *workers)
 {
     struct path path = path_to_end(model, pid);
     if (!path_matters(model, path))
         return;
     uint64_t *program_ns = xcalloc(model->strings.count, sizeof *program_ns); /* by name */
-    VEC_EACH (segment, &path)
-        program_ns[model_program_name(&model->processes.items[segment->process])] +=
-            time_between(segment->start_ns, segment->end_ns);
-    VEC_EACH (segment, &path)
-        workers[segment->process].is_critical =
-            program_ns[model_program_name(&model->processes.items[segment->process])] >=
-            path_length_ns(path) / 100 * MIN_CRITICAL_PERCENT;
+    uint64_t *process_ns = xcalloc(model->processes.count, sizeof *process_ns);
+    VEC_EACH (segment, &path) {
+        uint64_t ns = time_between(segment->start_ns, segment->end_ns);
+        program_ns[model_program_name(&model->processes.items[segment->process])] += ns;
+        process_ns[segment->process] += ns;
+    }
+    uint64_t least_ns = path_length_ns(path) / 100 * MIN_CRITICAL_PERCENT;
+    VEC_EACH (segment, &path) {
+        process_id id = segment->process;
+        workers[id].is_critical =
+            process_ns[id] >= least_ns ||
+            (process_ns[id] >= workers[id].life_ns / 2 &&
+             program_ns[model_program_name(&model->processes.items[id])] >= least_ns);
+    }
     free(program_ns);
+    free(process_ns);
 }
 
 /* Notes the two programs whose busy threads had the most time, if the run has several. */

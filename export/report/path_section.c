@@ -14,7 +14,7 @@ struct critical_path critical_path_of(const struct program *program, int32_t pid
     struct critical_path critical = {model, path_to_end(model, pid),
                                      .process_ns =
                                          xcalloc(model->processes.count, sizeof(uint64_t))};
-    critical.parts = path_parts_of(program, critical.path);
+    critical.parts = path_parts_of(program, critical.path, NULL);
     VEC_EACH (segment, &critical.path)
         critical.process_ns[segment->process] += time_between(segment->start_ns, segment->end_ns);
     return critical;

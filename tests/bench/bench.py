@@ -195,6 +195,7 @@ TABLES: list[tuple[Row, dict[str, Measure]]] = [
         "locks": partial(slowdown, {"default": 1.2}, ["uftrace"]),
         "locks-single": partial(slowdown, {"default": 1.25}, ["uftrace"]),
         "locks-contended": partial(slowdown, {"default": 1.1}, ["strace", "uftrace"]),
+        "messages": partial(slowdown, {"default": 1.25}, ["strace", "uftrace"]),
         "spawn": partial(slowdown, {"default": 1.3}, ["strace"]),
         "forks": partial(slowdown, {"default": 1.5}, []),
         "mappings": partial(slowdown, {"default": 1.4}, []),

@@ -9,7 +9,8 @@ from slices import side_by_side
 from workloads import workload
 
 HEAP_WORKLOADS = ["churn", "churn-threads", "python", "sqlite3", "g++"]
-OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "spawn", "forks"]
+OTHER_WORKLOADS = ["smallio", "locks", "locks-single", "locks-contended", "messages", "spawn",
+                   "forks"]
 # A workload, a mode, and whether the wait for the trace counts.
 ROWS = [*((name, "default", False) for name in HEAP_WORKLOADS + OTHER_WORKLOADS),
         *((name, "timeline", False) for name in HEAP_WORKLOADS),

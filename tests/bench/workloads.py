@@ -55,6 +55,7 @@ def workload(name: str, build: Path, scale: float) -> Workload:
         "locks": built("locks", str(scale), "uncontended"),
         "locks-single": built("locks", str(scale), "single"),
         "locks-contended": built("locks", str(scale), "contended", cores=2),
+        "messages": built("messages", str(scale), cores=2),
         "spawn": Workload(["sh", str(SOURCES / "spawn.sh"), count(300)]),
         "forks": built("forks", count(3000)),
         "mappings": built("mappings", "60000", count(120000)),

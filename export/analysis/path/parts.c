@@ -32,6 +32,7 @@ static uint64_t share_of(uint64_t ns, uint64_t part, uint64_t whole)
 static void add_to(struct path_part *sum, const struct path_part *part)
 {
     sum->ns += part->ns;
+    sum->threads += part->threads;
     sum->runnable_ns += part->runnable_ns;
     sum->unexplained_ns += part->unexplained_ns;
     if (part->longest_ns <= sum->longest_ns && sum->stack)
@@ -45,7 +46,7 @@ static void add_to(struct path_part *sum, const struct path_part *part)
 
 static struct path_part emptied(struct path_part part)
 {
-    part.ns = part.runnable_ns = part.unexplained_ns = part.longest_ns = 0;
+    part.ns = part.runnable_ns = part.unexplained_ns = part.longest_ns = part.threads = 0;
     return part;
 }
 
@@ -150,6 +151,7 @@ static void place_computing(struct summing *summing, struct path path)
         struct path_part part = unsampled->part;
         part.frame = program_start_function(program, part.stack);
         part.stack = 0;
+        part.threads = 1;
         if (!unsampled->sampled_ns)
             add_part(summing, part);
     }
@@ -161,46 +163,74 @@ static int largest_first(const void *left, const void *right)
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->frame, b->frame);
 }
 
-struct path_parts path_parts_of(const struct program *program, struct path path)
+/* A wrapper's calls are on the path for one of its callers, and not for another. */
+frame_id *path_blame_calls(const struct program *program, struct path path)
+{
+    struct blame blame = {.program = program, .scatter = true};
+    struct map calls = {0}, stacks = {0};
+    VEC_EACH (segment, &path) {
+        double ns = (double)time_between(segment->start_ns, segment->end_ns);
+        if (!segment->call || !segment->stack)
+            continue;
+        VEC_PUSH(&blame.suspects,
+                 (struct suspect){segment, segment->stack, .weight = ns, .volume = ns});
+        *map_slot(&calls, (uint64_t)segment->process << 32 | segment->call) = true;
+        *map_slot(&stacks, segment->stack) |= segment->kind != SEGMENT_WAKING;
+    }
+    VEC_EACH (total, &program->model->totals.call_totals)
+        if (map_get(&calls, (uint64_t)total->process << 32 | total->name) &&
+            !map_get(&stacks, total->stack))
+            VEC_PUSH(&blame.suspects,
+                     (struct suspect){.stack = total->stack, .volume = (double)total->total_ns});
+    blame_assign(&blame);
+    frame_id *callers = xcalloc(path.count + 1, sizeof *callers);
+    VEC_EACH (suspect, &blame.suspects)
+        if (suspect->row)
+            callers[(const struct model_segment *)suspect->row - path.items] = suspect->frame;
+    blame_free(&blame);
+    map_free(&calls);
+    map_free(&stacks);
+    return callers;
+}
+
+struct path_parts path_parts_of(const struct program *program, struct path path,
+                                const frame_id *callers)
 {
     struct summing summing = {.program = program};
-    struct blame blame = {.program = program, .scatter = true};
-    VEC_EACH (segment, &path) {
-        struct path_part part = part_of(program->model, segment);
+    frame_id *own_callers = callers ? NULL : path_blame_calls(program, path);
+    for (size_t i = 0; i < path.count; i++) {
+        struct path_part part = part_of(program->model, &path.items[i]);
+        part.frame = (callers ? callers : own_callers)[i];
         summing.parts.ns += part.ns;
         if (part.kind == PATH_COMPUTING)
             add_computing(&summing, part);
-        else if (part.stack)
-            VEC_PUSH(&blame.suspects,
-                     (struct suspect){segment, part.stack, part.call, .weight = 0});
         else
             add_part(&summing, part);
     }
-    blame_assign(&blame);
-    VEC_EACH (suspect, &blame.suspects) {
-        struct path_part part = part_of(program->model, suspect->row);
-        part.frame = suspect->frame;
-        add_part(&summing, part);
-    }
     place_computing(&summing, path);
     VEC_SORT(&summing.parts.list, largest_first);
-    blame_free(&blame);
+    free(own_callers);
     map_free(&summing.places);
     map_free(&summing.computer_places);
     VEC_FREE(&summing.computers);
     return summing.parts;
 }
 
-/* A thread's start function says something only if it has a name other than "main". */
+/* Without samples, all that tells one stage from another is its thread. */
 static char *describe_computing(const struct model *model, const struct path_part *part)
 {
-    const char *function = frame_name(model, part->frame);
+    const struct model_thread *thread = &model->threads.items[part->thread];
     if (part->is_sampled && part->frame)
         return concat("computing in ", PLACE(model, part->frame, 0), NULL);
-    if (!part->frame || model->frames.items[part->frame].flags & FRAME_UNNAMED ||
-        !strcmp(function, "main"))
+    if (!part->thread || thread->tid == model->processes.items[part->process].timeline_pid)
         return xstrdup("computing");
-    return concat("computing under ", function, NULL);
+    if (part->frame && !(model->frames.items[part->frame].flags & FRAME_UNNAMED))
+        return concat("computing under ", frame_name(model, part->frame), NULL);
+    char *text =
+        xasprintf("computing in thread %d (%s)", thread->tid, model_string(model, thread->name));
+    return part->threads > 1
+               ? reconcat(text, text, " and ", COUNT(part->threads - 1), " more", NULL)
+               : text;
 }
 
 char *path_part_describe(const struct model *model, const struct path_part *part)

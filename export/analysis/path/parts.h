@@ -13,6 +13,7 @@ struct path_part {
     string_id program, call;
     frame_id frame; /* of computing without CPU samples, the thread's start function; may be 0 */
     bool is_sampled;
+    uint32_t threads; /* of computing without samples */
     uint64_t ns;
     uint64_t runnable_ns;    /* of that, about how long it waited for a core */
     uint64_t unexplained_ns; /* and how long for somebody who is not known */
@@ -28,8 +29,13 @@ struct path_parts {
     uint64_t ns;
 };
 
-/* The caller frees the list. */
-struct path_parts path_parts_of(const struct program *program, struct path path);
+/* Returns, for each segment that is a call, the function that made it, looking through wrappers.
+ * The caller frees it. */
+frame_id *path_blame_calls(const struct program *program, struct path path);
+
+/* `callers` is from the above, or NULL to have that called. The caller frees the list. */
+struct path_parts path_parts_of(const struct program *program, struct path path,
+                                const frame_id *callers);
 
 /* Such as "in usleep from main app.c:12", without the program. The caller frees it. */
 char *path_part_describe(const struct model *model, const struct path_part *part);

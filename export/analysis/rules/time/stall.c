@@ -21,6 +21,7 @@ struct turn {
     uint64_t marked_ns, marks;
     const struct model_stall *worst; /* of those under the culprit; NULL if too little was seen */
     frame_id frame;
+    struct path_part awaited;
 };
 
 static bool is_stall(const struct model_stall *stall)
@@ -152,7 +153,7 @@ static char *describe_length(const struct model_stall *stall)
 static struct path_part find_awaited(const struct program *program, const struct model_stall *stall)
 {
     struct path path = path_of_stall(program->model, stall->process, stall->start_ns);
-    struct path_parts parts = path_parts_of(program, path);
+    struct path_parts parts = path_parts_of(program, path, NULL);
     struct path_part part = parts.list.count ? parts.list.items[0] : (struct path_part){0};
     VEC_FREE(&parts.list);
     return part.ns && part.thread != path.items[path.count - 1].thread ? part
@@ -192,7 +193,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
         .severity = severity_between((double)stall->held_ns / MS, (double)STALL_NS / MS, GRAVE_MS),
         .start_ns = stall->start_ns,
         .end_ns = stall->end_ns,
-        .waited_for = find_awaited(&analysis->program, stall)};
+        .waited_for = turn->awaited};
     if (turn->worst)
         VEC_PUSH(&finding.stacks, (struct finding_stack){turn->worst->stack, NULL});
     VEC_PUSH(&finding.stacks, (struct finding_stack){stall->loop, xstrdup("the loop")});
@@ -244,11 +245,13 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
         }
         turn.end = rows.items + at;
         find_culprit(&analysis->program, &turn);
+        turn.awaited = find_awaited(&analysis->program, turn.rows);
+        uint64_t cause = hash_mix(
+            hash_mix(turn.awaited.program, program_unit(&analysis->program, turn.awaited.frame)),
+            program_unit(&analysis->program, turn.frame));
         if (!analysis_ignores(analysis, FINDING_STALL,
                               (turn.worst ? turn.worst : turn.rows)->stack))
-            VEC_AT_KEY(&culprits, &places, program_unit(&analysis->program, turn.frame),
-                       (struct culprit_turns){turn, 0})
-                ->count++;
+            VEC_AT_KEY(&culprits, &places, cause, (struct culprit_turns){turn, 0})->count++;
     }
     VEC_EACH (culprit, &culprits)
         report(analysis, subject, &culprit->longest, culprit->count - 1);
