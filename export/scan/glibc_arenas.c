@@ -52,11 +52,12 @@ static uint32_t read_arena(struct search *search, uint64_t arena, struct arena_t
     return head.flags;
 }
 
-static void add_thread_heaps(struct search *search, uint64_t arena, const struct arena_tail *tail)
+static void add_thread_heaps(struct search *search, uint64_t arena)
 {
+    struct arena_tail tail;
+    read_arena(search, arena, &tail);
     struct heap_header header;
-    uint64_t start = 0, found_bytes = 0, top = tail->top;
-    /* A smaller multiple could be the middle of a block. */
+    uint64_t start = 0, found_bytes = 0, top = tail.top;
     for (int bits = LEAST_HEAP_BITS; bits <= MOST_HEAP_BITS; bits++) {
         uint64_t place = top & -(1ull << bits);
         if (memory_bytes_held(search->memory, (struct range){place, place + sizeof header}) &&
@@ -70,15 +71,15 @@ static void add_thread_heaps(struct search *search, uint64_t arena, const struct
          header.arena == arena && header.writable_bytes >> MOST_HEAP_BITS <= 1;
          count++, start = header.previous, top = 0) {
         uint64_t first = start + header_bytes;
-        first += first == arena ? search->head_bytes + sizeof *tail : 0;
+        first += first == arena ? search->head_bytes + sizeof tail : 0;
         VEC_PUSH(&search->arenas->heaps, (struct glibc_heap){{start, start + header.writable_bytes},
                                                              chunk_align(first),
                                                              top,
                                                              start + header.bytes});
         found_bytes += header.bytes;
     }
-    if (found_bytes < tail->system_bytes)
-        search->arenas->missing_bytes += tail->system_bytes - found_bytes;
+    if (found_bytes < tail.system_bytes)
+        search->arenas->missing_bytes += tail.system_bytes - found_bytes;
 }
 
 /* Returns the end of the first arena's chunks that start here; or 0 if they do not lead to its top,
@@ -144,33 +145,59 @@ static void add_first_arena(struct search *search, uint64_t arena)
     else if (tail.system_bytes && start <= tail.top)
         VEC_PUSH(&search->arenas->heaps,
                  (struct glibc_heap){{start, end}, chunk_align(start), tail.top, end});
-    for (int count = 0; tail.next && tail.next != arena && count < MOST_LINKS; count++) {
-        uint64_t other = tail.next;
-        read_arena(search, other, &tail);
-        add_thread_heaps(search, other, &tail);
-    }
 }
 
-/* The arenas form a circle, and the way round it tells where the first one starts. */
-static void find_first_arena(struct search *search, const struct region *variables)
+/* Sets `head_bytes` if an arena that has been set up starts here. */
+static bool is_arena(struct search *search, uint64_t arena)
 {
-    uint64_t tail = 0;
-    for (uint64_t at = variables->start; at < variables->end; at += sizeof at)
-        if (window_word(&search->window, at, variables->end) == at - CHUNK_HEADER_BYTES &&
-            window_word(&search->window, at + sizeof at, variables->end) == at - CHUNK_HEADER_BYTES)
-            tail = at - LAST_BIN;
     const uint64_t heads[] = {sizeof(struct arena_head), SHORT_HEAD_BYTES};
-    for (const uint64_t *head = heads; tail && head < heads + 2; head++) {
-        uint64_t arena = tail - *head, next = arena;
-        for (int count = 0; count < MOST_LINKS && next; count++)
-            if ((next = memory_word(search->memory,
-                                    next + *head + offsetof(struct arena_tail, next))) == arena) {
-                search->head_bytes = *head;
-                add_first_arena(search, arena);
-                return;
-            } else if (range_has((struct range){variables->start, variables->end}, next)) {
-                break;
-            }
+    for (const uint64_t *head = heads; head < heads + 2; head++) {
+        uint64_t at = arena + *head + LAST_BIN, bin[2];
+        if (memory_fetch(search->memory, at, bin, sizeof bin) && bin[0] == bin[1] &&
+            bin[0] == at - CHUNK_HEADER_BYTES) {
+            search->head_bytes = *head;
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t next_arena(const struct search *search, uint64_t arena)
+{
+    return memory_word(search->memory,
+                       arena + search->head_bytes + offsetof(struct arena_tail, next));
+}
+
+/* The arenas form a circle. The first is among libc's variables, and points to the next. That is
+ * itself, or one that follows the header of a heap. A libc that has only freed blocks has no other.
+ */
+static uint64_t find_any_arena(struct search *search, struct range variables)
+{
+    const uint64_t to_next = offsetof(struct arena_tail, next);
+    for (uint64_t at = variables.start; at < variables.end; at += sizeof at) {
+        uint64_t word = window_word(&search->window, at, variables.end);
+        bool is_own = at - word == to_next + sizeof(struct arena_head) ||
+                      at - word == to_next + SHORT_HEAD_BYTES;
+        uint64_t heap = word & -(1ull << LEAST_HEAP_BITS);
+        bool heads_heap = heap && word - heap >= sizeof(struct heap_header) &&
+                          word - heap <= 2 * sizeof(struct heap_header) &&
+                          memory_bytes_held(search->memory, (struct range){heap, word}) &&
+                          memory_word(search->memory, heap) == word;
+        if ((is_own || heads_heap) && is_arena(search, word))
+            return word;
+    }
+    return 0;
+}
+
+static void add_arenas(struct search *search, struct range variables)
+{
+    uint64_t first = find_any_arena(search, variables), arena = first;
+    for (int count = 0; arena && count < MOST_LINKS && (!count || arena != first); count++) {
+        if (range_has(variables, arena))
+            add_first_arena(search, arena);
+        else
+            add_thread_heaps(search, arena);
+        arena = next_arena(search, arena);
     }
 }
 
@@ -189,7 +216,7 @@ struct arenas arenas_find(struct memory *memory, const struct scan_guide *guide)
     VEC_EACH (region, &memory->regions)
         if (libc && region->kind == REGION_VARIABLES && !region->is_anonymous &&
             region->inode == libc->inode)
-            find_first_arena(&search, region);
+            add_arenas(&search, (struct range){region->start, region->end});
     window_free(&search.window);
     VEC_SORT(&arenas.heaps, by_start);
     return arenas;
