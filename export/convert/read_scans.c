@@ -82,7 +82,7 @@ static void add_sites(struct reader *reader, process_id process, const struct sc
         site.retained_by =
             found->reachable_bytes ? usual_path(reader, process, scanned, found->stack) : 0;
         if (!(site.unreachable_blocks | site.dropped_streams | site.untouched_bytes |
-              site.untouched_mapped_bytes | site.retained_by))
+              site.untouched_mapped_bytes | site.lost_mappings | site.retained_by))
             continue;
         site.process = process;
         site.stack = reader_stack_or_marker(reader, process, found->stack);

@@ -99,6 +99,8 @@ struct model_scan_site {
     uint64_t dropped_streams; /* that its call opened, and only libc still points to */
     /* Of its live blocks, and of its mappings, the bytes that were not in memory or swap. */
     uint64_t untouched_bytes, untouched_mapped_bytes;
+    /* Its mappings that nothing points to and that have resident pages, and the bytes of those. */
+    uint64_t lost_mappings, lost_mapped_bytes;
     /* For the stacks with the most reachable bytes, the usual path to them: a variable or another
      * root, and then the function that allocated each block on the way, a line each. */
     string_id retained_by;
@@ -109,7 +111,8 @@ struct model_scan_site {
 static const struct field scan_site_fields[] = {
     PROCESS_KEY, STACK_KEY, SUM(unreachable_bytes), SUM(unreachable_blocks), SUM(structures),
     SUM(lost_bytes), SUM(lost_blocks), SUM(dropped_streams), SUM(untouched_bytes),
-    SUM(untouched_mapped_bytes), FIELD(retained_by, ROLE_MAX, IS_STRING), ANY(estimated), {0}};
+    SUM(untouched_mapped_bytes), FIELD(retained_by, ROLE_MAX, IS_STRING), ANY(estimated),
+    SUM(lost_mappings), SUM(lost_mapped_bytes), {0}};
 #undef ROW
 
 /* ---- Calls ---- */

@@ -68,6 +68,17 @@ static void mark_doubtful(struct pass *pass)
     marks_follow(&pass->marks);
 }
 
+/* The allocator finds its own by their numbers, and code is reached by jumps. */
+static void keep_other_mappings(struct graph *graph)
+{
+    VEC_EACH (mapping, &graph->targets.mappings) {
+        const struct region *region = memory_region_at(graph->memory, mapping->start);
+        const struct range *taken = ranges_from(&graph->no_roots, mapping->start);
+        if (!region || region->is_executable || (taken && taken->start < mapping->end))
+            targets_keep(&graph->targets, mapping);
+    }
+}
+
 static void mark_streams(struct pass *pass)
 {
     VEC_EACH (stream, &pass->streams)
@@ -88,6 +99,7 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     range_list stacks =
         stacks_trim(&pass->graph, &pass->threads, &known, memory_word(&pass->memory, exit_frame));
     root_list roots = roots_list(&pass->graph, &stacks);
+    keep_other_mappings(&pass->graph);
     mark_memory(&pass->marks, &roots);
     mark_outside_memory(pass, &known, exit_frame);
     mark_doubtful(pass);

@@ -41,8 +41,13 @@ static void add_mappings(const struct graph *graph, struct sites *sites)
             bytes_touched(graph->memory, (struct range){mapping->start, mapping->end});
         sites->scanned->scan.rss_mapped_bytes += touched;
         struct scanned_site *site = sites_of(sites, mapping->row);
-        if (site)
-            site->figures.untouched_mapped_bytes += mapping->end - mapping->start - touched;
+        if (!site)
+            continue;
+        site->figures.untouched_mapped_bytes += mapping->end - mapping->start - touched;
+        if (touched && targets_is_lost(&graph->targets, mapping)) {
+            site->figures.lost_mappings++;
+            site->figures.lost_mapped_bytes += touched;
+        }
     }
 }
 

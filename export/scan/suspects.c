@@ -134,7 +134,7 @@ void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
                 find(suspects, graph_range(graph, graph_find(graph, stream->address, false)).start);
     VEC_EACH (mapping, &graph->targets.mappings)
         if (!find(suspects, mapping->start))
-            targets_note_pointer(&graph->targets, mapping->start, 0);
+            targets_keep(&graph->targets, mapping);
     VEC_FREE(&heads);
     map_free(&counts);
 }

@@ -25,6 +25,12 @@ static void change_places(struct targets *targets, struct range range, int chang
     }
 }
 
+/* Its end counts too, since a stack is known by its top. */
+static struct range reach_of(const struct mapping *mapping)
+{
+    return (struct range){mapping->start, mapping->end + 1};
+}
+
 static int by_start(const void *left, const void *right)
 {
     return COMPARE(((const struct mapping *)left)->start, ((const struct mapping *)right)->start);
@@ -36,11 +42,12 @@ void targets_init(struct targets *targets, mapping_list mappings)
     VEC_SORT(&mappings, by_start);
     *targets = (struct targets){.places = xcalloc(TARGET_PLACES, 1),
                                 .mappings = mappings,
-                                .is_pointed_to = xcalloc(mappings.count + 1, sizeof(bool))};
-    VEC_EACH (mapping, &mappings) {
-        widen(targets, (struct range){mapping->start, mapping->end});
-        change_places(targets, (struct range){mapping->start, mapping->end}, 1);
-    }
+                                .is_kept = xcalloc(mappings.count + 1, sizeof(bool))};
+    VEC_EACH (mapping, &mappings)
+        if (!(targets->is_kept[mapping - mappings.items] = mapping->is_placed)) {
+            widen(targets, reach_of(mapping));
+            change_places(targets, reach_of(mapping), 1);
+        }
 }
 
 void targets_add_blocks(struct targets *targets, struct range range)
@@ -49,28 +56,34 @@ void targets_add_blocks(struct targets *targets, struct range range)
     change_places(targets, range, TARGET_HAS_BLOCKS);
 }
 
-static int holds(const void *address, const void *item)
+void targets_keep(struct targets *targets, const struct mapping *mapping)
 {
-    const struct mapping *mapping = item;
+    if (targets_is_lost(targets, mapping))
+        change_places(targets, reach_of(mapping), -1);
+    targets->is_kept[mapping - targets->mappings.items] = true;
+}
+
+static int reaches(const void *address, const void *mapping)
+{
     uint64_t at = *(const uint64_t *)address;
-    return (at >= mapping->end) - (at < mapping->start);
+    return (at >= reach_of(mapping).end) - (at < reach_of(mapping).start);
 }
 
 void targets_note_pointer(struct targets *targets, uint64_t address, uint64_t from)
 {
-    const struct mapping *mapping =
-        bsearch(&address, targets->mappings.items, targets->mappings.count, sizeof *mapping, holds);
-    bool *is_pointed_to =
-        mapping ? &targets->is_pointed_to[mapping - targets->mappings.items] : NULL;
-    if (!is_pointed_to || *is_pointed_to || holds(&from, mapping) == 0)
-        return;
-    *is_pointed_to = true;
-    change_places(targets, (struct range){mapping->start, mapping->end}, -1);
+    const mapping_list *all = &targets->mappings;
+    const struct mapping *found = bsearch(&address, all->items, all->count, sizeof *found, reaches);
+    /* One mapping's end may be the next one's start. */
+    for (const struct mapping *mapping = found && found > all->items ? found - 1 : found;
+         found && mapping <= found + 1 && mapping <= VEC_LAST(all); mapping++)
+        if (range_has(reach_of(mapping), address) &&
+            !range_has((struct range){mapping->start, mapping->end}, from))
+            targets_keep(targets, mapping);
 }
 
 void targets_free(struct targets *targets)
 {
     free(targets->places);
-    free(targets->is_pointed_to);
+    free(targets->is_kept);
     VEC_FREE(&targets->mappings);
 }

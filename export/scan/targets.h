@@ -15,7 +15,7 @@ struct targets {
     struct range span;
     uint8_t *places;       /* by an address's grain; far grains share one */
     mapping_list mappings; /* by address */
-    bool *is_pointed_to;   /* for each of those */
+    bool *is_kept;         /* for each of those */
 };
 
 /* The address in a word, whose top bits may be a tag. */
@@ -29,6 +29,9 @@ void targets_init(struct targets *targets, mapping_list mappings);
 
 /* Blocks may lie here. */
 void targets_add_blocks(struct targets *targets, struct range range);
+
+/* The mapping is not lost. */
+void targets_keep(struct targets *targets, const struct mapping *mapping);
 
 /* What a mapping holds does not count as pointing to that mapping. */
 void targets_note_pointer(struct targets *targets, uint64_t address, uint64_t from);
@@ -44,7 +47,7 @@ static inline bool targets_may_be_block(struct targets *targets, uint64_t addres
 
 static inline bool targets_is_lost(const struct targets *targets, const struct mapping *mapping)
 {
-    return !targets->is_pointed_to[mapping - targets->mappings.items];
+    return !targets->is_kept[mapping - targets->mappings.items];
 }
 
 void targets_free(struct targets *targets);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "preload/format/ref.h"
+#include <stdbool.h>
 
 enum { PRIVATE_TABLES_VERSION = 6 };
 
@@ -124,6 +125,7 @@ struct descriptors {
 struct mapping {
     uintptr_t start, end;
     ref path, row;
+    bool is_placed; /* the program chose its address, and so may find it without a pointer */
 };
 
 enum { MAPPING_PAGE_ITEMS = 32 };

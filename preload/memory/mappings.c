@@ -52,16 +52,18 @@ static void insert(struct mappings *table, struct mapping mapping)
         account(&mapping, 1);
 }
 
-/* Returns the lowest of the parts that it cut out, stretched to their total size. */
-static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end)
+/* Returns the lowest of the parts that it cut out, stretched to their total size. What is left
+ * above a hole, or above a new mapping, can be found from what lies below. */
+static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end, bool is_refilled)
 {
     struct mapping old = {.start = end}, lowest = {0};
     size_t total = 0;
     while (old.start > start && mapping_table_take(table, start, end, &old)) {
         lowest = old;
         account(&old, -1);
-        insert(table, (struct mapping){end, old.end, old.path, old.row});
-        insert(table, (struct mapping){old.start, start, old.path, old.row});
+        insert(table, (struct mapping){end, old.end, old.path, old.row,
+                                       old.is_placed || old.start < start || is_refilled});
+        insert(table, (struct mapping){old.start, start, old.path, old.row, old.is_placed});
         total += (old.end < end ? old.end : end) - (old.start > start ? old.start : start);
     }
     lowest.end = lowest.start + total;
@@ -89,10 +91,11 @@ struct mapping_taken mapping_remove(struct call *call, void *address, size_t byt
     struct mappings *table = valid ? take_table() : NULL;
     if (!table)
         return (struct mapping_taken){0};
-    struct mapping taken = cut(table, (uintptr_t)address, end_of(address, bytes));
+    struct mapping taken = cut(table, (uintptr_t)address, end_of(address, bytes), false);
     drop_table(table);
     call->event.mapped_path = taken.path;
-    return (struct mapping_taken){address, taken.end - taken.start, taken.path, taken.row};
+    return (struct mapping_taken){address, taken.end - taken.start, taken.path, taken.row,
+                                  taken.is_placed};
 }
 
 void mapping_restore(struct mapping_taken taken)
@@ -101,8 +104,8 @@ void mapping_restore(struct mapping_taken taken)
     if (!table)
         return;
     uintptr_t start = (uintptr_t)taken.address, end = end_of(taken.address, taken.bytes);
-    cut(table, start, end);
-    insert(table, (struct mapping){start, end, taken.path, taken.row});
+    cut(table, start, end, true);
+    insert(table, (struct mapping){start, end, taken.path, taken.row, taken.is_placed});
     drop_table(table);
 }
 
@@ -117,7 +120,8 @@ void mapping_end(struct call *call, void *address, size_t bytes)
         .object = path, .object_kind = path ? OBJECT_NAME : OBJECT_NONE, .action = call->action};
     ref row = call_count(call, key, failed ? 0 : bytes);
     if (made) {
-        mapping_restore((struct mapping_taken){address, bytes, path, call_holder(call, row)});
+        mapping_restore((struct mapping_taken){address, bytes, path, call_holder(call, row),
+                                               call->event.address == (uintptr_t)address});
         call->event.address = (uintptr_t)address;
     }
     ring_add(&thread->ring, &call->event);

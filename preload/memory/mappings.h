@@ -11,6 +11,7 @@ struct mapping_taken {
     void *address;
     size_t bytes;
     ref path, row;
+    bool is_placed;
 };
 
 /* Forgets a range before the real call frees it for other threads. */

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "export/analysis/rules/memory/lost_mappings.h"
 #include "export/analysis/rules/memory/memory.h"
 #include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
@@ -184,4 +185,5 @@ void find_mapped_memory(struct analysis *analysis, const struct subject *subject
                                           subject->process->start_ns, subject->active_end_ns);
     if (trend.count && !find_growth(analysis, subject, &trend))
         find_peak(analysis, subject, &trend);
+    find_lost_mappings(analysis, subject);
 }
