@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "export/proc/clock.h"
+#include "export/proc/pids.h"
+#include "export/proc/probe.h"
 #include "export/recording/mailbox.h"
 #include "export/recording/processes.h"
 #include "export/scan/glibc_malloc.h"
@@ -62,6 +63,14 @@ static void set_limits(struct scanner *scanner)
         scanner->deadline_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + scanner->allowed_ns;
 }
 
+/* The recording has the numbers by which the threads know themselves. */
+static void renumber_threads(thread_list *threads, const struct recorded_process *process)
+{
+    if (!pids_are_those_of(process->pid_namespace))
+        VEC_EACH (thread, threads)
+            thread->tid = pids_own_number(thread->tid);
+}
+
 static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects)
 {
     const struct scan *scan = scanner->scan;
@@ -75,31 +84,37 @@ static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects
     if (scan_least_ns(memory_bytes_to_read(&pass->memory)) > scanner->allowed_ns)
         return SCAN_PASSED_OVER;
     pass->threads = threads_list(&pass->memory, !suspects);
-    if (suspects)
+    if (suspects) {
+        renumber_threads(&pass->threads, process_of(scan));
         suspects_judge_threads(suspects, &pass->threads, scan->file, process_of(scan));
+    }
     pass->memory.deadline_ns = scanner->deadline_ns;
     pass_mark(pass, suspects ? 0 : process_of(scan)->exit_frame, suspects);
     return pass->memory.is_late ? SCAN_PASSED_OVER : SCAN_DONE;
 }
 
+/* Its memory then reads as forbidden, or as empty. */
+static bool has_gone(const struct scanner *scanner, enum scan_outcome outcome)
+{
+    const struct scan *scan = scanner->scan;
+    uint64_t word;
+    if (outcome == SCAN_DONE)
+        return !memory_fetch(&scanner->pass.memory, process_of(scan)->scan_guide, &word,
+                             sizeof word);
+    return outcome == SCAN_REFUSED && scan->pid &&
+           probe_has_ended(&(struct probe){.pid = scan->pid, .pidfd = -1});
+}
+
 static enum scan_outcome mark_exiting(struct scanner *scanner)
 {
     enum scan_outcome outcome = look(scanner, NULL);
-    if (outcome != SCAN_DONE)
-        return outcome;
     /* One that has been killed, or has given up on us, was not there for all of the scan. */
     struct recorded_process *process = process_of(scanner->scan);
-    uint64_t word;
-    if (!scan_handshake_holds(process) ||
-        !memory_fetch(&scanner->pass.memory, process->scan_guide, &word, sizeof word))
+    if (has_gone(scanner, outcome) || !scan_handshake_holds(process))
         return SCAN_UNFINISHED;
-    mailbox_advance(scan_handshake_release_word(process));
-    return SCAN_DONE;
-}
-
-static bool has_ended(const struct scan *scan)
-{
-    return !recorded_process_runs(process_of(scan)) || (kill(scan->pid, 0) != 0 && errno != EPERM);
+    if (outcome == SCAN_DONE)
+        mailbox_advance(scan_handshake_release_word(process));
+    return outcome;
 }
 
 /* Returns SCAN_UNKNOWN if the process has ended meanwhile: its record then says why there is no
@@ -119,7 +134,9 @@ static enum scan_outcome mark_running(struct scanner *scanner)
     if (outcome == SCAN_DONE)
         suspects_acquit_others(&suspects, pass, scanner->scan->file);
     suspects_free(&suspects);
-    return outcome == SCAN_REFUSED && has_ended(scanner->scan) ? SCAN_UNKNOWN : outcome;
+    bool has_ended =
+        !recorded_process_runs(process_of(scanner->scan)) || has_gone(scanner, outcome);
+    return has_ended ? SCAN_UNKNOWN : outcome;
 }
 
 static void work(void *context, uint64_t room_bytes, FILE *reply)

@@ -5,10 +5,11 @@ import shlex
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
-from harness.lab import PATIENCE_S, PYTHON, ROOT
+from harness.lab import PATIENCE_S, PYTHON, ROOT, eventually
 from harness.needs import AS_NOBODY, need_commands, need_library, need_root
 
 LOST_BYTES = 100_000
@@ -158,6 +159,20 @@ def test_a_lack_of_descriptors_is_named(lab):
 def test_a_killed_process(lab):
     outcome = lab.run(lab.launched("--", lab.program("loser"), "kill"))
     assert_not_scanned(lab, outcome, "it was killed")
+
+
+def test_a_process_that_is_killed_while_it_waits_for_its_scan(lab):
+    process = lab.start_until_ready(lab.preloaded(lab.program("loser"), "wait", leaks="all"))
+    watcher = lab.watcher()
+    watcher.send(signal.SIGSTOP)
+    process.terminate()
+    eventually(lambda: "SigBlk:\tffff" in Path(f"/proc/{process.pid}/status").read_text(),
+               "the handler")
+    lab.await_sleep(process)
+    process.kill()
+    process.wait(PATIENCE_S)
+    watcher.send(signal.SIGCONT)
+    assert_not_scanned(lab, lab.finish(process), "its scan did not come to an end")
 
 
 def test_a_gate_that_passes_names_what_it_left_out(lab):
