@@ -119,7 +119,7 @@ static void add_totals(struct model *model)
     for (size_t i = 0; i < sizeof sites / sizeof *sites; i++)
         VEC_PUSH(&model->totals.heap_sites, sites[i]);
     VEC_PUSH(&model->totals.scan_sites,
-             (struct model_scan_site){SERVER, LOAD, 200, 1, 1, 200, 1, 0, 20, 30, 0, false});
+             (struct model_scan_site){SERVER, LOAD, 200, 1, 1, 200, 1, 0, 20, 30, 0, 0, 0, false});
     VEC_PUSH(&model->totals.scan_sites,
              (struct model_scan_site){SERVER, GENERATED, .dropped_streams = 2,
                                       .retained_by = TEXT("table\nload"), .estimated = true});
