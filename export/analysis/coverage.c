@@ -15,12 +15,12 @@ static bool is_passed_over(const struct model_process *process)
 
 static uint64_t rise_bytes(const struct trend *heap)
 {
-    struct climb climb = trend_climb(heap);
-    if (climb.cleaned_up || climb.gain < MIN_GAIN_BYTES ||
-        climb.late_gain < MIN_LATE_GAIN_SHARE * climb.gain)
+    double top = trend_max(heap), end = heap->values[heap->count - 1], gain = top - heap->values[0];
+    if (end < CLEANED_BELOW * top || gain < MIN_GAIN_BYTES ||
+        end - heap->values[(heap->count - 1) * 2 / 3] < MIN_LATE_GAIN_SHARE * gain)
         return 0;
     /* The gain leaves out the step up to the first point. */
-    return whole(fmin(climb.gain / (1 - heap->step), climb.top));
+    return whole(fmin(gain / (1 - heap->step), top));
 }
 
 static void find_risers(struct coverage *coverage, int32_t pid)

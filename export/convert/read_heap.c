@@ -1,6 +1,8 @@
 /* Adds up the heap rows of a process's threads into its profile. */
 #include "export/base/units.h"
 #include "export/convert/reader.h"
+#include "export/convert/recent_heap.h"
+#include "preload/format/history.h"
 
 static void add_counts(struct heap_flow *flow, const struct heap_counts *counts)
 {
@@ -101,6 +103,7 @@ static site_list sum_sites(struct reader *reader, process_id process, uint32_t e
 {
     site_list sums = {0};
     struct map positions = {0};
+    struct recent_heap recent = recent_heap_open(reader, process, period);
     VEC_EACH (listed, &reader->lives.items[process].rows) {
         const struct heap_row *row = listed->record;
         bool is_rest = reader_wants(reader, listed->head, ROW_HEAP_REST);
@@ -114,11 +117,14 @@ static site_list sum_sites(struct reader *reader, process_id process, uint32_t e
             *position = sums.count;
         }
         struct site_sum *sum = &sums.items[*position - 1];
-        add_row(sum, *row, counts_at_peak(reader, listed, epoch), period);
+        struct heap_row copy = *row;
+        add_row(sum, copy, counts_at_peak(reader, listed, epoch), period);
+        recent_heap_add(&recent, row, &copy, stack);
         const struct reader_call *allocator = row->call ? reader_call(reader, row->call) : NULL;
         if (allocator)
             sum->site.allocator = allocator->name;
     }
+    recent_heap_close(&recent);
     map_free(&positions);
     return sums;
 }
@@ -177,11 +183,35 @@ static void read_sites_of_group(struct reader *reader, process_id id, struct mod
     VEC_FREE(&sums);
 }
 
+/* A running process goes on while we read. So the slow part, naming its stacks, comes first, and
+ * its history then ends where its rows have got to. */
+static uint32_t read_period(struct reader *reader, process_id id, struct model_heap *heap)
+{
+    const struct model_process *process = &reader->model->processes.items[id];
+    unsigned top = reader->header->top_recent_scale;
+    double age =
+        (double)(process->end_ns - process->start_ns - reader->lives.items[id].loading_ns) /
+        reader->tick_ns;
+    uint32_t period =
+        history_period(age < (double)LARGEST_SANE ? (uint64_t)age : LARGEST_SANE, top);
+    if (process->end == END_RUNNING) {
+        READER_EACH_ROW (listed, reader, id, ROW_HEAP)
+            if (((const struct heap_row *)listed->record)->now.allocations)
+                reader_stack_or_marker(reader, id, listed->head.stack);
+        uint32_t latest = reader->lives.items[id].record->heap_stamp.period;
+        period = period_is_before(period, latest) ? latest : period;
+    }
+    unsigned scale = period_scale(period), finest = finest_scale(scale, top);
+    heap->history_step_ns = reader_duration(reader, 1ull << scale);
+    heap->history_count = period % HISTORY_POINTS;
+    heap->recent_scales = least(scale - finest, 2ull * RECENT_SCALES);
+    heap->recent_steps = heap->recent_scales ? period_age(period, top) >> finest : 0;
+    return period;
+}
+
 void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
 {
-    struct model *model = reader->model;
     const struct life *life = &reader->lives.items[id];
-    struct model_process *process = &model->processes.items[id];
     if (!life->record) {
         read_sites_of_group(reader, id, heap);
         return;
@@ -191,12 +221,7 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
     heap->unseen = !reader_records(reader, CATEGORY_HEAP) ||
                    (reader->header->was_paused && !reader->tag) || reader->header->lost_threads ||
                    (flags & (UNSEEN_MALLOC | UNSEEN_SANDBOX | UNSEEN_BLOCKS));
-    double age_ticks =
-        (double)(process->end_ns - process->start_ns - life->loading_ns) / reader->tick_ns;
-    uint32_t period =
-        history_period(age_ticks < (double)LARGEST_SANE ? (uint64_t)age_ticks : LARGEST_SANE);
-    heap->history_step_ns = reader_duration(reader, 1ull << period / HISTORY_POINTS);
-    heap->history_count = period % HISTORY_POINTS;
+    uint32_t period = read_period(reader, id, heap);
     if (!reader->tag)
         sum_slots(reader, life, heap);
 

@@ -39,6 +39,8 @@ const struct measure measures[] = {
     {SOURCE_HEAP, COUNTED(temporary), COUNTED(allocations),
      .ranking = {"temporary", "Temporary (freed before the thread's next allocation)",
                  .columns = "blocks\tout of\tsite", .ns_each = 20, .is_heap_churn = true}},
+    {SOURCE_HEAP_CHANGES, IN_BYTES(grown_bytes),
+     .ranking = {"grown", "Heap that grew in the range", .columns = "bytes\tsite", .leads = true}},
     {SOURCE_MAPPINGS, IN_BYTES(live_peak), COUNTED(calls),
      .ranking = {"mapped", "Mapped with mmap (not all of it need be resident)",
                  "at most\tat the end\tcalls\tsite", .between = IN_BYTES(live),
@@ -82,6 +84,7 @@ const struct measure measures[] = {
 static const struct amount heap_amounts[] = {HEAP_AMOUNTS, {0}};
 static const struct amount scan_amounts[] = {
     IN_BYTES(unreachable_bytes), COUNTED(unreachable_blocks), HEAP_AMOUNTS, {0}};
+static const struct amount change_amounts[] = {IN_BYTES(grown_bytes), {0}};
 static const struct amount cpu_amounts[] = {IN_NS(time_ns), COUNTED(samples), {0}};
 static const struct amount call_amounts[] = {
     COUNTED(calls), IN_BYTES(bytes), IN_NS(time_ns), COUNTED(live), COUNTED(live_peak), {0}};
@@ -108,6 +111,17 @@ static struct tally read_scan_site(const void *row)
                           .amounts = {.unreachable_bytes = site->unreachable_bytes,
                                       .unreachable_blocks = site->unreachable_blocks,
                                       .estimated = site->estimated}};
+}
+
+static struct tally read_heap_change(const void *row)
+{
+    const struct model_heap_change *change = row;
+    return (struct tally){row, change->process, change->stack,
+                          .amounts = {.grown_bytes = change->grown_bytes,
+                                      .shrunk_bytes = change->shrunk_bytes,
+                                      .allocated_bytes = change->allocated_bytes,
+                                      .allocations = change->allocations,
+                                      .estimated = change->estimated}};
 }
 
 static struct tally read_call(const void *row)
@@ -168,6 +182,8 @@ const struct source_spec sources[SOURCES + 1] = {
     [SOURCE_SCAN] = {IN(scan_sites), read_scan_site, CATEGORY_HEAP, scan_amounts,
                      .needs = NEEDS_SCAN},
     [SOURCE_HEAP] = {IN(heap_sites), read_heap_site, CATEGORY_HEAP, heap_amounts, .object = NULL},
+    [SOURCE_HEAP_CHANGES] = {IN(heap_changes), read_heap_change, CATEGORY_HEAP, change_amounts,
+                             .object = NULL},
     [SOURCE_MAPPINGS] = {IN(call_totals), read_call, CATEGORY_MMAP, call_amounts, .object = NULL},
     [SOURCE_IO] = {IN(call_totals), read_call, CATEGORY_IO, call_amounts, "path",
                    .objects = BY_FILE},

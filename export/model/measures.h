@@ -10,6 +10,7 @@ struct amounts {
     uint64_t peak_bytes, leaked_bytes, allocated_bytes, temporary;
     uint64_t allocations, peak_blocks, leaked_blocks;
     uint64_t unreachable_bytes, unreachable_blocks; /* of scan sites */
+    uint64_t grown_bytes, shrunk_bytes;             /* in a range */
     /* Of calls. A copy's time counts for both of its files. */
     uint64_t calls, errors, bytes, time_ns, live, live_peak;
     uint64_t samples; /* of the CPU, whose `time_ns` is what they stand for */
@@ -38,6 +39,7 @@ enum source {
     SOURCE_CPU,
     SOURCE_SCAN,
     SOURCE_HEAP,
+    SOURCE_HEAP_CHANGES,
     SOURCE_MAPPINGS,
     SOURCE_IO,
     SOURCE_LOCKS,

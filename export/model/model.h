@@ -301,6 +301,8 @@ struct model_note {
 struct model_run {
     uint64_t start_ns, end_ns;
     uint64_t skipped_ns; /* in a narrowed model, from the run's true start to `start_ns` */
+    uint64_t heap_from_ns,
+        heap_to_ns; /* in a range: the points of history that it was measured by */
     int64_t realtime_offset_ns, monotonic_offset_ns; /* add to a time to get that clock's */
     string_id settings; /* those that differ from the defaults, as NAME=VALUE lines */
     uint64_t lost_events, lost_stacks, lost_samples;
@@ -310,6 +312,13 @@ struct model_run {
     bool partial;                   /* the input was damaged, and this is what could be read */
     uint64_t sample_interval_bytes; /* what one sampled block stands for */
 };
+
+/* How long after the run's true start a time is. */
+static inline uint64_t run_age_ns(const struct model_run *run, uint64_t time_ns)
+{
+    uint64_t start_ns = run->start_ns - run->skipped_ns;
+    return time_ns > start_ns ? time_ns - start_ns : 0;
+}
 
 struct model {
     struct model_run run;

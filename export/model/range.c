@@ -1,6 +1,7 @@
 #include "export/model/range.h"
 
 #include "export/base/numbers.h"
+#include "export/model/heap_history.h"
 #include "export/model/path_walk.h"
 #include "export/model/range_totals.h"
 
@@ -100,6 +101,7 @@ void model_narrow_to_range(struct model *model, struct range range)
 
     struct totals totals = {0};
     range_totals_add(&totals, model, start_ns, end_ns);
+    heap_changes_add(&totals, model, start_ns, end_ns);
     VEC_KEEP_IF(event, &model->events, range_has_event(model, event, start_ns, end_ns));
     /* Those that had not returned at an end within the range. */
     VEC_KEEP_IF(call, &model->blocked, ({

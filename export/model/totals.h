@@ -28,13 +28,17 @@ struct model_heap {
     uint64_t size_classes[SIZE_CLASSES];
     bool estimated; /* some blocks were sampled */
     bool unseen;    /* the heap was not recorded, or not all of it: never say "no leaks" */
+    /* The history's step, halved this often, is the finest of the recent points, and this many of
+     * those have passed. heap_history.h works out their times. */
+    uint32_t recent_scales, recent_steps;
 };
 
 #define HEAP_FIELDS \
     SUM(heap.allocations), SUM(heap.allocated_bytes), MOST(heap.peak_bytes), \
     SUM(heap.leaked_bytes), LATEST(heap.peak_ns), LABEL(heap.history_step_ns, IS_NUMBER), \
     LABEL(heap.history_count, IS_NUMBER, .last = HISTORY_POINTS, .otherwise = HISTORY_POINTS), \
-    SUM(heap.size_classes), ANY(heap.estimated), ANY(heap.unseen)
+    LABEL(heap.recent_scales, IS_NUMBER, .last = 2 * RECENT_SCALES), \
+    LABEL(heap.recent_steps, IS_NUMBER), SUM(heap.size_classes), ANY(heap.estimated), ANY(heap.unseen)
 
 /* Only a part of a run has these. Each process holds its own heap for the whole. */
 struct model_capture_heap {
@@ -84,6 +88,32 @@ static const struct field heap_site_fields[] = {
 #undef ROW
 
 bool heap_site_is_possible(const void *row);
+
+/* Only a site that has changed since one of the recent points has this. */
+struct model_recent_heap {
+    process_id process;
+    stack_id stack;
+    uint64_t gained_bytes[RECENT_POINTS]; /* from each point to the end; a loss wraps around */
+};
+
+#define ROW struct model_recent_heap
+static const struct field recent_heap_fields[] = {PROCESS_KEY, STACK_KEY, SUM(gained_bytes), {0}};
+#undef ROW
+
+/* Only a range of time has these: how each heap site's live bytes changed in it. */
+struct model_heap_change {
+    process_id process;
+    stack_id stack;
+    uint64_t grown_bytes, shrunk_bytes;
+    uint64_t allocated_bytes, allocations; /* in the whole run; they tell wrappers apart */
+    bool estimated;
+};
+
+#define ROW struct model_heap_change
+static const struct field heap_change_fields[] = {
+    PROCESS_KEY, STACK_KEY, SUM(grown_bytes), SUM(shrunk_bytes), SUM(allocated_bytes),
+    SUM(allocations), ANY(estimated), {0}};
+#undef ROW
 
 /* ---- What a scan found ---- */
 
@@ -329,6 +359,8 @@ struct totals {
     VEC(struct model_call_time) call_times;
     VEC(struct model_cpu_site) cpu_sites;
     VEC(struct model_stall) stalls;
+    VEC(struct model_recent_heap) recent_heaps;
+    VEC(struct model_heap_change) heap_changes;
     VEC(struct model_spin) spins;
     VEC(struct model_unreaped) unreaped;
     struct index *indexes; /* of each table's keys; made by the first totals_add */
@@ -346,6 +378,8 @@ static const struct model_table totals_tables[] = {
     TABLE(struct totals, call_times, call_time_fields),
     TABLE(struct totals, cpu_sites, cpu_site_fields),
     TABLE(struct totals, stalls, stall_fields),
+    TABLE(struct totals, recent_heaps, recent_heap_fields),
+    TABLE(struct totals, heap_changes, heap_change_fields),
     TABLE(struct totals, spins, spin_fields),
     TABLE(struct totals, unreaped, unreaped_fields),
 };

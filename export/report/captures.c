@@ -25,6 +25,15 @@ void captures_print(const struct report *report, const struct page *page)
     table_print(&table, page, "Captures (report on one with --capture TAG)");
 }
 
+static void put_heap_point(struct json *json, const char *key, const struct model_run *run,
+                           uint64_t time_ns)
+{
+    if (run->heap_to_ns)
+        json_unsigned(json, key, run_age_ns(run, time_ns));
+    else
+        json_string(json, key, NULL);
+}
+
 void captures_put_json(const struct report *report, struct json *json)
 {
     const struct model *model = report->model;
@@ -34,6 +43,8 @@ void captures_put_json(const struct report *report, struct json *json)
         json_unsigned(json, "from_ns", model->run.skipped_ns);
         json_unsigned(json, "to_ns",
                       model->run.skipped_ns + (model->run.end_ns - model->run.start_ns));
+        put_heap_point(json, "heap_from_ns", &model->run, model->run.heap_from_ns);
+        put_heap_point(json, "heap_to_ns", &model->run, model->run.heap_to_ns);
         json_end(json);
     } else {
         json_string(json, "range", NULL);

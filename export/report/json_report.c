@@ -48,6 +48,8 @@ static void put_finding(struct json *json, const struct model *model, const stru
     put_reach(json, model, finding);
     path_part_put_json(model, finding->waited_for.ns ? &finding->waited_for : NULL, json,
                        "waited_for");
+    if (finding->kind == FINDING_GROWTH)
+        json_unsigned(json, "since_ns", run_age_ns(&model->run, finding->since_ns));
     if (finding->trend.count) {
         json_array(json, "history");
         for (uint32_t i = 0; i < finding->trend.count; i++)

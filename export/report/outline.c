@@ -64,7 +64,7 @@ static void add_memory_ranking(struct scale *scale, const struct measure *measur
     add(scale,
         (struct section){measure, NULL,
                          importance_of(measure, memory_importance(scale, bytes), accused), true},
-        repeats_the_peak(sums, measure) || (is_small && !accused));
+        repeats_the_peak(sums, measure) || (is_small && !accused && !measure->ranking.leads));
 }
 
 static void add_time_ranking(struct scale *scale, const struct measure *measure,

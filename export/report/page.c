@@ -223,12 +223,12 @@ struct sparkline page_sparkline(const struct page *page, const struct trend *tre
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     struct sparkline line = {""};
-    double top = trend_max(trend);
+    double top = trend_max(trend) - trend->floor;
     if (!page->unicode || top <= 0)
         return line;
     char *end = stpcpy(line.text, "  ");
     for (uint32_t i = 0; i < trend->count; i++)
-        end = stpcpy(end, bars[lround(trend->values[i] / top * 7)]);
+        end = stpcpy(end, bars[lround(fmax(trend->values[i] - trend->floor, 0) / top * 7)]);
     return line;
 }
 

@@ -39,7 +39,7 @@ static void blame_callers(struct builder *builder)
         struct amounts amounts = sources[builder->source].read(suspect->row).amounts;
         suspect->weight = (double)amounts.unreachable_bytes + (double)amounts.time_ns +
                           (double)amounts.peak_bytes + (double)amounts.leaked_bytes +
-                          (double)amounts.allocated_bytes / 1e6;
+                          (double)amounts.grown_bytes + (double)amounts.allocated_bytes / 1e6;
     }
 }
 
@@ -183,6 +183,7 @@ static void add_site(struct builder *builder, const struct culprit *culprit)
         amounts_add(&sums, &tally.amounts);
         weights[suspect->stack] += suspect->weight;
     }
+    sums.grown_bytes -= sums.shrunk_bytes < sums.grown_bytes ? sums.shrunk_bytes : sums.grown_bytes;
     const struct suspect *best = culprit->worst;
     for (EACH_SUSPECT(suspect, &builder->blame, culprit))
         if (suspect->stack == best->stack ? suspect->weight > best->weight

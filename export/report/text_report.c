@@ -26,14 +26,20 @@ static void print_scope(const struct model *model, const struct page *page)
 {
     const struct model_run *run = &model->run;
     if (model_is_range(model))
-        page_line(page, 0, TONE_PLAIN,
-                  "Only from %.2f s to %.2f s. The heap, mappings, open descriptors and the "
-                  "threads' times cannot be narrowed to that, and are left out.",
-                  (double)run->skipped_ns / SECOND,
-                  (double)(run->skipped_ns + (run->end_ns - run->start_ns)) / SECOND);
+        page_line(
+            page, 0, TONE_PLAIN,
+            "Only from %.2f s to %.2f s. The heap's totals, mappings, open descriptors and the "
+            "threads' times cannot be narrowed to that, and are left out.",
+            (double)run->skipped_ns / SECOND,
+            (double)(run->skipped_ns + (run->end_ns - run->start_ns)) / SECOND);
     else if (model->narrowed)
         page_line(page, 0, TONE_PLAIN,
                   "Only the captures tagged '%s':", model_string(model, model->narrowed->tag));
+    if (run->heap_to_ns)
+        page_line(page, 0, TONE_PLAIN,
+                  "The heap is compared at %.2f s and %.2f s, the nearest points of its history.",
+                  (double)run_age_ns(run, run->heap_from_ns) / SECOND,
+                  (double)run_age_ns(run, run->heap_to_ns) / SECOND);
 }
 
 /* The findings that are printed in full. Minor ones come last, if at all. */

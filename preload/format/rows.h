@@ -22,6 +22,7 @@ enum row_kind {
     ROW_SPIN,
     ROW_ENDED_THREADS,
     ROW_JOINABLE,
+    ROW_RECENT_HEAP,
     ROW_KINDS,
 };
 
@@ -44,7 +45,8 @@ struct row {
 
 /* ---- The heap ---- */
 
-enum { HISTORY_POINTS = 16, SIZE_CLASSES = 32, FRESH_UNIT_BYTES = 64 << 10 };
+enum { SIZE_CLASSES = 32, FRESH_UNIT_BYTES = 64 << 10 };
+enum { HISTORY_POINTS = 16, RECENT_SCALES = 16, RECENT_POINTS = 2 * RECENT_SCALES };
 
 struct heap_counts {
     uint64_t allocated_bytes, allocations, freed_bytes, frees; /* blocks count COUNT_UNIT each */
@@ -54,7 +56,7 @@ struct heap_counts {
 union heap_stamp {
     struct {
         uint32_t epoch;  /* how many peaks there had been */
-        uint32_t period; /* the history's scale, times HISTORY_POINTS, plus the points done */
+        uint32_t period; /* see history.h */
     };
     uint64_t both;
 };
@@ -71,6 +73,12 @@ struct heap_row {
     uint16_t call; /* the allocator; 0 in a row that only frees have reached */
     uint8_t sampled;
     _Atomic uint32_t fresh_units; /* of its blocks that the allocator mapped anew */
+};
+
+/* The recent points of a heap row, up to its stamp. A row has none while they are all 0. */
+struct recent_heap_row {
+    struct row head; /* its `stack` is the heap row */
+    float points[RECENT_POINTS];
 };
 
 /* The live bytes that one process allocated under one tag. */
@@ -235,6 +243,7 @@ static inline size_t row_bytes(enum row_kind kind, uint8_t tag)
         [ROW_LOOP] = sizeof(struct loop_row),
         [ROW_SPIN] = sizeof(struct spin_row),
         [ROW_ENDED_THREADS] = sizeof(struct ended_threads_row),
+        [ROW_RECENT_HEAP] = sizeof(struct recent_heap_row),
         [ROW_JOINABLE] = sizeof(struct joinable_row),
     };
     return tag && kind <= ROW_HEAP_REST ? sizeof(struct tagged_heap_row) : sizes[kind];

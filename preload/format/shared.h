@@ -15,8 +15,6 @@
 /* The watcher starts with the recording open, and a pidfd for the root if the kernel has them. */
 enum { WATCHER_RECORDING_FD = 3, WATCHER_ROOT_FD = 4 };
 
-enum { FIRST_HISTORY_SCALE = 16 }; /* a history's first step is 2^16 ticks */
-
 enum {
     RESERVE_STEP_BYTES = 256 << 10,
     ESSENTIAL_BYTES = 64 << 10, /* of what is reserved, the part that other records leave free */
@@ -136,26 +134,4 @@ static inline bool recording_share_is_unsure(const struct recording_header *head
     enum { TOLERANCE_BYTES = 2 << 20 };
     int64_t most_sure = (int64_t)recording_share(header, process) + TOLERANCE_BYTES;
     return bytes > most_sure && (int64_t)header->used_bytes > most_sure;
-}
-
-/* The period of the heap's history that a process of this age is in. Point i is for the age
- * (i + 1) << scale, and the scale grows by one whenever the points run out. */
-static inline uint32_t history_period(uint64_t age_ticks)
-{
-    unsigned scale = FIRST_HISTORY_SCALE;
-    while (age_ticks >> scale >= HISTORY_POINTS)
-        scale++;
-    return scale * HISTORY_POINTS + (uint32_t)(age_ticks >> scale);
-}
-
-/* Brings a row's history from one period to a later one, in which its bytes did not change. */
-static inline void history_advance(float *points, uint32_t from, uint32_t to, float live_bytes)
-{
-    for (unsigned i = from % HISTORY_POINTS; i < HISTORY_POINTS; i++)
-        points[i] = live_bytes;
-    unsigned scale = from / HISTORY_POINTS;
-    /* After this many halvings every point is `live_bytes`. */
-    for (unsigned left = 5; left && scale < to / HISTORY_POINTS; left--, scale++)
-        for (unsigned i = 0; i < HISTORY_POINTS; i++)
-            points[i] = 2 * i + 1 < HISTORY_POINTS ? points[2 * i + 1] : live_bytes;
 }

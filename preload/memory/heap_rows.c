@@ -1,4 +1,6 @@
 #include "preload/memory/heap_rows.h"
+#include "preload/format/history.h"
+#include "preload/recording/trie.h"
 
 static ref find_level(union scope scope)
 {
@@ -70,11 +72,55 @@ NOINLINE void heap_rows_follow_tag_peak(struct tagged_heap_row *tagged, int64_t 
     }
 }
 
+static ref ref_of(const void *record)
+{
+    size_t segment = 0;
+    while ((uintptr_t)record - (uintptr_t)LOAD(&recording.segments[segment]) >= SEGMENT_BYTES)
+        segment++;
+    return segment * SEGMENT_REFS +
+           ((const char *)record - LOAD(&recording.segments[segment])) / REF_BYTES;
+}
+
+static struct recent_heap_row *recent_row_of(const struct heap_row *row, bool may_add)
+{
+    uint64_t key = key_mix(ROW_RECENT_HEAP, (uintptr_t)row);
+    _Atomic ref *place = (may_add ? trie_add : trie_find)(&tracer.process->index, key);
+    ref where = place ? *place : 0, added;
+    struct recent_heap_row *recent =
+        place && !where && may_add ? recording_allocate(sizeof *recent, &added) : NULL;
+    if (!recent || !atomic_compare_exchange_strong(place, &where, added))
+        return recording_find(where, sizeof *recent);
+    recent->head = row->head;
+    recent->head.kind = ROW_RECENT_HEAP;
+    recent->head.stack = ref_of(row);
+    recording_link(&tracer.process->rows, &recent->head.next, added);
+    return recent;
+}
+
+static void advance_recent(const struct heap_row *row, uint32_t from, uint32_t to, float live_bytes)
+{
+    unsigned top = recording.header->top_recent_scale, even = period_scale(to);
+    if (even < lowest_recent_scale(top))
+        return;
+    uint64_t from_age = period_age(from, top), to_age = period_age(to, top);
+    unsigned finest = finest_scale(even, top);
+    struct recent_heap_row *recent = NULL;
+    for (unsigned scale = finest; scale <= even && scale < finest + RECENT_SCALES; scale++)
+        for (unsigned back = 0; back < 2; back++) {
+            uint64_t age = recent_age(to_age, scale, back);
+            if (age <= from_age)
+                break;
+            if (!recent && !(recent = recent_row_of(row, live_bytes != 0)))
+                return;
+            recent->points[recent_place(age, scale)] = live_bytes;
+        }
+}
+
 NOINLINE void heap_rows_catch_up(struct heap_row *row, union heap_stamp stamp)
 {
     union heap_stamp old = row->stamp;
     struct heap_counts now = row->now;
-    if (stamp.period < old.period)
+    if (period_is_before(stamp.period, old.period))
         stamp.period = old.period;
     /* Of threads that share a row, one does this. An owner's stamp goes last, in case of a kill. */
     bool shared = row->head.sharing != ROW_OF_THREAD;
@@ -83,9 +129,11 @@ NOINLINE void heap_rows_catch_up(struct heap_row *row, union heap_stamp stamp)
         return;
     if (old.epoch != stamp.epoch)
         row->at_peak = now;
-    if (old.period < stamp.period)
-        history_advance(row->history, old.period, stamp.period,
-                        (float)(int64_t)(now.allocated_bytes - now.freed_bytes));
+    if (old.period != stamp.period) {
+        float live_bytes = (float)(int64_t)(now.allocated_bytes - now.freed_bytes);
+        history_advance(row->history, old.period, stamp.period, live_bytes);
+        advance_recent(row, old.period, stamp.period, live_bytes);
+    }
     SIGNAL_FENCE();
     if (!shared)
         row->stamp.both = stamp.both;
@@ -94,11 +142,12 @@ NOINLINE void heap_rows_catch_up(struct heap_row *row, union heap_stamp stamp)
 NOINLINE void heap_rows_advance_period(struct thread *thread, uint64_t now)
 {
     struct recorded_process *process = tracer.process;
-    uint32_t period = history_period(now > process->start ? now - process->start : 0);
-    if (period > process->heap_stamp.period)
+    unsigned top = recording.header->top_recent_scale;
+    uint32_t period = history_period(counted_since(process->start, now), top);
+    if (period_is_before(process->heap_stamp.period, period))
         process->heap_stamp.period = period;
-    thread->period_ends =
-        process->start + ((period % HISTORY_POINTS + 1ull) << period / HISTORY_POINTS);
+    thread->period_ends = process->start + period_age(period, top) +
+                          (1ull << finest_scale(period_scale(period), top));
 }
 
 NOINLINE void heap_rows_change_others(struct thread *thread, struct heap_row *row,

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "preload/base/real.h"
+#include "preload/format/history.h"
 #include "preload/format/launcher.h"
 #include "preload/format/shared.h"
 #include "preload/format/values.h"
@@ -72,7 +73,7 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
     process->parent = parent;
     process->rank = -1;
     process->start = clock_ticks();
-    process->heap_stamp.period = history_period(0);
+    process->heap_stamp.period = history_period(0, 0);
     const struct recorded_process *source = recording_find(parent, sizeof *source);
     if (source) {
         memcpy(process->name, source->name, sizeof process->name);

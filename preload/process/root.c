@@ -11,6 +11,7 @@
 #include "preload/base/patience.h"
 #include "preload/base/say.h"
 #include "preload/base/vdso.h"
+#include "preload/format/history.h"
 #include "preload/format/launcher.h"
 #include "preload/format/output_name.h"
 #include "preload/format/recording_folders.h"
@@ -141,6 +142,8 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     double tick_ns = recording_ns_per_tick(header);
     double ticks = (double)header->settings.min_wait_ns / (tick_ns > 0 ? tick_ns : 1);
     header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
+    ticks = LONGEST_FINEST_SECONDS * 1e9 / (tick_ns > 0 ? tick_ns : 1);
+    header->top_recent_scale = 63 - __builtin_clzll((uint64_t)ticks | 1);
 }
 
 /* The child of `libtrace run`, which makes the empty file, does next to nothing before its exec. */

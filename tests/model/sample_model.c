@@ -64,7 +64,9 @@ static void add_processes(struct model *model)
                  3,
                  {[3] = 2, [SIZE_CLASSES - 1] = 3},
                  true,
-                 false},
+                 false,
+                 1,
+                 6},
     };
     VEC_PUSH(&model->processes, server);
     struct model_process helper = {
@@ -123,6 +125,7 @@ static void add_totals(struct model *model)
     VEC_PUSH(&model->totals.scan_sites,
              (struct model_scan_site){SERVER, GENERATED, .dropped_streams = 2,
                                       .retained_by = TEXT("table\nload"), .estimated = true});
+    VEC_PUSH(&model->totals.recent_heaps, (struct model_recent_heap){SERVER, LOAD, {8, -4ull}});
     VEC_PUSH(&model->totals.spins,
              (struct model_spin){SERVER, LOAD, TEXT("read"), 11, MS(3), MS(9), 64, 32, 5000, 4000});
     VEC_PUSH(&model->totals.unreaped,

@@ -1,5 +1,4 @@
 /* The rules that findings are made of: names, blame and shapes. */
-#include "export/analysis/base/trend.h"
 #include "export/analysis/blame/blame.h"
 #include "export/analysis/findings.h"
 #include "symbolize/base/memory.h"
@@ -110,48 +109,6 @@ START_TEST(the_blame_looks_through_wrappers)
 }
 END_TEST
 
-enum shape { NEITHER, STEADY, DOUBLING };
-
-static const struct {
-    enum shape shape;
-    double values[12];
-} shapes[] = {
-    {STEADY, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}},
-    {STEADY, {0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9}},
-    {STEADY, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 0}},
-    {STEADY, {1, 2, 3, 4, 5, 6, 7, 5, 4, 2, 1, 0}},
-    {STEADY, {10, 22, 19, 35, 50, 48, 66, 80, 85, 99, 96, 115}},
-    {DOUBLING, {1, 2, 4, 4, 4, 4, 8, 8, 8, 8, 8, 8}},
-    {NEITHER, {0}},
-    {NEITHER, {9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9}},
-    {NEITHER, {3, 6, 9, 12, 12, 12, 12, 12, 12, 12, 12, 12}},
-    {NEITHER, {39, 63, 78, 86, 92, 95, 97, 98, 99, 99, 100, 100}},
-    {NEITHER, {1, 3, 5, 1, 3, 6, 1, 3, 7, 1, 3, 8}},
-    {NEITHER, {0, 0, 0, 0, 0, 0, 0, 0, 3, 6, 9, 12}},
-    {NEITHER, {2, 4, 6, 8, 10, 0, 0, 0, 0, 0, 0, 0}},
-};
-
-START_TEST(shapes_are_told_apart)
-{
-    struct trend trend = {.count = ARRAY_SIZE(shapes->values), .step = 1.0 / 12};
-    memcpy(trend.values, shapes[_i].values, sizeof shapes->values);
-    struct climb climb = trend_climb(&trend);
-    ck_assert_int_eq(climb_is_steady(&climb, 0)  ? STEADY
-                     : climb_is_doubling(&climb) ? DOUBLING
-                                                 : NEITHER,
-                     shapes[_i].shape);
-}
-END_TEST
-
-START_TEST(a_few_samples_are_no_trend)
-{
-    struct trend trend = {8, 1.0 / 8, {0, 1, 1, 2, 3, 3, 4, 5}};
-    struct climb climb = trend_climb(&trend);
-    ck_assert(climb_is_steady(&climb, 0));
-    ck_assert(!climb_is_steady(&climb, 1));
-}
-END_TEST
-
 START_TEST(every_kind_says_what_to_do_next)
 {
     const char *advice = finding_rules[_i]->advice;
@@ -164,8 +121,6 @@ int main(void)
     TCase *tests = tcase_create("findings_rules");
     tcase_add_loop_test(tests, names_are_classified, 0, ARRAY_SIZE(names));
     tcase_add_loop_test(tests, the_blame_looks_through_wrappers, 0, ARRAY_SIZE(trials));
-    tcase_add_loop_test(tests, shapes_are_told_apart, 0, ARRAY_SIZE(shapes));
-    tcase_add_test(tests, a_few_samples_are_no_trend);
     tcase_add_loop_test(tests, every_kind_says_what_to_do_next, 0, FINDING_KINDS);
     return run_tests("findings_rules", tests);
 }

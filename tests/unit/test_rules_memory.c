@@ -1,4 +1,6 @@
 /* leak, growth and peak, of the heap and of mappings. */
+#include <signal.h>
+
 #include "tests/model/builder.h"
 
 #define CONSTANT 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
@@ -83,6 +85,36 @@ START_TEST(growth_goes_by_the_shape_of_the_history)
 }
 END_TEST
 
+START_TEST(a_drop_is_the_final_clean_up_only_once_it_has_stopped_serving)
+{
+    HEAP("keep main", KB, MB, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0);
+    struct model_call_total *polls = WAITS("poll", "serve main", .count = 100);
+    EXPECT_HEALTH();
+    polls->last_ns = SECONDS(7.5);
+    EXPECT("growth keep");
+    EXPECT_SAYS(0, "until the final clean-up");
+    process()->end = END_RUNNING;
+    EXPECT_HEALTH();
+}
+END_TEST
+
+START_TEST(a_start_up_is_no_growth)
+{
+    HEAP("import main", KB, (uint64_t)100 * KB, RISING);
+    process()->end = END_SIGNAL;
+    process()->end_code = SIGTERM;
+    EXPECT("growth import");
+    for (int i = 0; i < 20; i++)
+        OPENS("import:2 main", COUNT(i), FILE_PRESUMED, .count = 1, .first_ns = SECONDS(i / 2.0));
+    EXPECT_HEALTH();
+    struct model_call_total *polls =
+        WAITS("poll", "serve main", .count = 100, .first_ns = SECONDS(9));
+    EXPECT_HEALTH();
+    polls->first_ns = SECOND;
+    EXPECT("growth import");
+}
+END_TEST
+
 START_TEST(a_buffer_that_doubles_is_growth)
 {
     serve();
@@ -90,7 +122,7 @@ START_TEST(a_buffer_that_doubles_is_growth)
     struct model_heap_site *site = model.totals.heap_sites.items;
     site->at_peak = site->at_end = (struct heap_flow){(uint64_t)15 * MB, 4, (uint64_t)7 * MB, 3};
     EXPECT("growth archive");
-    EXPECT_SAYS(0, "after 3 reallocations");
+    EXPECT_SAYS(0, "after 3 reallocations, growing until 7.0 s");
 }
 END_TEST
 
@@ -266,6 +298,8 @@ int main(void)
     tcase_add_test(tests, only_an_innocent_caller_moves_the_blame_for_a_leak);
     tcase_add_test(tests, what_a_service_keeps_is_growth_and_what_a_job_keeps_is_not);
     tcase_add_loop_test(tests, growth_goes_by_the_shape_of_the_history, 0, ARRAY_SIZE(histories));
+    tcase_add_test(tests, a_drop_is_the_final_clean_up_only_once_it_has_stopped_serving);
+    tcase_add_test(tests, a_start_up_is_no_growth);
     tcase_add_test(tests, a_buffer_that_doubles_is_growth);
     tcase_add_test(tests, a_few_samples_are_no_growth);
     tcase_add_test(tests, growth_names_what_keeps_it_unless_it_is_only_address_space);

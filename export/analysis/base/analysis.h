@@ -54,6 +54,15 @@ static inline double analysis_heap_noise(const struct analysis *analysis,
     return subject->process->heap.estimated ? NOISE_SAMPLES * analysis->sample_bytes : 0;
 }
 
+/* What has gone on for less than this, in a run of that length, may be only a burst. */
+static inline uint64_t shortest_window_ns(uint64_t run_ns)
+{
+    enum { RUN_PER_WINDOW = 8, WINDOW_SECONDS = 600 };
+    uint64_t window_ns = run_ns / RUN_PER_WINDOW;
+    lower_to(&window_ns, (uint64_t)WINDOW_SECONDS * SECOND);
+    return window_ns;
+}
+
 /* 0.3 for an amount that is barely worth a mention, up to 0.9 for one that is grave. */
 double severity_between(double amount, double slight, double grave);
 

@@ -16,6 +16,7 @@ struct finding {
     uint64_t amount;           /* in the kind's unit */
     double severity;           /* from 0 to 1, comparable between kinds */
     uint64_t start_ns, end_ns; /* what it covers; both 0 for its process's life */
+    uint64_t since_ns;         /* when growth began; 0 for other kinds */
     bool estimated;
     enum reach reach;            /* of memory */
     string_id retained_by;       /* of kept memory, as in a scan site; may be 0 */

@@ -67,6 +67,11 @@ struct subject *subjects_gather(const struct model *model)
         VEC_PUSH(&subject->scan_sites, site);
         *map_slot(&subject->scan_places, site->stack) = subject->scan_sites.count;
     }
+    VEC_EACH (recent, &model->totals.recent_heaps) {
+        struct subject *subject = &subjects[recent->process];
+        VEC_PUSH(&subject->recent_heaps, recent);
+        *map_slot(&subject->recent_places, recent->stack) = subject->recent_heaps.count;
+    }
     /* NOLINTEND(bugprone-sizeof-expression) */
     VEC_EACH (thread, &model->threads)
         subjects[thread->process].threads++;
@@ -95,6 +100,8 @@ void subject_free(struct subject *subject)
     VEC_FREE(&subject->unreaped);
     VEC_FREE(&subject->scan_sites);
     map_free(&subject->scan_places);
+    VEC_FREE(&subject->recent_heaps);
+    map_free(&subject->recent_places);
 }
 
 double subject_progress(const struct subject *subject, uint64_t time_ns)
@@ -109,4 +116,10 @@ const struct model_scan_site *subject_scan(const struct subject *subject, stack_
     static const struct model_scan_site nothing;
     uint32_t place = map_get(&subject->scan_places, stack);
     return place ? subject->scan_sites.items[place - 1] : &nothing;
+}
+
+const struct model_recent_heap *subject_recent_heap(const struct subject *subject, stack_id stack)
+{
+    uint32_t place = map_get(&subject->recent_places, stack);
+    return place ? subject->recent_heaps.items[place - 1] : NULL;
 }

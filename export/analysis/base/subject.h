@@ -19,7 +19,9 @@ struct subject {
     VEC(const struct model_stall *) stalls;
     VEC(const struct model_spin *) spins;
     VEC(const struct model_unreaped *) unreaped;
-    struct map scan_places; /* by stack, its place among those, plus one */
+    VEC(const struct model_recent_heap *) recent_heaps;
+    struct map recent_places; /* by stack, its place among those, plus one */
+    struct map scan_places;   /* the same for `scan_sites` */
     const struct model_counter *counters[COUNTER_KINDS]; /* each may be NULL */
     size_t first_finding;
 };
@@ -33,3 +35,6 @@ double subject_progress(const struct subject *subject, uint64_t time_ns);
 
 /* What the scan found for a stack; all zeros if nothing, or if there was none. */
 const struct model_scan_site *subject_scan(const struct subject *subject, stack_id stack);
+
+/* NULL if the stack's heap has not changed lately. */
+const struct model_recent_heap *subject_recent_heap(const struct subject *subject, stack_id stack);

@@ -2,14 +2,10 @@
 
 #include <math.h>
 
-/* A straight line gains 33% in each third; a cache that has all but filled gains under 10%. */
-static const double MIN_THIRD_SHARE = 0.12;
 /* Shares of the top. */
-static const double CLEANED_BELOW = 0.85, MIN_DOUBLING_GAIN = 0.7;
+static const double MIN_DOUBLING_GAIN = 0.7;
 /* Shares of the time. */
-static const double EARLIEST_CLEAN_UP = 0.6, MIN_RISING_TIME = 0.47, EARLIEST_SLOW_CLEAN_UP = 0.35,
-                    EARLIEST_END_OF_SLOW_CLEAN_UP = 0.9, MIN_RISING_BEFORE_SLOW_CLEAN_UP = 0.75,
-                    EARLIEST_DOUBLING_CLEAN_UP = 0.75, LATEST_FIRST_DOUBLING = 0.4;
+static const double MIN_RISING_TIME = 0.47, EARLIEST_END_OF_WORK = 0.9, LATEST_FIRST_DOUBLING = 0.4;
 
 struct trend trend_for_heap(const struct model_process *process, uint64_t end_ns)
 {
@@ -42,8 +38,9 @@ static size_t points_until(const struct model_counter *counter, uint64_t time_ns
     return low;
 }
 
-static double value_after(const struct model_counter *counter, size_t points)
+double counter_value_at(const struct model_counter *counter, uint64_t time_ns)
 {
+    size_t points = points_until(counter, time_ns);
     double value = points ? counter->points.items[points - 1].value : 0;
     return value > 0 && value < 0x1p63 ? value : 0;
 }
@@ -56,8 +53,7 @@ struct trend trend_of_counter(const struct model_counter *counter, uint64_t star
     struct trend trend = {.count = HISTORY_POINTS, .step = 1.0 / HISTORY_POINTS};
     uint64_t step_ns = (end_ns - start_ns) / HISTORY_POINTS;
     for (uint32_t i = 0; i < trend.count; i++)
-        trend.values[i] =
-            value_after(counter, points_until(counter, end_ns - (trend.count - 1 - i) * step_ns));
+        trend.values[i] = counter_value_at(counter, end_ns - (trend.count - 1 - i) * step_ns);
     return trend;
 }
 
@@ -82,19 +78,16 @@ double trend_share_above(const struct trend *trend, double level)
     return trend->count ? (double)above / trend->count : 0;
 }
 
-static double value_at(const struct trend *trend, double time)
-{
-    uint32_t after = 0;
-    while (after + 1 < trend->count && trend_time(trend, after) < time)
-        after++;
-    if (!after)
-        return trend->values[0];
-    double start = trend_time(trend, after - 1), length = trend_time(trend, after) - start;
-    double part = length > 0 ? (time - start) / length : 1;
-    return trend->values[after - 1] + part * (trend->values[after] - trend->values[after - 1]);
-}
+/* How a trend climbs, up to where a clean-up begins. */
+struct climb {
+    double top, gain; /* the gain is from the first point to the top */
+    double setback;   /* the deepest fall on the way */
+    double from, to;  /* the times of the first and last rises */
+    double gone;      /* when the clean-up was all but over, or else the end */
+    uint32_t rises;
+};
 
-struct climb trend_climb(const struct trend *trend)
+static struct climb trend_climb(const struct trend *trend)
 {
     struct climb climb = {.top = trend_max(trend)};
     if (climb.top <= 0)
@@ -102,11 +95,9 @@ struct climb trend_climb(const struct trend *trend)
     uint32_t last = trend->count - 1;
     while (trend->values[last] < CLEANED_BELOW * climb.top)
         last--;
-    climb.cleaned_up = last + 1 < trend->count;
     /* That point may already be on the way down. */
-    if (climb.cleaned_up && last && trend->values[last] < trend->values[last - 1])
+    if (last + 1 < trend->count && last && trend->values[last] < trend->values[last - 1])
         last--;
-    climb.finish = trend_time(trend, last);
     climb.gain = climb.top - trend->values[0];
 
     double highest = trend->values[0];
@@ -123,38 +114,18 @@ struct climb trend_climb(const struct trend *trend)
     while (gone + 1 < trend->count && trend->values[gone] > climb.top / 10)
         gone++;
     climb.gone = trend_time(trend, gone);
-    double two_thirds = value_at(trend, climb.finish * 2 / 3);
-    climb.middle_gain = two_thirds - value_at(trend, climb.finish / 3);
-    climb.late_gain = trend->values[last] - two_thirds;
-    climb.final_gain = trend->values[last] - value_at(trend, climb.finish * 4 / 5);
     return climb;
 }
 
-bool climb_is_steady(const struct climb *climb, double grain)
+bool trend_is_doubling(const struct trend *trend)
 {
-    enum { MIN_RISES = 4, MIN_SAMPLES = 6, MIN_GAIN_TO_SETBACK = 4 };
-    double least = fmax(MIN_THIRD_SHARE * climb->gain - grain, climb->setback);
-    double rising_time = climb->to - climb->from;
-    bool lasts = climb->finish >= EARLIEST_CLEAN_UP && rising_time >= MIN_RISING_TIME;
-    /* Freeing many small blocks can take as long as making them did. */
-    bool lasts_until_slow_clean_up = climb->finish >= EARLIEST_SLOW_CLEAN_UP &&
-                                     climb->gone >= EARLIEST_END_OF_SLOW_CLEAN_UP &&
-                                     rising_time >= MIN_RISING_BEFORE_SLOW_CLEAN_UP * climb->finish;
-    return (lasts || lasts_until_slow_clean_up) && climb->rises >= MIN_RISES &&
-           climb->gain >= MIN_SAMPLES * grain &&
-           climb->gain >= MIN_GAIN_TO_SETBACK * climb->setback && climb->middle_gain > least &&
-           climb->late_gain > least;
-}
-
-bool climb_is_doubling(const struct climb *climb)
-{
-    return climb->finish >= EARLIEST_DOUBLING_CLEAN_UP && climb->rises >= 2 &&
-           climb->from <= LATEST_FIRST_DOUBLING && climb->to >= MIN_RISING_TIME &&
-           climb->gain >= MIN_DOUBLING_GAIN * climb->top && climb->setback <= climb->gain / 3;
+    struct climb climb = trend_climb(trend);
+    return climb.rises >= 2 && climb.from <= LATEST_FIRST_DOUBLING && climb.to >= MIN_RISING_TIME &&
+           climb.gain >= MIN_DOUBLING_GAIN * climb.top && climb.setback <= climb.gain / 3;
 }
 
 bool trend_is_working_set(const struct trend *trend)
 {
     struct climb climb = trend_climb(trend);
-    return climb.to - climb.from >= MIN_RISING_TIME && climb.gone >= EARLIEST_END_OF_SLOW_CLEAN_UP;
+    return climb.to - climb.from >= MIN_RISING_TIME && climb.gone >= EARLIEST_END_OF_WORK;
 }

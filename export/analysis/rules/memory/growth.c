@@ -1,10 +1,12 @@
-/* Heap memory that rose through most of the run, and that a service keeps. leak.c has the growth
+/* Heap memory that keeps rising, and that a service keeps. leak.c has the growth
  * that is lost. */
 #include <math.h>
 #include <stdio.h>
 
 #include "export/analysis/rules/memory/memory.h"
+#include "export/analysis/rules/memory/rise.h"
 #include "export/analysis/rules/memory/service.h"
+#include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -12,79 +14,74 @@ enum {
     MIN_DOUBLED_BYTES = 512 * KB,
     MIN_DOUBLINGS = 3,
     MAX_DOUBLED_VOLUME_RATIO = 8, /* of all that a buffer allocated to its top */
-    MIN_SAMPLES_TO_STAND_STILL = 50,
     STREAM_BLOCKS = 4,
     STREAM_BYTES = 40 * KB, /* a FILE, a DIR or a C++ stream, with its buffer, is less */
 };
 
 /* Of the top. */
-static const double MIN_SETTLED_SHARE = 0.6, MIN_COUNTED_SHARE = 0.8, MIN_EVICTED_SHARE = 0.1,
-                    MIN_GAIN_SHARE_IF_EVICTING = 0.2;
+static const double MIN_SETTLED_SHARE = 0.6, MIN_COUNTED_SHARE = 0.8;
 static const double MAX_LOST_SHARE = 0.5;             /* of what a stack gained */
-static const double MIN_FINAL_GAIN_SHARE = 0.04;      /* of the gain */
 static const double MIN_SHARE_BEFORE_CLEAN_UP = 0.85; /* of the time, or of all allocated bytes */
 
 struct growth {
     struct trend trend;
-    struct climb climb;
+    struct curve curve;
+    struct rise rise;
+    double top;
     struct heap_flow at_peak, at_end;
     bool estimated;
 };
 
-static double late_less_early(const struct model_heap_site *site, struct trend trend)
-{
-    trend_add_site(&trend, site);
-    double early = 0, late = 0;
-    for (uint32_t i = 0; i < trend.count; i++) {
-        if (i <= trend.count / 5)
-            early = fmax(early, trend.values[i]);
-        else if (i >= trend.count * 3 / 5)
-            late = fmax(late, trend.values[i]);
-    }
-    return fmax(late - early, 0);
-}
-
 /* While a buffer is being copied to one twice its size, both are live. */
-static void hide_copying(struct trend *trend)
+static void hide_copying(struct growth *growth)
 {
-    double top = trend_max(trend), settled = 0;
-    for (uint32_t i = 0; i < trend->count; i++)
-        if (trend->values[i] > top / 10)
-            settled = trend->values[i];
+    struct curve *curve = &growth->curve;
+    double top = curve_gain_since(curve, 0), settled = 0;
+    for (uint32_t i = 0; i < curve->points.count; i++)
+        if (curve->values[i] > top / 10)
+            settled = curve->values[i];
     if (settled < MIN_SETTLED_SHARE * top)
         return;
-    for (uint32_t i = 0; i < trend->count; i++)
-        trend->values[i] = fmin(trend->values[i], settled);
+    for (uint32_t i = 0; i < curve->points.count; i++)
+        curve->values[i] = fmin(curve->values[i], settled);
+    for (uint32_t i = 0; i < growth->trend.count; i++)
+        growth->trend.values[i] = fmin(growth->trend.values[i], settled);
 }
 
-static struct growth measure(const struct subject *subject, const struct blame *blame,
+static struct growth measure(const struct analysis *analysis, const struct subject *subject,
+                             const struct serving *serving, const struct blame *blame,
                              const struct culprit *culprit)
 {
     struct model_heap_site sum = {0};
-    for (EACH_SUSPECT(suspect, blame, culprit))
-        row_add(heap_site_fields, &sum, suspect->row);
     struct growth growth = {.trend = trend_for_heap(subject->process, subject->active_end_ns),
-                            .at_peak = sum.at_peak,
-                            .at_end = sum.at_end,
-                            .estimated = sum.estimated};
+                            .curve = curve_for_heap(subject)};
+    for (EACH_SUSPECT(suspect, blame, culprit)) {
+        row_add(heap_site_fields, &sum, suspect->row);
+        curve_add_site(&growth.curve, subject, suspect->row);
+    }
     trend_add_site(&growth.trend, &sum);
+    growth.at_peak = sum.at_peak;
+    growth.at_end = sum.at_end;
+    growth.estimated = sum.estimated;
     if (live_blocks(&growth.at_peak) < MIN_GROWING_BLOCKS)
-        hide_copying(&growth.trend);
-    growth.climb = trend_climb(&growth.trend);
+        hide_copying(&growth);
+    growth.top = curve_gain_since(&growth.curve, 0);
+    double grain = growth.estimated ? analysis->sample_bytes : 0;
+    growth.rise =
+        rise_of(&growth.curve, (struct rise_terms){MIN_GAIN_BYTES, grain, serving->first_ns});
     return growth;
 }
 
 static const struct heap_flow *fullest(const struct growth *growth)
 {
-    return growth->climb.cleaned_up ? &growth->at_peak : &growth->at_end;
+    return growth->rise.cleaned_up ? &growth->at_peak : &growth->at_end;
 }
 
-/* A clean-up is final if the program allocates little once it has begun. */
+/* Whether the program allocated little once the clean-up had begun. */
 static bool was_cleaned_up_last(const struct subject *subject, const struct growth *growth)
 {
-    if ((double)live_bytes(&growth->at_peak) < growth->climb.top / 2)
-        return growth->climb.finish >=
-               MIN_SHARE_BEFORE_CLEAN_UP; /* the peak is another's, and tells nothing */
+    if ((double)live_bytes(&growth->at_peak) < growth->top / 2) /* the peak is another's */
+        return subject_progress(subject, growth->rise.gone_ns) >= MIN_SHARE_BEFORE_CLEAN_UP;
     double before = 0, all = 0;
     VEC_EACH (site, &subject->sites) {
         before += (double)(*site)->at_peak.allocated_bytes;
@@ -97,28 +94,20 @@ static bool is_growing_buffer(const struct growth *growth)
 {
     const struct heap_flow *flow = fullest(growth);
     return live_blocks(flow) < MIN_GROWING_BLOCKS && growth->at_end.frees >= MIN_DOUBLINGS &&
-           growth->climb.gain >= MIN_DOUBLED_BYTES && climb_is_doubling(&growth->climb) &&
-           (double)growth->at_end.allocated_bytes <= MAX_DOUBLED_VOLUME_RATIO * growth->climb.top;
+           growth->rise.gain >= MIN_DOUBLED_BYTES && trend_is_doubling(&growth->trend) &&
+           (double)growth->at_end.allocated_bytes <= MAX_DOUBLED_VOLUME_RATIO * growth->top;
 }
 
-static bool is_growth(const struct analysis *analysis, const struct subject *subject,
+static bool is_growth(const struct subject *subject, const struct serving *serving,
                       const struct growth *growth)
 {
-    const struct climb *climb = &growth->climb;
-    double grain = growth->estimated ? analysis->sample_bytes : 0;
-    if (climb->gain < MIN_GAIN_BYTES)
+    const struct rise *rise = &growth->rise;
+    if (rise->cleaned_up && !serving_was_over(serving, rise->gone_ns))
         return false;
     if (is_growing_buffer(growth))
-        return true;
-    if (!climb_is_steady(climb, grain) || growth->at_end.allocations < MIN_GROWING_BLOCKS)
-        return false;
-    if (climb->cleaned_up && !was_cleaned_up_last(subject, growth))
-        return false;
-    /* A cache that has begun to evict drifts a little, or stands still. */
-    bool evicts = (double)fullest(growth)->freed_bytes > MIN_EVICTED_SHARE * climb->top;
-    bool stands_still = climb->final_gain < MIN_FINAL_GAIN_SHARE * climb->gain &&
-                        climb->gain > MIN_SAMPLES_TO_STAND_STILL * grain;
-    return !evicts || (climb->gain >= MIN_GAIN_SHARE_IF_EVICTING * climb->top && !stands_still);
+        return serving->first_ns < rise->until_ns;
+    return rise->is_steady && growth->at_end.allocations >= MIN_GROWING_BLOCKS &&
+           (!rise->cleaned_up || was_cleaned_up_last(subject, growth));
 }
 
 /* Leaked streams take their buffers with them; the descriptors are the finding. */
@@ -129,7 +118,7 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
     const struct model *model = analysis->model;
     bool related = model->frames.items[stack_frame(model, worst->stack, 0)].flags & FRAME_RUNTIME ||
                    analysis_has(analysis, subject, FINDING_FD_LEAK, worst->frame);
-    return related && growth->climb.top <= descriptors * STREAM_BYTES &&
+    return related && growth->top <= descriptors * STREAM_BYTES &&
            (double)live_blocks(&growth->at_end) <= STREAM_BLOCKS * descriptors;
 }
 
@@ -162,11 +151,9 @@ static void report(struct analysis *analysis, const struct subject *subject,
                    const struct growth *growth)
 {
     const struct heap_flow *flow = fullest(growth);
-    const struct climb *climb = &growth->climb;
-
     bool counted = live_blocks(flow) >= MIN_GROWING_BLOCKS &&
-                   (double)live_bytes(flow) >= MIN_COUNTED_SHARE * climb->top;
-    uint64_t bytes = counted ? live_bytes(flow) : whole(climb->top);
+                   (double)live_bytes(flow) >= MIN_COUNTED_SHARE * growth->top;
+    uint64_t bytes = counted ? live_bytes(flow) : whole(growth->top);
     const char *about = growth->estimated && counted ? "~" : "";
     char blocks[64] = "";
     if (counted)
@@ -177,60 +164,69 @@ static void report(struct analysis *analysis, const struct subject *subject,
     struct finding finding = {.kind = FINDING_GROWTH,
                               .process = subject->id,
                               .amount = bytes,
-                              .severity = growth_severity(climb->gain),
+                              .severity = growth_severity(growth->rise.gain),
                               .estimated = *about,
                               .reach = reach_unless_lost(subject),
                               .retained_by = heaviest_path(subject, blame, culprit),
                               .trend = growth->trend};
     finding_accuse(&finding, blame, culprit);
+    struct rise_text course =
+        rise_describe(&growth->rise, &growth->curve, analysis->model, &finding);
     char *keeper = describe_keeper(analysis->model, &finding);
     analysis_add(analysis, finding, "%s  %s%s%s, %s%s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about, BYTES(bytes),
-                 blocks, climb->cleaned_up ? "growing until the final clean-up" : "still growing",
-                 keeper);
+                 blocks, course.text, keeper);
     free(keeper);
 }
 
 static void examine_culprits(struct analysis *analysis, const struct subject *subject,
-                             const struct blame *blame, bool is_service)
+                             const struct serving *serving, const struct blame *blame,
+                             bool is_service)
 {
     VEC_EACH (culprit, &blame->culprits) {
-        if (culprit->weight < MIN_GAIN_BYTES / 2.0)
+        if (culprit->weight < MIN_GAIN_BYTES / 4.0)
             break;
-        struct growth growth = measure(subject, blame, culprit);
+        struct growth growth = measure(analysis, subject, serving, blame, culprit);
         frame_id frame = culprit->worst->frame;
-        if (is_growth(analysis, subject, &growth) &&
+        if (is_growth(subject, serving, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
             (is_service ||
-             (!growth.climb.cleaned_up && !program_is_stripped(&analysis->program, frame))))
+             (!growth.rise.cleaned_up && !program_is_stripped(&analysis->program, frame))))
             report(analysis, subject, blame, culprit, &growth);
     }
 }
 
-/* With `entries`, only in what those threads allocated. */
+/* With `entries`, only in what those threads allocated. A stack weighs what it gained in the second
+ * half of the process's work, by when its caches have usually filled. */
 static void examine_sites(struct analysis *analysis, const struct subject *subject, bool is_service,
                           const struct map *entries)
 {
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
-    struct trend empty = trend_for_heap(subject->process, subject->active_end_ns);
+    const struct curve empty = curve_for_heap(subject);
+    struct serving serving = serving_of(subject);
+    uint64_t start_ns = subject->process->start_ns;
+    uint64_t middle_ns = start_ns + time_between(start_ns, serving.last_ns) / 2;
     VEC_EACH (site, &subject->sites) {
         if (entries && !map_get(entries, thread_entry_of(&analysis->program, (*site)->stack)))
             continue;
-        double gain = late_less_early(*site, empty);
+        struct curve curve = empty;
+        curve_add_site(&curve, subject, *site);
+        double gain = curve_gain_since(&curve, middle_ns);
         double lost = (double)subject_scan(subject, (*site)->stack)->unreachable_bytes;
         if (lost <= MAX_LOST_SHARE * gain && !site_is_address_space(subject, *site) &&
+            !site_is_of_unreaped_threads(analysis, subject, *site) &&
             !suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
                                      *site))
             VEC_PUSH(&blame.suspects, heap_suspect(*site, gain));
     }
     blame_assign(&blame);
     blame_group(&blame, BY_FUNCTION);
-    examine_culprits(analysis, subject, &blame, is_service);
+    examine_culprits(analysis, subject, &serving, &blame, is_service);
     /* A function's passing buffers can hide the growth at another of its lines. */
     blame_group(&blame, BY_LINE);
-    examine_culprits(analysis, subject, &blame, is_service);
+    examine_culprits(analysis, subject, &serving, &blame, is_service);
     blame_free(&blame);
 }
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "export/analysis/rules/memory/memory.h"
+#include "export/analysis/rules/memory/rise.h"
+#include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 
 enum { MAX_BLOCKS_PER_STREAM = 4, MIN_STREAM_BUFFER_BYTES = 4 * KB };
@@ -12,18 +14,20 @@ static const double MIN_LOST_GAIN_SHARE = 0.5; /* of the gain of the stacks that
 struct loss {
     struct model_scan_site sum;
     struct model_heap_site touched; /* the stacks whose blocks are more than address space */
+    struct curve curve;
     uint64_t touched_lost_bytes;
 };
 
 static struct loss measure(const struct subject *subject, const struct blame *blame,
                            const struct culprit *culprit)
 {
-    struct loss loss = {0};
+    struct loss loss = {.curve = curve_for_heap(subject)};
     for (EACH_SUSPECT(suspect, blame, culprit)) {
         const struct model_scan_site *scan = subject_scan(subject, suspect->stack);
         row_add(scan_site_fields, &loss.sum, scan);
         if (!site_is_address_space(subject, suspect->row)) {
             row_add(heap_site_fields, &loss.touched, suspect->row);
+            curve_add_site(&loss.curve, subject, suspect->row);
             loss.touched_lost_bytes += scan->lost_bytes;
         }
     }
@@ -31,14 +35,11 @@ static struct loss measure(const struct subject *subject, const struct blame *bl
 }
 
 /* A history is of all that a stack had live, so it only speaks for the losses if they are most. */
-static bool kept_growing(const struct analysis *analysis, const struct loss *loss,
-                         const struct trend *trend)
+static bool kept_growing(const struct loss *loss, const struct rise *rise)
 {
-    struct climb climb = trend_climb(trend);
     return loss->touched_lost_bytes >= MIN_GAIN_BYTES &&
-           loss->sum.structures >= MIN_GROWING_BLOCKS && !climb.cleaned_up &&
-           (double)loss->sum.unreachable_bytes >= MIN_LOST_GAIN_SHARE * climb.gain &&
-           climb_is_steady(&climb, loss->touched.estimated ? analysis->sample_bytes : 0);
+           loss->sum.structures >= MIN_GROWING_BLOCKS && rise->is_steady && !rise->cleaned_up &&
+           (double)loss->sum.unreachable_bytes >= MIN_LOST_GAIN_SHARE * rise->gain;
 }
 
 /* A DIR takes its buffer with it; the descriptors are the finding. */
@@ -53,13 +54,17 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
-                   const struct blame *blame, const struct culprit *culprit)
+                   const struct serving *serving, const struct blame *blame,
+                   const struct culprit *culprit)
 {
     struct loss loss = measure(subject, blame, culprit);
     const struct model_scan_site *sum = &loss.sum;
     struct trend trend = trend_for_heap(subject->process, subject->active_end_ns);
     trend_add_site(&trend, &loss.touched);
-    bool grew = kept_growing(analysis, &loss, &trend);
+    /* The blocks that held a structure may be a small part of it. */
+    double grain = loss.touched.estimated ? analysis->sample_bytes : 0;
+    struct rise rise = rise_of(&loss.curve, (struct rise_terms){1, grain, serving->first_ns});
+    bool grew = kept_growing(&loss, &rise);
     if (is_of_leaked_streams(analysis, subject, culprit->worst, sum) ||
         (grew && suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
                                          culprit->worst->row)))
@@ -72,15 +77,18 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .reach = REACH_LOST,
                               .trend = grew ? trend : (struct trend){0}};
     finding_accuse(&finding, blame, culprit);
+    struct rise_text course = {""};
+    if (grew)
+        course = rise_describe(&rise, &loss.curve, analysis->model, &finding);
     const char *about = sum->estimated ? "~" : "";
     char held[80] = "";
     if (sum->structures < sum->lost_blocks)
         snprintf(held, sizeof held, ", as %s%s structure%s", about,
                  COUNT(rounded_if(*about, sum->structures)), PLURAL(sum->structures));
-    analysis_add(analysis, finding, "%s  %s%s lost in %s%s block%s%s%s",
+    analysis_add(analysis, finding, "%s  %s%s lost in %s%s block%s%s%s%s",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), about,
                  BYTES(sum->lost_bytes), about, COUNT(rounded_if(*about, sum->lost_blocks)),
-                 PLURAL(sum->lost_blocks), held, grew ? ", still growing" : "");
+                 PLURAL(sum->lost_blocks), held, grew ? ", " : "", course.text);
 }
 
 static void report_unnamed(struct analysis *analysis, const struct subject *subject)
@@ -105,7 +113,8 @@ static void find_leaks(struct analysis *analysis, const struct subject *subject)
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     VEC_EACH (site, &subject->sites) {
-        if (suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_LEAK, *site))
+        if (suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_LEAK, *site) ||
+            site_is_of_unreaped_threads(analysis, subject, *site))
             continue;
         /* A caller that still points to its blocks is as innocent as one that freed them. */
         const struct model_scan_site *scan = subject_scan(subject, (*site)->stack);
@@ -120,8 +129,9 @@ static void find_leaks(struct analysis *analysis, const struct subject *subject)
         suspect->weight = (double)subject_scan(subject, suspect->stack)->lost_bytes;
     VEC_KEEP_IF(suspect, &blame.suspects, suspect->weight > 0);
     blame_group(&blame, BY_FUNCTION);
+    struct serving serving = serving_of(subject);
     VEC_EACH (culprit, &blame.culprits)
-        report(analysis, subject, &blame, culprit);
+        report(analysis, subject, &serving, &blame, culprit);
     blame_free(&blame);
 }
 

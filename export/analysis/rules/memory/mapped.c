@@ -5,7 +5,9 @@
 
 #include "export/analysis/rules/memory/lost_mappings.h"
 #include "export/analysis/rules/memory/memory.h"
+#include "export/analysis/rules/memory/rise.h"
 #include "export/analysis/rules/memory/service.h"
+#include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 #include "export/model/scripts.h"
 
@@ -59,7 +61,8 @@ static uint64_t touched_of(const struct subject *subject, const struct blame *bl
 }
 
 static void blame_mappings(struct blame *blame, const struct analysis *analysis,
-                           const struct subject *subject, enum finding_kind kind, bool at_end)
+                           const struct subject *subject, enum finding_kind kind, bool at_end,
+                           uint64_t since_ns)
 {
     const struct model *model = analysis->model;
     struct map live = count_live_kilobytes(subject);
@@ -76,7 +79,7 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
             continue;
         double weight = (double)(at_end ? total->live : total->live_peak);
         if (kind == FINDING_GROWTH)
-            weight *= subject_progress(subject, total->last_ns);
+            weight *= total->last_ns < since_ns ? 0 : subject_progress(subject, total->last_ns);
         else if (!at_end)
             weight -= (double)total->live;
         struct suspect suspect = call_suspect(total, weight);
@@ -92,34 +95,36 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
 static bool find_growth(struct analysis *analysis, const struct subject *subject,
                         const struct trend *trend)
 {
-    struct climb climb = trend_climb(trend);
-    bool steady = climb_is_steady(&climb, 0);
-    if (climb.gain < MIN_GROWTH_BYTES || !(steady || climb_is_doubling(&climb)) ||
+    struct curve curve = curve_of_counter(subject, subject->counters[COUNTER_MAPPED]);
+    struct serving serving = serving_of(subject);
+    struct rise rise = rise_of(&curve, (struct rise_terms){MIN_GROWTH_BYTES, 0, serving.first_ns});
+    if (rise.gain < MIN_GROWTH_BYTES || !(rise.is_steady || trend_is_doubling(trend)) ||
+        (rise.cleaned_up && !serving_was_over(&serving, rise.gone_ns)) ||
         !subject_is_service(analysis, subject))
         return false;
     struct blame blame = {.program = &analysis->program};
-    blame_mappings(&blame, analysis, subject, FINDING_GROWTH, !climb.cleaned_up);
+    blame_mappings(&blame, analysis, subject, FINDING_GROWTH, !rise.cleaned_up, rise.since_ns);
     bool found = false;
     VEC_EACH (culprit, &blame.culprits) {
         struct model_call_total sums = culprit_calls(&blame, culprit);
         const struct model_call_total *worst = culprit->worst->row;
         uint64_t bytes =
-            climb.cleaned_up ? model_mapped_peak(subject->process, sums.live_peak) : sums.live;
+            rise.cleaned_up ? model_mapped_peak(subject->process, sums.live_peak) : sums.live;
         /* One region that doubles has left its earlier sizes behind. */
         bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= MIN_DOUBLINGS;
-        if (culprit->weight < MIN_GAIN_SHARE * climb.gain ||
-            (steady ? sums.count < MIN_CALLS : !doubles))
+        if (culprit->weight < MIN_GAIN_SHARE * rise.gain ||
+            (rise.is_steady ? sums.count < MIN_CALLS : !doubles))
             continue;
         bytes = touched_of(subject, &blame, culprit, bytes);
         if (bytes < MIN_GROWTH_BYTES)
             continue;
-        report(analysis, &blame, culprit,
-               (struct finding){.kind = FINDING_GROWTH,
-                                .process = subject->id,
-                                .amount = bytes,
-                                .severity = growth_severity((double)bytes),
-                                .trend = *trend},
-               climb.cleaned_up ? "growing until the final clean-up" : "still growing");
+        struct finding finding = {.kind = FINDING_GROWTH,
+                                  .process = subject->id,
+                                  .amount = bytes,
+                                  .severity = growth_severity((double)bytes),
+                                  .trend = *trend};
+        struct rise_text course = rise_describe(&rise, &curve, analysis->model, &finding);
+        report(analysis, &blame, culprit, finding, course.text);
         found = true;
     }
     blame_free(&blame);
@@ -152,7 +157,7 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
     bool killed =
         process->end == END_ABRUPT || (process->end == END_SIGNAL && process->end_code == SIGKILL);
     struct blame blame = {.program = &analysis->program};
-    blame_mappings(&blame, analysis, subject, FINDING_PEAK, killed);
+    blame_mappings(&blame, analysis, subject, FINDING_PEAK, killed, 0);
     const struct culprit *top = blame.culprits.items;
     if (top && top->weight >= MIN_PEAK_BYTES &&
         top->weight >= MIN_RSS_SHARE * (double)process->peak_rss_bytes) {

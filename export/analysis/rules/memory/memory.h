@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "export/analysis/base/analysis.h"
+#include "symbolize/base/memory.h"
+#include "symbolize/base/text.h"
 
 enum { MIN_GROWING_BLOCKS = 8 };
 
@@ -45,4 +47,15 @@ static inline bool site_is_address_space(const struct subject *subject,
 static inline enum reach reach_unless_lost(const struct subject *subject)
 {
     return subject->process->scan.outcome == SCAN_DONE ? REACH_KEPT : REACH_UNKNOWN;
+}
+
+/* The loader's blocks for a thread's variables stay with its stack; the threads are the finding. */
+static inline bool site_is_of_unreaped_threads(const struct analysis *analysis,
+                                               const struct subject *subject,
+                                               const struct model_heap_site *site)
+{
+    const struct model *model = analysis->model;
+    module_id module = model->frames.items[stack_frame(model, site->stack, 0)].module;
+    return subject->unreaped.count && analysis_amount(analysis, subject, FINDING_UNREAPED) &&
+           starts_with(lbasename(model_string(model, model->modules.items[module].path)), "ld-");
 }

@@ -40,11 +40,11 @@ static void report(struct analysis *analysis, const struct subject *subject,
     if (spin->error)
         snprintf(outcome, sizeof outcome, "failing with %s", name ? name : "an error");
     double share = fmin((double)spin->spun_ns / fmax((double)span_ns, 1), 1);
-    analysis_add(
-        analysis, finding, "%s  %s kept %s: %s calls used %.0f%% of a core for %s, from %s on",
-        PLACE(model, finding.frame, culprit->worst->via), model_string(model, spin->call), outcome,
-        COUNT(spin->calls), 100 * share, DURATION(span_ns),
-        DURATION(time_between(model->run.start_ns - model->run.skipped_ns, spin->start_ns)));
+    analysis_add(analysis, finding,
+                 "%s  %s kept %s: %s calls used %.0f%% of a core for %s, from %s on",
+                 PLACE(model, finding.frame, culprit->worst->via), model_string(model, spin->call),
+                 outcome, COUNT(spin->calls), 100 * share, DURATION(span_ns),
+                 DURATION(run_age_ns(&model->run, spin->start_ns)));
 }
 
 static void find_spins(struct analysis *analysis, const struct subject *subject)
