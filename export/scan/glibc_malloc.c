@@ -56,62 +56,96 @@ static inline void peek_header(struct graph *graph, uint64_t chunk, uint64_t hea
         header[0] = header[1] = 0;
 }
 
-/* Returns where it had to stop, and adds up the resident bytes of the free chunks. */
-static uint64_t walk_chunks(struct walk *walk, uint64_t chunk, uint64_t end, uint64_t *free_held)
+/* The way through one heap. */
+struct progress {
+    const struct glibc_heap *heap;
+    uint64_t end;       /* of the chunks, but for the top */
+    uint64_t done;      /* the first chunk that has not been counted */
+    uint64_t anchor;    /* a chunk some way before that */
+    uint64_t free_held; /* the resident bytes of the free chunks */
+};
+
+static inline void count_chunk(struct walk *walk, struct progress *progress, struct range chunk,
+                               bool is_free)
 {
     struct graph *graph = walk->graph;
-    uint64_t header[2];
+    uint64_t size = chunk.end - chunk.start;
+    progress->done = chunk.end;
+    if (is_free) {
+        walk->heap->usage.free_bytes += size;
+        progress->free_held += memory_bytes_held(graph->memory, chunk);
+        return;
+    }
+    struct range block = {chunk.start + CHUNK_HEADER_BYTES, chunk.end + CHUNK_WORD_BYTES};
+    uint32_t node = graph_add_block(graph, block, progress->end);
+    if (free_lists_may_be_cache(size) && node && !graph_has(graph, node, NODE_TRACKED))
+        free_lists_note_block(walk->lists, node);
+}
+
+/* Returns whether it got to the heap's end. */
+static bool walk_chunks(struct walk *walk, struct progress *progress, uint64_t chunk)
+{
+    enum { MOST_FENCE_BYTES = 3 * CHUNK_HEADER_BYTES };
+    struct graph *graph = walk->graph;
+    uint64_t header[2], end = progress->end, next_anchor = chunk;
     peek_header(graph, chunk, header);
     while (chunk < end && !graph->memory->is_late) {
-        uint64_t size = chunk_size(header[1]), data = chunk + CHUNK_HEADER_BYTES;
-        if (size < CHUNK_LEAST_BYTES || size % CHUNK_HEADER_BYTES || size > end - chunk)
+        uint64_t size = chunk_size(header[1]);
+        if (size < CHUNK_LEAST_BYTES || size % CHUNK_HEADER_BYTES)
             break;
-        if (!range_has(graph->window.range, data))
-            window_move(&graph->window, data, end);
+        if (size > end - chunk) /* the top has moved since its address was read */
+            return progress->heap->top && size <= progress->heap->range.end - chunk;
+        if (!range_has(graph->window.range, chunk + CHUNK_HEADER_BYTES)) {
+            progress->anchor = next_anchor;
+            next_anchor = chunk;
+            window_move(&graph->window, chunk + CHUNK_HEADER_BYTES, end);
+        }
         peek_header(graph, chunk + size, header);
         bool is_free = !(header[1] & CHUNK_FOLLOWS_USED);
         /* The last header of a full heap has no size, and the chunk before it is a fence. */
         if (is_free ? header[0] != size : !chunk_size(header[1]))
             break;
-        if (is_free) {
-            walk->heap->usage.free_bytes += size;
-            *free_held += memory_bytes_held(graph->memory, (struct range){chunk, chunk + size});
-        } else {
-            uint32_t node =
-                graph_add_block(graph, (struct range){data, data + size - CHUNK_WORD_BYTES}, end);
-            if (free_lists_may_be_cache(size) && node && !graph_has(graph, node, NODE_TRACKED))
-                free_lists_note_block(walk->lists, node);
-        }
+        if (chunk >= progress->done)
+            count_chunk(walk, progress, (struct range){chunk, chunk + size}, is_free);
         chunk += size;
     }
-    return chunk;
+    return chunk + (progress->heap->top ? 0 : MOST_FENCE_BYTES) >= end || graph->memory->is_late;
+}
+
+/* A running process may have split or merged chunks between two reads. */
+static bool walk_from(struct walk *walk, struct progress *progress, uint64_t chunk)
+{
+    enum { MOST_TRIES = 4 };
+    progress->anchor = progress->done = chunk;
+    for (int tries = 1; !walk_chunks(walk, progress, progress->anchor); tries++) {
+        if (!walk->heap->is_running || tries == MOST_TRIES)
+            return false;
+        window_forget(&walk->graph->window);
+    }
+    return true;
 }
 
 /* Past a fault, such as memory from another user of brk, it goes on at the next tracked block. What
  * lies between stays a root. */
 static void walk_heap(struct walk *walk, const struct glibc_heap *heap)
 {
-    enum { MOST_FENCE_BYTES = 3 * CHUNK_HEADER_BYTES };
     struct graph *graph = walk->graph;
     struct heap_usage *usage = &walk->heap->usage;
     uint64_t end = heap->top ? heap->top : heap->end, from = heap->range.start;
-    uint64_t free_held = memory_bytes_held(graph->memory, (struct range){end, heap->range.end});
-    uint64_t unparsed = 0;
-    for (uint64_t chunk = heap->first_chunk;
-         (chunk = walk_chunks(walk, chunk, end, &free_held)) + !heap->top * MOST_FENCE_BYTES <
-             end &&
-         !graph->memory->is_late;) {
-        const struct tracked *next = graph_next_tracked(graph, chunk + CHUNK_LEAST_BYTES);
-        VEC_PUSH(&graph->no_roots, (struct range){from, chunk + CHUNK_WORD_BYTES});
+    struct progress progress = {
+        heap, end,
+        .free_held = memory_bytes_held(graph->memory, (struct range){end, heap->range.end})};
+    for (uint64_t chunk = heap->first_chunk; !walk_from(walk, &progress, chunk); chunk = from) {
+        const struct tracked *next = graph_next_tracked(graph, progress.done + CHUNK_LEAST_BYTES);
+        VEC_PUSH(&graph->no_roots, (struct range){from, progress.done + CHUNK_WORD_BYTES});
         from = next && next->address < end ? next->address - CHUNK_HEADER_BYTES : end;
-        unparsed += memory_bytes_held(graph->memory, (struct range){chunk, from});
-        chunk = from;
+        usage->unparsed_bytes +=
+            memory_bytes_held(graph->memory, (struct range){progress.done, from});
     }
     VEC_PUSH(&graph->no_roots, (struct range){from, heap->range.end});
     usage->free_bytes += heap->end - end;
-    usage->rss_free_bytes += free_held;
-    usage->rss_live_bytes += memory_bytes_held(graph->memory, heap->range) - free_held;
-    usage->unparsed_bytes += unparsed;
+    usage->rss_free_bytes += progress.free_held;
+    usage->rss_live_bytes += memory_bytes_held(graph->memory, heap->range) - progress.free_held;
 }
 
 static void list_blocks(struct heap *heap)

@@ -40,4 +40,10 @@ static inline size_t window_next_words(struct window *window, struct range *left
     return 0;
 }
 
+/* What it shows next is read anew. */
+static inline void window_forget(struct window *window)
+{
+    window->range = (struct range){0};
+}
+
 void window_free(struct window *window);

@@ -48,23 +48,53 @@ def unreachable_bytes(report):
     return report["processes"][0]["heap"]["unreachable_bytes"]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK))
-                                  for name in PROGRAMS])
-def test_unreachable_bytes_agree_with_valgrind(lab, name):
-    need_commands("valgrind", "git", "jq", "sqlite3", "perl")
+each_program = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK))
+             for name in PROGRAMS])
+
+
+def prepare(lab, name):
+    need_commands("git", "jq", "sqlite3", "perl")
     lab.must(["bash", "-ec", PREPARE])
-    command = lab.must(["bash", "-c", f"printf '%s\\n' {PROGRAMS[name]}"]).stdout.splitlines()
+    return lab.must(["bash", "-c", f"printf '%s\\n' {PROGRAMS[name]}"]).stdout.splitlines()
+
+
+def scan(lab, command, **settings):
+    """With random addresses and hash seeds, a word would now and then point into a lost block."""
+    for output in lab.work.glob("out*"):
+        output.unlink()
+    lab.must(["setarch", "--addr-no-randomize", "env", "PERL_HASH_SEED=0",
+              *lab.preloaded(*command, **settings)])
+    lab.await_trace()
+    return lab.report()
+
+
+# Uses up the allocations that are tracked for certain, as a longer run of the program would.
+WARM_UP = """#include "tests/cases/case.h"
+__attribute__((constructor)) static void warm_up(void) { churn(50000); }"""
+
+
+@each_program
+def test_the_default_counts_the_blocks_that_exact_mode_does(lab, name):
+    command = prepare(lab, name)
+    (lab.work / "warm_up.c").write_text(WARM_UP)
+    lab.compile(lab.work / "warm_up.c", "-shared", "-fPIC", "-o", "warm_up.so")
+    exact, default = (
+        scan(lab, command, preload=f"{lab.library}:{lab.work}/warm_up.so", **settings)
+        ["processes"][0]["heap"] for settings in ({"exact": 1}, {}))
+    assert default["estimated"] and default["unparsed_bytes"] == 0
+    assert default["unreachable_blocks"] == pytest.approx(exact["unreachable_blocks"], rel=0.1)
+
+
+@each_program
+def test_unreachable_bytes_agree_with_valgrind(lab, name):
+    need_commands("valgrind")
+    command = prepare(lab, name)
     said = lab.must(["valgrind", "--run-libc-freeres=no", "--run-cxx-freeres=no", *command]).stderr
     assert "HEAP SUMMARY" in said
     theirs = sum(map(int, re.findall(r"(?:definitely|indirectly) lost: (\d+)",
                                      said.replace(",", ""))))
-    for output in lab.work.glob("out*"):
-        output.unlink()
-    # With random addresses and hash seeds, a word would now and then point into a lost block.
-    lab.must(["setarch", "--addr-no-randomize", "env", "PERL_HASH_SEED=0",
-              *lab.preloaded(*command, **EVERY_BLOCK)])
-    lab.await_trace()
-    assert 0.85 * theirs <= unreachable_bytes(lab.report()) <= 1.05 * theirs
+    assert 0.85 * theirs <= unreachable_bytes(scan(lab, command, **EVERY_BLOCK)) <= 1.05 * theirs
 
 
 # A daemon thread that wakes while Python ends does lose a block, so these threads are joined.
@@ -123,6 +153,17 @@ def test_threads_that_are_busy_at_exit_have_no_false_leak(lab, glibc, min_heap_s
     for _ in range(5):
         lab.record("./busy", **{**EVERY_BLOCK, "min_heap_size": min_heap_size})
         assert unreachable_bytes(lab.report()) == 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("min_heap_size", [None, 0])
+def test_busy_threads_have_no_false_leak_in_snapshots(lab, glibc, min_heap_size):
+    lab.compile(ROOT / "tests" / "e2e" / "programs" / "busy_threads.cc", "-o", "busy")
+    server = lab.start_until_ready(
+        lab.preloaded("./busy", "wait", **{**EVERY_BLOCK, "min_heap_size": min_heap_size}))
+    for _ in range(10):
+        lab.must([lab.command, "snapshot", server.pid, "-o", "now.pftrace"])
+        assert unreachable_bytes(lab.report("now.pftrace")) == 0
 
 
 @pytest.mark.full

@@ -33,7 +33,7 @@ NOINLINE void read_record(long id)
 
 int main(void)
 {
-    churn(30000);
+    churn(50000);
     for (long id = 0; id < 100000; id++)
         read_record(id);
     explicit_bzero((char[20000]){0}, 20000);

@@ -51,7 +51,7 @@ NOINLINE void wipe_stack(void)
 int main(void)
 {
     CHECK(sem_init(&filled, 0, 0) == 0);
-    churn(30000);
+    churn(50000);
     start(work, (void *)1);
     sem_wait(&filled);
     pthread_t second = start(work, (void *)2), third = start(work, (void *)3);

@@ -26,7 +26,7 @@ NOINLINE void wipe_stack(void)
 
 int main(void)
 {
-    churn(30000);
+    churn(50000);
     build_index();
     wipe_stack();
 }

@@ -1,6 +1,8 @@
-// Exits while its threads build, hand over and drop containers. It loses nothing, but at any moment
+// Exits while its threads build, hand over and drop containers; with an argument, only at the end
+// of its input. It loses nothing, but at any moment
 // some blocks are held only by a register, a stack, a thread-local or a half-changed tree.
 #include <atomic>
+#include <cstdio>
 #include <deque>
 #include <map>
 #include <memory>
@@ -40,11 +42,12 @@ void work()
 
 } // namespace
 
-int main()
+int main(int count, char **)
 {
     std::thread([] { thread_local const std::string ended(1000, 'z'); }).join();
     for (int i = 0; i < 4; i++)
         std::thread(work).detach();
     while (rounds < 100)
         std::this_thread::yield();
+    return count > 1 && (puts("ready") < 0 || fflush(stdout) || getchar() != EOF);
 }
