@@ -1,9 +1,10 @@
-"""Measures the time and memory of the scan for leaks, for each GB of heap."""
+"""Measures the time and memory of the scan for leaks, for each GB, beside LeakSanitizer's."""
 import argparse
 import ctypes
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 from figures import print_row, spread
@@ -11,39 +12,61 @@ from measure import preload, run, scratch
 
 GB = 1 << 30
 PR_SET_CHILD_SUBREAPER = 36
-HEAPS = [(65536, "ordered"), (1024, "ordered"), (64, "ordered"), (64, "shuffled")]
-MEGABYTES = 100, 1000
+HEAPS = [(1024, "ordered", "list"), (64, "ordered", "list"), (64, "shuffled", "list"),
+         (64, "shuffled", "tree")]
 
 
-def watcher_cost(build: Path, mode: str, arguments: list[str]) -> tuple[float, int]:
-    """Returns its processor seconds and its peak bytes."""
+def exit_seconds(build: Path, settings: list[str], arguments: list[str], folder: Path) -> float:
+    """From the end of the workload's main to the end of its process."""
+    workload = build / "tests" / "workloads" / "linked"
+    printed = run(["env", *settings, str(workload), *arguments], folder).stdout
+    return time.monotonic() - float(printed)
+
+
+def our_cost(build: Path, mode: str, arguments: list[str]) -> tuple[float, int]:
+    """Returns the exit's seconds, and the watcher's peak bytes."""
     with scratch() as folder:
-        run(["env", *preload(build / "libtrace.so", "default"), f"LIBTRACE_LEAKS={mode}",
-             str(build / "tests" / "workloads" / "linked"), *arguments], folder)
+        settings = [*preload(build / "libtrace.so", "default"), f"LIBTRACE_LEAKS={mode}"]
+        seconds = exit_seconds(build, settings, arguments, folder)
         _, _, usage = os.wait3(0)
         report = json.loads(run([str(build / "libtrace"), "report", "--json", "trace"],
                                 folder).stdout)
     if mode == "all" and report["processes"][0]["heap"]["unreachable_bytes"] != 0:
         sys.exit("bench: the scan failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+    return seconds, usage.ru_maxrss * 1024
+
+
+def sanitizer_seconds(build: Path, scans: bool, arguments: list[str]) -> float:
+    with scratch() as folder:
+        settings = ["LD_PRELOAD=liblsan.so.0", f"LSAN_OPTIONS=leak_check_at_exit={int(scans)}"]
+        return exit_seconds(build, settings, arguments, folder)
+
+
+def measure_round(build: Path, arguments: list[str]) -> tuple[float, float, float]:
+    """Returns our seconds, LeakSanitizer's, and our bytes. Each is what the scan adds."""
+    on, off = (our_cost(build, mode, arguments) for mode in ("all", "off"))
+    theirs = sanitizer_seconds(build, True, arguments) - sanitizer_seconds(build, False, arguments)
+    return on[0] - off[0], theirs, on[1] - off[1]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[500, 5000])
     options = parser.parse_args()
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # The watchers become our children.
-    print_row(["Heap", "Seconds per GB", "GB per GB"])
-    print_row(["---"] * 3)
-    for block_bytes, order in HEAPS:
-        for megabytes in MEGABYTES:
-            arguments, heap_bytes = [str(megabytes), str(block_bytes), order], megabytes << 20
-            pairs = [[watcher_cost(options.build.resolve(), mode, arguments)
-                      for mode in ("all", "off")] for _round in range(options.rounds)]
-            print_row([f"{megabytes:,} MB in blocks of {block_bytes:,} bytes, {order}",
-                       spread([(on[0] - off[0]) * GB / heap_bytes for on, off in pairs]),
-                       spread([(on[1] - off[1]) / heap_bytes for on, off in pairs])])
+    print_row(["Heap", "Seconds per GB", "LeakSanitizer's", "GB per GB"])
+    print_row(["---"] * 4)
+    for megabytes in options.megabytes:
+        for block_bytes, order, shape in HEAPS:
+            arguments, heap_bytes = [str(megabytes), str(block_bytes), order, shape], megabytes << 20
+            ours, theirs, sizes = zip(*(measure_round(options.build.resolve(), arguments)
+                                        for _round in range(options.rounds)))
+            print_row([f"{megabytes:,} MB, {order} {shape} of {block_bytes:,} bytes",
+                       *(spread([value * GB / heap_bytes for value in seconds])
+                         for seconds in (ours, theirs)),
+                       spread([size / heap_bytes for size in sizes])])
 
 
 if __name__ == "__main__":
