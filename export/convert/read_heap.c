@@ -220,7 +220,7 @@ void read_heap(struct reader *reader, process_id id, struct model_heap *heap)
     heap->estimated = flags & HEAP_SAMPLED;
     heap->unseen = !reader_records(reader, CATEGORY_HEAP) ||
                    (reader->header->was_paused && !reader->tag) || reader->header->lost_threads ||
-                   (flags & (UNSEEN_MALLOC | UNSEEN_SANDBOX | UNSEEN_BLOCKS));
+                   (flags & (UNSEEN_MALLOC | UNSEEN_PYTHON_HEAP | UNSEEN_SANDBOX | UNSEEN_BLOCKS));
     uint32_t period = read_period(reader, id, heap);
     if (!reader->tag)
         sum_slots(reader, life, heap);

@@ -14,6 +14,9 @@ static const struct {
     {UNSEEN_MALLOC, CATEGORY_HEAP,
      "has a malloc of its own, or an unknown one ahead of libtrace in LD_PRELOAD, so its heap "
      "was not seen"},
+    {UNSEEN_PYTHON_HEAP, CATEGORY_HEAP,
+     "takes Python's objects from its own mimalloc, so they were not seen in the heap; only the "
+     "malloc of extensions and libraries was"},
     {UNSEEN_STDIO, CATEGORY_IO,
      "has a libc whose stdio could not be hooked, so reads and writes of streams were not "
      "seen"},

@@ -32,7 +32,7 @@ void read_script_notes(struct reader *reader)
             reader_note(
                 reader, NOTE_SYMBOLS, id,
                 "%s runs a Python whose frames cannot be read, so its stacks are native; 3.9 to "
-                "3.14 with the GIL are known",
+                "3.15 are known",
                 name);
         if (bytes >= MANY_ARENA_BYTES && bytes >= process->heap.peak_bytes / 2)
             reader_note(

@@ -190,6 +190,7 @@ enum process_flag {
     OTHER_ALLOCATOR = 2048,       /* in place of glibc's */
     PYTHON_UNKNOWN = 1 << 12,     /* a version whose frames we cannot read */
     PAUSED_A_THREAD = 1 << 16,
+    UNSEEN_PYTHON_HEAP = 1 << 13, /* its objects come from its own mimalloc */
     RAN_GENERATED_CODE = 1 << 15,
     NO_SCHEDSTAT = 1 << 24, /* it could not read how long it had waited for a core */
     /* Why some thread went without CPU samples. */

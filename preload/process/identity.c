@@ -85,8 +85,8 @@ static struct recorded_process *new_record(enum origin origin, ref parent, ref *
         process->parent_pid = source->pid;
         process->rank = source->rank;
         process->scan_guide = source->scan_guide;
-        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_STDIO | UNSEEN_MODULES |
-                                          ALLOCATOR_FLAGS | CATCHES_ONLY_TO_SCAN);
+        process->flags = source->flags & (UNSEEN_MALLOC | UNSEEN_PYTHON_HEAP | UNSEEN_STDIO |
+                                          UNSEEN_MODULES | ALLOCATOR_FLAGS | CATCHES_ONLY_TO_SCAN);
     }
     return process;
 }

@@ -1,6 +1,6 @@
 #include "preload/python/code.h"
 
-enum { BYTES_DATA = 32, LONGEST_CHARACTER_BYTES = 4 };
+enum { LONGEST_CHARACTER_BYTES = 4 };
 
 /* ---- Text ---- */
 
@@ -20,12 +20,13 @@ static size_t encode(uint32_t character, char *out)
 
 size_t python_copy_text(struct probe *probe, uintptr_t text, char *out, size_t capacity)
 {
-    if (!probe_finds(probe, text, python.text_type, python.layout.ascii_text) ||
-        !text_is_compact(text))
+    const struct python_layout *layout = &python.layout;
+    if (!probe_finds(probe, layout, text, python.text_type, layout->ascii_text) ||
+        !text_is_compact(layout, text))
         return 0;
-    uint8_t state = PEEK(uint8_t, text, TEXT_STATE);
-    size_t width = state >> TEXT_KIND_SHIFT & 7, count = PEEK(size_t, text, OBJECT_LENGTH);
-    uintptr_t at = text + (state & TEXT_ASCII ? python.layout.ascii_text : python.layout.wide_text);
+    unsigned state = text_state(layout, text);
+    size_t width = state >> TEXT_KIND_SHIFT & 7, count = PEEK(size_t, text, OBJECT_LENGTH(layout));
+    uintptr_t at = text + (state & TEXT_ASCII ? layout->ascii_text : layout->wide_text);
     count = count < capacity ? count : capacity;
     if (__builtin_popcountl(width) != 1 || !probe_allows(probe, at, count * width))
         return 0;
@@ -104,12 +105,12 @@ int32_t python_line(struct probe *probe, uintptr_t code, int32_t offset)
     const struct python_layout *layout = &python.layout;
     int64_t line = PEEK(int32_t, code, layout->code_first_line);
     uintptr_t bytes = PEEK(uintptr_t, code, layout->code_lines);
-    if (!probe_finds(probe, bytes, python.bytes_type, BYTES_DATA))
+    if (!probe_finds(probe, layout, bytes, python.bytes_type, BYTES_DATA(layout)))
         return 0;
-    size_t length = PEEK(size_t, bytes, OBJECT_LENGTH);
-    if (length && !probe_allows(probe, bytes + BYTES_DATA, length))
+    size_t length = PEEK(size_t, bytes, OBJECT_LENGTH(layout));
+    if (length && !probe_allows(probe, bytes + BYTES_DATA(layout), length))
         return 0;
-    const uint8_t *start = (const uint8_t *)bytes + BYTES_DATA;
+    const uint8_t *start = (const uint8_t *)bytes + BYTES_DATA(layout);
     struct table table = {start, start + length};
     line += layout->minor == 9    ? steps_by_starts(table, offset)
             : layout->minor == 10 ? steps_by_ranges(table, offset)

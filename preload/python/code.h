@@ -3,12 +3,17 @@
 
 #include "preload/python/probe.h"
 
-enum { TEXT_STATE = 32, TEXT_KIND_SHIFT = 2, TEXT_COMPACT = 1 << 5, TEXT_ASCII = 1 << 6 };
+enum { TEXT_KIND_SHIFT = 2, TEXT_COMPACT = 1 << 5, TEXT_ASCII = 1 << 6 };
+
+static ALWAYS_INLINE unsigned text_state(const struct python_layout *layout, uintptr_t text)
+{
+    return PEEK(uint16_t, text, TEXT_STATE(layout)) >> layout->text_state_shift;
+}
 
 /* Whether a string's characters follow its header. */
-static ALWAYS_INLINE bool text_is_compact(uintptr_t text)
+static ALWAYS_INLINE bool text_is_compact(const struct python_layout *layout, uintptr_t text)
 {
-    return PEEK(uint8_t, text, TEXT_STATE) & TEXT_COMPACT;
+    return text_state(layout, text) & TEXT_COMPACT;
 }
 
 /* Writes as much of a string as fits, in UTF-8 and unterminated. Returns its length, which is 0 for

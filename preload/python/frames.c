@@ -13,6 +13,7 @@ enum {
     INSTRUCTION_BYTES = 2,
     /* Each frame may come with an entry frame and a shim. Only a loop makes more steps. */
     STEPS_PER_FRAME = 3,
+    COPY_ATTEMPTS = 4,
 };
 
 #define SCATTER 0xd1342543de82ef95u
@@ -25,21 +26,24 @@ struct walker {
     struct python_walk walk;
 };
 
-/* A code object that is being freed may still be that of the innermost frame. */
-static ALWAYS_INLINE bool is_dead(uintptr_t code)
+/* A code object that is being freed may still be that of the innermost frame. Without the GIL only
+ * the collector frees code, and none that is in a frame. */
+static ALWAYS_INLINE bool is_dead(const struct python_layout *layout, uintptr_t code)
 {
-    return !PEEK(uint32_t, code, OBJECT_REFERENCES);
+    return !layout->header_growth && !PEEK(uint32_t, code, OBJECT_REFERENCES);
 }
 
 /* Takes in the end of a text, which is where the names of generated code differ. */
 static ALWAYS_INLINE uint64_t sign_of_text(const struct walker *walker, uintptr_t text)
 {
     struct probe *probe = walker->probe;
-    size_t header_bytes = walker->layout->ascii_text;
-    if ((probe && !probe_finds(probe, text, python.text_type, header_bytes)) ||
-        UNLIKELY(!text_is_compact(text)))
+    const struct python_layout *layout = walker->layout;
+    size_t header_bytes = layout->ascii_text;
+    if ((probe && !probe_finds(probe, layout, text, python.text_type, header_bytes)) ||
+        UNLIKELY(!text_is_compact(layout, text)))
         return text;
-    uintptr_t tail = text + header_bytes + PEEK(size_t, text, OBJECT_LENGTH) - sizeof(uint64_t);
+    uintptr_t tail =
+        text + header_bytes + PEEK(size_t, text, OBJECT_LENGTH(layout)) - sizeof(uint64_t);
     return !probe || probe_allows(probe, tail, sizeof(uint64_t)) ? tail + PEEK(uint64_t, tail, 0)
                                                                  : text;
 }
@@ -102,7 +106,7 @@ static ALWAYS_INLINE bool walk_objects(struct walker *walker, uintptr_t frame)
         if (!probe_allows(probe, frame, layout->frame_instruction + sizeof(int32_t)))
             return false;
         uintptr_t code = PEEK(uintptr_t, frame, layout->frame_code);
-        if (!probe_finds(probe, code, python.code_type, layout->code_bytes))
+        if (!probe_finds(probe, layout, code, python.code_type, layout->code_bytes))
             return false;
         uint32_t offset = PEEK(uint32_t, frame, layout->frame_instruction) * unit;
         add(walker, code, (int32_t)offset);
@@ -113,6 +117,28 @@ static ALWAYS_INLINE bool walk_objects(struct walker *walker, uintptr_t frame)
     return true;
 }
 
+/* Where the instructions start that a frame runs, or 0. Another thread may replace the list of
+ * copies and free it, which leaves its memory readable; what was read counts only if the list is
+ * still the code's. */
+static ALWAYS_INLINE uintptr_t instructions_of(const struct walker *walker, uintptr_t frame,
+                                               uintptr_t code)
+{
+    const struct python_layout *layout = walker->layout;
+    uint32_t number = layout->frame_copy ? PEEK(uint32_t, frame, layout->frame_copy) : 0;
+    if (!number)
+        return code + layout->code_bytes;
+    const _Atomic uintptr_t *current_list = (const void *)(code + layout->code_copies);
+    for (int attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+        uintptr_t list = *current_list, entry = list + (1ul + number) * sizeof list;
+        if (!probe_allows(walker->probe, entry, sizeof entry))
+            break;
+        uintptr_t copy = *(const _Atomic uintptr_t *)entry;
+        if (list == *current_list)
+            return copy;
+    }
+    return 0;
+}
+
 /* A frame that has not reached its first traceable instruction is in no traceback. */
 static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame, uint8_t owner)
 {
@@ -120,14 +146,16 @@ static ALWAYS_INLINE bool add_if_running(struct walker *walker, uintptr_t frame,
     struct probe *probe = walker->probe;
     uintptr_t code = code_of(layout, frame);
     uintptr_t instruction = PEEK(uintptr_t, frame, layout->frame_instruction);
-    if (UNLIKELY(!probe_finds(probe, code, python.code_type, layout->code_bytes)))
+    if (UNLIKELY(!probe_finds(probe, layout, code, python.code_type, layout->code_bytes)))
         return false;
-    intptr_t offset = (intptr_t)(instruction - code - layout->code_bytes);
+    intptr_t offset = (intptr_t)(instruction - instructions_of(walker, frame, code));
     intptr_t first = PEEK(int32_t, code, layout->code_first_traceable);
-    if (probe && (offset < -INSTRUCTION_BYTES ||
-                  offset / INSTRUCTION_BYTES > PEEK(intptr_t, code, OBJECT_LENGTH)))
+    if ((probe || layout->frame_copy) &&
+        (offset < -INSTRUCTION_BYTES ||
+         offset / INSTRUCTION_BYTES > PEEK(intptr_t, code, OBJECT_LENGTH(layout))))
         return false;
-    if ((offset >= first * INSTRUCTION_BYTES || owner == OWNED_BY_GENERATOR) && !is_dead(code))
+    if ((offset >= first * INSTRUCTION_BYTES || owner == OWNED_BY_GENERATOR) &&
+        !is_dead(layout, code))
         add(walker, code, (int32_t)offset);
     return true;
 }
@@ -204,7 +232,7 @@ static ALWAYS_INLINE struct python_walk run(const struct python_layout *layout, 
 
 /* Returns what a function makes of the layout, which for the usual versions is a constant. */
 #define RETURN_BY_LAYOUT(function, ...)                                   \
-    switch (python.layout.minor) {                                        \
+    switch (python.layout_index + OLDEST_MINOR) {                         \
     case 11:                                                              \
         return function(&python_layouts[11 - OLDEST_MINOR], __VA_ARGS__); \
     case 12:                                                              \
@@ -212,6 +240,7 @@ static ALWAYS_INLINE struct python_walk run(const struct python_layout *layout, 
     case 13:                                                              \
         return function(&python_layouts[13 - OLDEST_MINOR], __VA_ARGS__); \
     case 14:                                                              \
+    case 15: /* their frames are the same */                              \
         return function(&python_layouts[14 - OLDEST_MINOR], __VA_ARGS__); \
     default:                                                              \
         return function(&python.layout, __VA_ARGS__);                     \

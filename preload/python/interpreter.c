@@ -1,9 +1,12 @@
 #include "preload/python/interpreter.h"
 
+#include <string.h>
+
 #include "preload/base/real.h"
+#include "preload/python/debug_offsets.h"
 #include "unwind/object.h"
 
-enum { RELEASE_CANDIDATE = 0xc, TYPE_INSTANCE_BYTES = 32 };
+enum { RELEASE_CANDIDATE = 0xc };
 
 struct python python;
 static atomic_bool is_claimed;
@@ -30,15 +33,36 @@ static unsigned minor_version(const struct link_map *object)
                                                            : 0;
 }
 
-/* A build without the GIL, or one that traces references, has larger objects. */
+static struct debug_offsets find_offsets(const struct link_map *object)
+{
+    return debug_offsets_at(find_variable(object, "_PyRuntime"),
+                            real_bytes_in(object, "_PyRuntime"));
+}
+
+/* That of its version, or of the latest before it: an interpreter that tells its offsets can vouch
+ * for that one. */
 static const struct python_layout *find_layout(const struct link_map *object)
 {
-    unsigned index = minor_version(object) - OLDEST_MINOR;
+    unsigned minor = minor_version(object);
+    struct debug_offsets offsets = find_offsets(object);
+    const struct python_layout *found = NULL;
+    for (const struct python_layout *layout = python_layouts;
+         layout < python_layouts + PYTHON_LAYOUTS; layout++)
+        if (layout->minor <= minor && !layout->header_growth == !offsets.lacks_gil)
+            found = layout;
+    /* A build that traces references has larger objects. */
     const char *code_type = real_find_in(object, "PyCode_Type", NULL);
-    if (index >= PYTHON_LAYOUTS || !code_type)
+    if (!found || !code_type ||
+        *(const size_t *)(code_type + TYPE_INSTANCE_BYTES(found)) != found->code_bytes)
         return NULL;
-    size_t code_bytes = *(const size_t *)(code_type + TYPE_INSTANCE_BYTES);
-    return code_bytes == python_layouts[index].code_bytes ? &python_layouts[index] : NULL;
+    return minor < FIRST_MINOR_WITH_OFFSETS || debug_offsets_confirm(offsets, found) ? found : NULL;
+}
+
+bool python_has_own_heap(const struct link_map *object, const char *allocator)
+{
+    struct debug_offsets offsets = find_offsets(object);
+    return offsets.lacks_gil ||
+           (offsets.count && allocator && strncmp(allocator, "mimalloc", strlen("mimalloc")) == 0);
 }
 
 static struct span_of_memory span_of_module(const struct link_map *object)
@@ -63,6 +87,10 @@ static bool describe(const struct link_map *object, const struct python_layout *
 {
     static const char evaluator[] = "_PyEval_EvalFrameDefault";
     python.layout = *layout;
+    python.layout_index = layout - python_layouts;
+    if (layout->minor >= FIRST_MINOR_WITH_OFFSETS &&
+        !debug_offsets_confirm_thread_id(find_offsets(object), layout))
+        python.layout.thread_id = 0;
     python.module = span_of_module(object);
     python.libc = span_of_module(real_glibc());
     python.evaluator = (struct span_of_memory){(uintptr_t)real_find_in(object, evaluator, NULL),

@@ -25,8 +25,9 @@ static ALWAYS_INLINE bool probe_allows(struct probe *probe, uintptr_t address, s
     })
 
 /* Whether it is of this type, and the first `bytes` of it can be read. */
-static ALWAYS_INLINE bool probe_finds(struct probe *probe, uintptr_t object, uintptr_t type,
-                                      size_t bytes)
+static ALWAYS_INLINE bool probe_finds(struct probe *probe, const struct python_layout *layout,
+                                      uintptr_t object, uintptr_t type, size_t bytes)
 {
-    return probe_allows(probe, object, bytes) && PEEK(uintptr_t, object, OBJECT_TYPE) == type;
+    return probe_allows(probe, object, bytes) &&
+           PEEK(uintptr_t, object, OBJECT_TYPE(layout)) == type;
 }

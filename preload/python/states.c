@@ -16,7 +16,7 @@ static bool is_interpreter(uintptr_t address, struct probe *probe)
 bool python_state_check(struct python_state *state, uintptr_t address, struct probe *probe)
 {
     *state = (struct python_state){0};
-    if (!probe_allows(probe, address, python.layout.thread_id + sizeof(pthread_t)))
+    if (!probe_allows(probe, address, FIRST_BYTES + python.layout.thread_id))
         return false;
     uintptr_t previous = PEEK(uintptr_t, address, STATE_PREVIOUS);
     uintptr_t interpreter = PEEK(uintptr_t, address, STATE_INTERPRETER);

@@ -25,7 +25,8 @@ static inline bool python_state_is_unchanged(const struct python_state *state, u
 /* Another thread's new state may have come to the address of a deleted one. */
 static inline bool python_state_was_made_here(uintptr_t address)
 {
-    return PEEK(pthread_t, address, python.layout.thread_id) == pthread_self();
+    return python.layout.thread_id &&
+           PEEK(pthread_t, address, python.layout.thread_id) == pthread_self();
 }
 
 /* Whether a thread that runs a script is always given the state that it runs in. */

@@ -4,6 +4,7 @@
 
 #include "preload/base/real.h"
 #include "preload/blocks/blocks.h"
+#include "preload/process/environment.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/stack_cache.h"
 #include "unwind/object.h"
@@ -23,6 +24,9 @@ static bool has_started;
 static void examine(const struct link_map *object, bool can_be_unloaded)
 {
     enum python_verdict verdict = python_examine(object, can_be_unloaded);
+    if (verdict != PYTHON_NOT_HERE &&
+        python_has_own_heap(object, environment_get(environment_current(), "PYTHONMALLOC")))
+        tracer_set_flag(UNSEEN_PYTHON_HEAP);
     if (verdict == PYTHON_ADOPTED)
         tracer.code_generation++; /* so that each thread changes its way of walking */
     if (verdict == PYTHON_UNKNOWN_VERSION && recording.header->settings.frames == FRAMES_ALL)

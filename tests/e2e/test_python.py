@@ -3,6 +3,7 @@ import collections
 import gzip
 import json
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -14,8 +15,10 @@ from harness.needs import need
 from harness.perfetto import arg
 
 SCRIPTS = Path(__file__).parent / "python"
-VERSIONS = "system", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"
-QUICK = "system", "3.14"
+AS_LIBRARY = "system", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"
+VERSIONS = *AS_LIBRARY, "3.15"  # conda-forge's comes without libpython
+WITHOUT_GIL = "3.13t", "3.14t"
+QUICK = "system", "3.15", "3.14t"
 
 
 def conda_python(*packages):
@@ -25,10 +28,25 @@ def conda_python(*packages):
     return Path(found.stdout.strip())
 
 
-@pytest.fixture(params=[pytest.param(version, marks=[pytest.mark.full] * (version not in QUICK))
-                        for version in VERSIONS])
+def python_of(version):
+    if version in WITHOUT_GIL:
+        return conda_python(version[:-1], "python-freethreading")
+    return PYTHON if version == "system" else conda_python(version)
+
+
+def with_marks(versions):
+    return [pytest.param(version, marks=[pytest.mark.full] * (version not in QUICK))
+            for version in versions]
+
+
+@pytest.fixture(params=with_marks(VERSIONS))
 def python(request):
-    return PYTHON if request.param == "system" else conda_python(request.param)
+    return python_of(request.param)
+
+
+@pytest.fixture(params=with_marks(VERSIONS + WITHOUT_GIL))
+def any_python(request):
+    return python_of(request.param)
 
 
 def script_frames(stack):
@@ -60,8 +78,8 @@ def check_tracebacks(lab, python, rounds, **settings):
         assert any("qsort" in name for name in names[outer:inner])
 
 
-def test_stacks_equal_the_interpreters_tracebacks(lab, python, request):
-    check_tracebacks(lab, python, 60 if request.config.getoption("full") else 8)
+def test_stacks_equal_the_interpreters_tracebacks(lab, any_python, request):
+    check_tracebacks(lab, any_python, 60 if request.config.getoption("full") else 8)
 
 
 @pytest.mark.full
@@ -82,9 +100,9 @@ def test_exact_mode_tells_code_from_earlier_code_at_its_address(lab, python, lin
     assert blocks == {f"piece_{number:03}": pytest.approx(20, abs=0.9) for number in range(200)}
 
 
-def test_signals_samples_and_daemon_threads_at_exit_do_no_harm(lab, python, request):
+def test_signals_samples_and_daemon_threads_at_exit_do_no_harm(lab, any_python, request):
     for seconds in [1.5] + [0.1] * 10 if request.config.getoption("full") else [0.5]:
-        outcome = lab.record("MALLOC_PERTURB_=165", python, "-B", SCRIPTS / "interrupted.py",
+        outcome = lab.record("MALLOC_PERTURB_=165", any_python, "-B", SCRIPTS / "interrupted.py",
                              seconds, cpu=1, buffer_size="256K")
         assert outcome.own == (0, "done\n", [])
         if seconds >= 0.5:
@@ -183,7 +201,7 @@ def test_frames_can_be_left_out(lab):
     assert "app.py" not in json.dumps(lab.report()["top"]["peak"])
 
 
-@pytest.mark.parametrize("version", [pytest.param("3.12", marks=pytest.mark.full), "3.14"])
+@pytest.mark.parametrize("version", [pytest.param("3.12", marks=pytest.mark.full), "3.15"])
 def test_the_trampolines_for_perf_are_left_out(lab, version):
     (lab.work / "app.py").write_text(DEEP.format(1))
     lab.record(conda_python(version), "-BX", "perf", "app.py", min_wait_time=0)
@@ -196,12 +214,49 @@ def test_the_trampolines_for_perf_are_left_out(lab, version):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("packages", ["3.8", "3.13 python-freethreading"])
-def test_an_unknown_version_keeps_native_stacks_and_says_so(lab, packages):
-    outcome = record_shop(lab, python=conda_python(*packages.split()))
+def test_an_unknown_version_keeps_native_stacks_and_says_so(lab):
+    outcome = record_shop(lab, python=conda_python("3.8"))
     assert outcome.lines_with("frames cannot be read")
     rows = lab.report()["top"]["peak"]
     assert rows and "app.py" not in json.dumps(rows)
+
+
+def patched_python(lab, patch):
+    """A copy of 3.14t, whose bytes and those of its version go through `patch`."""
+    original = python_of("3.14t")
+    image = bytearray(original.read_bytes())
+    version = struct.pack("<Q", int(lab.must(
+        [original, "-c", "import sys; print(sys.hexversion)"]).stdout))
+    (lab.work / "python").write_bytes(patch(image, version))
+    (lab.work / "python").chmod(0o755)
+    (lab.work / "app.py").write_text(DEEP.format(1))
+    return lab.record(f"PYTHONHOME={original.parents[1]}", "./python", "-B", "app.py",
+                      min_wait_time=0)
+
+
+def test_a_later_release_is_read_if_its_own_offsets_agree(lab):
+    patched_python(lab, lambda image, version: image.replace(version, struct.pack("<Q", 0x32000f0)))
+    (stack,) = decode(lab.trace).stacks["mkdir"]
+    assert len(script_frames(stack)) == 4
+
+
+def test_a_build_whose_own_offsets_differ_is_not_read(lab):
+    code_fields = struct.pack("<4Q", 128, 136, 144, 152)
+    outcome = patched_python(lab, lambda image, _: image.replace(
+        code_fields + struct.pack("<Q", 84), code_fields + struct.pack("<Q", 88)))
+    assert outcome.lines_with("frames cannot be read")
+    (stack,) = decode(lab.trace).stacks["mkdir"]
+    assert not script_frames(stack)
+
+
+@pytest.mark.parametrize("version, allocator, unseen", [
+    ("3.14t", "", True), ("3.15", "mimalloc", True), ("3.15", "", False)])
+def test_objects_in_its_own_mimalloc_are_marked_unseen(lab, version, allocator, unseen):
+    outcome = lab.record(f"PYTHONMALLOC={allocator}", python_of(version), "-c",
+                         "kept = [bytearray(1 << 20) for _ in range(60)]")
+    heap = lab.report()["processes"][0]["heap"]
+    assert (heap["unseen"], heap["peak_bytes"] < 60e6) == (unseen, unseen)
+    assert bool(outcome.lines_with("own mimalloc")) == unseen
 
 
 SMALL_OBJECTS = """import os, time
@@ -290,7 +345,9 @@ def library_of(lab, python):
 
 @pytest.mark.parametrize("memory", ["MALLOC_PERTURB_=0", "MALLOC_MMAP_THRESHOLD_=0"],
                          ids=["reused", "unmapped"])
-def test_python_state_deleted_elsewhere(lab, python, memory):
+@pytest.mark.parametrize("version", with_marks(AS_LIBRARY))
+def test_python_state_deleted_elsewhere(lab, version, memory):
+    python = python_of(version)
     lab.compile(SCRIPTS / "deleted_states.c", "-o", "host")
     lab.record("env", memory, f"PYTHONHOME={Path(python).parents[1]}", "./host",
                library_of(lab, python), min_wait_time=0)
