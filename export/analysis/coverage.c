@@ -13,6 +13,12 @@ static bool is_passed_over(const struct model_process *process)
     return process->scan.outcome == SCAN_PASSED_OVER || process->scan.outcome == SCAN_OFF;
 }
 
+/* Whether `--leaks all` would have scanned it. */
+static bool is_left_out(const struct model_process *process)
+{
+    return is_passed_over(process) || process->scan.outcome == SCAN_SIGNALLED;
+}
+
 static uint64_t rise_bytes(const struct trend *heap)
 {
     double top = trend_max(heap), end = heap->values[heap->count - 1], gain = top - heap->values[0];
@@ -55,8 +61,8 @@ static void find_risers(struct coverage *coverage, int32_t pid)
 
 static bool explains_better(const struct model_process *a, const struct model_process *b)
 {
-    return is_passed_over(a) != is_passed_over(b) ? is_passed_over(a)
-                                                  : a->heap.leaked_bytes > b->heap.leaked_bytes;
+    return is_left_out(a) != is_left_out(b) ? is_left_out(a)
+                                            : a->heap.leaked_bytes > b->heap.leaked_bytes;
 }
 
 static uint64_t life_ns(const struct model_process *process)
@@ -91,7 +97,7 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
             if (life_ns(process) >= life_ns(&model->processes.items[coverage.longest_unscanned]))
                 coverage.longest_unscanned = id;
             coverage.unscanned++;
-            coverage.passed_over += is_passed_over(process);
+            coverage.passed_over += is_left_out(process);
             example = !example || explains_better(process, example) ? process : example;
         }
     }

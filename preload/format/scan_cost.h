@@ -11,7 +11,8 @@
 #define SCAN_LONGEST_NS 5000000000ull
 enum { SCAN_PERCENT_OF_LIFE = 3 };
 
-/* What no scan of so much memory can beat. Whether it takes longer is learnt by trying. */
+/* The least that a scan of so much memory costs, with waking the watcher. Whether it takes longer
+ * is learnt by trying. */
 static inline uint64_t scan_least_ns(uint64_t bytes)
 {
     enum { FIXED_NS = 1500000, BYTES_PER_NS = 4 };

@@ -25,7 +25,7 @@ void ptracer_offer_watcher(void)
             : NULL;
     if (earlier && earlier->flags & CHOSE_TRACER)
         tracer_set_flag(CHOSE_TRACER);
-    else
+    if (!(tracer.process->flags & CHOSE_TRACER))
         ptracer_name_watcher();
 }
 

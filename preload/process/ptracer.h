@@ -5,7 +5,7 @@
 
 #include "preload/format/records.h"
 
-/* At a process's start. It leaves alone a choice that the program made before an exec. */
+/* At a process's start, and for a new watcher. It leaves the program's own choice alone. */
 void ptracer_offer_watcher(void);
 
 /* At its end, when any crash handler that it has named is of no more use. */

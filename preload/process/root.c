@@ -21,6 +21,7 @@
 #include "preload/process/environment.h"
 #include "preload/process/identity.h"
 #include "preload/process/launch.h"
+#include "preload/process/ptracer.h"
 #include "preload/process/tracer.h"
 #include "preload/process/usage.h"
 #include "preload/process/view.h"
@@ -249,6 +250,7 @@ static bool replace_watcher(struct mailbox *mailbox)
         recording_note_clock(recording.header, clock_read_pair());
         mailbox->watcher_lock[0] = 0;
         running = start_watcher();
+        ptracer_offer_watcher();
     }
     launching = 0;
     return running;

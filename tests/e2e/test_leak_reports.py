@@ -124,6 +124,7 @@ def test_the_first_line_names_the_longest_lived_program_that_was_not_checked(lab
              "it was killed by a signal; try --leaks all")
     assert summary[0] == f"libtrace: no {words}"
     assert report(lab).stdout.startswith(f"No {words}.\n")
+    assert gates(lab) == [2, 0, 0]
 
 
 def test_findings_come_before_what_was_not_checked(lab):

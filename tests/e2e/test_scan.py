@@ -1,6 +1,5 @@
 """When a process is scanned for unreachable blocks, and what is said when it is not."""
 import re
-import resource
 import shlex
 import shutil
 import signal

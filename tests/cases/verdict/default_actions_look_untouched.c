@@ -1,6 +1,5 @@
 // about: However a program asks for the actions of the signals that end it, it sees what it would untraced.
 // env: LIBTRACE_LEAKS=all
-// flags: -Wno-deprecated-declarations
 // exit: signal 2
 // finding: leak load_certificate
 #include <signal.h>
@@ -8,6 +7,8 @@
 #include <sys/syscall.h>
 
 #include "tests/cases/case.h"
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* old programs still call sigset */
 
 NOINLINE void load_certificate(void)
 {
