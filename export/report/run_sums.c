@@ -33,32 +33,64 @@ struct run_sums run_sums_of(const struct model *model, int32_t pid)
     return run;
 }
 
+/* How much of what a stack mapped can have been resident. Without a scan, nothing tells how much of
+ * a mapping that is far larger than the RSS was ever touched. */
+static uint64_t resident_part(const struct model_process *process, const struct map *untouched_kb,
+                              stack_id stack, uint64_t bytes)
+{
+    if (process->scan.outcome != SCAN_DONE)
+        return bytes / 2 <= process->peak_rss_bytes ? bytes : 0;
+    uint64_t untouched_bytes = (uint64_t)map_get(untouched_kb, stack) * KB;
+    return bytes > untouched_bytes ? bytes - untouched_bytes : 0;
+}
+
+/* The function whose mappings best explain a process's RSS, or 0 if mappings do not. */
+static frame_id largest_mapper(const struct model *model, const struct model_process *process)
+{
+    struct map untouched_kb = {0};
+    VEC_EACH (site, &model->totals.scan_sites)
+        if (&model->processes.items[site->process] == process)
+            *map_slot(&untouched_kb, site->stack) = site->untouched_mapped_bytes / KB;
+    struct model used = *model;
+    used.totals = (struct totals){0};
+    uint64_t bytes = 0;
+    VEC_EACH (row, &model->totals.call_totals) {
+        if (row->category != CATEGORY_MMAP || &model->processes.items[row->process] != process)
+            continue;
+        struct model_call_total total = *row;
+        bytes += total.live_peak =
+            resident_part(process, &untouched_kb, row->stack, row->live_peak);
+        VEC_PUSH(&used.totals.call_totals, total);
+    }
+    struct program program;
+    program_init(&program, &used);
+    struct sites sites = sites_build(&program, NULL, SOURCE_MAPPINGS, BY_FUNCTION);
+    struct amount peak = {.offset = offsetof(struct amounts, live_peak)};
+    bool explains = model_mapped_peak(process, bytes) >= process->peak_rss_bytes / 3;
+    frame_id frame = explains && sites_rank(&sites, &peak, 1) ? sites.list.items->frame : 0;
+    VEC_FREE(&sites.list);
+    program_free(&program);
+    totals_free(&used.totals);
+    map_free(&untouched_kb);
+    return frame;
+}
+
 /* The resident size also counts code, stacks and the recording, so it takes a wide margin or a
  * mapping to be worth a word. */
 static char *add_memory_outside_malloc(char *line, const struct model *model,
                                        const struct model_process *process)
 {
-    uint64_t rss_bytes = process->peak_rss_bytes, mapped_bytes = 0;
+    uint64_t rss_bytes = process->peak_rss_bytes;
     if (rss_bytes < 48 * (uint64_t)MB || process->heap.unseen ||
         process->heap.peak_bytes >= rss_bytes / 2)
         return line;
-    struct program program;
-    program_init(&program, model);
-    struct sites sites = sites_build(&program, NULL, SOURCE_MAPPINGS, BY_FUNCTION);
-    VEC_EACH (total, &model->totals.call_totals)
-        if (total->category == CATEGORY_MMAP && &model->processes.items[total->process] == process)
-            mapped_bytes += total->live_peak;
-    struct amount peak = {.offset = offsetof(struct amounts, live_peak)};
-    bool mapped =
-        model_mapped_peak(process, mapped_bytes) >= rss_bytes / 3 && sites_rank(&sites, &peak, 1);
-    if (mapped || rss_bytes >= 1024 * (uint64_t)MB)
+    frame_id mapper = largest_mapper(model, process);
+    if (mapper || rss_bytes >= 1024 * (uint64_t)MB)
         line = reconcat(line, line, "; RSS reached ", BYTES(rss_bytes), ", mostly outside malloc",
                         NULL);
-    if (mapped)
-        line = reconcat(line, line, "; the largest mappings are from ",
-                        PLACE(model, sites.list.items->frame, 0), NULL);
-    VEC_FREE(&sites.list);
-    program_free(&program);
+    if (mapper)
+        line =
+            reconcat(line, line, "; the largest mappings are from ", PLACE(model, mapper, 0), NULL);
     return line;
 }
 

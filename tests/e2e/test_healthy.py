@@ -11,17 +11,18 @@ from harness.needs import AS_NOBODY, need
 pytestmark = pytest.mark.full
 
 HEALTHY = Path(__file__).resolve().parent / "healthy"
-JOBS = [line.split(" | ", 2) for line in (HEALTHY / "jobs.txt").read_text().splitlines()
+JOBS = [line.split(" | ", 3) for line in (HEALTHY / "jobs.txt").read_text().splitlines()
         if line and not line.startswith("#")]
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin"
 PARTS = "running_ns", "runnable_ns", "io_ns", "lock_ns", "wait_ns", "other_ns"
 
 
-def accusations(report):
-    """Healthy programs do lose memory, stall, wait for the GIL and hide things from us."""
-    return [f"{finding['kind']} {finding['message']}" for finding in report["findings"]
-            if finding["kind"] not in ("leak", "stall", "unseen")
-            and not finding.get("unreachable") and not finding["message"].startswith("GIL")]
+def accusations(report, true=""):
+    """Healthy programs do lose memory, stall and hide things from us: `true` lists which do."""
+    programs = {process["id"]: process["name"] for process in report["processes"]}
+    found = [(f"{finding['kind']}:{programs.get(finding['process'])}", finding["message"])
+             for finding in report["findings"]]
+    return [f"{key} {message}" for key, message in found if key not in true.split()]
 
 
 def run_job(lab, inputs, name, needs, line):
@@ -43,14 +44,19 @@ def run_job(lab, inputs, name, needs, line):
     return report
 
 
-def test_at_most_one_job_is_accused(lab):
+def test_no_job_is_accused(lab):
     assert len(JOBS) >= 40
     inputs = lab.work
     lab.must(["env", "GIT_CONFIG_GLOBAL=/dev/null", PYTHON, "-B", HEALTHY / "make_inputs.py"])
-    found = {job[0]: accusations(run_job(lab, inputs, *job)) for job in JOBS}
-    accused = {name: findings for name, findings in found.items() if findings}
-    print(accused)
-    assert len(accused) <= 1, accused
+    found = {name: accusations(run_job(lab, inputs, name, needs, line), true)
+             for name, needs, true, line in JOBS}
+    assert {name: findings for name, findings in found.items() if findings} == {}
+
+
+def test_flask_is_not_accused_beside_a_leak_in_its_application(lab):
+    report = run_job(lab, lab.work, "flask", "curl", "bash $HERE/serve.sh flask leaking")
+    assert [(finding["kind"], finding["function"]) for finding in report["findings"]
+            if finding["kind"] == "growth"] == [("growth", "remember_request")]
 
 
 def test_postgresql_under_pgbench(lab):
@@ -62,7 +68,7 @@ def test_postgresql_under_pgbench(lab):
     lab.must([*user, *lab.preloaded("bash", script, "run", programs)])
     lab.await_trace()
     report = lab.report()
-    assert accusations(report) == []
+    assert accusations(report, "leak:pgbench leak:postgres") == []
 
     # A backend has one thread, so its budget adds up to its life. Those that served the benchmark
     # computed, and waited for their clients, for each other or for the disk, in calls that we know.

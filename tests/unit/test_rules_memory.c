@@ -115,6 +115,20 @@ START_TEST(a_start_up_is_no_growth)
 }
 END_TEST
 
+START_TEST(the_parts_of_a_job_on_many_files_are_no_service)
+{
+    add_process("app")->parent = 1;
+    HEAP("add_file main", KB, MB, RISING);
+    READS("receive main", "unix socket", FILE_STREAM_SOCKET, .count = 100);
+    for (int i = 0; i < 20; i++)
+        OPENS("copy main", COUNT(i), FILE_PRESUMED, .count = 1, .first_ns = SECONDS(i / 2.0));
+    EXPECT_HEALTH();
+    IO("accept", ACTION_CREATE, "admit main", "unix socket", FILE_STREAM_SOCKET, .count = 1,
+       .traits = TRAIT_ACCEPTS);
+    EXPECT("growth add_file");
+}
+END_TEST
+
 START_TEST(a_buffer_that_doubles_is_growth)
 {
     serve();
@@ -232,6 +246,16 @@ START_TEST(a_peak_is_large_and_passes)
 }
 END_TEST
 
+START_TEST(a_jobs_working_copies_of_its_data_are_no_peak)
+{
+    HEAP("read_image main", (uint64_t)30 * MB, (uint64_t)30 * MB, CONSTANT);
+    HEAP("blur main", (uint64_t)30 * MB, (uint64_t)60 * MB, SPIKE);
+    EXPECT_HEALTH();
+    serve();
+    EXPECT("peak blur");
+}
+END_TEST
+
 START_TEST(a_peak_that_was_never_resident_is_none)
 {
     HEAP("reserve main", MB, (uint64_t)200 * MB, SPIKE);
@@ -300,6 +324,8 @@ int main(void)
     tcase_add_loop_test(tests, growth_goes_by_the_shape_of_the_history, 0, ARRAY_SIZE(histories));
     tcase_add_test(tests, a_drop_is_the_final_clean_up_only_once_it_has_stopped_serving);
     tcase_add_test(tests, a_start_up_is_no_growth);
+    tcase_add_test(tests, the_parts_of_a_job_on_many_files_are_no_service);
+    tcase_add_test(tests, a_jobs_working_copies_of_its_data_are_no_peak);
     tcase_add_test(tests, a_buffer_that_doubles_is_growth);
     tcase_add_test(tests, a_few_samples_are_no_growth);
     tcase_add_test(tests, growth_names_what_keeps_it_unless_it_is_only_address_space);

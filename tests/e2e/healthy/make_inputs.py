@@ -70,6 +70,7 @@ def write_repository():
                    shell=True, check=True, text=True, input="".join(stream))
 
 
+Path("picture.ppm").write_bytes(b"P6 2000 1500 255\n" + bytes(range(250)) * 36000)
 write_texts()
 write_sources()
 write_repository()

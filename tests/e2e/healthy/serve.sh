@@ -63,6 +63,10 @@ os.chdir(os.environ["IN"] + "/tree")
 server.serve_forever()' 2>log &
     fetch_pages 1000
     ;;
+flask)
+    PYTHONMALLOC=malloc /usr/bin/python3 "$HERE/flask_app.py" "${@:2}" 2>log &
+    fetch_pages 800
+    ;;
 node)
     node -e '
 require("http").createServer((request, reply) =>

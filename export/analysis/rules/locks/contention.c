@@ -139,6 +139,16 @@ static void report(struct analysis *analysis, const struct subject *subject,
     free(holding);
 }
 
+/* Mapping memory waits for nothing but a core, as computing does. */
+static bool may_block(const struct subject *subject, const string_id *calls, size_t count)
+{
+    VEC_EACH (total, &subject->totals)
+        for (size_t i = 0; i < count; i++)
+            if ((*total)->name == calls[i] && (*total)->category != CATEGORY_MMAP)
+                return true;
+    return false;
+}
+
 static void judge_lock(struct analysis *analysis, const struct subject *subject,
                        struct blame *holders)
 {
@@ -157,10 +167,11 @@ static void judge_lock(struct analysis *analysis, const struct subject *subject,
     string_id calls[MAX_HELD_CALLS] = {0};
     size_t call_count = holder_calls(&analysis->program, best_witness(holders, top),
                                      subject->totals.items, subject->totals.count, calls);
-    weigh_waits(analysis, subject, holders, call_count, &waits);
+    bool holder_blocks = may_block(subject, calls, call_count);
+    weigh_waits(analysis, subject, holders, holder_blocks, &waits);
     bool is_stripped = program_is_stripped(&analysis->program, top->worst->frame);
     if (waits.cost_ns >= (is_stripped ? MIN_WAITED_IF_STRIPPED_NS : MIN_WAITED_NS) &&
-        waits.share >= least_share(holders, &waits, call_count) &&
+        waits.share >= least_share(holders, &waits, holder_blocks) &&
         cost_share_of_run(&analysis->costs, top->worst->row, waits.cost_ns, waits.sums.threads) >=
             MIN_SHARE_OF_RUN)
         report(

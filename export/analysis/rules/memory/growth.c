@@ -122,6 +122,25 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
            (double)live_blocks(&growth->at_end) <= STREAM_BLOCKS * descriptors;
 }
 
+/* A script's leak also holds objects that its packages made, and makes its collector put off the
+ * garbage that they leave. So beside a larger leak, neither is a fault of its own. */
+static bool follows_a_scripts_leak(const struct analysis *analysis, const struct subject *subject,
+                                   const struct suspect *worst, const struct growth *growth)
+{
+    const struct model_frame *frames = analysis->model->frames.items;
+    bool leaves_garbage = frames[worst->via].flags & FRAME_INSTALLED &&
+                          growth->at_end.freed_bytes > live_bytes(&growth->at_end);
+    if (!(frames[worst->frame].flags & FRAME_INSTALLED) && !leaves_garbage)
+        return false;
+    for (size_t i = subject->first_finding; i < analysis->findings->list.count; i++) {
+        const struct finding *other = &analysis->findings->list.items[i];
+        if (other->kind == FINDING_GROWTH && frames[other->frame].flags & FRAME_INTERPRETED &&
+            (double)other->amount > growth->rise.gain)
+            return true;
+    }
+    return false;
+}
+
 static string_id heaviest_path(const struct subject *subject, const struct blame *blame,
                                const struct culprit *culprit)
 {
@@ -191,6 +210,7 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
         if (is_growth(subject, serving, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
+            !follows_a_scripts_leak(analysis, subject, culprit->worst, &growth) &&
             (is_service ||
              (!growth.rise.cleaned_up && !program_is_stripped(&analysis->program, frame))))
             report(analysis, subject, blame, culprit, &growth);
@@ -205,7 +225,7 @@ static void examine_sites(struct analysis *analysis, const struct subject *subje
     struct blame blame = {.program = &analysis->program,
                           .noise = analysis_heap_noise(analysis, subject)};
     const struct curve empty = curve_for_heap(subject);
-    struct serving serving = serving_of(subject);
+    struct serving serving = serving_of(analysis->model, subject);
     uint64_t start_ns = subject->process->start_ns;
     uint64_t middle_ns = start_ns + time_between(start_ns, serving.last_ns) / 2;
     VEC_EACH (site, &subject->sites) {

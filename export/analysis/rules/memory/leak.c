@@ -129,7 +129,7 @@ static void find_leaks(struct analysis *analysis, const struct subject *subject)
         suspect->weight = (double)subject_scan(subject, suspect->stack)->lost_bytes;
     VEC_KEEP_IF(suspect, &blame.suspects, suspect->weight > 0);
     blame_group(&blame, BY_FUNCTION);
-    struct serving serving = serving_of(subject);
+    struct serving serving = serving_of(analysis->model, subject);
     VEC_EACH (culprit, &blame.culprits)
         report(analysis, subject, &serving, &blame, culprit);
     blame_free(&blame);

@@ -4,6 +4,7 @@
 
 #include "export/analysis/rules/memory/mapped.h"
 #include "export/analysis/rules/memory/memory.h"
+#include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 
 enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4, OUTSIZED_BLOCK_RATIO = 4 };
@@ -102,6 +103,28 @@ static bool is_whole_job(const struct spike *spike)
     const struct trend *owners = &spike->owners;
     return !spike->fatal && owners->values[owners->count - 2] >= spike->bytes / 2 &&
            spike->earlier_volume < SMALL_SHARE * spike->bytes;
+}
+
+static double block_bytes(const struct model_heap_site *site)
+{
+    return (double)site->at_end.allocated_bytes / fmax((double)site->at_end.allocations, 1);
+}
+
+/* A job that holds its data in one large block needs a few more of that size to work on it, as a
+ * filter does for an image. */
+static bool is_working_copies(const struct subject *subject, const struct spike *spike)
+{
+    double data_bytes = 0, copied_bytes = 0;
+    VEC_EACH (site, &subject->sites)
+        data_bytes =
+            fmax(data_bytes, fmin(block_bytes(*site), (double)(*site)->history[spike->calm_point]));
+    VEC_EACH (site, &subject->sites) {
+        double own = block_bytes(*site);
+        if (fmin(own, data_bytes) >= NEAR_PEAK_SHARE * fmax(own, data_bytes))
+            copied_bytes += excess(spike, *site);
+    }
+    return !spike->fatal && copied_bytes >= spike->bytes / 2 &&
+           copied_bytes <= MAX_REPEATS * data_bytes;
 }
 
 static bool is_passing(const struct spike *spike, double peak_bytes)
@@ -208,7 +231,8 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
         spike.bytes <
             MIN_SPIKE_SHARE * fmax(peak_bytes, (double)subject->process->peak_rss_bytes) ||
         is_address_space(subject, spike.bytes, spike.bytes - spike.resident_bytes) ||
-        !is_passing(&spike, peak_bytes))
+        !is_passing(&spike, peak_bytes) ||
+        (is_working_copies(subject, &spike) && !subject_is_service(analysis, subject)))
         return;
 
     struct blame blame = {.program = &analysis->program,

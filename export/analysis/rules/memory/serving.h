@@ -5,12 +5,12 @@
 
 struct serving {
     /* The first and the last of the waits and requests that it kept going back to. Without any, the
-     * ends of its life; but the first is UINT64_MAX if its start-up never ended. */
+     * ends of its life; but the first is UINT64_MAX if it never got as far as serving. */
     uint64_t first_ns, last_ns;
     bool has_ended; /* by the process's own exit */
 };
 
-struct serving serving_of(const struct subject *subject);
+struct serving serving_of(const struct model *model, const struct subject *subject);
 
 /* Whether memory that was gone by this time went in a final clean-up. */
 static inline bool serving_was_over(const struct serving *serving, uint64_t time_ns)
