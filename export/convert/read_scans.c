@@ -110,6 +110,8 @@ static enum scan_outcome why_not(const struct reader *reader, const struct recor
 {
     static const enum scan_outcome obstacles[] = {[OBSTACLE_OFF] = SCAN_OFF,
                                                   [OBSTACLE_HEAP_UNSEEN] = SCAN_HEAP_UNSEEN,
+                                                  [OBSTACLE_BOUNDS_OFF] = SCAN_BOUNDS_OFF,
+                                                  [OBSTACLE_BOUNDS_LOST] = SCAN_BOUNDS_LOST,
                                                   [OBSTACLE_ALLOCATOR] = SCAN_OTHER_ALLOCATOR};
     enum scan_obstacle obstacle = scan_obstacle(reader->header, record);
     if (reader->version == 1)

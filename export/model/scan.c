@@ -16,7 +16,8 @@ static const struct {
     [SCAN_KILLED] = {"it was killed, or exited without libc", TAKE_SNAPSHOT},
     [SCAN_EXECUTED] = {"it executed another program", TAKE_SNAPSHOT},
     [SCAN_RUNNING] = {"it is still running; try libtrace snapshot", NULL},
-    [SCAN_OTHER_ALLOCATOR] = {"its allocator is not glibc's", "run it on glibc's malloc"},
+    [SCAN_OTHER_ALLOCATOR] = {"libtrace could not follow its allocator",
+                              "run it on glibc's malloc, or on jemalloc, tcmalloc or mimalloc"},
     [SCAN_NO_MEMORY] = {"that would need more memory than is free", "give it more memory"},
     [SCAN_THREADS_RAN_ON] = {"its threads could not be stopped at its exit", TAKE_SNAPSHOT},
     [SCAN_HEAP_UNSEEN] = {"its heap was not recorded",
@@ -26,6 +27,10 @@ static const struct {
     [SCAN_UNFINISHED] = {"its scan did not come to an end", TAKE_SNAPSHOT},
     [SCAN_RESULT_LOST] = {"the watcher did not hand over its scan", "record the run again"},
     [SCAN_NO_DESCRIPTORS] = {"the scan could not open enough files", "raise `ulimit -n`"},
+    [SCAN_BOUNDS_OFF] = {"it was started with --leaks off, on an allocator other than glibc's",
+                         "start it without that"},
+    [SCAN_BOUNDS_LOST] = {"its allocator's blocks could not all be followed",
+                          "run it on glibc's malloc"},
 };
 
 const char *scan_outcome_reason(enum scan_outcome outcome)

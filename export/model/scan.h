@@ -23,6 +23,8 @@ enum scan_outcome {
     SCAN_UNFINISHED,     /* the process was killed meanwhile, say, or the scan still goes on */
     SCAN_RESULT_LOST,    /* the watcher has gone, does not answer, or still works on it */
     SCAN_NO_DESCRIPTORS, /* the scan could not open the process's files in /proc */
+    SCAN_BOUNDS_OFF,     /* this and the next are for an allocator other than glibc's */
+    SCAN_BOUNDS_LOST,
     SCAN_OUTCOMES,
 };
 

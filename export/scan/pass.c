@@ -79,6 +79,21 @@ static void keep_other_mappings(struct graph *graph)
     }
 }
 
+/* The pointer that `new T[0]` leaves, just past a block of one word, may be the start of the next
+ * block. Then there is no telling which of the two it is for. */
+static void mark_empty_arrays(struct graph *graph)
+{
+    for (uint32_t node = 0;
+         (node = graph_next_unmarked(graph, node)) && node < graph->nodes.count;) {
+        struct range range = graph_range(graph, node);
+        if (range.end - range.start == sizeof(uint64_t) &&
+            graph_has(graph, node + 1, NODE_MARKED) &&
+            graph_range(graph, node + 1).start == range.end &&
+            !memory_word(graph->memory, range.start))
+            graph_set(graph, node, NODE_MARKED);
+    }
+}
+
 static void mark_streams(struct pass *pass)
 {
     VEC_EACH (stream, &pass->streams)
@@ -105,6 +120,7 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     mark_doubtful(pass);
     disguised_mark(&pass->marks, &roots);
     mark_streams(pass);
+    mark_empty_arrays(&pass->graph);
     VEC_FREE(&known);
     VEC_FREE(&stacks);
     VEC_FREE(&roots);

@@ -9,6 +9,7 @@
 #include "export/proc/probe.h"
 #include "export/recording/mailbox.h"
 #include "export/recording/processes.h"
+#include "export/scan/bounded_heap.h"
 #include "export/scan/glibc_malloc.h"
 #include "export/scan/results.h"
 #include "export/scan/suspects.h"
@@ -76,7 +77,9 @@ static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects
     const struct scan *scan = scanner->scan;
     struct pass *pass = &scanner->pass;
     bool may_open = has_descriptors();
-    enum scan_outcome outcome = pass_open(pass, process_of(scan), scan->pid, &glibc_malloc);
+    enum scan_outcome outcome =
+        pass_open(pass, process_of(scan), scan->pid,
+                  process_of(scan)->flags & BOUNDS_KEPT ? &bounded_heap : &glibc_malloc);
     if (!may_open)
         return SCAN_NO_DESCRIPTORS;
     if (outcome != SCAN_DONE)

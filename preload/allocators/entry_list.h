@@ -12,12 +12,13 @@
 /* clang-format off */
 #define EACH_ENTRY_POINT \
     SHARED_ENTRY_POINTS OPERATOR_ENTRY_POINTS JEMALLOC_ENTRY_POINTS TCMALLOC_ENTRY_POINTS \
-    MIMALLOC_ENTRY_POINTS MIMALLOC_HEAP_ENTRY_POINTS
+    MIMALLOC_ENTRY_POINTS MIMALLOC_HEAP_ENTRY_POINTS MIMALLOC_3_ENTRY_POINTS
 
 #define SHARED_ENTRY_POINTS \
     ALLOCATES(__libc_malloc, a) ALLOCATES(__libc_calloc, a * b) ALLOCATES(__libc_memalign, b) \
     ALLOCATES(__libc_valloc, a) ALLOCATES(__libc_pvalloc, whole_pages(a)) \
-    ALLOCATES(_aligned_malloc, b) STORES(__posix_memalign, c) COPIES(strdup) COPIES(strndup) \
+    ALLOCATES(_aligned_malloc, b) ALLOCATES(__aligned_alloc, b) STORES(__posix_memalign, c) \
+    COPIES(strdup) COPIES(strndup) \
     RESIZES(__libc_realloc, a, b) RESIZES(reallocarray, a, product(b, c)) REPLACES(reallocf, a, b) \
     FREES(__libc_free) FREES(__libc_cfree) FREES(cfree) FREES(vfree) FREES(free_sized) \
     FREES(free_aligned_sized) MEASURES(malloc_usable_size, a) MEASURES(malloc_size, a)
@@ -39,6 +40,7 @@
     STORES(tc_posix_memalign, c) RESIZES(tc_realloc, a, b) \
     FREES(tc_free) FREES(tc_cfree) FREES(tc_free_sized) FREES(tc_free_aligned_sized) \
     MEASURES(tc_malloc_size, a) MEASURES(MallocExtension_GetAllocatedSize, a) \
+    MEASURES(_ZN22TCMallocImplementation16GetAllocatedSizeEPKv, b) \
     TC_NEWS() TC_NEWS(_nothrow) TC_NEWS(_aligned) TC_NEWS(_aligned_nothrow) \
     TC_DELETES() TC_DELETES(_sized) TC_DELETES(_nothrow) TC_DELETES(_aligned) \
     TC_DELETES(_sized_aligned) TC_DELETES(_aligned_nothrow)
@@ -73,6 +75,12 @@
     MI_RESIZES(mi_heap_realloc, b, c) MI_RESIZES(mi_heap_rezalloc, b, c) \
     MI_RESIZES(mi_heap_recalloc, b, product(c, d)) RESIZES(mi_heap_reallocn, b, product(c, d)) \
     REPLACES(mi_heap_reallocf, b, c) SPECIAL(mi_heap_destroy)
+
+#define MIMALLOC_3_ENTRY_POINTS \
+    ALLOCATES(mi_theap_malloc, b) ALLOCATES(mi_theap_zalloc, b) ALLOCATES(mi_theap_calloc, b * c) \
+    ALLOCATES(mi_theap_malloc_small, b) ALLOCATES(mi_theap_zalloc_small, b) \
+    ALLOCATES(mi_theap_malloc_aligned, b) RESIZES(mi_theap_realloc, b, c) FREES(mi_free_small)
+
 #define MI_ALLOCATES(name, bytes) \
     ALLOCATES(name, bytes) ALLOCATES(name##_aligned, bytes) ALLOCATES(name##_aligned_at, bytes)
 #define MI_RESIZES(name, old, bytes) \

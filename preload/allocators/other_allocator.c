@@ -21,12 +21,18 @@ static bool is_known(const struct link_map *module)
            real_find_in(module, "mi_malloc", NULL);
 }
 
-/* One that comes before us hides the hook of malloc, so only __gmon_start__ can start us before it
- * hands out a block. */
+/* One that comes before us hides the hook of malloc. So only __gmon_start__ can start us before it
+ * hands out a block, and a program's .preinit_array runs earlier still. */
+static bool may_be_too_late(void)
+{
+    return hides_hooks && (real_is_hidden("__gmon_start__") ||
+                           real_dynamic_value(real_first_object(), DT_PREINIT_ARRAY));
+}
+
 static bool can_follow(const struct link_map *module)
 {
     return module != real_first_object() && is_known(module) && standard_come_from(module) &&
-           !(hides_hooks && real_is_hidden("__gmon_start__"));
+           !may_be_too_late();
 }
 
 /* Whether the name holds one of the words, which are separated by null characters. */
@@ -43,7 +49,7 @@ static bool may_move_blocks(const char *name)
 {
     return has_one_of(name, "alloc\0new\0dup\0free\0delete\0destroy\0expand\0realpath\0") &&
            !has_one_of(name, "Malloc\0nallocx\0good_size\0stats\0new_mode\0deferred_free\0"
-                             "heap_new\0heap_delete\0subproc\0new_hook\0");
+                             "heap_new\0heap_delete\0subproc_new\0new_hook\0");
 }
 
 static bool is_unknown_entry_point(const struct reference *reference, void *unused)
@@ -74,7 +80,7 @@ static COLD void follow(const struct link_map *module)
     entry_points_redirect(&redirection, keeps_bounds);
     if (keeps_bounds)
         own_memory_redirect(&redirection);
-    if (!redirect_finish(&redirection) || (keeps_bounds && !own_memory_watch(&redirection)))
+    if (!redirect_finish(&redirection) || !own_memory_watch(&redirection, keeps_bounds))
         bounds_give_up();
     if (!keeps_bounds)
         return;

@@ -7,7 +7,7 @@
 
 enum { MAX_OWN_BLOCKS = 32 };
 
-/* Where the allocator's calls led before: mostly to our other hooks. */
+/* Where the allocator's calls go on to. */
 static __typeof__(mmap) *next_mmap;
 static __typeof__(munmap) *next_munmap;
 static void *(*next_sbrk)(intptr_t), *(*libc_sbrk)(intptr_t), *(*its_sbrk)(intptr_t);
@@ -101,13 +101,18 @@ void own_memory_redirect(struct redirection *redirection)
     its_sbrk = redirect_function(redirection, "sbrk", programs_sbrk);
 }
 
-bool own_memory_watch(const struct redirection *redirection)
+bool own_memory_watch(const struct redirection *redirection, bool keeps_bounds)
 {
+    next_mmap = real_find_first("mmap", NULL);
+    next_munmap = real_find_first("munmap", NULL);
+    bool is_done = redirect_import(redirection, "mmap", keeps_bounds ? own_mmap : next_mmap) &&
+                   redirect_import(redirection, "mmap64", keeps_bounds ? own_mmap : next_mmap) &&
+                   redirect_import(redirection, "munmap", keeps_bounds ? own_munmap : next_munmap);
+    if (!is_done || !keeps_bounds)
+        return is_done;
 #define WATCH(name, next, hook) \
     (!((next) = first_definition(name)) || redirect_import(redirection, name, hook))
-    return WATCH("mmap64", next_mmap, own_mmap) && WATCH("mmap", next_mmap, own_mmap) &&
-           WATCH("munmap", next_munmap, own_munmap) && WATCH("sbrk", next_sbrk, own_sbrk) &&
-           WATCH("__sbrk", libc_sbrk, own_libc_sbrk) && WATCH("_Znwm", next_new, own_new) &&
-           WATCH("_ZdlPv", next_delete, own_delete) &&
+    return WATCH("sbrk", next_sbrk, own_sbrk) && WATCH("__sbrk", libc_sbrk, own_libc_sbrk) &&
+           WATCH("_Znwm", next_new, own_new) && WATCH("_ZdlPv", next_delete, own_delete) &&
            WATCH("_ZdlPvm", next_sized_delete, own_sized_delete);
 }

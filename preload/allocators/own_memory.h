@@ -1,5 +1,6 @@
 /* Notes the memory that an allocator takes for itself: pages from the kernel, which are no roots
- * for the scan, and blocks from operator new, which are never reported. */
+ * for the scan, and blocks from operator new, which are never reported. As with glibc's malloc,
+ * those pages do not count as the program's mappings. */
 #pragma once
 
 #include "preload/allocators/redirect.h"
@@ -8,4 +9,4 @@
 void own_memory_redirect(struct redirection *redirection);
 
 /* Call after it. Returns false if some of that memory would go unnoticed. */
-bool own_memory_watch(const struct redirection *redirection);
+bool own_memory_watch(const struct redirection *redirection, bool keeps_bounds);

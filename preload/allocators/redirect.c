@@ -43,10 +43,10 @@ bool redirect_left_out(const struct redirection *redirection, const char *name)
 }
 
 /* What the module gets from C++'s operators, the C++ runtime may free, and the reverse. So those
- * calls count as the program's. */
+ * calls count as the program's. So do pointers in its variables, which are for others to call. */
 static bool is_inner_call(const struct redirection *redirection, const struct reference *reference)
 {
-    return reference->module == redirection->object.link_map &&
+    return reference->module == redirection->object.link_map && !reference->is_variable &&
            strncmp(reference->name, "_Z", 2) != 0;
 }
 

@@ -37,7 +37,14 @@ static inline bool scan_follows_signal(int number)
     return number == SIGHUP || number == SIGINT || number == SIGTERM;
 }
 
-enum scan_obstacle { NO_OBSTACLE, OBSTACLE_HEAP_UNSEEN, OBSTACLE_ALLOCATOR, OBSTACLE_OFF };
+enum scan_obstacle {
+    NO_OBSTACLE,
+    OBSTACLE_HEAP_UNSEEN,
+    OBSTACLE_ALLOCATOR,
+    OBSTACLE_BOUNDS_OFF,
+    OBSTACLE_BOUNDS_LOST,
+    OBSTACLE_OFF
+};
 
 static inline enum scan_obstacle scan_obstacle(const struct recording_header *header,
                                                const struct recorded_process *process)
@@ -45,7 +52,10 @@ static inline enum scan_obstacle scan_obstacle(const struct recording_header *he
     if (!(header->settings.categories >> CATEGORY_HEAP & 1) ||
         (process->flags & (UNSEEN_MALLOC | UNSEEN_SANDBOX)))
         return OBSTACLE_HEAP_UNSEEN;
-    if (process->flags & OTHER_ALLOCATOR)
-        return OBSTACLE_ALLOCATOR;
-    return header->settings.leaks == LEAKS_OFF ? OBSTACLE_OFF : NO_OBSTACLE;
+    bool is_off = header->settings.leaks == LEAKS_OFF;
+    if (process->flags & BOUNDS_LOST && !is_off)
+        return OBSTACLE_BOUNDS_LOST;
+    if (process->flags & OTHER_ALLOCATOR && !(process->flags & BOUNDS_KEPT))
+        return is_off ? OBSTACLE_BOUNDS_OFF : OBSTACLE_ALLOCATOR;
+    return is_off ? OBSTACLE_OFF : NO_OBSTACLE;
 }

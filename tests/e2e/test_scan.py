@@ -182,8 +182,16 @@ def test_a_gate_that_passes_names_what_it_left_out(lab):
 
 def test_another_allocator(lab):
     preload = f"{lab.library}:{need_library('libjemalloc.so.2')}"
-    outcome = lab.record(lab.program("loser"), preload=preload, leaks="all")
-    assert_not_scanned(lab, outcome, "allocator")
+    lab.record(lab.program("loser"), preload=preload)
+    assert unreachable(lab) == [LOST_BYTES]
+
+
+def test_an_unknown_allocator(lab):
+    (lab.work / "own.c").write_text("""void *__libc_malloc(unsigned long bytes);
+        void *malloc(unsigned long bytes) { return __libc_malloc(bytes); }""")
+    lab.compile(lab.work / "own.c", "-shared", "-fPIC", "-o", "own.so")
+    outcome = lab.record(lab.program("loser"), preload=f"{lab.library}:./own.so")
+    assert_not_scanned(lab, outcome, "could not follow its allocator")
 
 
 def test_memory_that_may_not_be_read(lab):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.lab import PYTHON, ROOT, WORKLOADS, eventually
-from harness.needs import need_commands
+from harness.needs import need_commands, need_library
 
 SOURCE = ROOT / "tests" / "e2e" / "programs" / "server.c"
 FLAGS = f"-D_GNU_SOURCE -I{ROOT}"
@@ -97,6 +97,19 @@ def test_unreachable_bytes_agree_with_valgrind(lab, name):
     assert 0.85 * theirs <= unreachable_bytes(scan(lab, command, **EVERY_BLOCK)) <= 1.05 * theirs
 
 
+@each_program
+def test_other_allocators_give_the_verdict_of_glibcs(lab, name):
+    command = prepare(lab, name)
+
+    def lost_on(allocator):
+        return unreachable_bytes(
+            scan(lab, command, preload=f"{lab.library}:{need_library(allocator)}", exact=1))
+
+    expected = pytest.approx(lost_on("libc.so.6"), rel=0.25)
+    for allocator in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so":
+        assert lost_on(allocator) == expected, allocator
+
+
 # A daemon thread that wakes while Python ends does lose a block, so these threads are joined.
 THREADED_PYTHON = """
 import concurrent.futures, json, sqlite3, zlib
@@ -167,19 +180,31 @@ def test_busy_threads_have_no_false_leak_in_snapshots(lab, glibc, min_heap_size)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("min_heap_size", [None, 0])
-def test_redis_under_load_has_no_false_leak_in_twenty_snapshots(lab, min_heap_size):
+@pytest.mark.parametrize("allocator, min_heap_size", [
+    ("libjemalloc.so.2", None), ("libjemalloc.so.2", 0), ("libc.so.6", None), ("libc.so.6", 0)])
+def test_redis_under_load_has_no_false_leak_and_a_planted_one_is_named(lab, allocator,
+                                                                       min_heap_size):
+    """Redis is linked with jemalloc. With libc in front, that one's malloc takes its place."""
     need_commands("redis-check-rdb", "redis-cli", "redis-benchmark")
     (lab.work / "redis-server").symlink_to(shutil.which("redis-check-rdb"))
-    # With libc in front, its malloc takes the place of the jemalloc that Redis is linked with.
+    lab.compile(SOURCE.with_name("redis_module.cc"), "-shared", "-fPIC", "-o", "plant.so")
     server = lab.start(lab.preloaded(
         "./redis-server", "--port", 0, "--unixsocket", "r.sock", "--save", "", "--logfile", "r.log",
-        preload=f"{lab.library}:libc.so.6", **{**EVERY_BLOCK, "min_heap_size": min_heap_size}))
+        "--loadmodule", "./plant.so", preload=f"{lab.library}:{allocator}",
+        **{**EVERY_BLOCK, "min_heap_size": min_heap_size}))
     eventually(lambda: lab.run(["redis-cli", "-s", "r.sock", "ping"]).status == 0, "Redis")
     load = lab.start(["sh", "-c", "exec redis-benchmark -s r.sock -l -q -n 5000 -c 8 -r 20000 "
                       "-t set,lpush,lpop,sadd,spop,hset,zadd >/dev/null"], subprocess.DEVNULL)
-    for _ in range(20):
+
+    def snapshot():
         lab.must([lab.command, "snapshot", server.pid, "-o", "now.pftrace"])
-        report = lab.report("now.pftrace")
+        return lab.report("now.pftrace")
+
+    for _ in range(20):
+        report = snapshot()
         assert unreachable_bytes(report) == 0, report["top"].get("unreachable")
+    lab.must(["redis-cli", "-s", "r.sock", "-r", 50, "plant"])
+    report = snapshot()
+    assert [finding["function"] for finding in report["findings"]
+            if finding["kind"] == "leak"] == ["plant_command"]
     assert load.poll() is None and report["processes"][0]["heap"]["allocations"] > 1000

@@ -1,6 +1,6 @@
 #!/bin/bash
 # about: A healthy service on jemalloc frees with sdallocx, as folly does. Nothing grows, with the scan or without.
-# shellcheck source=tests/cases/case.sh
+# except: oldest: the machine's allocator needs the machine's glibc.
 . "${0%/*}/../case.sh"
 compile service -l:libjemalloc.so.2 <<'C'
 #include <string.h>
