@@ -46,9 +46,9 @@ int main(void)
         CHECK(setters[i](SIGTERM, SIG_DFL) == ignore);
         show(SIGTERM);
     }
-    struct sigaction action = {.sa_handler = SIG_DFL, .sa_flags = SA_NODEFER};
+    struct sigaction action = {.sa_handler = SIG_DFL, .sa_flags = SA_NODEFER}, old;
     sigaddset(&action.sa_mask, SIGUSR1);
-    CHECK(sigaction(SIGHUP, &action, &action) == 0 && action.sa_handler == SIG_DFL);
+    CHECK(sigaction(SIGHUP, &action, &old) == 0 && old.sa_handler == SIG_DFL);
     show(SIGHUP);
     CHECK(system("exit 0") == 0); /* it saves and restores SIGINT inside libc */
     show(SIGINT);
