@@ -10,7 +10,8 @@ from harness.lab import ROOT, Lab, eventually
 
 # The status of each way in which the program ends itself.
 OWN_ENDINGS = {"return": 10, "exit": 11, "_exit": 12, "quick_exit": 13, "abort": -signal.SIGABRT}
-ENDINGS = [*OWN_ENDINGS, signal.SIGTERM, signal.SIGKILL]
+SIGNALS = {"term": signal.SIGTERM, "scanned term": signal.SIGTERM, "kill": signal.SIGKILL}
+ENDINGS = [*OWN_ENDINGS, *SIGNALS]
 LONGEST_LIFE_US = 30000
 SHORT_RUNS = 4 * len(ENDINGS)
 FULL_SEEDS, FULL_RUNS = 10, 100  # on each C library
@@ -19,11 +20,13 @@ AT_ONCE = 5
 
 def end_once(lab, program, ending, lifetime_us):
     word = ending if ending in OWN_ENDINGS else "wait"
-    process = lab.start_until_ready(lab.preloaded(program, word, lifetime_us, buffer_size="64K"))
+    leaks = "all" if ending == "scanned term" else "auto"
+    process = lab.start_until_ready(
+        lab.preloaded(program, word, lifetime_us, buffer_size="64K", leaks=leaks))
     if ending not in OWN_ENDINGS:
         time.sleep(lifetime_us / 1e6)
-        process.send_signal(ending)
-    status = OWN_ENDINGS[ending] if ending in OWN_ENDINGS else -ending
+        process.send_signal(SIGNALS[ending])
+    status = OWN_ENDINGS[ending] if ending in OWN_ENDINGS else -SIGNALS[ending]
     assert lab.finish(process).own == (status, "", []), (ending, lifetime_us)
     lab.await_trace()
     eventually(lambda: not lab.strays() and not lab.watchers(), "every process to end")
