@@ -13,8 +13,9 @@ static int compare_points(const void *left, const void *right)
 static void add_point(struct heap_points *points, double steps, const struct model_process *process,
                       int kind, uint32_t place)
 {
-    double age_ns = steps * (double)process->heap.history_step_ns;
-    if (age_ns > 0 && age_ns < (double)(UINT64_MAX - process->start_ns) / 2)
+    double age_ns =
+        steps * (double)process->heap.history_step_ns + (double)process->time.loading_ns;
+    if (steps > 0 && age_ns > 0 && age_ns < (double)(UINT64_MAX - process->start_ns) / 2)
         points->items[points->count++] =
             (struct heap_point){process->start_ns + (uint64_t)age_ns, kind, place};
 }

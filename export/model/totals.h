@@ -21,7 +21,7 @@ struct model_heap {
     uint64_t allocations, allocated_bytes; /* counted, never estimated */
     uint64_t peak_bytes, leaked_bytes;     /* sums over one process's sites */
     uint64_t peak_ns;
-    /* A site's history[i] is its live bytes at start_ns + (i + 1) * history_step_ns. */
+    /* A site's history[i] is its live bytes (i + 1) * history_step_ns after its process had loaded. */
     uint64_t history_step_ns;
     uint32_t history_count;
     /* Allocations by size: class n is for 2^(n-1) < size <= 2^n, and the last takes the rest. */

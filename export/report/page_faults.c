@@ -9,7 +9,8 @@ enum { MOST_NS_PER_PAGE = 20000, MIN_FAULTS = 256 };
 static const double LEAST_RATIO = 0.5, MOST_RATIO = 1.5;
 
 /* A suspect's `weight` is all the bytes that it got from the kernel, and `kept` is the most that it
- * had at once. The allocator had to get those too; beyond them it may have reused its blocks. */
+ * had at once. The allocator had to get those too; beyond them it may have reused its blocks. A
+ * mapped file does not count: one fault maps many of its pages. */
 static void add_suspects(struct blame *blame, const struct worker *processes)
 {
     const struct model *model = blame->program->model;
@@ -24,7 +25,8 @@ static void add_suspects(struct blame *blame, const struct worker *processes)
     }
     VEC_EACH (total, &model->totals.call_totals)
         if (processes[total->process].is_busy && total->category == CATEGORY_MMAP &&
-            total->action == ACTION_MAP && !stack_is_runtimes_own(model, total->stack))
+            total->action == ACTION_MAP && !total->object &&
+            !stack_is_runtimes_own(model, total->stack))
             VEC_PUSH(&blame->suspects,
                      (struct suspect){total, total->stack, .weight = (double)total->bytes,
                                       .volume = (double)total->bytes,

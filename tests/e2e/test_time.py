@@ -83,7 +83,8 @@ def test_a_range_says_what_the_ring_has_lost_and_keeps_its_samples(lab, phases):
                                  lab.trace]).stdout)
     assert early["top"]["cpu"][0]["function"] == "parse" and early["time"] is None
     assert early["range"] == {
-        "from_ns": 0, "to_ns": pytest.approx(float(middle) * 1e9, abs=1000), "heap_from_ns": 0,
+        "from_ns": 0, "to_ns": pytest.approx(float(middle) * 1e9, abs=1000),
+        "heap_from_ns": pytest.approx(0, abs=lab.report()["duration_ns"] / 4),
         "heap_to_ns": pytest.approx(float(middle) * 1e9, abs=lab.report()["duration_ns"] / 8)}
     assert any("no longer holds" in note["message"] for note in early["notes"])
     assert not early["top"]["peak"] and not early["top"]["allocated"]

@@ -25,10 +25,12 @@ NOINLINE void checksum(double ms)
 int main(void)
 {
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    for (double spent = 0, took; spent < 800; spent += took) {
+    double spent = 0;
+    while (spent < 800) {
         double before = thread_ms();
         new_frame();
-        took = thread_ms() - before;
+        double took = thread_ms() - before;
         checksum(took / 4);
+        spent += took;
     }
 }

@@ -2,6 +2,7 @@
 # about: A script's memory is allocated in its function keep_rows. Unless the stacks show that function, a note says
 # that the script's frames are not seen. A C program gets no such note.
 # needs: ruby php perl
+# shellcheck disable=SC2016
 . "${0%/*}/../case.sh"
 echo 'def keep_rows; $rows = (1..200).map { "x" * 100000 }; end; keep_rows' >app.ruby
 echo '<?php function keep_rows() { global $rows; for ($i = 0; $i < 200; $i++) $rows[] = str_repeat("x", 100000); }

@@ -9,7 +9,7 @@
     for (double end_ = thread_ms() + (ms); thread_ms() < end_;) \
         for (volatile int spin_ = 0; spin_ < 40000; spin_++)
 
-NOINLINE void *serve_request(void *unused)
+NOINLINE void *serve_request(UNUSED void *unused)
 {
     SPIN(5);
     return NULL;
