@@ -13,7 +13,7 @@ void graph_init(struct graph *graph, struct memory *memory, tracked_list blocks,
 {
     *graph = (struct graph){.memory = memory, .window.memory = memory, .blocks = blocks};
     targets_init(&graph->targets, mappings);
-    COLUMN_PUSH(&graph->links, 0);
+    COLUMN_PUSH(&graph->links, LAST_EDGE);
     COLUMN_PUSH(&graph->groups, (struct node_group){.flags[NODE_MARKED] = 1});
 }
 
@@ -83,8 +83,7 @@ uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end)
             if (range_has(span, targets_address(words[i])))
                 keep_address(graph, words[i], left.start - (count - i) * sizeof *words, range);
     COLUMN_PUSH(&graph->links, graph->addresses - first);
-    /* Nodes, and places among the edges, are numbered in 32 bits. */
-    if (node == UINT32_MAX - 1 || graph->addresses > UINT32_MAX / ADDRESS_BYTES * sizeof node)
+    if ((node | graph->addresses) >= LAST_EDGE)
         xmalloc_failed(range.end - range.start);
     return node;
 }
@@ -147,7 +146,7 @@ static void resolve_batch(const struct graph *graph, struct resolver *resolver)
         memory_is_late(graph->memory);
 }
 
-/* The lists take the place of the addresses. Even with its end, a list of two is no longer. */
+/* The lists take the place of the addresses. They are shorter, so they never overtake the batch. */
 static void resolve_edges(struct graph *graph)
 {
     struct resolver resolver = {0};
@@ -162,12 +161,11 @@ static void resolve_edges(struct graph *graph)
                 edges[length++] = last;
             last = to ? to : last;
         }
-        graph->links.items[node] = length > start ? start : last;
-        if (length > start) {
-            edges[length++] = last;
-            edges[length++] = 0;
-            graph_set(graph, node, NODE_HAS_LIST);
-        }
+        graph->links.items[node] = length > start ? start : last | LAST_EDGE;
+        if (length > start)
+            edges[length++] = last | LAST_EDGE;
+        if (last)
+            graph_set(graph, node, NODE_HAS_EDGES);
     }
     COLUMN_RESIZE(&graph->edges, length);
 }

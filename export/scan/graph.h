@@ -10,11 +10,14 @@ enum node_flag {
     NODE_MARKED, /* a root leads to it, or it is not to be accused for another reason */
     NODE_SET_ASIDE,
     NODE_TRACKED,
-    NODE_HAS_LIST, /* its link is a place in `edges`, and not its one edge */
+    NODE_HAS_EDGES,
     NODE_FLAGS,
 };
 
 enum { NODES_IN_GROUP = 32 };
+
+/* An edge is the node that it leads to. The last of a list has this bit too. */
+#define LAST_EDGE (1u << 31)
 
 struct node_group {
     uint32_t flags[NODE_FLAGS]; /* a bit for each node */
@@ -29,8 +32,10 @@ struct graph {
     tracked_list blocks; /* once the graph is whole, only those that are nodes */
     struct nodes nodes;
     VEC(struct node_group) groups;
-    VEC(uint32_t) links; /* by node; until the graph is whole, how many addresses it has */
-    VEC(uint32_t) edges; /* lists of nodes, each ended by 0; until then, packed addresses */
+    /* By node: its only edge, which may lead to 0, or else the place of its list. Until the graph
+     * is whole, how many addresses it has. */
+    VEC(uint32_t) links;
+    VEC(uint32_t) edges; /* the lists; until then, packed addresses */
 
     /* While it is built. */
     size_t next_block, kept_blocks;
@@ -86,13 +91,17 @@ static inline struct tracked *graph_tracked(const struct graph *graph, uint32_t 
                : NULL;
 }
 
-/* The nodes that it points to, ended by 0. `one` is room for such a list. */
-static inline const uint32_t *graph_edges(const struct graph *graph, uint32_t node, uint32_t one[2])
+static inline const uint32_t *graph_edges(const struct graph *graph, uint32_t node)
 {
-    one[0] = graph->links.items[node];
-    one[1] = 0;
-    return graph_has(graph, node, NODE_HAS_LIST) ? &graph->edges.items[one[0]] : one;
+    const uint32_t *link = &graph->links.items[node];
+    return *link & LAST_EDGE ? link : &graph->edges.items[*link];
 }
+
+/* For the parentheses of a `for`. `to` may be 0, which counts as marked. */
+#define EACH_EDGE(to, graph, node)                              \
+    uint32_t to, *edge_ = (uint32_t *)graph_edges(graph, node); \
+    edge_ && (to = *edge_ & ~LAST_EDGE, true);                  \
+    edge_ = *edge_ & LAST_EDGE ? NULL : edge_ + 1
 
 /* The node that an address keeps alive, or 0. */
 uint32_t graph_find(const struct graph *graph, uint64_t address, bool is_among_numbers);
@@ -108,6 +117,7 @@ static inline void graph_set_aside(struct graph *graph, uint32_t node)
 {
     graph_set(graph, node, NODE_MARKED);
     graph_set(graph, node, NODE_SET_ASIDE);
+    graph->links.items[node] = LAST_EDGE;
 }
 
 void graph_free(struct graph *graph);

@@ -1,4 +1,5 @@
 #include "export/scan/marks.h"
+#include "export/scan/shortcuts.h"
 
 enum { NODES_BETWEEN_CLOCKS = 1 << 16, AHEAD = 16 };
 
@@ -13,14 +14,16 @@ static int32_t note_path(struct graph *graph, struct tracked *tracked, int32_t v
     return (int32_t)(tracked - graph->blocks.items + 1);
 }
 
-static inline struct marked mark(struct marks *marks, uint32_t node, int32_t via)
+static inline void mark(struct marks *marks, uint32_t node, int32_t via)
 {
     struct graph *graph = marks->graph;
     graph_set(graph, node, NODE_MARKED);
     if (marks->keeps_log)
         VEC_PUSH(&marks->log, node);
     struct tracked *tracked = graph_tracked(graph, node);
-    return (struct marked){node, tracked ? note_path(graph, tracked, via) : via};
+    via = tracked ? note_path(graph, tracked, via) : via;
+    if (graph_has(graph, node, NODE_HAS_EDGES))
+        COLUMN_PUSH(&marks->queue, (struct marked){node, via});
 }
 
 void marks_add(struct marks *marks, uint32_t node, struct root root)
@@ -30,19 +33,35 @@ void marks_add(struct marks *marks, uint32_t node, struct root root)
     if (root.kind == ROOT_VARIABLE || !marks->roots.count ||
         VEC_LAST(&marks->roots)->kind != root.kind)
         VEC_PUSH(&marks->roots, root);
-    COLUMN_PUSH(&marks->queue, mark(marks, node, -(int32_t)marks->roots.count));
+    mark(marks, node, -(int32_t)marks->roots.count);
 }
 
 /* Three steps ahead of a node: its link, its list, and the marks of what is on that. */
 static inline void fetch_ahead(const struct graph *graph, const struct marked *queue)
 {
-    uint32_t one[2];
     __builtin_prefetch(&graph->links.items[queue[3 * AHEAD].node]);
-    __builtin_prefetch(&graph->groups.items[queue[3 * AHEAD].node / NODES_IN_GROUP]);
-    __builtin_prefetch(graph_edges(graph, queue[2 * AHEAD].node, one));
-    const uint32_t *edges = graph_edges(graph, queue[AHEAD].node, one);
-    for (int i = 0; i < AHEAD && edges[i]; i++)
-        __builtin_prefetch(&graph->groups.items[edges[i] / NODES_IN_GROUP]);
+    __builtin_prefetch(graph_edges(graph, queue[2 * AHEAD].node));
+    for (EACH_EDGE(to, graph, queue[AHEAD].node))
+        __builtin_prefetch(&graph->groups.items[to / NODES_IN_GROUP]);
+}
+
+/* For a step with nothing else in the queue to overlap with. */
+static void take_shortcuts(struct marks *marks, struct marked from)
+{
+    enum {
+        NEAR_NODES = 1 << 10,
+        NODES_PER_STEP = 64
+    }; /* finding them pays once the steps are that many */
+    struct graph *graph = marks->graph;
+    uint32_t to = *graph_edges(graph, from.node) & ~LAST_EDGE;
+    if (to - from.node + NEAR_NODES < 2 * NEAR_NODES)
+        return;
+    if (++marks->lone_steps == graph->nodes.count / NODES_PER_STEP + NEAR_NODES)
+        marks->next_posts = shortcuts_find(graph);
+    for (uint32_t post = from.node;
+         marks->next_posts && post % NODES_PER_POST == 0 &&
+         !graph_has(graph, post = marks->next_posts[post / NODES_PER_POST], NODE_MARKED);)
+        mark(marks, post, from.via);
 }
 
 void marks_follow(struct marks *marks)
@@ -59,15 +78,14 @@ void marks_follow(struct marks *marks)
                 done = 0;
             }
         }
+        struct marked from = queue->items[done];
         if (done + 3 * (size_t)AHEAD < queue->count)
             fetch_ahead(graph, &queue->items[done]);
-        struct marked from = queue->items[done];
-        uint32_t one[2];
-        for (const uint32_t *to = graph_edges(graph, from.node, one); *to; to++) {
-            __builtin_prefetch(&graph->links.items[*to]);
-            if (!graph_has(graph, *to, NODE_MARKED))
-                COLUMN_PUSH(queue, mark(marks, *to, from.via));
-        }
+        else
+            take_shortcuts(marks, from);
+        for (EACH_EDGE(to, graph, from.node))
+            if (!graph_has(graph, to, NODE_MARKED))
+                mark(marks, to, from.via);
     }
     queue->count = 0;
 }
@@ -111,4 +129,5 @@ void marks_free(struct marks *marks)
     VEC_FREE(&marks->roots);
     COLUMN_FREE(&marks->queue);
     VEC_FREE(&marks->log);
+    free(marks->next_posts);
 }

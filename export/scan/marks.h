@@ -21,6 +21,8 @@ struct marks {
     /* If threads may be stopped inside the allocator: how far before a block their stacks may
      * point. They track a block only outside it. */
     uint64_t header_bytes;
+    uint64_t lone_steps; /* far ones, with nothing else to follow meanwhile */
+    uint32_t *next_posts;
     bool keeps_log;
     VEC(uint32_t) log; /* the nodes that were marked meanwhile */
 };

@@ -35,9 +35,8 @@ static bool is_exact(const struct owners *owners, uint32_t node)
 
 static bool holds_others(const struct owners *owners, uint32_t node)
 {
-    uint32_t one[2];
-    for (const uint32_t *to = graph_edges(owners->graph, node, one); *to; to++)
-        if (!graph_has(owners->graph, *to, NODE_MARKED))
+    for (EACH_EDGE(to, owners->graph, node))
+        if (!graph_has(owners->graph, to, NODE_MARKED))
             return true;
     return false;
 }

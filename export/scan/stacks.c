@@ -87,11 +87,9 @@ static void set_old_tls_aside(struct finder *finder)
             VEC_PUSH(&old, table);
     }
     VEC_KEEP_IF(table, &old, !map_get(&is_live, *table));
-    VEC_EACH (table, &old) {
-        uint32_t one[2];
-        for (const uint32_t *block = graph_edges(graph, *table, one); *block; block++)
-            graph_set_aside(graph, *block);
-    }
+    VEC_EACH (table, &old)
+        for (EACH_EDGE(block, graph, *table))
+            graph_set_aside(graph, block);
     VEC_FREE(&old);
     map_free(&is_live);
 }

@@ -8,15 +8,13 @@ static void collect(const struct graph *graph, uint32_t *heads, uint32_t head, n
     heads[head] = head;
     VEC_PUSH(stack, head);
     while (stack->count) {
-        uint32_t one[2];
-        for (const uint32_t *to = graph_edges(graph, stack->items[--stack->count], one); *to;
-             to++) {
-            if (graph_has(graph, *to, NODE_MARKED))
+        for (EACH_EDGE(to, graph, stack->items[--stack->count])) {
+            if (graph_has(graph, to, NODE_MARKED))
                 continue;
-            if (!heads[*to])
-                VEC_PUSH(stack, *to);
-            if (!heads[*to] || heads[*to] == *to)
-                heads[*to] = head;
+            if (!heads[to])
+                VEC_PUSH(stack, to);
+            if (!heads[to] || heads[to] == to)
+                heads[to] = head;
         }
     }
 }
