@@ -75,13 +75,11 @@ uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end)
         COLUMN_PUSH(&graph->groups, (struct node_group){.tracked_before = graph->kept_blocks});
     match_tracked(graph, node, range);
     uint64_t first = graph->addresses;
-    const struct range span = graph->targets.span;
     const uint64_t *words;
     struct range left = range;
     for (size_t count; (count = window_next_words(&graph->window, &left, end, &words));)
-        for (size_t i = 0; i < count; i++)
-            if (range_has(span, targets_address(words[i])))
-                keep_address(graph, words[i], left.start - (count - i) * sizeof *words, range);
+        for (size_t i = 0; (i = targets_next(&graph->targets, words, i, count)) < count; i++)
+            keep_address(graph, words[i], left.start - (count - i) * sizeof *words, range);
     COLUMN_PUSH(&graph->links, graph->addresses - first);
     if ((node | graph->addresses) >= LAST_EDGE)
         xmalloc_failed(range.end - range.start);

@@ -93,13 +93,12 @@ void marks_follow(struct marks *marks)
 void marks_add_range(struct marks *marks, struct range range, enum root_kind kind)
 {
     struct graph *graph = marks->graph;
-    const struct range span = graph->targets.span;
     const uint64_t *words;
     for (size_t count; (count = window_next_words(&graph->window, &range, range.end, &words));)
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; (i = targets_next(&graph->targets, words, i, count)) < count; i++) {
             uint64_t address = targets_address(words[i]);
             uint64_t from = range.start - (count - i) * sizeof *words;
-            if (!range_has(span, address) || !targets_may_be_block(&graph->targets, address, from))
+            if (!targets_may_be_block(&graph->targets, address, from))
                 continue;
             /* A frame may hold nothing but a cursor, beside any number of numbers. */
             bool is_among_numbers =

@@ -24,6 +24,18 @@ static inline uint64_t targets_address(uint64_t word)
     return word & ((1ull << BLOCK_ADDRESS_BITS) - 1);
 }
 
+/* The place of the next word, from `at` on, whose address is in the span; or `count`. */
+static inline size_t targets_next(const struct targets *targets, const uint64_t *words, size_t at,
+                                  size_t count)
+{
+    const struct range span = targets->span;
+#pragma GCC unroll 8
+    for (; at < count; at++)
+        if (range_has(span, targets_address(words[at])))
+            break;
+    return at;
+}
+
 /* Takes the list over. */
 void targets_init(struct targets *targets, mapping_list mappings);
 
