@@ -156,7 +156,8 @@ static void add_pending(struct walk *walk, uint64_t next_start)
     bool is_stray = !range_has(walk->owner, block.start);
     if (is_stray)
         VEC_PUSH(&walk->strays, block);
-    graph_add_block(walk->heap->graph, block, is_stray ? block.end : walk->owner.end);
+    graph_add_block(walk->heap->graph, block.start, block.end - block.start,
+                    is_stray ? block.end : walk->owner.end);
     walk->heap->usage.rss_live_bytes +=
         bytes < PAGE_BYTES ? bytes : memory_bytes_held(walk->memory, block);
 }

@@ -38,7 +38,7 @@ static void add_mapped_before(struct walk *walk, uint64_t address)
         struct range range = walk->mapped.items[walk->mapped_done];
         if (range.start >= address)
             return;
-        if (!graph_add_block(walk->graph, range, range.end))
+        if (!graph_add_block(walk->graph, range.start, range.end - range.start, range.end))
             continue;
         VEC_PUSH(&walk->graph->no_roots, range);
         walk->heap->usage.rss_live_bytes += memory_bytes_held(walk->graph->memory, range);
@@ -76,8 +76,8 @@ static inline void count_chunk(struct walk *walk, struct progress *progress, str
         progress->free_held += memory_bytes_held(graph->memory, chunk);
         return;
     }
-    struct range block = {chunk.start + CHUNK_HEADER_BYTES, chunk.end + CHUNK_WORD_BYTES};
-    uint32_t node = graph_add_block(graph, block, progress->end);
+    uint32_t node = graph_add_block(graph, chunk.start + CHUNK_HEADER_BYTES,
+                                    size - CHUNK_WORD_BYTES, progress->end);
     if (free_lists_may_be_cache(size) && node && !graph_has(graph, node, NODE_TRACKED))
         free_lists_note_block(walk->lists, node);
 }

@@ -65,9 +65,10 @@ static inline void keep_address(struct graph *graph, uint64_t word, uint64_t fro
     memcpy((char *)graph->edges.items + at, &address, sizeof address);
 }
 
-uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end)
+uint32_t graph_add_block(struct graph *graph, uint64_t start, uint64_t bytes, uint64_t end)
 {
-    if (range.start < graph->end || range.end <= range.start)
+    const struct range range = {start, start + bytes};
+    if (start < graph->end || range.end <= start)
         return 0;
     graph->end = range.end;
     uint32_t node = nodes_add(&graph->nodes, range);
@@ -82,7 +83,7 @@ uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end)
             keep_address(graph, words[i], left.start - (count - i) * sizeof *words, range);
     COLUMN_PUSH(&graph->links, graph->addresses - first);
     if ((node | graph->addresses) >= LAST_EDGE)
-        xmalloc_failed(range.end - range.start);
+        xmalloc_failed(bytes);
     return node;
 }
 

@@ -56,7 +56,7 @@ void graph_expect_blocks(struct graph *graph, struct range range);
 /* Reads a live block, with all the room that the program may use. Blocks come in the order of their
  * addresses, and start at multiples of 8. Reading ahead goes on up to `end`. Returns its node, or 0
  * if it overlaps the one before, as it can in a running process. */
-uint32_t graph_add_block(struct graph *graph, struct range range, uint64_t end);
+uint32_t graph_add_block(struct graph *graph, uint64_t start, uint64_t bytes, uint64_t end);
 
 /* The first tracked block at or after an address, of those that no added block has passed. */
 const struct tracked *graph_next_tracked(const struct graph *graph, uint64_t address);
