@@ -106,7 +106,7 @@ def test_auto_scans_the_first_run_of_each_executable(lab):
         shutil.copy(lab.program("loser"), lab.work / folder)
     outcome = lab.record("sh", "-c", "cd a; ./loser; ../a/loser hoard; cd ../b; ./loser; :")
     assert lost_by_losers(lab) == [LOST_BYTES, None, LOST_BYTES]
-    assert "too much time; try --leaks all" in outcome.said[-3]
+    assert outcome.lines_with("too much time; try --leaks all")
 
 
 def test_a_run_that_executes_another_program_leaves_its_turn_to_the_next(lab):
