@@ -28,7 +28,7 @@ static const struct {
     [SCAN_RESULT_LOST] = {"the watcher did not hand over its scan", "record the run again"},
     [SCAN_NO_DESCRIPTORS] = {"the scan could not open enough files", "raise `ulimit -n`"},
     [SCAN_BOUNDS_OFF] = {"it was started with --leaks off, on an allocator other than glibc's",
-                         "start it without that"},
+                         "start it with --leaks auto"},
     [SCAN_BOUNDS_LOST] = {"its allocator's blocks could not all be followed",
                           "run it on glibc's malloc"},
 };
