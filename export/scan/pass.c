@@ -1,7 +1,7 @@
 #include "export/scan/pass.h"
 
-#include "export/scan/disguised.h"
-#include "export/scan/stacks.h"
+#include "export/scan/roots/disguised.h"
+#include "export/scan/roots/stacks.h"
 
 enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process, pid_t pid,
                             const struct allocator *allocator)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "export/recording/file.h"
-#include "export/scan/allocator.h"
-#include "export/scan/marks.h"
-#include "export/scan/streams.h"
-#include "export/scan/threads.h"
+#include "export/scan/allocators/allocator.h"
+#include "export/scan/graph/marks.h"
+#include "export/scan/memory/threads.h"
+#include "export/scan/roots/streams.h"
 
 struct pass {
     struct memory memory;

@@ -1,7 +1,7 @@
 #include "export/scan/results.h"
 
-#include "export/scan/losses.h"
-#include "export/scan/paths.h"
+#include "export/scan/figures/losses.h"
+#include "export/scan/figures/paths.h"
 #include "preload/format/shared.h"
 
 enum { LEAST_UNTOUCHED_BYTES = 16 << 10 }; /* a smaller block shares its pages with others */

@@ -1,6 +1,6 @@
 #include "export/scan/suspects.h"
 
-#include "export/scan/structures.h"
+#include "export/scan/graph/structures.h"
 
 /* A blocked thread keeps pointers only in the registers that a call preserves. */
 enum { REGISTERS = 32, PRESERVED_REGISTERS = 8, FINGERPRINT_BYTES = 1024 };

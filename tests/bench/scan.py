@@ -60,7 +60,8 @@ def main() -> None:
     print_row(["---"] * 4)
     for megabytes in options.megabytes:
         for block_bytes, order, shape in HEAPS:
-            arguments, heap_bytes = [str(megabytes), str(block_bytes), order, shape], megabytes << 20
+            arguments = [str(megabytes), str(block_bytes), order, shape]
+            heap_bytes = megabytes << 20
             ours, theirs, sizes = zip(*(measure_round(options.build.resolve(), arguments)
                                         for _round in range(options.rounds)))
             print_row([f"{megabytes:,} MB, {order} {shape} of {block_bytes:,} bytes",

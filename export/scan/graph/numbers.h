@@ -1,0 +1,27 @@
+/* Without PIE the heap lies below 4 GB, where plain numbers fall inside blocks. They show by their
+ * neighbours: most of those point at nothing. */
+#pragma once
+
+#include "export/scan/memory/window.h"
+
+/* A zeroed one has judged nothing. */
+struct numbers {
+    struct range judged;
+    bool are_numbers;
+};
+
+static inline bool numbers_may_be(uint64_t word)
+{
+    return word <= UINT32_MAX;
+}
+
+/* Whether the small word at an address in the window stands among numbers. Its neighbours are those
+ * in its `block`, or in its page if the block is smaller than that. */
+bool numbers_surround(struct numbers *numbers, const struct window *window, uint64_t address,
+                      struct range block);
+
+/* Among numbers, only these offsets count: a block's start, and the end of a header there. */
+static inline bool numbers_allow_offset(uint64_t offset)
+{
+    return offset <= 16 || (offset <= 64 && offset % 16 == 0);
+}

@@ -1,0 +1,157 @@
+#include "export/scan/memory/tables.h"
+
+#include "symbolize/base/memory.h"
+
+static uint64_t follow(const struct memory *memory, const void *pointer)
+{
+    return memory_word(memory, (uintptr_t)pointer);
+}
+
+/* Returns NULL unless all of it lies in one of our regions, which bounds a torn count. */
+static void *fetch_array(const struct memory *memory, uint64_t address, size_t count, size_t size)
+{
+    const struct region *region = memory_region_at(memory, address);
+    if (!region || region->kind != REGION_OURS || count > (region->end - address) / size)
+        return NULL;
+    void *items = xmalloc(count * size);
+    if (memory_fetch(memory, address, items, count * size))
+        return items;
+    free(items);
+    return NULL;
+}
+
+bool tables_open(const struct memory *memory, uint64_t guide_address, struct scan_guide *guide)
+{
+    if (!memory_fetch(memory, guide_address, guide, sizeof *guide) ||
+        guide->version != PRIVATE_TABLES_VERSION)
+        return false;
+    const struct region *region = memory_region_at(memory, (uintptr_t)guide->blocks);
+    return region && region->kind == REGION_OURS;
+}
+
+static int by_address(const void *left, const void *right)
+{
+    return COMPARE(((const struct tracked *)left)->address,
+                   ((const struct tracked *)right)->address);
+}
+
+static tracked_list read_shards(const struct memory *memory, const struct scan_guide *guide)
+{
+    tracked_list list = {0};
+    struct block_shard shards[BLOCK_SHARDS];
+    if (!memory_fetch(memory, follow(memory, guide->blocks), shards, sizeof shards))
+        return list;
+    for (const struct block_shard *shard = shards; shard < shards + BLOCK_SHARDS; shard++) {
+        struct block_entry *entries =
+            fetch_array(memory, (uintptr_t)shard->entries, shard->mask + 1, sizeof *entries);
+        for (size_t i = 0; entries && i <= shard->mask; i++)
+            if (entries[i].address)
+                VEC_PUSH(&list, (struct tracked){.address = entries[i].address,
+                                                 .block = block_of_entry(&entries[i])});
+        free(entries);
+    }
+    VEC_SORT(&list, by_address);
+    return list;
+}
+
+/* The blocks of the shadow come in order, and those of the shards are merged in. */
+struct merger {
+    tracked_list all, others;
+    size_t others_done;
+};
+
+static void add_others_before(struct merger *merger, uint64_t address)
+{
+    for (; merger->others_done < merger->others.count &&
+           merger->others.items[merger->others_done].address < address;
+         merger->others_done++)
+        VEC_PUSH(&merger->all, merger->others.items[merger->others_done]);
+}
+
+static void read_shadow(const struct memory *memory, const struct shadow_region *region,
+                        struct merger *merger)
+{
+    uint64_t *words =
+        fetch_array(memory, (uintptr_t)region->words, SHADOW_REGION_WORDS, sizeof *words);
+    uint64_t start = (region->number - 1) << SHADOW_REGION_BITS;
+    for (uint64_t i = 0; words && i < SHADOW_REGION_WORDS; i++) {
+        if (!words[i])
+            continue;
+        uint64_t address =
+            start + (i << SHADOW_GRANULE_BITS) + words[i] % (1 << SHADOW_GRANULE_BITS);
+        add_others_before(merger, address);
+        VEC_PUSH(&merger->all,
+                 (struct tracked){.address = address, .block = block_of_shadow_word(words[i])});
+    }
+    free(words);
+}
+
+static int by_number(const void *left, const void *right)
+{
+    uintptr_t a = ((const struct shadow_region *)left)->number;
+    uintptr_t b = ((const struct shadow_region *)right)->number;
+    return COMPARE(a, b);
+}
+
+tracked_list tables_blocks(const struct memory *memory, const struct scan_guide *guide)
+{
+    struct merger merger = {.others = read_shards(memory, guide)};
+    VEC(struct shadow_region) regions = {0};
+    regions.items =
+        fetch_array(memory, follow(memory, guide->shadow), SHADOW_REGIONS, sizeof *regions.items);
+    if (!regions.items)
+        return merger.others;
+    regions.count = SHADOW_REGIONS;
+    VEC_KEEP_IF(region, &regions, region->number);
+    VEC_SORT(&regions, by_number);
+    VEC_EACH (region, &regions)
+        read_shadow(memory, region, &merger);
+    add_others_before(&merger, UINT64_MAX);
+    VEC_FREE(&regions);
+    VEC_FREE(&merger.others);
+    return merger.all;
+}
+
+mapping_list tables_mappings(const struct memory *memory, const struct scan_guide *guide)
+{
+    struct mappings table;
+    if (!memory_fetch(memory, follow(memory, guide->mappings), &table, sizeof table))
+        return (mapping_list){0};
+    struct mapping_shelf *shelves =
+        fetch_array(memory, (uintptr_t)table.shelves, table.count, sizeof *shelves);
+    mapping_list all = {0};
+    for (size_t i = 0; shelves && i < table.count; i++) {
+        struct mapping_page page;
+        if (memory_fetch(memory, (uintptr_t)shelves[i].page, &page, sizeof page))
+            for (size_t j = 0; j < page.count && j < MAPPING_PAGE_ITEMS; j++)
+                VEC_PUSH(&all, page.items[j]);
+    }
+    free(shelves);
+    return all;
+}
+
+thread_words_list tables_threads(const struct memory *memory, const struct scan_guide *guide)
+{
+    enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */
+    thread_words_list threads = {0};
+    for (uint64_t thread = memory_word(memory, follow(memory, guide->threads));
+         thread && threads.count < MOST_THREADS;
+         thread = memory_word(memory, thread + guide->next_thread))
+        VEC_PUSH(&threads,
+                 (struct thread_words){memory_word(memory, thread + guide->thread_handle),
+                                       memory_word(memory, thread + guide->thread_argument),
+                                       memory_word(memory, thread + guide->thread_signal_stack)});
+    return threads;
+}
+
+ref tables_opener(const struct memory *memory, const struct scan_guide *guide, int fd)
+{
+    uint64_t table = follow(memory, guide->descriptors), number = fd / DESCRIPTOR_PAGE_ENTRIES;
+    if (!table || fd < 0 || number >= DESCRIPTOR_PAGES)
+        return 0;
+    uint64_t pages = table + offsetof(struct descriptors, pages);
+    uint64_t page = number ? follow(memory, (const void *)(pages + number * sizeof(void *)))
+                           : table + offsetof(struct descriptors, first_page);
+    uint64_t entry = page + fd % DESCRIPTOR_PAGE_ENTRIES * sizeof(struct descriptor);
+    return page ? descriptor_row(follow(memory, (const void *)entry)) : 0;
+}
