@@ -6,8 +6,6 @@
 #include "export/base/numbers.h"
 #include "symbolize/base/memory.h"
 
-static const double MIN_LATE_GAIN_SHARE = 0.1; /* of the gain, in the last third of the time */
-
 static bool is_passed_over(const struct model_process *process)
 {
     return process->scan.outcome == SCAN_PASSED_OVER || process->scan.outcome == SCAN_OFF;
@@ -22,8 +20,7 @@ static bool is_left_out(const struct model_process *process)
 static uint64_t rise_bytes(const struct trend *heap)
 {
     double top = trend_max(heap), end = heap->values[heap->count - 1], gain = top - heap->values[0];
-    if (end < CLEANED_BELOW * top || gain < MIN_GAIN_BYTES ||
-        end - heap->values[(heap->count - 1) * 2 / 3] < MIN_LATE_GAIN_SHARE * gain)
+    if (end < CLEANED_BELOW * top || end - heap->values[(heap->count - 1) * 2 / 3] < MIN_GAIN_BYTES)
         return 0;
     /* The gain leaves out the step up to the first point. */
     return whole(fmin(gain / (1 - heap->step), top));

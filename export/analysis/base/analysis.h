@@ -69,8 +69,8 @@ double severity_between(double amount, double slight, double grave);
 /* Of descriptors, threads or children that were left behind. */
 static inline double pile_severity(double count)
 {
-    enum { SLIGHT = 2, GRAVE = 1000 };
-    return severity_between(count, SLIGHT, GRAVE);
+    enum { GRAVE = 1000 };
+    return severity_between(count, MIN_PILE / 2.0, GRAVE);
 }
 
 /* Of a fault that costs this share of the run, which is this long. */

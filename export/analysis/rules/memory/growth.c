@@ -12,15 +12,12 @@
 
 enum {
     MIN_DOUBLED_BYTES = 512 * KB,
-    MIN_DOUBLINGS = 3,
     MAX_DOUBLED_VOLUME_RATIO = 8, /* of all that a buffer allocated to its top */
-    STREAM_BLOCKS = 4,
-    STREAM_BYTES = 40 * KB, /* a FILE, a DIR or a C++ stream, with its buffer, is less */
+    STREAM_BYTES = 40 * KB,       /* a FILE, a DIR or a C++ stream, with its buffer, is less */
 };
 
 /* Of the top. */
 static const double MIN_SETTLED_SHARE = 0.6, MIN_COUNTED_SHARE = 0.8;
-static const double MAX_LOST_SHARE = 0.5;             /* of what a stack gained */
 static const double MIN_SHARE_BEFORE_CLEAN_UP = 0.85; /* of the time, or of all allocated bytes */
 
 struct growth {
@@ -119,7 +116,7 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
     bool related = model->frames.items[stack_frame(model, worst->stack, 0)].flags & FRAME_RUNTIME ||
                    analysis_has(analysis, subject, FINDING_FD_LEAK, worst->frame);
     return related && growth->top <= descriptors * STREAM_BYTES &&
-           (double)live_blocks(&growth->at_end) <= STREAM_BLOCKS * descriptors;
+           (double)live_blocks(&growth->at_end) <= MAX_BLOCKS_PER_STREAM * descriptors;
 }
 
 /* A script's leak also holds objects that its packages made, and makes its collector put off the
@@ -235,7 +232,7 @@ static void examine_sites(struct analysis *analysis, const struct subject *subje
         curve_add_site(&curve, subject, *site);
         double gain = curve_gain_since(&curve, middle_ns);
         double lost = (double)subject_scan(subject, (*site)->stack)->unreachable_bytes;
-        if (lost <= MAX_LOST_SHARE * gain && !site_is_address_space(subject, *site) &&
+        if (lost <= MIN_LOST_GAIN_SHARE * gain && !site_is_address_space(subject, *site) &&
             !site_is_of_unreaped_threads(analysis, subject, *site) &&
             !suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,
                                      *site))

@@ -7,9 +7,7 @@
 #include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 
-enum { MAX_BLOCKS_PER_STREAM = 4, MIN_STREAM_BUFFER_BYTES = 4 * KB };
-
-static const double MIN_LOST_GAIN_SHARE = 0.5; /* of the gain of the stacks that lost blocks */
+enum { MIN_STREAM_BUFFER_BYTES = 4 * KB };
 
 struct loss {
     struct model_scan_site sum;

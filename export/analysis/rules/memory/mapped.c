@@ -11,10 +11,10 @@
 #include "export/base/units.h"
 #include "export/model/scripts.h"
 
-enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6, MIN_DOUBLINGS = 4 };
-enum { MAX_REPEATS = 4, MAX_MAPPED_TO_RSS_RATIO = 4 };
+enum { MIN_GROWTH_BYTES = 1 * MB, MIN_PEAK_BYTES = 16 * MB, MIN_CALLS = 6 };
+enum { MAX_MAPPED_TO_RSS_RATIO = 4 };
 
-static const double MIN_GAIN_SHARE = 0.25, MIN_RSS_SHARE = 1.0 / 3, MAX_TIME_NEAR_PEAK = 0.6;
+static const double MIN_GAIN_SHARE = 0.25, MAX_TIME_NEAR_PEAK = 0.6;
 
 static void report(struct analysis *analysis, const struct blame *blame,
                    const struct culprit *culprit, struct finding finding, const char *remark)
@@ -111,7 +111,7 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
         uint64_t bytes =
             rise.cleaned_up ? model_mapped_peak(subject->process, sums.live_peak) : sums.live;
         /* One region that doubles has left its earlier sizes behind. */
-        bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count >= MIN_DOUBLINGS;
+        bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count > MIN_DOUBLINGS;
         if (culprit->weight < MIN_GAIN_SHARE * rise.gain ||
             (rise.is_steady ? sums.count < MIN_CALLS : !doubles))
             continue;
@@ -160,7 +160,7 @@ static void find_peak(struct analysis *analysis, const struct subject *subject,
     blame_mappings(&blame, analysis, subject, FINDING_PEAK, killed, 0);
     const struct culprit *top = blame.culprits.items;
     if (top && top->weight >= MIN_PEAK_BYTES &&
-        top->weight >= MIN_RSS_SHARE * (double)process->peak_rss_bytes) {
+        top->weight >= MIN_SPIKE_SHARE * (double)process->peak_rss_bytes) {
         struct model_call_total sums = culprit_calls(&blame, top);
         double bytes = (double)(killed ? sums.live : model_mapped_peak(process, sums.live_peak));
         double share = trend_share_above(trend, trend_max(trend) - bytes / 2);

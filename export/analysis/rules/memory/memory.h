@@ -7,7 +7,16 @@
 #include "symbolize/base/memory.h"
 #include "symbolize/base/text.h"
 
-enum { MIN_GROWING_BLOCKS = 8 };
+enum {
+    MIN_GROWING_BLOCKS = 8,
+    MIN_DOUBLINGS = 3,
+    MAX_REPEATS = 4, /* of a peak's bytes, in all that its owners allocated or mapped */
+    MAX_BLOCKS_PER_STREAM = 4,
+};
+
+static const double MIN_SPIKE_SHARE = 1.0 / 3; /* of the heap's peak, and of peak RSS */
+/* Of what some stacks gained. With less, their growth counts as kept. */
+static const double MIN_LOST_GAIN_SHARE = 0.5;
 
 static inline double growth_severity(double bytes)
 {

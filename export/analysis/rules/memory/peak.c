@@ -7,13 +7,12 @@
 #include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 
-enum { MIN_SPIKE_BYTES = 10 * MB, MAX_REPEATS = 4, OUTSIZED_BLOCK_RATIO = 4 };
+enum { MIN_SPIKE_BYTES = 10 * MB, OUTSIZED_BLOCK_RATIO = 4 };
 
 /* Of the spike's bytes. */
 static const double MIN_OWNER_SHARE = 0.1, SMALL_SHARE = 0.2, NEGLIGIBLE_SHARE = 1.0 / 30,
                     MIN_ROUTINE_SHARE = 0.25, SPIKE_DEPTH_SHARE = 0.75;
-/* Of the peak's bytes; the first also of peak RSS. */
-static const double MIN_SPIKE_SHARE = 1.0 / 3, NEAR_PEAK_SHARE = 0.85;
+static const double NEAR_PEAK_SHARE = 0.85;       /* of the peak's bytes */
 static const double MIN_SMALL_OWNER_SHARE = 0.25; /* of peak RSS, if it has under MIN_SPIKE_BYTES */
 /* Of the process's life. */
 static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;

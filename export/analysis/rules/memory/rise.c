@@ -9,7 +9,6 @@
 
 enum {
     QUARTERS = 4,
-    GAIN_PER_QUARTER = 8, /* a straight line has twice that part in each */
     MIN_SAMPLES = 6,
     MIN_GAIN_TO_FALL = 4,
 };
@@ -96,7 +95,7 @@ static bool rises_in_each_quarter(const struct curve *curve, uint32_t first, uin
     for (int i = 1; i <= QUARTERS; i++) {
         double after =
             i < QUARTERS ? value_at(curve, start_ns + i * quarter_ns) : curve->values[last];
-        if ((after - before) * GAIN_PER_QUARTER < gain)
+        if (after - before < gain / QUARTERS / 2) /* half of what a straight line has */
             return false;
         before = after;
     }

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 enum {
-    MIN_IDLE_CALLS = 8,
     /* An event loop polls more than once for a read, and a shell asks until no child is left. */
     CALLS_PER_PIPE_READ = 3,
     CALLS_PER_CHILD = 2,

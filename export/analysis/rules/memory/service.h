@@ -3,6 +3,8 @@
 
 #include "export/analysis/base/analysis.h"
 
+enum { MIN_IDLE_CALLS = 8 }; /* fewer waits are no habit */
+
 /* It keeps going back to wait for input or to sleep, is still running, or was killed. */
 bool subject_is_service(const struct analysis *analysis, const struct subject *subject);
 

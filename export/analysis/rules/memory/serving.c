@@ -1,11 +1,10 @@
 #include "export/analysis/rules/memory/serving.h"
 
+#include "export/analysis/rules/memory/memory.h"
+#include "export/analysis/rules/memory/service.h"
 #include <signal.h>
 
-enum {
-    MIN_REPEATS = 8, /* of waits, or of new files, for either to be what a process is doing */
-    MAX_START_UP_SECONDS = 10, /* of computing */
-};
+enum { MAX_START_UP_SECONDS = 10 }; /* of computing */
 
 static bool waits_for_work(const struct model_call_total *total)
 {
@@ -29,7 +28,7 @@ static bool touches_new_files_late(const struct subject *subject)
     }
     uint32_t late_files = files.count - early_files;
     map_free(&files);
-    return late_files >= MIN_REPEATS;
+    return late_files >= MIN_GROWING_BLOCKS;
 }
 
 /* A young process that keeps coming to new files is loading its code and its data. One that was
@@ -73,7 +72,7 @@ struct serving serving_of(const struct model *model, const struct subject *subje
     const struct model_process *process = subject->process;
     struct serving serving = {UINT64_MAX, 0, process->end == END_EXIT || process->end == END_EXEC};
     VEC_EACH (total, &subject->totals) {
-        if (!waits_for_work(*total) || (*total)->count < MIN_REPEATS)
+        if (!waits_for_work(*total) || (*total)->count < MIN_IDLE_CALLS)
             continue;
         lower_to(&serving.first_ns, (*total)->first_ns);
         raise_to(&serving.last_ns, (*total)->last_ns);
