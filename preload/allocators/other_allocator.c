@@ -75,6 +75,8 @@ static COLD void follow(const struct link_map *module)
         return;
     }
     bool keeps_bounds = recording.header->settings.leaks != LEAKS_OFF;
+    if (keeps_bounds && !(keeps_bounds = bounds_start()))
+        bounds_give_up();
     followed = module;
     standard_redirect(&redirection, keeps_bounds);
     entry_points_redirect(&redirection, keeps_bounds);

@@ -7,7 +7,12 @@
 
 enum { REGION_BYTES = 1 << BOUNDS_REGION_BITS, PAGE_BYTES = 1 << BOUNDS_PAGE_BITS };
 
-BULKY struct bounds_table bounds_table;
+struct bounds_table *bounds_table;
+
+COLD bool bounds_start(void)
+{
+    return (bounds_table = private_map_inherited(sizeof *bounds_table));
+}
 
 COLD void bounds_give_up(void)
 {
@@ -18,13 +23,13 @@ COLD void bounds_give_up(void)
 /* Huge pages would make the map of a small heap cost megabytes. */
 static COLD bool ensure_map(size_t place)
 {
-    if (__atomic_load_n(&bounds_table.maps[place], __ATOMIC_ACQUIRE))
+    if (__atomic_load_n(&bounds_table->maps[place], __ATOMIC_ACQUIRE))
         return true;
     struct bounds_map *map = private_map_inherited(sizeof *map);
     if (!map)
         return false;
     SYS(madvise, map, sizeof *map, MADV_NOHUGEPAGE);
-    if (!__sync_bool_compare_and_swap(&bounds_table.maps[place], NULL, map))
+    if (!__sync_bool_compare_and_swap(&bounds_table->maps[place], NULL, map))
         private_unmap_inherited(map, sizeof *map);
     return true;
 }
@@ -36,13 +41,13 @@ static struct bounds_map *map_of(const void *address, bool creates)
     uintptr_t key = bounds_key((uintptr_t)address);
     for (size_t step = key == bounds_key(0); step < BOUNDS_REGIONS; step++) {
         size_t place = (key + step) % BOUNDS_REGIONS;
-        uintptr_t found = __atomic_load_n(&bounds_table.keys[place], __ATOMIC_ACQUIRE);
+        uintptr_t found = __atomic_load_n(&bounds_table->keys[place], __ATOMIC_ACQUIRE);
         if (!found && !(creates && ensure_map(place)))
             break;
         if (!found)
-            found = __sync_val_compare_and_swap(&bounds_table.keys[place], 0, key);
+            found = __sync_val_compare_and_swap(&bounds_table->keys[place], 0, key);
         if (!found || found == key)
-            return bounds_table.maps[place];
+            return bounds_table->maps[place];
     }
     if (creates)
         bounds_give_up();
@@ -52,7 +57,7 @@ static struct bounds_map *map_of(const void *address, bool creates)
 static ALWAYS_INLINE uint8_t *mark_of(const void *block, bool creates)
 {
     uint8_t *mark;
-    if (!block)
+    if (!block || !bounds_table)
         return NULL;
     if (bounds_find_quickly(block, &mark))
         return mark;
@@ -153,8 +158,8 @@ void bounds_end_resize(struct bounds_resize *resize, bool old_stays, void *block
 void bounds_set_owned(uintptr_t start, size_t bytes, bool is_owned)
 {
     uintptr_t end = (start + bytes + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES;
-    for (uintptr_t at = (start + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES, stop; at < end;
-         at = stop) {
+    for (uintptr_t at = (start + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES, stop;
+         bounds_table && at < end; at = stop) {
         stop = (at | (REGION_BYTES - 1)) + 1;
         stop = stop < end ? stop : end;
         struct bounds_map *map = map_of((const void *)at, is_owned);

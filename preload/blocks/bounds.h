@@ -8,7 +8,11 @@
 #include "preload/base/compiler.h"
 #include "preload/format/bounds.h"
 
-extern struct bounds_table bounds_table HIDDEN;
+extern struct bounds_table *bounds_table HIDDEN;
+
+/* Returns false if there is no memory for the table. Without it, the inline functions must not be
+ * called, and the others do nothing. */
+bool bounds_start(void);
 
 /* Says that the bounds are no longer true, so that the process is not scanned. */
 void bounds_give_up(void);
@@ -22,9 +26,9 @@ static ALWAYS_INLINE uint8_t *bounds_mark_in(struct bounds_map *map, const void 
 static ALWAYS_INLINE bool bounds_find_quickly(const void *block, uint8_t **mark)
 {
     uintptr_t key = bounds_key((uintptr_t)block), place = key % BOUNDS_REGIONS;
-    if (UNLIKELY(__atomic_load_n(&bounds_table.keys[place], __ATOMIC_ACQUIRE) != key))
+    if (UNLIKELY(__atomic_load_n(&bounds_table->keys[place], __ATOMIC_ACQUIRE) != key))
         return false;
-    *mark = bounds_mark_in(bounds_table.maps[place], block);
+    *mark = bounds_mark_in(bounds_table->maps[place], block);
     return true;
 }
 

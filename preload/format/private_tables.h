@@ -13,8 +13,7 @@ enum { PRIVATE_TABLES_VERSION = 6 };
 struct scan_guide {
     uint64_t version;
     /* Each is the address of a pointer, which is NULL until its table is needed. */
-    const void *blocks, *shadow, *descriptors, *mappings;
-    const void *bounds;  /* the table of preload/format/bounds.h */
+    const void *blocks, *shadow, *descriptors, *mappings, *bounds;
     const void *streams; /* the head of libc's list */
     /* Leads to a pointer to the first thread's state, in which these are offsets. */
     const void *threads;

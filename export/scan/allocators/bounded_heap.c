@@ -18,6 +18,7 @@ struct region_map {
 struct walk {
     struct heap *heap;
     struct memory *memory;
+    uint64_t table;
     VEC(struct region_map) maps; /* by start */
     struct window window;
     range_list owned;   /* the allocator's pages */
@@ -43,7 +44,8 @@ static int by_start(const void *left, const void *right)
 static void list_maps(struct walk *walk)
 {
     struct bounds_table *table = xmalloc(sizeof *table);
-    if (memory_fetch(walk->memory, (uintptr_t)walk->heap->guide->bounds, table, sizeof *table))
+    walk->table = memory_word(walk->memory, (uintptr_t)walk->heap->guide->bounds);
+    if (memory_fetch(walk->memory, walk->table, table, sizeof *table))
         for (size_t i = 0; i < BOUNDS_REGIONS; i++)
             if (table->keys[i] && table->maps[i] &&
                 !(bounds_region_start(table->keys[i]) >> BLOCK_ADDRESS_BITS))
@@ -237,8 +239,7 @@ static void account_for_owned_pages(struct walk *walk)
 static void account_for_maps(struct walk *walk)
 {
     range_list maps = {0};
-    uint64_t table = (uintptr_t)walk->heap->guide->bounds;
-    VEC_PUSH(&maps, (struct range){table, table + sizeof(struct bounds_table)});
+    VEC_PUSH(&maps, (struct range){walk->table, walk->table + sizeof(struct bounds_table)});
     VEC_EACH (map, &walk->maps)
         VEC_PUSH(&maps, (struct range){map->address, map->address + sizeof(struct bounds_map)});
     ranges_merge(&maps);
