@@ -88,7 +88,7 @@ static void print_processes(const struct critical_path *path, const struct page 
     for (size_t i = 0; is_ambiguous && i < members.count && i < top; i++) {
         struct member member = members.items[i];
         char *name = labels_name(&labels, member.id);
-        table_add(&table, "%.0f%%\t%s\t%d\t%s", percent_of(path, member.ns), DURATION(member.ns),
+        table_add(&table, "%s\t%s\t%d\t%s", SHARE(percent_of(path, member.ns)), DURATION(member.ns),
                   model->processes.items[member.id].pid, name);
         free(name);
     }

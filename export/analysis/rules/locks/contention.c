@@ -91,7 +91,7 @@ static char *describe_holder(const struct model *model, const struct culprit *ho
                          model_string(model, wait->name),
                          PLACE(model, model->stacks.items[wait->stack].caller, 0));
     }
-    return xasprintf("; %.0f%% while %s held it%s%s%s%s", floor(100 * holder->weight / all_ns),
+    return xasprintf("; %s while %s held it%s%s%s%s", SHARE(floor(100 * holder->weight / all_ns)),
                      PLACE(model, holder->worst->frame, 0), call_count ? ", in " : "",
                      model_string(model, calls[0]), call_count > 1 ? " and " : "",
                      model_string(model, calls[1]));
