@@ -145,6 +145,14 @@ static bool is_plain_file(ref path)
     return text && *text == '/' && !(fifos && fifos >> key_mix(0, path) % FIFO_NAME_BITS & 1);
 }
 
+stamp_key channel_key_of_pipe(int fd)
+{
+    struct stat status;
+    return SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH) == 0 && S_ISFIFO(status.st_mode)
+               ? stamp_key_of(KEY_PIPE, status.st_ino, status.st_dev)
+               : CHANNEL_NONE;
+}
+
 stamp_key channel_key_from_kernel(int fd, struct known_file file)
 {
     bool is_pipe = LOAD(&file.entry->kind) == FILE_PIPE;
@@ -153,13 +161,9 @@ stamp_key channel_key_from_kernel(int fd, struct known_file file)
     struct address own;
     if (!is_pipe && ask_for_address(SYS_getsockname, fd, &own) == 0)
         return key_of_socket(fd, &own);
-    struct stat status;
-    if (SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH) < 0)
-        return CHANNEL_NONE;
-    if (S_ISFIFO(status.st_mode))
-        return stamp_key_of(KEY_PIPE, status.st_ino, status.st_dev);
-    if (descriptors_kind(fd) != FILE_EVENTS)
-        return CHANNEL_NONE;
+    stamp_key key = channel_key_of_pipe(fd);
+    if (key != CHANNEL_NONE || descriptors_kind(fd) != FILE_EVENTS)
+        return key;
     ref maker = LOAD(&eventfd_makers[fd % EVENTFD_MAKERS]);
     return stamp_key_of(KEY_EVENTS, fd, maker ? maker : tracer.process_ref) | CHANNEL_EVENTS;
 }

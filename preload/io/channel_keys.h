@@ -14,6 +14,8 @@ enum { CHANNEL_SIDE = 1, CHANNEL_TWO_WAY = 2, CHANNEL_EVENTS = 4 };
 
 /* Of what the descriptor writes, or CHANNEL_NONE. */
 stamp_key channel_key_from_kernel(int fd, struct known_file file);
+/* The same, if it is a pipe. */
+stamp_key channel_key_of_pipe(int fd);
 
 /* Of the connections that wait to be accepted at a readable address, or CHANNEL_NONE. */
 stamp_key channel_key_of_listener(const struct sockaddr *address, socklen_t bytes);

@@ -34,29 +34,47 @@ static stamp_key channel_of(struct known_file file, int fd, bool may_ask)
     return channel > CHANNEL_NONE ? channel : 0;
 }
 
+/* One stamp serves the reads of a while: a writer that sleeps for room does so for longer. */
+static ALWAYS_INLINE void note_room(struct thread *thread, stamp_key channel, uint64_t now)
+{
+    struct path *path = &thread->path;
+    if (path->read_channel == channel && now < path->read_until)
+        return;
+    path->read_channel = channel;
+    path->read_until = now + (1ull << image.use_step_bits);
+    stamp_leave(thread, incoming(channel, READ), now, path->read_until);
+}
+
+static NOINLINE stamp_key prepare_slowly(const struct call *call, struct known_file file, int fd,
+                                         enum action action)
+{
+    struct thread *thread = call->thread;
+    uint64_t now = call->event.start;
+    stamp_key channel =
+        thread->path.head ? channel_of(file, fd, action != ACTION_CLOSE || !is_young(now)) : 0;
+    struct thread *entered = channel && now >= thread->path.due ? thread_enter() : NULL;
+    if (entered == thread)
+        trail_catch_up(thread, call->level, now);
+    if (entered)
+        thread_leave(entered);
+    return channel;
+}
+
 struct channel_use channel_begin(const struct call *call, struct known_file file, int fd,
                                  enum action action)
 {
     uint64_t now = call->event.start;
     struct thread *thread = call->thread;
-    struct channel_use use = {
-        thread->path.head ? channel_of(file, fd, action != ACTION_CLOSE || !is_young(now)) : 0,
-        NULL};
-    if (!use.channel)
+    struct channel_use use = {LOAD(&file.entry->channel), NULL};
+    if (UNLIKELY(use.channel <= CHANNEL_NONE || now >= thread->path.due) &&
+        !(use.channel = prepare_slowly(call, file, fd, action)))
         return use;
-    if (UNLIKELY(now >= thread->path.due)) {
-        struct thread *entered = thread_enter();
-        if (entered == thread)
-            trail_catch_up(thread, call->level, now);
-        if (entered)
-            thread_leave(entered);
-    }
-    if (action == ACTION_WRITE)
-        use.stamp = stamp_leave(thread, outgoing(use.channel, WRITTEN), now, STAMP_OPEN);
-    else if (action == ACTION_READ)
-        stamp_leave(thread, incoming(use.channel, READ), now, now);
-    else if (action == ACTION_CLOSE)
-        stamp_leave(thread, outgoing(use.channel, CLOSED), now, STAMP_OPEN);
+    if (action == ACTION_READ)
+        note_room(thread, use.channel, now);
+    else if (action != ACTION_CREATE)
+        use.stamp =
+            stamp_leave(thread, outgoing(use.channel, action == ACTION_WRITE ? WRITTEN : CLOSED),
+                        now, STAMP_OPEN);
     return use;
 }
 
@@ -70,12 +88,10 @@ static void end_at_end_of_file(struct call *call, stamp_key channel)
         wake_note_poll(thread, &call->event, sleep, (struct ring_mark){0});
 }
 
-void channel_end_read(struct call *call, struct channel_use use, ssize_t result)
+void channel_explain_read(struct call *call, struct channel_use use, ssize_t result)
 {
     struct thread *thread = call->thread;
     enum sleep sleep = call_sleep(call);
-    if (LIKELY(sleep == SLEPT_NOT && !thread->path.awakening.since))
-        return;
     if (result == 0) {
         end_at_end_of_file(call, use.channel);
         return;
@@ -96,17 +112,15 @@ void channel_end_accept(struct call *call, struct channel_use use)
         wake_note_poll(call->thread, &call->event, SLEPT, (struct ring_mark){0});
 }
 
-void channel_end_write(struct call *call, struct channel_use use, ssize_t result, size_t wanted)
+void channel_explain_write(struct call *call, struct channel_use use, bool was_cut_short)
 {
     struct thread *thread = call->thread;
-    if (use.stamp && LOAD(&use.stamp->time) == call->event.start)
-        STORE(&use.stamp->until, call->event.end);
     /* Any peer reads at some time, but that explains only a write that found no room. */
-    if (call->off_ns || UNLIKELY(thread->path.full_channel == use.channel)) {
+    if (call->off_ns || thread->path.full_channel == use.channel) {
         thread->path.full_channel = 0;
         wake_take_for_transfer(thread, &call->event, call_sleep(call), outgoing(use.channel, READ));
     }
-    if (UNLIKELY(result < 0 ? call->event.error == EAGAIN : (size_t)result < wanted))
+    if (was_cut_short)
         thread->path.full_channel = use.channel;
 }
 
@@ -131,13 +145,13 @@ void channels_close_all(struct thread *thread)
         return;
     struct descriptors *table = tracer.descriptors;
     for (int fd = 0; fd < FIRST_DESCRIPTORS; fd++) {
-        uint64_t state = table ? LOAD(&table->first_page[fd].state) : 0;
+        struct descriptor *entry = table ? &table->first_page[fd] : NULL;
+        struct known_file file = {entry ? (ref)LOAD(&entry->state) : 0, entry};
         /* Of those that it never used, only its output is likely to be waited for. */
-        if (!(ref)state && !(may_ask && fd == STDOUT_FILENO))
-            continue;
-        struct known_file file = descriptors_look_up(thread, fd);
-        stamp_key channel = file.entry ? channel_of(file, fd, may_ask) : 0;
-        if (channel)
+        stamp_key channel = file.path                        ? channel_of(file, fd, may_ask)
+                            : may_ask && fd == STDOUT_FILENO ? channel_key_of_pipe(fd)
+                                                             : 0;
+        if (channel > CHANNEL_NONE)
             stamp_leave(thread, outgoing(channel, CLOSED), now, STAMP_OPEN);
     }
 }

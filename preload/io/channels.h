@@ -2,6 +2,7 @@
  * The kernel is asked about such a *channel* once while it stays open, and never about a file. */
 #pragma once
 
+#include <errno.h>
 #include <sys/socket.h>
 
 #include "preload/calls/call.h"
@@ -22,10 +23,28 @@ static ALWAYS_INLINE bool channel_may_be(struct known_file file)
 struct channel_use channel_begin(const struct call *call, struct known_file file, int fd,
                                  enum action action);
 
-/* For an entered thread whose accept, read or write has stopped, before it is shown. */
+void channel_explain_read(struct call *call, struct channel_use use, ssize_t result);
+void channel_explain_write(struct call *call, struct channel_use use, bool was_cut_short);
+
+/* These three are for an entered thread whose call has stopped, before it is shown. */
 void channel_end_accept(struct call *call, struct channel_use use);
-void channel_end_read(struct call *call, struct channel_use use, ssize_t result);
-void channel_end_write(struct call *call, struct channel_use use, ssize_t result, size_t wanted);
+
+static ALWAYS_INLINE void channel_end_read(struct call *call, struct channel_use use,
+                                           ssize_t result)
+{
+    if (call_ticks(call) >= image.brief_ticks || call->thread->path.awakening.since)
+        channel_explain_read(call, use, result);
+}
+
+static ALWAYS_INLINE void channel_end_write(struct call *call, struct channel_use use,
+                                            ssize_t result, size_t wanted)
+{
+    if (use.stamp && LOAD(&use.stamp->time) == call->event.start)
+        STORE(&use.stamp->until, call->event.end);
+    bool was_cut_short = result < 0 ? call->event.error == EAGAIN : (size_t)result < wanted;
+    if (UNLIKELY(call->off_ns || was_cut_short || call->thread->path.full_channel == use.channel))
+        channel_explain_write(call, use, was_cut_short);
+}
 
 /* Before a connect. The address is the program's, and may be bad. */
 void channel_connecting(const struct sockaddr *address, socklen_t bytes);

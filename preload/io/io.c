@@ -41,7 +41,7 @@ void io_begin_fd(struct io_call *io, struct call_type *type, int fd,
         io->call.event.path = file.path;
         call_start(&io->call);
         descriptors_note_use(file, io->call.event.start);
-        if (channel_may_be(file) && wakes_or_waits(type)) {
+        if (UNLIKELY(channel_may_be(file)) && wakes_or_waits(type)) {
             io->use = channel_begin(&io->call, file, fd, type->action);
             io->call.has_waker = io->use.channel;
         }

@@ -28,5 +28,7 @@ struct path {
     uint64_t tried;          /* when it last found that no child had ended */
     uint32_t sleeps_since_try;
     uint32_t full_channel; /* the latest that had no room for its write */
-    uint64_t taken;        /* the time of the latest stamp that it took */
+    uint32_t read_channel; /* the latest that it made room in, and how long that stamp serves */
+    uint64_t read_until;
+    uint64_t taken; /* the time of the latest stamp that it took */
 };
