@@ -69,7 +69,8 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
     if (!call || action >= ACTION_COUNT || call->category == CATEGORY_THREAD)
         return;
     bool transfers = action == ACTION_READ || action == ACTION_WRITE;
-    int64_t live = transfers ? 0 : row->live;
+    bool waits = call->category == CATEGORY_WAIT;
+    int64_t live = transfers || waits ? 0 : row->live;
     struct model_call_total total = {
         .process = sums->process,
         .stack = reader_stack_or_marker(reader, sums->process, row->head.stack),
@@ -90,6 +91,7 @@ static void add_call_row(struct call_sums *sums, const struct call_row *row, uin
         .live = live > 0 ? live : 0,
         .live_peak = transfers ? 0 : least(row->live_peak, LARGEST_SANE),
         .scattered = transfers ? least(row->scattered, row->count) : 0,
+        .idle_waits = waits ? least(row->idle_waits, row->count) : 0,
     };
     describe_object(reader, row, &total);
     if (call->action == ACTION_FUTEX_LOCK)

@@ -182,6 +182,7 @@ struct model_call_total {
     uint64_t live;      /* descriptors still open, or bytes still mapped */
     uint64_t live_peak; /* of a sum of rows, only an upper bound */
     uint64_t scattered; /* reads or writes that were not near where the one before had ended */
+    uint64_t idle_waits; /* sleeps that were not for a thread, a child or a pipe */
     uint8_t file_kind;  /* of a path, or of whatever else a descriptor stood for */
     struct model_variable variable; /* of a lock */
 };
@@ -193,6 +194,7 @@ static const struct field call_total_fields[] = {
     KEY(action, IS_NUMBER, .last = ACTION_COUNT - 1, .otherwise = ACTION_OTHER), ANY(traits),
     MOST(threads), SUM(count), SUM(errors), SUM(bytes), SUM(total_ns), MOST(max_ns),
     EARLIEST(first_ns), LATEST(last_ns), SUM(live), SUM(live_peak), SUM(scattered),
+    SUM(idle_waits),
     FIELD(file_kind, ROLE_MAX, IS_NUMBER, .last = FILE_KINDS - 1, .otherwise = FILE_UNKNOWN),
     VARIABLE_FIELDS, {0}};
 #undef ROW

@@ -54,15 +54,24 @@ static struct thread *stop(struct call *call, int error)
     return thread;
 }
 
-/* It is open if something has ended it, but only the calls that follow can tell what. */
-static void finish(struct thread *thread, const struct call *call, bool is_open)
+enum wait_flag {
+    IS_OPEN = 1,  /* something has ended it, but only the calls that follow can tell what */
+    MAY_IDLE = 2, /* it is not for a thread or a child */
+};
+
+static void finish(struct thread *thread, const struct call *call, unsigned flags)
 {
-    call_count(call, (struct call_key){0}, 0);
+    ref row = call_count(call, (struct call_key){0}, 0);
+    _Atomic uint64_t *idle_waits = flags & MAY_IDLE && call->off_ns && row
+                                       ? &((struct call_row *)recording_at(row))->idle_waits
+                                       : NULL;
+    if (idle_waits)
+        ++*idle_waits;
     call_show(call);
-    if (is_open)
+    if (flags & IS_OPEN)
         wake_note_poll(thread, &call->event, call_sleep(call),
-                       call_is_long(call) ? ring_mark_latest(&thread->ring)
-                                          : (struct ring_mark){0});
+                       call_is_long(call) ? ring_mark_latest(&thread->ring) : (struct ring_mark){0},
+                       idle_waits);
     thread_leave(thread);
 }
 
@@ -76,7 +85,7 @@ void wait_end_poll(struct call *call, int result)
         wake_take_signal(thread, &call->event, call_sleep(call));
     loop_leave(thread, call);
     spins_note_poll(call, result > 0);
-    finish(thread, call, result);
+    finish(thread, call, MAY_IDLE | (result ? IS_OPEN : 0));
 }
 
 void wait_end_signal(struct call *call, int error)
@@ -87,7 +96,7 @@ void wait_end_signal(struct call *call, int error)
         return;
     if (!error)
         wake_take_signal(thread, &call->event, call_sleep(call));
-    finish(thread, call, call->has_waker);
+    finish(thread, call, MAY_IDLE | (call->has_waker ? IS_OPEN : 0));
 }
 
 void wait_end_woken(struct call *call, int error, stamp_key key)
@@ -98,7 +107,7 @@ void wait_end_woken(struct call *call, int error, stamp_key key)
         return;
     if (!error && key)
         wake_take(thread, &call->event, call_sleep(call), key);
-    finish(thread, call, false);
+    finish(thread, call, key ? 0 : MAY_IDLE);
 }
 
 void wait_end_join(struct call *call, int error)
@@ -116,12 +125,12 @@ void wait_end_child(struct call *call, int error, const struct reaped_child *chi
         wake_take_child(thread, &call->event, call_sleep(call), *child);
     else if (error == WAIT_FOUND_NOTHING)
         wake_note_no_child(thread, &call->event);
-    finish(thread, call, false);
+    finish(thread, call, 0);
 }
 
 void wait_end(struct call *call, int error)
 {
     struct thread *thread = stop(call, error);
     if (thread)
-        finish(thread, call, error == EINTR);
+        finish(thread, call, MAY_IDLE | (error == EINTR ? IS_OPEN : 0));
 }

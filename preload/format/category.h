@@ -25,6 +25,9 @@ enum action {
     ACTION_MAP,
     ACTION_SHARED_LOCK, /* waits for a lock that processes share */
     ACTION_FUTEX_LOCK,  /* waits as Rust's locks do; the holder's stack may be that of its unlock */
+    /* Waits for a lock whose holder waits for a reader, to write to that reader too. Without the
+     * lock, it would wait for as long in the write. */
+    ACTION_AWAIT_READER,
     ACTION_COUNT,
 };
 

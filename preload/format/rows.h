@@ -124,6 +124,8 @@ struct call_row {
             _Atomic int64_t live; /* any thread may close or unmap */
             uint64_t live_peak;   /* by how much its calls have raised the peak of `holding` */
         };
+        /* Of waits: the sleeps that were not for a thread, a child or a pipe. */
+        _Atomic uint64_t idle_waits;
         struct {                         /* of reads and writes, which hold nothing */
             _Atomic uint64_t end_offset; /* of the latest that was given an offset, or sought one */
             uint64_t scattered;          /* those that were not near the one before */

@@ -85,13 +85,15 @@ static void end_at_end_of_file(struct call *call, stamp_key channel)
     enum sleep sleep = call_sleep(call);
     if (!wake_take_for_transfer(thread, &call->event, sleep, incoming(channel, CLOSED)) &&
         sleep == SLEPT)
-        wake_note_poll(thread, &call->event, sleep, (struct ring_mark){0});
+        wake_note_poll(thread, &call->event, sleep, (struct ring_mark){0}, NULL);
 }
 
 void channel_explain_read(struct call *call, struct channel_use use, ssize_t result)
 {
     struct thread *thread = call->thread;
     enum sleep sleep = call_sleep(call);
+    if (result >= 0 && !(use.channel & (CHANNEL_TWO_WAY | CHANNEL_EVENTS)))
+        wake_note_input(thread);
     if (result == 0) {
         end_at_end_of_file(call, use.channel);
         return;
@@ -109,7 +111,7 @@ void channel_end_accept(struct call *call, struct channel_use use)
 {
     channel_end_read(call, use, call->event.error ? -1 : 1);
     if (call->off_ns && !call->event.error)
-        wake_note_poll(call->thread, &call->event, SLEPT, (struct ring_mark){0});
+        wake_note_poll(call->thread, &call->event, SLEPT, (struct ring_mark){0}, NULL);
 }
 
 void channel_explain_write(struct call *call, struct channel_use use, bool was_cut_short)

@@ -314,6 +314,14 @@ static NOINLINE void note_distance(struct seek *seek, ref where, uint64_t bytes)
         row_add(row->head.sharing != ROW_OF_THREAD, &row->scattered, 1);
 }
 
+static NOINLINE void note_sleep_in_transfer(const struct io_call *io, ref where)
+{
+    const struct call_row *row = where ? recording_at(where) : NULL;
+    uint32_t outlet = row && row->file_kind == FILE_DEVICE ? row->name : io->use.channel;
+    if (outlet && io->call.action == ACTION_WRITE)
+        wake_note_blocked_write(io->call.thread, outlet, call_ticks(&io->call));
+}
+
 /* The kernel has read the parts if it has moved anything. */
 static ALWAYS_INLINE size_t bytes_wanted(ssize_t moved, const struct iovec *parts, size_t count)
 {
@@ -334,6 +342,8 @@ static ALWAYS_INLINE void end_transfer(struct io_call *io, ssize_t moved, const 
     struct seek *seek = seek_of(thread, io->call.event.fd);
     if (UNLIKELY(seek->fd_plus_one == (uint32_t)io->call.event.fd + 1))
         note_distance(seek, row, io->call.event.bytes);
+    if (UNLIKELY(io->call.off_ns))
+        note_sleep_in_transfer(io, row);
     if (io->use.channel && io->call.action == ACTION_READ)
         channel_end_read(&io->call, io->use, moved);
     else if (io->use.channel)

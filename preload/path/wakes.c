@@ -130,7 +130,7 @@ void wake_borrow(struct thread *thread, const struct event *event, ref path, uin
 }
 
 void wake_note_poll(struct thread *thread, const struct event *event, enum sleep sleep,
-                    struct ring_mark mark)
+                    struct ring_mark mark, _Atomic uint64_t *idle_waits)
 {
     struct path *path = &thread->path;
     if (sleep != SLEPT && is_awakening(&path->awakening, event->end))
@@ -139,7 +139,8 @@ void wake_note_poll(struct thread *thread, const struct event *event, enum sleep
                                          .sure_until = event->end + image.first_step_ticks,
                                          .running_ns = thread->budget.running_ns,
                                          .slept = sleep == SLEPT,
-                                         .event = mark};
+                                         .event = mark,
+                                         .idle_waits = idle_waits};
     if (!path->children_since)
         path->children_since = event->start;
 }
@@ -177,6 +178,7 @@ void wake_take_child(struct thread *thread, struct event *event, enum sleep slee
                      struct reaped_child child)
 {
     struct path *path = &thread->path;
+    wake_note_input(thread);
     if (!path->head)
         return;
     struct path_entry entry = wait_for_child(thread, event, sleep);

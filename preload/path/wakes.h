@@ -49,11 +49,32 @@ bool wake_take_signal(struct thread *thread, struct event *event, enum sleep sle
 /* For a wait for a lock, whose holder had this path when it let go. */
 void wake_borrow(struct thread *thread, const struct event *event, ref path, uint64_t released);
 
+/* For a write that slept until a reader had made room. */
+static inline void wake_note_blocked_write(struct thread *thread, uint32_t outlet, uint64_t ticks)
+{
+    const struct held_locks *held = &thread->slot->held;
+    struct blocked_writes *writes = &thread->path.blocked_writes;
+    *writes = (struct blocked_writes){
+        outlet, held->count ? held->locks[(held->count - 1) % MAX_HELD_LOCKS].caller : 0,
+        ticks + (writes->outlet == outlet ? writes->ticks : 0)};
+}
+
 /* ---- Polls and children ---- */
 
-/* The call was ended by something that later calls may explain. `mark` is its event's. */
+/* The call was ended by something that later calls may explain. `mark` is its event's, and
+ * `idle_waits` has counted it, or is NULL. */
 void wake_note_poll(struct thread *thread, const struct event *event, enum sleep sleep,
-                    struct ring_mark mark);
+                    struct ring_mark mark, _Atomic uint64_t *idle_waits);
+
+/* The thread has read a pipe or reaped a child, so the poll before was a wait for its job's input.
+ */
+static inline void wake_note_input(struct thread *thread)
+{
+    struct awakening *awakening = &thread->path.awakening;
+    if (awakening->since && awakening->idle_waits)
+        --*awakening->idle_waits;
+    awakening->idle_waits = NULL;
+}
 
 /* For any call that slept: later ones no longer explain an earlier poll. */
 static inline void wake_note_sleep(struct thread *thread, enum category category)

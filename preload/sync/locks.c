@@ -133,18 +133,30 @@ struct release lock_find_holder(const struct lock_attempt *attempt)
                           : (struct release){0};
 }
 
+/* Only a waiter that takes the lock to write to the same reader would gain nothing without it. */
+static bool awaits_reader(const struct lock_attempt *attempt, const struct release *holder)
+{
+    const struct blocked_writes *own = &attempt->call.thread->path.blocked_writes;
+    if (!holder->outlet)
+        return false;
+    return own->outlet == holder->outlet
+               ? !own->taker || own->taker == attempt->origin->pc
+               : !own->outlet && holder->stack == attempt->call.event.stack;
+}
+
 static void record_wait(struct lock_attempt *attempt, struct thread *thread)
 {
     struct event *event = &attempt->call.event;
     struct watched_lock *watch = attempt->watch;
     struct release holder = lock_find_holder(attempt);
     bool is_shared = attempt->key & SHARED_LOCK;
+    uint8_t action = awaits_reader(attempt, &holder) ? ACTION_AWAIT_READER : attempt->call.action;
     holder.stack = holder.stack || is_shared ? holder.stack & ~HELD_BY_ONE_FRAME
                                              : stacks_of_address(thread, holder.caller);
     call_count(&attempt->call,
                (struct call_key){.object = event->place,
                                  .object_kind = OBJECT_PLACE,
-                                 .action = attempt->call.action,
+                                 .action = action,
                                  .holder_stack = holder.stack,
                                  .holder_context = holder.context},
                0);

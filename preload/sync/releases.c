@@ -39,10 +39,16 @@ struct release releases_begin(const struct release_board *board)
         trail_catch_up(thread, thread->pending_count, now);
         thread_leave(thread);
     }
-    return (struct release){.time = now,
-                            .path = current->path.head,
-                            .ticks = counted_since(since > latest ? since : latest, now),
-                            .tid = current->tid};
+    struct release release = {.time = now,
+                              .ticks = counted_since(since > latest ? since : latest, now),
+                              .tid = current->tid,
+                              .path = current->path.head};
+    struct blocked_writes *writes = &current->path.blocked_writes;
+    if (writes->ticks) {
+        release.outlet = writes->ticks >= release.ticks / 2 ? writes->outlet : 0;
+        writes->ticks = 0;
+    }
+    return release;
 }
 
 /* The longest gives way once its waiters have been served, or it is old for its length. */

@@ -13,7 +13,8 @@ struct release {
     ref stack, context;   /* where it was taken, and what was done under it */
     int32_t tid;
     ref path;
-    bool was_idle; /* the holder itself only waited for another thread */
+    uint32_t outlet; /* if the holder spent most of the hold waiting to write there */
+    bool was_idle;   /* the holder itself only waited for another thread */
 };
 
 /* It starts zeroed. */

@@ -22,7 +22,8 @@ struct path {
         uint64_t sure_until; /* the thread cannot have computed for too long before this */
         uint64_t running_ns;
         bool slept;
-        struct ring_mark event; /* the poll's, until its waker is known */
+        struct ring_mark event;       /* the poll's, until its waker is known */
+        _Atomic uint64_t *idle_waits; /* what counted the poll as idle; may be NULL */
     } awakening;
     uint64_t children_since; /* the same start, which lasts longer for reaps */
     uint64_t tried;          /* when it last found that no child had ended */
@@ -30,5 +31,11 @@ struct path {
     uint32_t full_channel; /* the latest that had no room for its write */
     uint32_t read_channel; /* the latest that it made room in, and how long that stamp serves */
     uint64_t read_until;
+    /* Its latest writes that had to wait for their reader. */
+    struct blocked_writes {
+        uint32_t outlet; /* a channel, or the name of a terminal */
+        uint64_t taker;  /* of the innermost lock that it held, or 0 */
+        uint64_t ticks;  /* since it last released a lock that had waiters */
+    } blocked_writes;
     uint64_t taken; /* the time of the latest stamp that it took */
 };

@@ -234,7 +234,7 @@ void split_time(const struct model_call_total *total, uint64_t running_ns, uint6
 
 void serve(void)
 {
-    WAITS("poll", "serve main", .count = 100, .total_ns = SECONDS(9));
+    WAITS("poll", "serve main", .count = 100, .idle_waits = 100, .total_ns = SECONDS(9));
 }
 
 /* ---- What the rules make of it ---- */

@@ -123,12 +123,8 @@ END_TEST
 START_TEST(taking_turns_at_a_slow_reader_is_no_contention)
 {
     struct model_call_total *waits = contend_for_table("print main", 3);
-    waits->stack = waits->holder_stack;
-    waits->holder_context = at("print:2 main");
-    struct model_call_total *writes =
-        WRITES("print:2 main", "/tmp/out", FILE_STORED, .count = 100, .total_ns = SECONDS(3));
     EXPECT("contention print");
-    writes->file_kind = FILE_PIPE;
+    waits->action = ACTION_AWAIT_READER;
     EXPECT_HEALTH();
 }
 END_TEST

@@ -88,7 +88,7 @@ END_TEST
 START_TEST(a_drop_is_the_final_clean_up_only_once_it_has_stopped_serving)
 {
     HEAP("keep main", KB, MB, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0);
-    struct model_call_total *polls = WAITS("poll", "serve main", .count = 100);
+    struct model_call_total *polls = WAITS("poll", "serve main", .count = 100, .idle_waits = 100);
     EXPECT_HEALTH();
     polls->last_ns = SECONDS(7.5);
     EXPECT("growth keep");
@@ -108,7 +108,7 @@ START_TEST(a_start_up_is_no_growth)
         OPENS("import:2 main", COUNT(i), FILE_PRESUMED, .count = 1, .first_ns = SECONDS(i / 2.0));
     EXPECT_HEALTH();
     struct model_call_total *polls =
-        WAITS("poll", "serve main", .count = 100, .first_ns = SECONDS(9));
+        WAITS("poll", "serve main", .count = 100, .idle_waits = 100, .first_ns = SECONDS(9));
     EXPECT_HEALTH();
     polls->first_ns = SECOND;
     EXPECT("growth import");
@@ -167,11 +167,9 @@ static const struct {
     bool makes_a_service;
     struct model_call_total calls;
 } habits[] = {
-    {true, {.category = CATEGORY_WAIT}},
-    {false, {.category = CATEGORY_WAIT, .last_ns = SECOND}},
-    {false, {.category = CATEGORY_WAIT, .traits = TRAIT_AWAITS_SIGNAL}},
-    {false, {.category = CATEGORY_WAIT, .traits = TRAIT_AWAITS_POST}},
-    {false, {.category = CATEGORY_WAIT, .traits = TRAIT_TIMED}},
+    {true, {.category = CATEGORY_WAIT, .idle_waits = 50}},
+    {false, {.category = CATEGORY_WAIT, .idle_waits = 50, .last_ns = SECOND}},
+    {false, {.category = CATEGORY_WAIT, .idle_waits = 3}},
     {true, {.category = CATEGORY_IO, .action = ACTION_CREATE, .traits = TRAIT_ACCEPTS}},
     {true, {.category = CATEGORY_IO, .action = ACTION_READ, .file_kind = FILE_STREAM_SOCKET}},
     {true, {.category = CATEGORY_IO, .action = ACTION_READ, .file_kind = FILE_EVENTS}},
@@ -188,15 +186,6 @@ START_TEST(a_service_keeps_going_back_to_wait)
 }
 END_TEST
 
-START_TEST(polls_for_a_pipe_do_not_make_a_service)
-{
-    HEAP("keep main", KB, MB, RISING);
-    serve();
-    READS("load main", "/tmp/fifo", FILE_PIPE, .count = 100);
-    EXPECT_HEALTH();
-}
-END_TEST
-
 START_TEST(a_killed_process_is_a_service)
 {
     HEAP("keep main", KB, (uint64_t)100 * KB, RISING);
@@ -207,11 +196,12 @@ END_TEST
 
 START_TEST(a_thread_that_ticks_beside_a_job_answers_for_its_own_memory)
 {
-    process()->busy_time = (struct model_time){.running_ns = RUN_NS};
+    thread_id worker = add_thread();
+    model.threads.items[worker].time.running_ns = RUN_NS;
     HEAP("index_words main", KB, MB, RISING);
     HEAP("tick:2 ticker", KB, MB, RISING);
-    split_time(WAITS("usleep", "tick ticker", .count = 100, .total_ns = RUN_NS), 0, RUN_NS);
-    model.totals.call_times.items->is_busy = false;
+    split_time(WAITS("usleep", "tick ticker", .count = 100, .idle_waits = 100, .total_ns = RUN_NS),
+               0, RUN_NS);
     EXPECT("growth tick");
 }
 END_TEST
@@ -330,7 +320,6 @@ int main(void)
     tcase_add_test(tests, a_few_samples_are_no_growth);
     tcase_add_test(tests, growth_names_what_keeps_it_unless_it_is_only_address_space);
     tcase_add_loop_test(tests, a_service_keeps_going_back_to_wait, 0, ARRAY_SIZE(habits));
-    tcase_add_test(tests, polls_for_a_pipe_do_not_make_a_service);
     tcase_add_test(tests, a_killed_process_is_a_service);
     tcase_add_test(tests, a_thread_that_ticks_beside_a_job_answers_for_its_own_memory);
     tcase_add_test(tests, lost_growth_comes_before_larger_growth_that_is_kept);

@@ -45,7 +45,7 @@ START_TEST(a_wrapper_that_others_wait_in_does_not_spin)
 {
     add_spin("await drain run main", SECONDS(3), 3000000);
     EXPECT("spin await");
-    WAITS("poll", "await serve run:2 main", .count = 100);
+    WAITS("poll", "await serve run:2 main", .count = 100, .idle_waits = 100);
     EXPECT("spin drain");
 }
 END_TEST

@@ -73,8 +73,12 @@ struct subject *subjects_gather(const struct model *model)
         *map_slot(&subject->recent_places, recent->stack) = subject->recent_heaps.count;
     }
     /* NOLINTEND(bugprone-sizeof-expression) */
-    VEC_EACH (thread, &model->threads)
-        subjects[thread->process].threads++;
+    VEC_EACH (thread, &model->threads) {
+        struct subject *subject = &subjects[thread->process];
+        subject->threads++;
+        if (!subject->hardest || thread->time.running_ns > subject->hardest->running_ns)
+            subject->hardest = &thread->time;
+    }
     VEC_EACH (counter, &model->counters)
         subjects[counter->process].counters[counter->kind] = counter;
     for (process_id id = 0; id < model->processes.count; id++) {

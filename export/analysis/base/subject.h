@@ -7,8 +7,9 @@ struct subject {
     process_id id;
     const struct model_process *process;
     uint64_t lifetime_ns;
-    uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
-    uint64_t waits;         /* sleeps, polls and the like */
+    uint64_t active_end_ns;           /* when its last thread blocked for good, or else its end */
+    uint64_t waits;                   /* sleeps, polls and the like */
+    const struct model_time *hardest; /* of the thread that ran longest; may be NULL */
     uint32_t threads, children;
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;

@@ -5,7 +5,6 @@
 #include "export/analysis/blame/holders.h"
 #include "export/analysis/rules/locks/parking.h"
 #include "export/analysis/rules/locks/shared_locks.h"
-#include "export/analysis/rules/locks/slow_reader.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -219,7 +218,7 @@ static bool is_explained(const struct analysis *analysis, const struct subject *
                          const struct suspect *suspect, bool deadlocked)
 {
     const struct model_call_total *total = suspect->row;
-    if (total->action == ACTION_SHARED_LOCK ||
+    if (total->action == ACTION_SHARED_LOCK || total->action == ACTION_AWAIT_READER ||
         analysis_ignores(analysis, FINDING_CONTENTION, suspect->stack) ||
         analysis_ignores(analysis, FINDING_CONTENTION, total->stack))
         return true;
@@ -243,7 +242,6 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
 
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
-    slow_reader_waits_remove(analysis, subject, &all);
     parking_waits_remove(&analysis->program, &all);
     mark_families(&all);
     VEC_SORT(&all.suspects, compare_families);
