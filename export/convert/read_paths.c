@@ -212,7 +212,7 @@ static void mark_critical_threads(struct reader *reader)
         return;
     uint64_t *thread_ns = xcalloc(model->threads.count, sizeof *thread_ns);
     VEC_EACH (segment, &path)
-        if ((thread_ns[segment->thread] += segment->end_ns - segment->start_ns) >=
+        if ((thread_ns[segment->thread] += segment_sleep_ns(segment)) >=
             path_length_ns(path) / 100 * MIN_CRITICAL_PERCENT)
             *map_slot(&reader->critical_threads, segment->thread) = true;
     free(thread_ns);

@@ -192,6 +192,6 @@ void read_hangs(struct reader *reader)
             !lasted_to_an_end(reader, hang))
             continue;
         for (uint32_t i = 0; i < count; i++)
-            add_hung_call(reader, hang->calls[i], hang->calls[(i + 1) % count]);
+            add_hung_call(reader, hang->calls[i], hang->calls[hang->calls[i].awaited % count]);
     }
 }

@@ -251,6 +251,7 @@ static void sum_up(struct reader *reader, process_id id, const struct ledger *le
         ledger_add(&all, &ledgers[i]);
         workers[i].work_ns = ledgers[i].time.running_ns + (uint64_t)life->shares[i].disk_ns;
         workers[i].life_ns = time_whole_ns(&ledgers[i].time);
+        workers[i].runnable_ns = ledgers[i].time.runnable_ns;
         workers[i].is_critical = ledgers[i].is_critical;
         process->work_ns += workers[i].work_ns;
     }

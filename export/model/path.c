@@ -98,14 +98,14 @@ static void resample(struct path_builder *builder, size_t most)
 {
     uint64_t start_ns = builder->reached_ns, end_ns = builder->segments.items->end_ns;
     uint64_t cell_ns = (end_ns - start_ns) / most + 1;
-    struct path_builder coarse = {builder->goal, .reached_ns = end_ns};
-    VEC_EACH (segment, &builder->segments) {
+    struct path_builder fine = *builder;
+    *builder = (struct path_builder){fine.goal, .reached_ns = end_ns};
+    VEC_EACH (segment, &fine.segments) {
         segment->start_ns =
             start_ns + (segment->start_ns - start_ns + cell_ns / 2) / cell_ns * cell_ns;
-        path_extend(&coarse, *segment);
+        path_extend(builder, *segment);
     }
-    VEC_FREE(&builder->segments);
-    *builder = coarse;
+    VEC_FREE(&fine.segments);
 }
 
 void path_finish(struct path_builder *builder, struct model *model)

@@ -8,7 +8,7 @@
 #include "export/model/model.h"
 
 /* The most segments that a path has. */
-enum { ROOT_PATH_SEGMENTS = 2048, OTHER_PATH_SEGMENTS = 128 };
+enum { ROOT_PATH_SEGMENTS = 1024, OTHER_PATH_SEGMENTS = 128 };
 
 /* One path's segments, in the model. It has none if the path is not known. */
 struct path {
@@ -23,6 +23,13 @@ struct path path_of_stall(const struct model *model, process_id process, uint64_
 static inline uint64_t path_length_ns(struct path path)
 {
     return path.count ? time_between(path.items->start_ns, path.items[path.count - 1].end_ns) : 0;
+}
+
+/* For how long its thread slept. Such time holds up a run, but is no work. */
+static inline uint64_t segment_sleep_ns(const struct model_segment *segment)
+{
+    bool is_asleep = segment->kind == SEGMENT_ASLEEP || segment->kind == SEGMENT_UNEXPLAINED;
+    return is_asleep ? time_between(segment->start_ns, segment->end_ns) : 0;
 }
 
 /* Whether so much of it lies outside its owner's main thread that this thread's own time does not

@@ -56,8 +56,9 @@ void workers_pick_busy(struct worker *workers, size_t count, uint64_t duration_n
         for (struct worker *worker = workers; worker < workers + count; worker++)
             worker->is_busy =
                 worker->life_ns &&
-                (worker->is_critical || (worker->work_ns >= least_ns &&
-                                         worker->work_ns >= worker->life_ns / LIFE_PER_WORK));
+                (worker->is_critical ||
+                 (worker->work_ns >= least_ns &&
+                  worker->work_ns >= (worker->life_ns - worker->runnable_ns) / LIFE_PER_WORK));
         return;
     }
     struct worker *idler = NULL;

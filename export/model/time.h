@@ -32,9 +32,9 @@ enum { MIN_CRITICAL_PERCENT = 10 };
 
 /* A thread or a process. Its work is the time that it ran or waited for a disk. */
 struct worker {
-    uint64_t work_ns, life_ns;
+    uint64_t work_ns, life_ns, runnable_ns;
     bool has_children;
-    bool is_critical; /* it is a fair part of a critical path that matters */
+    bool is_critical; /* its sleep is a fair part of a critical path that matters */
     bool is_busy;     /* the verdict */
 };
 

@@ -62,8 +62,9 @@ static struct indexed_call describe(const struct gathering *gathering,
 static void add_call(struct gathering *gathering, struct indexed_call call, size_t most)
 {
     struct wait_index *index = gathering->index;
-    struct indexed_call *outer = index->calls.count ? VEC_LAST(&index->calls) : NULL;
-    if (outer && outer->thread == call.thread && outer->end_ns > call.start_ns) {
+    if (index->calls.count && VEC_LAST(&index->calls)->thread == call.thread &&
+        VEC_LAST(&index->calls)->end_ns > call.start_ns) {
+        struct indexed_call *outer = VEC_LAST(&index->calls);
         if (!outer->waker && !call.is_lock) {
             outer->waker = call.waker;
             outer->woken_ns = call.woken_ns;
@@ -106,20 +107,40 @@ static void list_threads(struct gathering *gathering)
     }
 }
 
+static int earliest_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct span_of_time *)left)->start_ns,
+                   ((const struct span_of_time *)right)->start_ns);
+}
+
+/* Sorts them, and makes each end no sooner than those before it. */
+static void order_spans(struct span_of_time *spans, size_t count)
+{
+    qsort(spans, count, sizeof *spans, earliest_first);
+    for (size_t i = 1; i < count; i++)
+        raise_to(&spans[i].end_ns, spans[i - 1].end_ns);
+}
+
 static bool touches(const struct model_event *event, const struct span_of_time *spans, size_t count)
 {
-    for (const struct span_of_time *span = spans; span < spans + count; span++)
-        if (event->start_ns <= span->end_ns && model_event_end_ns(event) >= span->start_ns)
-            return true;
-    return false;
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (spans[middle].end_ns < event->start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && spans[low].start_ns <= model_event_end_ns(event);
 }
 
 void wait_index_build(struct wait_index *index, const struct model *model,
-                      const struct span_of_time *spans, size_t count, size_t most)
+                      struct span_of_time *spans, size_t count, size_t most)
 {
     *index = (struct wait_index){.model = model};
     struct gathering gathering = {.index = index};
     list_facts(&gathering, model);
+    order_spans(spans, count);
     struct timeline timeline;
     for (timeline_open(&timeline, model); timeline_next(&timeline);) {
         const struct model_event *event = &timeline.event;

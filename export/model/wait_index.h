@@ -28,10 +28,10 @@ struct wait_index {
     thread_id *earlier_threads; /* by thread, the one that had its tid before */
 };
 
-/* Takes in the calls that touch any of these spans: of more than `most`, only the longer ones. The
- * model's events must be sorted. */
+/* Takes in the calls that touch any of these spans, which it changes: of more than `most`, only the
+ * longer ones. The model's events must be sorted. */
 void wait_index_build(struct wait_index *index, const struct model *model,
-                      const struct span_of_time *spans, size_t count, size_t most);
+                      struct span_of_time *spans, size_t count, size_t most);
 void wait_index_free(struct wait_index *index);
 
 /* The thread's last call that began before this time, or NULL. */

@@ -90,6 +90,19 @@ static struct path next_stretch(struct path rest, uint64_t short_ns)
     return stretch;
 }
 
+static void push_or_prolong(struct overview_track *track, struct overview_slice slice)
+{
+    enum { TID_ARG = 1 };
+    struct overview_slice *last = track->slices.count ? VEC_LAST(&track->slices) : NULL;
+    if (last && last->args[TID_ARG].number == slice.args[TID_ARG].number &&
+        !strcmp(last->name, slice.name)) {
+        last->end_ns = slice.end_ns;
+        free(slice.name);
+    } else {
+        VEC_PUSH(&track->slices, slice);
+    }
+}
+
 static void add_stretch(const struct program *program, struct path stretch, const frame_id *callers,
                         struct overview_track *track)
 {
@@ -106,7 +119,7 @@ static void add_stretch(const struct program *program, struct path stretch, cons
         add_number(&slice, "tid", model->threads.items[part->thread].tid);
         add_text(&slice, "function", frame_name(model, part->frame));
         add_text(&slice, "call", model_string(model, part->call));
-        VEC_PUSH(&track->slices, slice);
+        push_or_prolong(track, slice);
     }
     VEC_FREE(&parts.list);
 }

@@ -21,7 +21,7 @@ static void mark_critical(const struct model *model, int32_t pid, struct worker 
     uint64_t *program_ns = xcalloc(model->strings.count, sizeof *program_ns); /* by name */
     uint64_t *process_ns = xcalloc(model->processes.count, sizeof *process_ns);
     VEC_EACH (segment, &path) {
-        uint64_t ns = time_between(segment->start_ns, segment->end_ns);
+        uint64_t ns = segment_sleep_ns(segment);
         program_ns[model_program_name(&model->processes.items[segment->process])] += ns;
         process_ns[segment->process] += ns;
     }
@@ -30,7 +30,7 @@ static void mark_critical(const struct model *model, int32_t pid, struct worker 
         process_id id = segment->process;
         workers[id].is_critical =
             process_ns[id] >= least_ns ||
-            (process_ns[id] >= workers[id].life_ns / 2 &&
+            (process_ns[id] >= workers[id].life_ns / 4 &&
              program_ns[model_program_name(&model->processes.items[id])] >= least_ns);
     }
     free(program_ns);
@@ -73,6 +73,7 @@ static struct worker *pick_processes(struct budget *budget, int32_t pid, struct 
             continue;
         workers[id].work_ns = process->work_ns;
         workers[id].life_ns = time_whole_ns(&process->busy_time);
+        workers[id].runnable_ns = process->busy_time.runnable_ns;
         workers[process->parent].has_children = true;
     }
     mark_critical(model, pid, workers);

@@ -17,7 +17,7 @@ enum {
 struct party {
     struct relations relations;
     ref record; /* 0 outside the tree */
-    bool is_stuck;
+    bool is_stuck, has_handlers;
     event_list waits;
     /* One of those, and one who could have ended it. */
     const struct event *wait;
@@ -70,7 +70,8 @@ static bool could_go_on(struct survey *survey, struct party *party)
         VEC_EACH (other, &survey->parties) {
             if (!could_end(survey, party, wait, other))
                 continue;
-            if (!other->is_stuck)
+            /* Signal handlers often wake their own process through a pipe. */
+            if (!other->is_stuck || (other == party && party->has_handlers))
                 return true;
             awaited = awaited && awaited != party ? awaited : other;
         }
@@ -113,13 +114,26 @@ static void add_strangers(struct survey *survey)
     map_free(&members);
 }
 
+/* Returns false if one of them may hold any pipe. */
+static bool read_relations(struct survey *survey, bool only_stuck)
+{
+    VEC_EACH (party, &survey->parties)
+        if (!party->relations.is_readable && (party->is_stuck || !only_stuck) &&
+            !(party->relations = relations_of(party->relations.pid)).is_readable)
+            return false;
+    return true;
+}
+
 static bool find_stuck(struct survey *survey, const struct suspect_process *processes, size_t count)
 {
     bool has_transfer = false;
     struct map places = {0}; /* by pid: a process has a record for each program that it has run */
     for (const struct suspect_process *process = processes; process < processes + count;
          process++) {
-        struct party party = {{.pid = process->pid}, process->record, .is_stuck = process->since};
+        struct party party = {{.pid = process->pid},
+                              process->record,
+                              .is_stuck = process->since,
+                              .has_handlers = process->has_handlers};
         if (party.is_stuck)
             party.waits = standstill_outward_waits(survey->file,
                                                    recording_process(survey->file, party.record));
@@ -132,10 +146,9 @@ static bool find_stuck(struct survey *survey, const struct suspect_process *proc
     map_free(&places);
     if (!has_transfer) /* waits for children alone make no circle */
         return false;
-    VEC_EACH (party, &survey->parties)
-        if (!(party->relations = relations_of(party->relations.pid)).is_readable)
-            return false;
-    if (!drop_those_who_could_go_on(survey))
+    /* A busy server may have thousands of descriptors, so the others are read only if need be. */
+    if (!read_relations(survey, true) || !drop_those_who_could_go_on(survey) ||
+        !read_relations(survey, false) || !drop_those_who_could_go_on(survey))
         return false;
     add_strangers(survey);
     return drop_those_who_could_go_on(survey);
@@ -158,14 +171,16 @@ static bool has_call(const struct recorded_hang *hang, const struct party *party
     return false;
 }
 
-static void write_circle(struct recording_file *file, const struct party *first)
+/* `entry` is in a circle. `first` is the same, or one that waits for it. */
+static void write_chain(struct recording_file *file, const struct party *first,
+                        const struct party *entry)
 {
     struct recorded_hang *hang;
-    uint32_t written = 0, count = 1;
+    uint32_t written = 0, count = 1 + (first != entry);
     for (ref where = file->header->hangs; (hang = hang_at(file, where)); where = hang->next)
-        if (has_call(hang, first) || ++written == MAX_HANGS)
+        if (has_call(hang, entry) || ++written == MAX_HANGS)
             return;
-    for (const struct party *party = first->awaited; party != first; party = party->awaited)
+    for (const struct party *party = entry->awaited; party != entry; party = party->awaited)
         count++;
     uint64_t bytes = sizeof *hang + count * sizeof *hang->calls, end;
     ref where = recording_claim(file->header, bytes, ESSENTIAL_BYTES, &end) / REF_BYTES;
@@ -173,21 +188,25 @@ static void write_circle(struct recording_file *file, const struct party *first)
         return;
     const struct party *party = first;
     for (uint32_t i = 0; i < count; i++, party = party->awaited)
-        hang->calls[i] = (struct hung_call){*party->wait, party->record};
+        hang->calls[i] = (struct hung_call){*party->wait, party->record,
+                                            .awaited = i + 1 < count ? i + 1 : first != entry};
     hang->count = count;
     hang->until = recording_clock_now(file).ticks;
     recording_link(&file->header->hangs, &hang->next, where);
 }
 
-/* Those that only wait for a circle, as the shell that started it does, are left out. */
+/* Those that only wait for a circle, as the shell that started it does, are left out. But a process
+ * that waits for itself may be meant to idle until it is killed, unless another waits for it. */
 static void write_circles(struct survey *survey)
 {
     VEC_EACH (start, &survey->parties) {
-        struct party *party = start;
+        struct party *party = start, *next = start->is_stuck ? start->awaited : NULL;
         for (; party && party->is_stuck && !party->reached_from; party = party->awaited)
             party->reached_from = start;
-        if (party && party->reached_from == start)
-            write_circle(survey->file, party);
+        if (next && next != start && next->awaited == next)
+            write_chain(survey->file, start, next);
+        else if (party && party->reached_from == start && party->awaited != party)
+            write_chain(survey->file, party, party);
     }
 }
 

@@ -103,14 +103,15 @@ static bool may_be_shared(pid_t pid, const struct waits *waits)
     return shared || !has_any;
 }
 
-static bool kernel_agrees(const struct recorded_process *process, const struct probe *probe,
-                          const struct waits *waits)
+static bool kernel_agrees(struct standstill *known, const struct recorded_process *process,
+                          const struct probe *probe, const struct waits *waits)
 {
     struct census census = probe_census(probe);
+    known->has_handlers = has_handlers(process, census.caught_signals);
     /* A main thread that has ended still counts. */
     bool main_ended = census.state == 'Z';
     return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
-           !(waits->handler_could_end && has_handlers(process, census.caught_signals)) &&
+           !(waits->handler_could_end && known->has_handlers) &&
            !(waits->outward.count && census.caught_signals >> (SIGALRM - 1) & 1) && /* a timeout */
            !may_be_shared(probe->pid, waits);
 }
@@ -129,10 +130,11 @@ void standstill_look(struct standstill *known, const struct recording_file *file
     struct waits waits = {0};
     uint64_t now = recording_clock_now(file).ticks;
     if (!list_waits(&waits, file, process->slots) || waits.latest_start != known->since) {
-        *known = (struct standstill){known->next_look_ns, waits.latest_start, 0, 0};
+        *known = (struct standstill){known->next_look_ns, .since = waits.latest_start};
         process->standstill = 0;
     } else if (!standstill_is_sure(known) && now >= known->next_question) {
-        known->confirmations = kernel_agrees(process, probe, &waits) ? known->confirmations + 1 : 0;
+        known->confirmations =
+            kernel_agrees(known, process, probe, &waits) ? known->confirmations + 1 : 0;
         known->next_question = known->confirmations ? 0 : now + (now - known->since) / 4;
         process->standstill_threads = waits.threads;
         process->standstill = standstill_is_sure(known) && !waits.outward.count ? now : 0;

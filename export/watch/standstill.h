@@ -12,6 +12,7 @@ struct standstill {
     uint64_t since,
         next_question; /* in ticks: its latest wait began, and we ask the kernel again */
     uint32_t confirmations;
+    bool has_handlers; /* for signals from outside; known once it is sure */
 };
 
 /* Keeps the process's `standstill` up to date. Call it as often as you like. */

@@ -62,9 +62,10 @@ static inline uint32_t waker_make(int32_t tid, uint64_t delay_ticks)
            (uint32_t)((shift << WAKER_MANTISSA_BITS) + (delay_ticks >> shift));
 }
 
+/* 0 for none. The upper half of a small negative number is none either. */
 static inline int32_t waker_tid(uint32_t waker)
 {
-    return (int32_t)(waker >> WAKER_DELAY_BITS);
+    return waker == UINT32_MAX ? 0 : (int32_t)(waker >> WAKER_DELAY_BITS);
 }
 
 static inline uint64_t waker_delay_ticks(uint32_t waker)

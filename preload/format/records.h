@@ -298,8 +298,9 @@ struct recorded_hang {
     uint32_t count;
     _Atomic uint64_t until; /* it still held then */
     struct hung_call {
-        struct event event; /* it waits for the next one's process, and the last for the first */
+        struct event event;
         ref process;
+        uint32_t awaited; /* the place of the call whose process it waits for */
     } calls[];
 };
 

@@ -147,7 +147,8 @@ def test_findings_come_first_then_the_time_and_the_memory(lab):
     record_mystery(lab, "killed_worker")
     text = report(lab).stdout
     assert re.match(r"GROWTH .*\n( .*\n)* +Free this memory.*\n\ntime: .*\nheap: ", text)
-    shown = [title for title in titles(text) if title not in ("Programs", "What the end waited for")]
+    shown = [title for title in titles(text)
+             if title != "Programs" and "waited for" not in title]
     assert shown[0].startswith("Where the") and re.match("Heap at|Live at|Lost", shown[1])
 
 

@@ -165,6 +165,10 @@ static void search_from(struct graph *graph, thread_id start)
             continue;
         }
         if (position && position != DONE) {
+            /* A process that waits for itself is a fault because of the one that waits for it. */
+            if (graph->calls[*VEC_LAST(&graph->path)].facts & BLOCKED_ON_PROCESS &&
+                position == graph->path.count && position > 1)
+                position--;
             report(graph, &graph->path.items[position - 1], graph->path.count - position + 1, true);
             /* One cycle is enough for these threads. */
             for (; graph->path.count; graph->path.count--)

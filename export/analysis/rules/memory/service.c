@@ -2,7 +2,6 @@
 
 #include <signal.h>
 
-
 static const double MIN_IDLING_TIME = 0.4; /* of its life, from the first such call to the last */
 static const double MAX_JOB_WAITING_SHARE = 0.25; /* of the time of the thread that works most */
 

@@ -153,6 +153,11 @@ static char *describe_length(const struct model_stall *stall)
 static struct path_part find_awaited(const struct program *program, const struct model_stall *stall)
 {
     struct path path = path_of_stall(program->model, stall->process, stall->start_ns);
+    bool has_others = false;
+    VEC_EACH (segment, &path)
+        has_others |= segment->thread != path.items[path.count - 1].thread;
+    if (!has_others)
+        return (struct path_part){0};
     struct path_parts parts = path_parts_of(program, path, NULL);
     struct path_part part = parts.list.count ? parts.list.items[0] : (struct path_part){0};
     VEC_FREE(&parts.list);
