@@ -19,7 +19,7 @@ static char byte;
 static int listen_anywhere(struct sockaddr_in *address)
 {
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    *address = (struct sockaddr_in){AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    *address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     CHECK(bind(fd, (void *)address, sizeof *address) == 0 && listen(fd, 4) == 0);
     CHECK(getsockname(fd, (void *)address, &(socklen_t){sizeof *address}) == 0);
     return fd;
@@ -54,7 +54,7 @@ NOINLINE void forward(int listener)
 {
     int client = accept(listener, NULL, NULL), monitor = accept(listener, NULL, NULL);
     int server = dial(&server_address), to[] = {server, client, monitor};
-    struct pollfd from[] = {{client, POLLIN}, {server, POLLIN}, {monitor, POLLIN}};
+    struct pollfd from[] = {{client, POLLIN, 0}, {server, POLLIN, 0}, {monitor, POLLIN, 0}};
     while (poll(from, 3, -1) > 0)
         for (int i = 0; i < 3; i++)
             if (from[i].revents && !pass(from[i].fd, to[i]))
