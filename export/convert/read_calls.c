@@ -30,7 +30,8 @@ static void judge_futex(struct reader *reader, const struct call_row *row,
                         const struct reader_call *call, struct model_call_total *total)
 {
     struct reader_call judged = futex_judge(reader, total->process, call, row->head.stack);
-    if (judged.category == CATEGORY_LOCK && row->action == ACTION_FUTEX_LOCK) {
+    if (judged.category == CATEGORY_LOCK &&
+        (row->action == ACTION_FUTEX_LOCK || row->action == ACTION_AWAIT_READER)) {
         total->category = CATEGORY_LOCK;
         total->traits = judged.traits;
         total->holder_stack =

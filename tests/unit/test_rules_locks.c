@@ -126,6 +126,8 @@ START_TEST(taking_turns_at_a_slow_reader_is_no_contention)
     EXPECT("contention print");
     waits->action = ACTION_AWAIT_READER;
     EXPECT_HEALTH();
+    contend_for_table("print main", 2); /* before its threads had written */
+    EXPECT_HEALTH();
 }
 END_TEST
 

@@ -218,7 +218,7 @@ static bool is_explained(const struct analysis *analysis, const struct subject *
                          const struct suspect *suspect, bool deadlocked)
 {
     const struct model_call_total *total = suspect->row;
-    if (total->action == ACTION_SHARED_LOCK || total->action == ACTION_AWAIT_READER ||
+    if (total->action == ACTION_SHARED_LOCK ||
         analysis_ignores(analysis, FINDING_CONTENTION, suspect->stack) ||
         analysis_ignores(analysis, FINDING_CONTENTION, total->stack))
         return true;
@@ -227,6 +227,26 @@ static bool is_explained(const struct analysis *analysis, const struct subject *
             if ((*call)->object == total->object)
                 return true;
     return false;
+}
+
+/* A thread is known to wait for the reader only once it has been held up in a write itself. So a
+ * call site whose waits were mostly of that kind is left out whole. */
+static void remove_waits_for_readers(struct blame *holders)
+{
+    struct map places = {0};
+    VEC(double) balances = {0}; /* by stack: the time of such waits, less that of the others */
+    VEC_EACH (suspect, &holders->suspects) {
+        const struct model_call_total *wait = suspect->row;
+        *VEC_AT_KEY(&balances, &places, wait->stack, 0) +=
+            (wait->action == ACTION_AWAIT_READER ? 1 : -1) * (double)wait->total_ns;
+    }
+    VEC_KEEP_IF(suspect, &holders->suspects, ({
+                    const struct model_call_total *wait = suspect->row;
+                    wait->action !=
+                        ACTION_AWAIT_READER &&*VEC_AT_KEY(&balances, &places, wait->stack, 0) <= 0;
+                }));
+    VEC_FREE(&balances);
+    map_free(&places);
 }
 
 static void find_contention(struct analysis *analysis, const struct subject *subject)
@@ -242,6 +262,7 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
 
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
+    remove_waits_for_readers(&all);
     parking_waits_remove(&analysis->program, &all);
     mark_families(&all);
     VEC_SORT(&all.suspects, compare_families);
