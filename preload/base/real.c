@@ -28,10 +28,13 @@ static bool same_text(const char *a, const char *b)
 
 /* The loader relocates only some entries, and none in a read-only dynamic section. An object may be
  * linked at any address, as gVisor's vDSO is, so the right reading is the one that is nearer to the
- * dynamic section. */
+ * dynamic section. But valgrind loads a program so low that a large one's tables would be nearer if
+ * they were moved twice, so an address that already lies in the object stays. */
 static const void *table_at(const struct link_map *object, uintptr_t address)
 {
     uintptr_t dynamic = (uintptr_t)object->l_ld, moved = address + object->l_addr;
+    if (address >= object->l_addr && address <= dynamic)
+        return (const void *)address;
     uintptr_t as_it_is = address < dynamic ? dynamic - address : address - dynamic;
     uintptr_t when_moved = moved < dynamic ? dynamic - moved : moved - dynamic;
     return (const void *)(when_moved < as_it_is ? moved : address);

@@ -9,6 +9,7 @@ compile test <<'C'
 #include <fcntl.h>
 #include <string.h>
 #include "tests/cases/case.h"
+const char large[4 << 20] = "larger than the address at which valgrind loads a program";
 static void *work(void *unused)
 {
     char *path = strdup("/");
