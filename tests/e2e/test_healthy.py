@@ -68,7 +68,8 @@ def test_postgresql_under_pgbench(lab):
     lab.must([*user, *lab.preloaded("bash", script, "run", programs)])
     lab.await_trace()
     report = lab.report()
-    assert accusations(report, "leak:pgbench leak:postgres") == []
+    # The backend that loads the tables does stay away from its client for a while.
+    assert accusations(report, "leak:pgbench leak:postgres stall:postgres") == []
 
     # A backend has one thread, so its budget adds up to its life. Those that served the benchmark
     # computed, and waited for their clients, for each other or for the disk, in calls that we know.

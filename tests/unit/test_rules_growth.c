@@ -96,17 +96,17 @@ static const struct {
 /* The points fall differently at each age. */
 START_TEST(only_a_leak_that_goes_on_is_growth_at_any_age)
 {
-    for (double length = 5 * DAY; length < 4 * WEEK; length *= 1.013) {
+    for (int length = 5 * DAY; length < 4 * WEEK; length += length / 77) {
         builder_reset();
         live_through(stories[_i].tell, length);
-        ck_assert_msg(!strcmp(verdict(), stories[_i].verdict), "'%s' at %.0f s", verdict(), length);
+        ck_assert_msg(!strcmp(verdict(), stories[_i].verdict), "'%s' at %d s", verdict(), length);
     }
 }
 END_TEST
 
 START_TEST(late_growth_says_since_when_and_its_bars_show_it)
 {
-    for (double length = DAY; length < 4 * WEEK; length *= 1.013) {
+    for (int length = DAY; length < 4 * WEEK; length += length / 77) {
         builder_reset();
         live_through(late_leak, length);
         EXPECT("growth keep");

@@ -284,6 +284,17 @@ START_TEST(mappings_that_a_service_keeps_are_growth)
 }
 END_TEST
 
+START_TEST(a_collector_may_enlarge_its_young_generation)
+{
+    serve();
+    struct model_call_total *pages = map("allocate_page reply main", 100, _i ? 200 : 20);
+    pages->live = pages->bytes;
+    model.frames.items[stack_frame(&model, pages->stack, 0)].flags = FRAME_RUNTIME | FRAME_ENGINE;
+    COUNTER(COUNTER_MAPPED, pages->bytes / 10, RISING);
+    EXPECT(_i ? "growth reply" : "");
+}
+END_TEST
+
 START_TEST(what_the_runtime_maps_is_left_to_the_heap)
 {
     serve();
@@ -327,6 +338,7 @@ int main(void)
     tcase_add_test(tests, a_peak_that_was_never_resident_is_none);
     tcase_add_test(tests, a_process_can_die_of_its_peak);
     tcase_add_test(tests, mappings_that_a_service_keeps_are_growth);
+    tcase_add_loop_test(tests, a_collector_may_enlarge_its_young_generation, 0, 2);
     tcase_add_test(tests, what_the_runtime_maps_is_left_to_the_heap);
     tcase_add_test(tests, a_passing_mapping_is_a_peak_unless_it_is_of_a_file);
     return run_tests("rules_memory", tests);

@@ -92,6 +92,15 @@ static void blame_mappings(struct blame *blame, const struct analysis *analysis,
     blame_group(blame, BY_FUNCTION);
 }
 
+/* V8 enlarges its young generation up to this under any steady load, and each new page counts for
+ * the function that happens to be running. */
+static bool may_be_collector_warming_up(const struct model *model, stack_id stack, double gain)
+{
+    enum { YOUNG_GENERATION_BYTES = 32 * MB };
+    return model->frames.items[stack_frame(model, stack, 0)].flags & FRAME_ENGINE &&
+           gain <= YOUNG_GENERATION_BYTES;
+}
+
 static bool find_growth(struct analysis *analysis, const struct subject *subject,
                         const struct trend *trend)
 {
@@ -113,6 +122,7 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
         /* One region that doubles has left its earlier sizes behind. */
         bool doubles = sums.bytes >= bytes + bytes / 4 && worst->count > MIN_DOUBLINGS;
         if (culprit->weight < MIN_GAIN_SHARE * rise.gain ||
+            may_be_collector_warming_up(analysis->model, worst->stack, rise.gain) ||
             (rise.is_steady ? sums.count < MIN_CALLS : !doubles))
             continue;
         bytes = touched_of(subject, &blame, culprit, bytes);
@@ -123,7 +133,9 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
                                   .amount = bytes,
                                   .severity = growth_severity((double)bytes),
                                   .trend = *trend};
-        struct rise_text course = rise_describe(&rise, &curve, analysis->model, &finding);
+        struct rise own = rise; /* the curve is that of the whole process */
+        own.gain = fmin(rise.gain, (double)bytes);
+        struct rise_text course = rise_describe(&own, &curve, analysis->model, &finding);
         report(analysis, &blame, culprit, finding, course.text);
         found = true;
     }
