@@ -1,6 +1,7 @@
 #include "export/scan/pass.h"
 
 #include "export/scan/roots/disguised.h"
+#include "export/scan/roots/kept_mappings.h"
 #include "export/scan/roots/stacks.h"
 
 enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *process, pid_t pid,
@@ -18,9 +19,10 @@ enum scan_outcome pass_open(struct pass *pass, const struct recorded_process *pr
 static void build_graph(struct pass *pass)
 {
     struct memory *memory = &pass->memory;
-    graph_init(&pass->graph, memory, tables_blocks(memory, &pass->guide),
-               tables_mappings(memory, &pass->guide));
+    tracked_list blocks = tables_blocks(memory, &pass->guide);
+    mapping_list mappings = tables_mappings(memory, &pass->guide);
     memory_find_pages(memory);
+    graph_init(&pass->graph, memory, blocks, mappings);
     pass->streams = streams_unlink(memory, &pass->guide);
     VEC_EACH (stream, &pass->streams)
         stream->opener = tables_opener(memory, &pass->guide, stream->fd);
@@ -68,17 +70,6 @@ static void mark_doubtful(struct pass *pass)
     marks_follow(&pass->marks);
 }
 
-/* The allocator finds its own by their numbers, and code is reached by jumps. */
-static void keep_other_mappings(struct graph *graph)
-{
-    VEC_EACH (mapping, &graph->targets.mappings) {
-        const struct region *region = memory_region_at(graph->memory, mapping->start);
-        const struct range *taken = ranges_from(&graph->no_roots, mapping->start);
-        if (!region || region->is_executable || (taken && taken->start < mapping->end))
-            targets_keep(&graph->targets, mapping);
-    }
-}
-
 /* The pointer that `new T[0]` leaves, just past a block of one word, may be the start of the next
  * block. Then there is no telling which of the two it is for. */
 static void mark_empty_arrays(struct graph *graph)
@@ -113,13 +104,13 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     thread_words_list known = tables_threads(&pass->memory, &pass->guide);
     range_list stacks =
         stacks_trim(&pass->graph, &pass->threads, &known, memory_word(&pass->memory, exit_frame));
-    root_list roots = roots_list(&pass->graph, &stacks);
-    keep_other_mappings(&pass->graph);
+    root_list roots = roots_list(&pass->graph, &pass->guide, &stacks);
     mark_memory(&pass->marks, &roots);
     mark_outside_memory(pass, &known, exit_frame);
     mark_doubtful(pass);
     disguised_mark(&pass->marks, &roots);
     mark_streams(pass);
+    kept_mappings_find(&pass->graph, &roots);
     mark_empty_arrays(&pass->graph);
     VEC_FREE(&known);
     VEC_FREE(&stacks);

@@ -6,21 +6,6 @@
 
 enum { LEAST_UNTOUCHED_BYTES = 16 << 10 }; /* a smaller block shares its pages with others */
 
-/* How much of a range is in memory. Where that is a file's, only the region's share is known. */
-static uint64_t bytes_touched(const struct memory *memory, struct range range)
-{
-    uint64_t bytes = 0;
-    for (const struct region *region;
-         range.start < range.end && (region = memory_region_at(memory, range.start));
-         range.start = region->end) {
-        struct range part = range_within(range, (struct range){region->start, region->end});
-        double share = (double)region->rss_bytes / (double)(region->end - region->start);
-        bytes += region->is_anonymous ? memory_bytes_held(memory, part)
-                                      : (uint64_t)(share * (double)(part.end - part.start));
-    }
-    return bytes;
-}
-
 static void add_blocks(const struct graph *graph, struct sites *sites)
 {
     VEC_EACH (tracked, &graph->blocks) {
@@ -28,7 +13,8 @@ static void add_blocks(const struct graph *graph, struct sites *sites)
         struct scanned_site *site = sites_of(sites, block.row);
         struct range range = {tracked->address, tracked->address + block.bytes};
         if (site && block.bytes >= LEAST_UNTOUCHED_BYTES && block.samples == BLOCK_EXACT)
-            site->figures.untouched_bytes += block.bytes - bytes_touched(graph->memory, range);
+            site->figures.untouched_bytes +=
+                block.bytes - memory_bytes_touched(graph->memory, range);
         if (site && tracked->root)
             site->reachable_bytes += sites_weight(sites, block).bytes;
     }
@@ -37,14 +23,13 @@ static void add_blocks(const struct graph *graph, struct sites *sites)
 static void add_mappings(const struct graph *graph, struct sites *sites)
 {
     VEC_EACH (mapping, &graph->targets.mappings) {
-        uint64_t touched =
-            bytes_touched(graph->memory, (struct range){mapping->start, mapping->end});
+        uint64_t touched = memory_bytes_touched(graph->memory, mapping->range);
         sites->scanned->scan.rss_mapped_bytes += touched;
         struct scanned_site *site = sites_of(sites, mapping->row);
         if (!site)
             continue;
-        site->figures.untouched_mapped_bytes += mapping->end - mapping->start - touched;
-        if (touched && targets_is_lost(&graph->targets, mapping)) {
+        site->figures.untouched_mapped_bytes += mapping->range.end - mapping->range.start - touched;
+        if (!mapping->is_kept) {
             site->figures.lost_mappings++;
             site->figures.lost_mapped_bytes += touched;
         }

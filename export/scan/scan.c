@@ -16,8 +16,9 @@
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
 
-/* A running process is looked at until two looks in a row agree. */
-enum { LEAST_PASSES = 3, MOST_PASSES = 8, PASS_GAP_US = 10000 };
+/* A running process is looked at until some looks in a row clear none of the suspects. Once a look
+ * has cleared any, the process is busy, and chance may keep one for a few more. */
+enum { QUIET_PASSES = 2, QUIET_PASSES_IF_BUSY = 5, MOST_PASSES = 12, PASS_GAP_US = 10000 };
 
 enum { NEEDED_DESCRIPTORS = 3 }; /* the memory, the page map, and one other file of /proc */
 
@@ -127,9 +128,15 @@ static enum scan_outcome mark_running(struct scanner *scanner)
     struct suspects suspects = {0};
     struct pass *pass = &scanner->pass;
     enum scan_outcome outcome;
-    for (int count = 1; (outcome = look(scanner, &suspects)) == SCAN_DONE; count++) {
-        bool is_settled = suspects_narrow(&suspects, pass);
-        if (!suspects.list.count || count == MOST_PASSES || (is_settled && count >= LEAST_PASSES))
+    uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (int count = 1, quiet = 0; (outcome = look(scanner, &suspects)) == SCAN_DONE; count++) {
+        quiet = suspects_narrow(&suspects, pass) ? quiet + 1 : 0;
+        uint64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        bool has_time = !scanner->deadline_ns ||
+                        now_ns + 2 * (now_ns - start_ns) / count < scanner->deadline_ns;
+        bool is_busy = quiet < count - 1;
+        if (!suspects.list.count || count == MOST_PASSES ||
+            quiet >= (is_busy && has_time ? QUIET_PASSES_IF_BUSY : QUIET_PASSES))
             break;
         pass_close(pass);
         usleep(PASS_GAP_US);

@@ -72,8 +72,8 @@ bool suspects_narrow(struct suspects *suspects, struct pass *pass)
         if (stream->is_dropped)
             VEC_PUSH(&accused, describe(graph, graph_find(graph, stream->address, false)));
     VEC_EACH (mapping, &graph->targets.mappings)
-        if (targets_is_lost(&graph->targets, mapping))
-            VEC_PUSH(&accused, (struct suspect_block){mapping->start, mapping->row});
+        if (!mapping->is_kept)
+            VEC_PUSH(&accused, (struct suspect_block){mapping->range.start, mapping->row});
     VEC_SORT(&accused, by_address);
     const struct suspect_block *before;
     if (suspects->passes++)
@@ -133,8 +133,7 @@ void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
             stream->is_dropped =
                 find(suspects, graph_range(graph, graph_find(graph, stream->address, false)).start);
     VEC_EACH (mapping, &graph->targets.mappings)
-        if (!find(suspects, mapping->start))
-            targets_keep(&graph->targets, mapping);
+        mapping->is_kept |= !find(suspects, mapping->range.start);
     VEC_FREE(&heads);
     map_free(&counts);
 }

@@ -15,7 +15,6 @@ enum {
     ARENA_BYTES = 1 << 20,
     STOCK_BYTES = 8 << 20,
     REST_SIZE_BITS = 22,
-    MAX_LISTED = 256,
 };
 
 /* What is left of the arena in use: an address above a size, both in units of ALIGNMENT. A forked
@@ -30,10 +29,8 @@ static struct {
     _Atomic uint32_t pauses, is_changing;
 } wiping;
 
-/* The first few hundred of our mappings; a start of 0 marks a free place. */
-static BULKY struct listed {
-    _Atomic uintptr_t start, end;
-} wiped[MAX_LISTED], inherited[MAX_LISTED];
+BULKY struct own_mapping private_wiped[OWN_MAPPINGS];
+static BULKY struct own_mapping inherited[OWN_MAPPINGS];
 
 /* Once there is a stock, large blocks come from it too, and so none may be unmapped. */
 static _Atomic bool stocked;
@@ -73,8 +70,8 @@ void private_after_fork(void)
 static void advise_all(int advice)
 {
     SYS(madvise, wiping.statics, wiping.bytes, advice);
-    for (size_t i = 0; i < MAX_LISTED; i++) {
-        uintptr_t start = wiped[i].start, end = wiped[i].end;
+    for (size_t i = 0; i < OWN_MAPPINGS; i++) {
+        uintptr_t start = private_wiped[i].start, end = private_wiped[i].end;
         if (start && end > start)
             SYS(madvise, start, end - start, advice);
     }
@@ -107,9 +104,10 @@ void private_resume_wiping(bool is_child)
     change_pauses(-1);
 }
 
-static void replace_listed(struct listed *list, uintptr_t old_start, uintptr_t start, size_t bytes)
+static void replace_listed(struct own_mapping *list, uintptr_t old_start, uintptr_t start,
+                           size_t bytes)
 {
-    for (size_t i = 0; i < MAX_LISTED; i++) {
+    for (size_t i = 0; i < OWN_MAPPINGS; i++) {
         uintptr_t expected = old_start;
         if (old_start && LOAD(&list[i].start) == old_start) /* no reader may pair it anew */
             list[i].end = 0;
@@ -124,21 +122,22 @@ static void replace_listed(struct listed *list, uintptr_t old_start, uintptr_t s
 
 uintptr_t private_end_of_mapping(uintptr_t address)
 {
-    for (size_t i = 0; i < MAX_LISTED; i++) {
-        const struct listed *entry = wiped[i].start == address ? &wiped[i] : &inherited[i];
+    for (size_t i = 0; i < OWN_MAPPINGS; i++) {
+        const struct own_mapping *entry =
+            private_wiped[i].start == address ? &private_wiped[i] : &inherited[i];
         if (entry->start == address)
             return (entry->end + sys_page_bytes() - 1) & -sys_page_bytes();
     }
     return address;
 }
 
-static void unmap_listed(struct listed *list, void *start, size_t bytes)
+static void unmap_listed(struct own_mapping *list, void *start, size_t bytes)
 {
     replace_listed(list, (uintptr_t)start, 0, 0);
     SYS(munmap, start, bytes);
 }
 
-static void *map_listed(struct listed *list, size_t bytes)
+static void *map_listed(struct own_mapping *list, size_t bytes)
 {
     /* A mapping that has been unlocked grows unlocked, whatever mlockall has asked for. */
     size_t first_bytes = new_mappings_are_locked ? sys_page_bytes() : bytes;
@@ -158,7 +157,7 @@ static void *map_listed(struct listed *list, size_t bytes)
 
 static void *map_private(size_t bytes)
 {
-    void *start = map_listed(wiped, bytes);
+    void *start = map_listed(private_wiped, bytes);
     if (start && !wiping.pauses)
         wipe_on_fork(start, bytes);
     return start;
@@ -183,7 +182,7 @@ static bool add_arena(uint64_t too_little, size_t bytes)
 {
     void *arena = map_private(bytes);
     if (arena && !atomic_compare_exchange_strong(&rest, &too_little, rest_of(arena, bytes)))
-        unmap_listed(wiped, arena, bytes);
+        unmap_listed(private_wiped, arena, bytes);
     return arena;
 }
 
@@ -229,7 +228,7 @@ void *private_allocate_dense(size_t bytes)
 void private_free(void *block, size_t bytes)
 {
     if (block && bytes >= LARGE_BYTES && !stocked)
-        unmap_listed(wiped, block, bytes);
+        unmap_listed(private_wiped, block, bytes);
 }
 
 void private_stock_up(void)

@@ -2,6 +2,8 @@
  * how the child learns that it is new, however it was made. Lock-free and async-signal-safe. */
 #pragma once
 
+#include "preload/base/compiler.h"
+#include "preload/format/private_tables.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -57,3 +59,6 @@ static inline void *private_get(void *_Atomic *place, size_t bytes)
     void *block = atomic_load_explicit(place, memory_order_acquire);
     return block ? block : private_create(place, bytes);
 }
+
+/* For the scan, to tell our memory from what the program has marked to be wiped. */
+extern struct own_mapping private_wiped[OWN_MAPPINGS] HIDDEN;

@@ -14,10 +14,18 @@ struct scan_guide {
     uint64_t version;
     /* Each is the address of a pointer, which is NULL until its table is needed. */
     const void *blocks, *shadow, *descriptors, *mappings, *bounds;
-    const void *streams; /* the head of libc's list */
+    const void *own_mappings; /* OWN_MAPPINGS of them, which a fork wipes */
+    const void *streams;      /* the head of libc's list */
     /* Leads to a pointer to the first thread's state, in which these are offsets. */
     const void *threads;
     size_t next_thread, thread_handle, thread_argument, thread_signal_stack;
+};
+
+/* The library lists its first few hundred mappings. A start of 0 marks a free place. */
+enum { OWN_MAPPINGS = 256 };
+
+struct own_mapping {
+    _Atomic uintptr_t start, end;
 };
 
 /* The exiting thread, as it was when the program called exit. */

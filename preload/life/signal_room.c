@@ -22,7 +22,7 @@ static _Atomic bool has_lost_track;
 static _Atomic uintptr_t latest_bottom;
 
 static __thread struct {
-    uintptr_t start, end;
+    uintptr_t not_start, not_end; /* inverted, or the scan would take them for pointers */
 } latest_mapping;
 
 static bool has_guard(uintptr_t bottom)
@@ -51,7 +51,8 @@ static void add_bottom(uintptr_t bottom)
 static bool seems_large(uintptr_t bottom)
 {
     return (uintptr_t)pthread_self() - bottom <= current->stack_bytes ||
-           (bottom >= latest_mapping.start && bottom + SMALL_COROUTINE_BYTES < latest_mapping.end);
+           (bottom >= ~latest_mapping.not_start &&
+            bottom + SMALL_COROUTINE_BYTES < ~latest_mapping.not_end);
 }
 
 /* A guard does not say how large its stack is. Its mapping does, unless that is a pool of stacks.
@@ -85,8 +86,8 @@ void signal_room_note_mapping(const void *start, size_t bytes, int access, int f
     if (flags & (MAP_FIXED | MAP_STACK))
         signal_room_note_access(start, bytes, access);
     if (!(flags & MAP_FIXED)) {
-        latest_mapping.start = (uintptr_t)start;
-        latest_mapping.end = (uintptr_t)start + bytes;
+        latest_mapping.not_start = ~(uintptr_t)start;
+        latest_mapping.not_end = ~((uintptr_t)start + bytes);
     }
 }
 

@@ -11,19 +11,19 @@ enum {
     NODES_PER_STEP = 32,
 };
 
-/* A cache has a count for each bin, and then the first entry of each. */
 void free_lists_note_block(struct free_lists *lists, uint32_t node)
 {
     struct graph *graph = lists->heap->graph;
     struct range range = graph_range(graph, node);
-    uint64_t bytes = range.end - range.start - CHUNK_WORD_BYTES;
-    uint64_t count_bytes = bytes == SMALL_BINS * (1 + sizeof bytes) ? 1 : 2;
-    struct thread_cache cache = {.node = node, .bins = bytes / (count_bytes + sizeof bytes)};
+    struct cache_layout layout =
+        free_lists_cache_layout(range.end - range.start + CHUNK_WORD_BYTES);
+    uint64_t count_bytes = layout.count_bytes;
+    struct thread_cache cache = {.node = node, .bins = layout.bins};
     bool has_any = false;
     for (uint64_t bin = 0; bin < cache.bins; bin++) {
         uint64_t count_at = range.start + bin * count_bytes;
         cache.counts[bin] =
-            window_word(&graph->window, count_at, range.end) >> count_at % sizeof bytes * 8 &
+            window_word(&graph->window, count_at, range.end) >> count_at % sizeof count_at * 8 &
             ((1 << count_bytes * 8) - 1);
     }
     for (uint64_t bin = 0; bin < cache.bins; bin++) {
@@ -43,34 +43,38 @@ struct list {
     uint64_t chunk_bytes, offset;
 };
 
-enum { BROKEN = UINT32_MAX };
+#define BROKEN UINT64_MAX
 
-static uint32_t node_of_link(const struct graph *graph, struct list list, uint64_t link)
-{
-    if (!link)
-        return 0;
-    uint32_t node = link % CHUNK_HEADER_BYTES ? 0 : graph_node_at(graph, link + list.offset);
-    return node && (!list.chunk_bytes ||
-                    nodes_bytes(&graph->nodes, node) + CHUNK_WORD_BYTES == list.chunk_bytes)
-               ? node
-               : BROKEN;
-}
-
-/* The node that a block's first word links to, 0 at a list's end, or BROKEN. */
-static uint32_t decode(const struct free_lists *lists, struct list list, uint64_t block,
-                       uint64_t word, bool *is_mixed)
+/* The block that a link leads to, 0 at a list's end, or BROKEN. A list may pass through a part of
+ * the heap that could not be parsed. */
+static uint64_t block_of_link(const struct free_lists *lists, struct list list, uint64_t link)
 {
     const struct graph *graph = lists->heap->graph;
-    uint32_t next =
-        lists->has_plain_links ? BROKEN : node_of_link(graph, list, word ^ block >> LINK_SHIFT);
-    *is_mixed = next != BROKEN;
-    return *is_mixed || lists->has_mixed_links ? next : node_of_link(graph, list, word);
+    uint64_t block = link + list.offset;
+    if (!link || link % CHUNK_HEADER_BYTES || !range_has(graph->targets.span, link))
+        return link ? BROKEN : 0;
+    uint32_t node = graph_node_at(graph, block);
+    uint64_t bytes = node ? nodes_bytes(&graph->nodes, node) + CHUNK_WORD_BYTES
+                     : lists->heap->usage.unparsed_bytes &&
+                             memory_bytes_held(graph->memory, (struct range){link, block + 1})
+                         ? chunk_size(memory_word(graph->memory, block - CHUNK_WORD_BYTES))
+                         : 0;
+    return bytes && (!list.chunk_bytes || bytes == list.chunk_bytes) ? block : BROKEN;
 }
 
-static uint32_t read_next(const struct free_lists *lists, struct list list, uint32_t node,
+/* The same for a block's first word. */
+static uint64_t decode(const struct free_lists *lists, struct list list, uint64_t block,
+                       uint64_t word, bool *is_mixed)
+{
+    uint64_t next =
+        lists->has_plain_links ? BROKEN : block_of_link(lists, list, word ^ block >> LINK_SHIFT);
+    *is_mixed = next != BROKEN;
+    return *is_mixed || lists->has_mixed_links ? next : block_of_link(lists, list, word);
+}
+
+static uint64_t read_next(const struct free_lists *lists, struct list list, uint64_t block,
                           bool *is_mixed)
 {
-    uint64_t block = graph_range(lists->heap->graph, node).start;
     return decode(lists, list, block, memory_word(lists->heap->graph->memory, block), is_mixed);
 }
 
@@ -94,26 +98,34 @@ static void read_all_links(struct free_lists *lists)
         struct range range = graph_range(graph, node);
         struct list list = {range.end - range.start + CHUNK_WORD_BYTES, CHUNK_HEADER_BYTES};
         bool is_mixed;
-        if (list.chunk_bytes <= LARGEST_FAST_CHUNK_BYTES)
-            lists->nexts.items[node] =
-                decode(lists, list, range.start,
-                       window_word(&graph->window, range.start, UINT64_MAX), &is_mixed);
+        if (list.chunk_bytes > LARGEST_FAST_CHUNK_BYTES)
+            continue;
+        uint64_t next = decode(lists, list, range.start,
+                               window_word(&graph->window, range.start, UINT64_MAX), &is_mixed);
+        lists->nexts.items[node] = next && next != BROKEN ? graph_node_at(graph, next) : 0;
     }
 }
 
-static void follow_fast_bin(struct free_lists *lists, struct fast_bin bin, uint64_t *steps)
+/* Sets a list's blocks aside. One that does not end well was changing. */
+static void follow_list(struct free_lists *lists, struct list list, uint64_t link)
 {
     struct graph *graph = lists->heap->graph;
-    struct list list = {bin.chunk_bytes, CHUNK_HEADER_BYTES};
-    uint32_t node = node_of_link(graph, list, bin.first_chunk);
-    for (bool is_mixed; node != BROKEN && !graph_has(graph, node, NODE_MARKED);) {
-        set_free(lists, node);
-        if (++*steps == graph->nodes.count / NODES_PER_STEP + NODES_PER_STEP)
+    uint64_t block = block_of_link(lists, list, link);
+    uint64_t most_unparsed = lists->heap->usage.unparsed_bytes / CHUNK_LEAST_BYTES;
+    for (bool is_mixed; block && block != BROKEN;
+         block = read_next(lists, list, block, &is_mixed)) {
+        uint32_t node = graph_node_at(graph, block);
+        if (node ? graph_has(graph, node, NODE_MARKED) : !most_unparsed--)
+            break;
+        if (list.offset && ++lists->steps == graph->nodes.count / NODES_PER_STEP + NODES_PER_STEP)
             read_all_links(lists);
-        node =
-            lists->nexts.items ? lists->nexts.items[node] : read_next(lists, list, node, &is_mixed);
+        for (; node && !graph_has(graph, node, NODE_MARKED);
+             node = lists->nexts.items ? lists->nexts.items[node] : 0) {
+            set_free(lists, node);
+            block = graph_range(graph, node).start;
+        }
     }
-    lists->are_changing |= node != 0;
+    lists->are_changing |= block != 0;
 }
 
 static struct list list_of_bin(uint64_t bin)
@@ -125,12 +137,12 @@ static struct list list_of_bin(uint64_t bin)
  * count tells. */
 static bool is_caches_list(struct free_lists *lists, const struct thread_cache *cache, uint64_t bin)
 {
-    uint32_t node = node_of_link(lists->heap->graph, list_of_bin(bin), cache->entries[bin]);
+    uint64_t block = block_of_link(lists, list_of_bin(bin), cache->entries[bin]);
     uint32_t length = 0;
     bool is_mixed = false;
-    for (; node && node != BROKEN && length <= UINT16_MAX && !is_mixed; length++)
-        node = read_next(lists, list_of_bin(bin), node, &is_mixed);
-    bool is_plain = length && !node && !is_mixed && length == cache->counts[bin];
+    for (; block && block != BROKEN && length <= UINT16_MAX && !is_mixed; length++)
+        block = read_next(lists, list_of_bin(bin), block, &is_mixed);
+    bool is_plain = length && !block && !is_mixed && length == cache->counts[bin];
     lists->has_mixed_links |= is_mixed;
     lists->has_plain_links |= is_plain;
     return is_mixed || is_plain;
@@ -147,22 +159,19 @@ static void follow_cache(struct free_lists *lists, const struct thread_cache *ca
         if (key == graph_range(graph, cache->node).start ||
             (key != targets_address(key) && lists->has_mixed_links))
             ++*map_slot(&lists->keys, key);
-        uint32_t node = node_of_link(graph, list_of_bin(bin), cache->entries[bin]);
-        for (bool is_mixed; node != BROKEN && !graph_has(graph, node, NODE_MARKED);) {
-            set_free(lists, node);
-            node = read_next(lists, list_of_bin(bin), node, &is_mixed);
-        }
+        follow_list(lists, list_of_bin(bin), cache->entries[bin]);
     }
 }
 
 void free_lists_follow(struct free_lists *lists, const struct arenas *arenas)
 {
-    uint64_t steps = 0;
-    lists->are_changing = lists->heap->is_running || arenas->is_locked;
+    /* A cache may lie where the heap could not be parsed. */
+    lists->are_changing =
+        lists->heap->is_running || arenas->is_locked || lists->heap->usage.unparsed_bytes;
     VEC_EACH (cache, &lists->caches)
         follow_cache(lists, cache);
     VEC_EACH (bin, &arenas->fast_bins)
-        follow_fast_bin(lists, *bin, &steps);
+        follow_list(lists, (struct list){bin->chunk_bytes, CHUNK_HEADER_BYTES}, bin->first_chunk);
     COLUMN_FREE(&lists->nexts);
 }
 

@@ -78,7 +78,7 @@ static inline void count_chunk(struct walk *walk, struct progress *progress, str
     }
     uint32_t node = graph_add_block(graph, chunk.start + CHUNK_HEADER_BYTES,
                                     size - CHUNK_WORD_BYTES, progress->end);
-    if (free_lists_may_be_cache(size) && node && !graph_has(graph, node, NODE_TRACKED))
+    if (free_lists_cache_layout(size).bins && node && !graph_has(graph, node, NODE_TRACKED))
         free_lists_note_block(walk->lists, node);
 }
 

@@ -12,7 +12,7 @@ void graph_init(struct graph *graph, struct memory *memory, tracked_list blocks,
                 mapping_list mappings)
 {
     *graph = (struct graph){.memory = memory, .window.memory = memory, .blocks = blocks};
-    targets_init(&graph->targets, mappings);
+    targets_init(&graph->targets, memory, mappings);
     COLUMN_PUSH(&graph->links, LAST_EDGE);
     COLUMN_PUSH(&graph->groups, (struct node_group){.flags[NODE_MARKED] = 1});
 }

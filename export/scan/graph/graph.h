@@ -46,7 +46,7 @@ struct graph {
 
 /* ---- Building ---- */
 
-/* Takes the lists over. */
+/* Call once the memory has its pages. It takes the lists over. */
 void graph_init(struct graph *graph, struct memory *memory, tracked_list blocks,
                 mapping_list mappings);
 
@@ -74,6 +74,11 @@ static inline bool graph_has(const struct graph *graph, uint32_t node, enum node
 static inline void graph_set(struct graph *graph, uint32_t node, enum node_flag flag)
 {
     graph->groups.items[node / NODES_IN_GROUP].flags[flag] |= 1u << node % NODES_IN_GROUP;
+}
+
+static inline bool graph_is_reached(const struct graph *graph, uint32_t node)
+{
+    return graph_has(graph, node, NODE_MARKED) && !graph_has(graph, node, NODE_SET_ASIDE);
 }
 
 static inline struct range graph_range(const struct graph *graph, uint32_t node)

@@ -119,7 +119,7 @@ void marks_add_word(struct marks *marks, uint64_t word, enum root_kind kind)
     struct graph *graph = marks->graph;
     uint64_t address = targets_address(word);
     if (range_has(graph->targets.span, address) &&
-        targets_may_be_block(&graph->targets, address, 0))
+        targets_may_be_block(&graph->targets, address, UINT64_MAX))
         marks_add(marks, graph_find(graph, address, false), (struct root){0, kind});
 }
 

@@ -1,5 +1,5 @@
 /* Without PIE the heap lies below 4 GB, where plain numbers fall inside blocks. They show by their
- * neighbours: most of those point at nothing. */
+ * neighbours: those are spread so that chance explains the few that point at something. */
 #pragma once
 
 #include "export/scan/memory/window.h"
@@ -7,7 +7,7 @@
 /* A zeroed one has judged nothing. */
 struct numbers {
     struct range judged;
-    bool are_numbers;
+    struct range spread; /* of the numbers there; empty if there are none */
 };
 
 static inline bool numbers_may_be(uint64_t word)
@@ -16,7 +16,8 @@ static inline bool numbers_may_be(uint64_t word)
 }
 
 /* Whether the small word at an address in the window stands among numbers. Its neighbours are those
- * in its `block`, or in its page if the block is smaller than that. */
+ * in its `block`, or in its page if the block is smaller than that or is none. A small block is a
+ * record, whose aligned words always count as pointers. */
 bool numbers_surround(struct numbers *numbers, const struct window *window, uint64_t address,
                       struct range block);
 

@@ -25,10 +25,9 @@ static void change_places(struct targets *targets, struct range range, int chang
     }
 }
 
-/* Its end counts too, since a stack is known by its top. */
-static struct range reach_of(const struct mapping *mapping)
+static struct range reach_of(const struct target_mapping *mapping)
 {
-    return (struct range){mapping->start, mapping->end + 1};
+    return (struct range){mapping->range.start, mapping->range.end + mapping->is_used_from_top};
 }
 
 static int by_start(const void *left, const void *right)
@@ -36,18 +35,28 @@ static int by_start(const void *left, const void *right)
     return COMPARE(((const struct mapping *)left)->start, ((const struct mapping *)right)->start);
 }
 
-void targets_init(struct targets *targets, mapping_list mappings)
+void targets_init(struct targets *targets, const struct memory *memory, mapping_list mappings)
 {
     VEC_KEEP_IF(mapping, &mappings, mapping->start < mapping->end);
     VEC_SORT(&mappings, by_start);
-    *targets = (struct targets){.places = xcalloc(TARGET_PLACES, 1),
-                                .mappings = mappings,
-                                .is_kept = xcalloc(mappings.count + 1, sizeof(bool))};
-    VEC_EACH (mapping, &mappings)
-        if (!(targets->is_kept[mapping - mappings.items] = mapping->is_placed)) {
-            widen(targets, reach_of(mapping));
-            change_places(targets, reach_of(mapping), 1);
+    *targets = (struct targets){.places = xcalloc(TARGET_PLACES, 1)};
+    VEC_EACH (mapping, &mappings) {
+        /* Where no other mapping starts, a pointer to its end can mean nothing else. */
+        bool is_used_from_top =
+            mapping == VEC_LAST(&mappings) || mapping[1].start != mapping->end ||
+            (!memory_bytes_held(memory, (struct range){mapping->start, mapping->start + 1}) &&
+             memory_bytes_held(memory, (struct range){mapping->end - 1, mapping->end}));
+        struct target_mapping target = {{mapping->start, mapping->end},
+                                        mapping->row,
+                                        is_used_from_top,
+                                        .is_kept = mapping->is_placed};
+        VEC_PUSH(&targets->mappings, target);
+        if (!target.is_kept) {
+            widen(targets, reach_of(&target));
+            change_places(targets, reach_of(&target), 1);
         }
+    }
+    VEC_FREE(&mappings);
 }
 
 void targets_add_blocks(struct targets *targets, struct range range)
@@ -56,34 +65,42 @@ void targets_add_blocks(struct targets *targets, struct range range)
     change_places(targets, range, TARGET_HAS_BLOCKS);
 }
 
-void targets_keep(struct targets *targets, const struct mapping *mapping)
+static int holds(const void *address, const void *item)
 {
-    if (targets_is_lost(targets, mapping))
-        change_places(targets, reach_of(mapping), -1);
-    targets->is_kept[mapping - targets->mappings.items] = true;
+    const struct target_mapping *mapping = item;
+    uint64_t at = *(const uint64_t *)address;
+    return (at >= mapping->range.end) - (at < mapping->range.start);
 }
 
-static int reaches(const void *address, const void *mapping)
+struct target_mapping *targets_mapping_at(const struct targets *targets, uint64_t address)
 {
-    uint64_t at = *(const uint64_t *)address;
-    return (at >= reach_of(mapping).end) - (at < reach_of(mapping).start);
+    return targets->mappings.count
+               ? bsearch(&address, targets->mappings.items, targets->mappings.count,
+                         sizeof *targets->mappings.items, holds)
+               : NULL;
 }
 
 void targets_note_pointer(struct targets *targets, uint64_t address, uint64_t from)
 {
-    const mapping_list *all = &targets->mappings;
-    const struct mapping *found = bsearch(&address, all->items, all->count, sizeof *found, reaches);
     /* One mapping's end may be the next one's start. */
-    for (const struct mapping *mapping = found && found > all->items ? found - 1 : found;
-         found && mapping <= found + 1 && mapping <= VEC_LAST(all); mapping++)
-        if (range_has(reach_of(mapping), address) &&
-            !range_has((struct range){mapping->start, mapping->end}, from))
-            targets_keep(targets, mapping);
+    for (uint64_t back = 0; back <= (address % sizeof address == 0); back++) {
+        struct target_mapping *mapping = targets_mapping_at(targets, address - back);
+        if (!mapping || mapping->witness || mapping->is_kept ||
+            !range_has(reach_of(mapping), address) || range_has(mapping->range, from))
+            continue;
+        mapping->witness = from;
+        change_places(targets, reach_of(mapping), -1);
+    }
+}
+
+void targets_dismiss_witness(struct targets *targets, struct target_mapping *mapping)
+{
+    mapping->witness = 0;
+    change_places(targets, reach_of(mapping), 1);
 }
 
 void targets_free(struct targets *targets)
 {
     free(targets->places);
-    free(targets->is_kept);
     VEC_FREE(&targets->mappings);
 }

@@ -1,5 +1,5 @@
 /* Which words are worth a closer look. Most of a heap's words are no pointers, and this tells so at
- * the cost of one load. It also notes which of the program's mappings anything points to. */
+ * the cost of one load. It also notes who points to the program's mappings. */
 #pragma once
 
 #include "export/scan/memory/tables.h"
@@ -7,15 +7,22 @@
 enum {
     TARGET_GRAIN_BITS = 20,
     TARGET_PLACES = 1 << 18,
-    TARGET_HAS_BLOCKS = 0x80, /* the other bits count the mappings that nothing points to yet */
+    TARGET_HAS_BLOCKS = 0x80, /* the other bits count the mappings that have no witness yet */
+};
+
+struct target_mapping {
+    struct range range;
+    ref row;
+    bool is_used_from_top; /* as a stack is, which may be known only by its end */
+    bool is_kept;
+    uint64_t witness; /* the address of the first word that pointed to it, or 0 */
 };
 
 /* A zeroed one is empty. */
 struct targets {
     struct range span;
-    uint8_t *places;       /* by an address's grain; far grains share one */
-    mapping_list mappings; /* by address */
-    bool *is_kept;         /* for each of those */
+    uint8_t *places;                     /* by an address's grain; far grains share one */
+    VEC(struct target_mapping) mappings; /* by address */
 };
 
 /* The address in a word, whose top bits may be a tag. */
@@ -36,19 +43,19 @@ static inline size_t targets_next(const struct targets *targets, const uint64_t 
     return at;
 }
 
-/* Takes the list over. */
-void targets_init(struct targets *targets, mapping_list mappings);
+/* Call once the memory has its pages. It frees the list. */
+void targets_init(struct targets *targets, const struct memory *memory, mapping_list mappings);
 
 /* Blocks may lie here. */
 void targets_add_blocks(struct targets *targets, struct range range);
 
-/* The mapping is not lost. */
-void targets_keep(struct targets *targets, const struct mapping *mapping);
+/* The mapping that an address lies in, or NULL. */
+struct target_mapping *targets_mapping_at(const struct targets *targets, uint64_t address);
 
-/* What a mapping holds does not count as pointing to that mapping. */
+/* Notes a witness for the mappings that have none. A mapping is none for itself. */
 void targets_note_pointer(struct targets *targets, uint64_t address, uint64_t from);
 
-/* For an address in the span, which was found at `from`. */
+/* For an address in the span, which was found at `from`. That is not 0. */
 static inline bool targets_may_be_block(struct targets *targets, uint64_t address, uint64_t from)
 {
     uint8_t place = targets->places[(address >> TARGET_GRAIN_BITS) % TARGET_PLACES];
@@ -57,9 +64,7 @@ static inline bool targets_may_be_block(struct targets *targets, uint64_t addres
     return place & TARGET_HAS_BLOCKS;
 }
 
-static inline bool targets_is_lost(const struct targets *targets, const struct mapping *mapping)
-{
-    return !targets->is_kept[mapping - targets->mappings.items];
-}
+/* The mapping may be given another witness. */
+void targets_dismiss_witness(struct targets *targets, struct target_mapping *mapping);
 
 void targets_free(struct targets *targets);

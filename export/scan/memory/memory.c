@@ -203,3 +203,17 @@ uint64_t memory_bytes_held(const struct memory *memory, struct range range)
     }
     return bytes;
 }
+
+uint64_t memory_bytes_touched(const struct memory *memory, struct range range)
+{
+    uint64_t bytes = 0;
+    for (const struct region *region;
+         range.start < range.end && (region = memory_region_at(memory, range.start));
+         range.start = region->end) {
+        struct range part = range_within(range, (struct range){region->start, region->end});
+        double share = (double)region->rss_bytes / (double)(region->end - region->start);
+        bytes += region->is_anonymous ? memory_bytes_held(memory, part)
+                                      : (uint64_t)(share * (double)(part.end - part.start));
+    }
+    return bytes;
+}

@@ -72,3 +72,6 @@ uint64_t memory_word(const struct memory *memory, uint64_t address);
 
 /* How much of a range is in pages that could hold pointers. */
 uint64_t memory_bytes_held(const struct memory *memory, struct range range);
+
+/* How much of a range is in memory. Where that is a file's, only the region's share is known. */
+uint64_t memory_bytes_touched(const struct memory *memory, struct range range);

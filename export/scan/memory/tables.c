@@ -130,6 +130,29 @@ mapping_list tables_mappings(const struct memory *memory, const struct scan_guid
     return all;
 }
 
+range_list tables_programs_wiped(const struct memory *memory, const struct scan_guide *guide)
+{
+    range_list ours = {0}, others = {0};
+    struct own_mapping listed[OWN_MAPPINGS];
+    if (!memory_fetch(memory, (uintptr_t)guide->own_mappings, listed, sizeof listed) ||
+        listed[OWN_MAPPINGS - 1].start)
+        return others; /* we may have more than are listed */
+    uint64_t page_bytes = 1ull << memory->page_bits;
+    for (const struct own_mapping *own = listed; own < listed + OWN_MAPPINGS; own++)
+        if (own->start)
+            VEC_PUSH(&ours, (struct range){own->start, (own->end + page_bytes - 1) & -page_bytes});
+    ranges_merge(&ours);
+    VEC_EACH (region, &memory->regions) {
+        struct range left = {region->start, region->end}, gap;
+        if (region->kind == REGION_OURS && region->pages &&
+            !range_has(left, (uintptr_t)guide->blocks))
+            while (ranges_next_gap(&ours, &left, &gap))
+                VEC_PUSH(&others, gap);
+    }
+    VEC_FREE(&ours);
+    return others;
+}
+
 thread_words_list tables_threads(const struct memory *memory, const struct scan_guide *guide)
 {
     enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */

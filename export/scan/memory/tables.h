@@ -22,6 +22,9 @@ bool tables_open(const struct memory *memory, uint64_t guide_address, struct sca
 tracked_list tables_blocks(const struct memory *memory, const struct scan_guide *guide);
 mapping_list tables_mappings(const struct memory *memory, const struct scan_guide *guide);
 
+/* Of the regions that seem ours, the parts that are not. */
+range_list tables_programs_wiped(const struct memory *memory, const struct scan_guide *guide);
+
 /* What only the library knows of a thread. */
 struct thread_words {
     uint64_t handle;

@@ -10,49 +10,70 @@ enum {
     PYTHON_WORDS_BEFORE_DIGITS = 3,
 };
 
-struct look {
-    struct marks *marks;
-    struct range span; /* of the unmarked blocks */
-    bool is_code;
-};
-
-/* Outside code, only a block's very start counts, or chance would hide many. */
-static inline void try_address(const struct look *look, uint64_t address)
+static inline void try_address(const struct search *search, uint64_t address, uint64_t from,
+                               bool is_plain)
 {
-    if (__builtin_expect(!range_has(look->span, address), 1))
-        return;
-    const struct graph *graph = look->marks->graph;
-    marks_add(look->marks,
-              look->is_code ? graph_find(graph, address, false) : graph_node_at(graph, address),
-              (struct root){0, ROOT_MAPPING});
+    if (__builtin_expect(range_has(search->span, address), 0))
+        search->found(search->context, address, from, is_plain);
 }
 
-static inline void try_pair(const struct look *look, uint64_t word, uint64_t next)
+static inline void try_pair(const struct search *search, uint64_t word, uint64_t next,
+                            uint64_t from)
 {
 #pragma GCC unroll 7
     for (int bits = 8; bits < 64; bits += 8)
-        try_address(look, word >> bits | next << (64 - bits));
+        try_address(search, word >> bits | next << (64 - bits), from, false);
 }
 
-static void look_at(const struct look *shared, struct range left, uint64_t end)
+void disguised_search(const struct search *shared, struct range left, uint64_t end)
 {
-    const struct look look = *shared;
+    const struct search search = *shared;
     const uint64_t *words;
-    uint64_t last = 0;
-    for (size_t count; (count = window_next_words(&look.marks->graph->window, &left, end, &words));)
+    uint64_t last = 0, from = left.start;
+    for (size_t count; (count = window_next_words(&search.graph->window, &left, end, &words));)
         for (size_t i = 0; i < count; last = words[i++]) {
             uint64_t word = words[i];
             if (!(word | last))
                 continue;
-            try_pair(&look, last, word);
+            from = left.start - (count - i) * sizeof word;
+            try_address(&search, targets_address(word), from, true);
+            try_pair(&search, last, word, from);
             if (word & 1) /* as Ruby and OCaml keep an integer */
-                try_address(&look, word >> 1);
+                try_address(&search, word >> 1, from, false);
             if ((last == PYTHON_OLD_TAG || last == PYTHON_TAG) &&
                 (i < PYTHON_WORDS_BEFORE_DIGITS ||
                  words[i - PYTHON_WORDS_BEFORE_DIGITS] <= UINT32_MAX))
-                try_address(&look, (uint32_t)word | word >> 32 << PYTHON_DIGIT_BITS);
+                try_address(&search, (uint32_t)word | word >> 32 << PYTHON_DIGIT_BITS, from, false);
         }
-    try_pair(&look, last, 0);
+    try_pair(&search, last, 0, from);
+}
+
+void disguised_search_blocks(const struct search *search)
+{
+    const struct graph *graph = search->graph;
+    for (uint32_t node = 1; node <= graph->nodes.count; node++)
+        if (graph_is_reached(graph, node)) {
+            struct range range = graph_range(graph, node);
+            bool has_neighbour = node < graph->nodes.count &&
+                                 graph_range(graph, node + 1).start - range.end < NODE_IS_LARGE;
+            disguised_search(search, range, has_neighbour ? UINT64_MAX : range.end);
+        }
+}
+
+/* Only a block's very start counts, or chance would hide many. */
+static void mark_start(void *context, uint64_t address, uint64_t from, bool is_plain)
+{
+    struct marks *marks = context;
+    if (!is_plain)
+        marks_add(marks, graph_node_at(marks->graph, address), (struct root){from, ROOT_MAPPING});
+}
+
+static void mark_from_code(void *context, uint64_t address, uint64_t from, bool is_plain)
+{
+    struct marks *marks = context;
+    if (!is_plain)
+        marks_add(marks, graph_find(marks->graph, address, false),
+                  (struct root){from, ROOT_MAPPING});
 }
 
 void disguised_mark(struct marks *marks, const root_list *roots)
@@ -63,25 +84,19 @@ void disguised_mark(struct marks *marks, const root_list *roots)
         return;
     while (graph_has(graph, last, NODE_MARKED))
         last--;
-    struct look look = {
-        marks, {graph_range(graph, first).start, graph_range(graph, last).end}, false};
+    struct search search = {
+        graph, {graph_range(graph, first).start, graph_range(graph, last).end}, mark_start, marks};
     marks->keeps_log = true;
-    for (uint32_t node = 1; node <= graph->nodes.count; node++)
-        if (graph_has(graph, node, NODE_MARKED) && !graph_has(graph, node, NODE_SET_ASIDE)) {
-            struct range range = graph_range(graph, node);
-            bool has_neighbour = node < graph->nodes.count &&
-                                 graph_range(graph, node + 1).start - range.end < NODE_IS_LARGE;
-            look_at(&look, range, has_neighbour ? UINT64_MAX : range.end);
-        }
+    disguised_search_blocks(&search);
     VEC_EACH (root, roots) {
-        look.is_code = root->is_code;
-        look_at(&look, root->range, root->range.end);
+        search.found = root->is_code ? mark_from_code : mark_start;
+        disguised_search(&search, root->range, root->range.end);
     }
-    look.is_code = false;
+    search.found = mark_start;
     marks_follow(marks);
     for (size_t done = 0; done < marks->log.count; done++) {
         struct range range = graph_range(graph, marks->log.items[done]);
-        look_at(&look, range, range.end);
+        disguised_search(&search, range, range.end);
         marks_follow(marks);
     }
     marks->keeps_log = false;

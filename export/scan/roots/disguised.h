@@ -6,4 +6,18 @@
 #include "export/scan/graph/marks.h"
 #include "export/scan/roots/roots.h"
 
+/* Is told of each address in `span` that the words hold, and whether a word holds it plainly. */
+struct search {
+    struct graph *graph;
+    struct range span;
+    void (*found)(void *context, uint64_t address, uint64_t from, bool is_plain);
+    void *context;
+};
+
+/* `end` is as for window_move. */
+void disguised_search(const struct search *search, struct range range, uint64_t end);
+
+/* In each block that has been reached. */
+void disguised_search_blocks(const struct search *search);
+
 void disguised_mark(struct marks *marks, const root_list *roots);

@@ -10,7 +10,7 @@ static void add_gaps(root_list *roots, const range_list *taken, struct root_rang
         VEC_PUSH(roots, whole);
 }
 
-root_list roots_list(struct graph *graph, const range_list *stacks)
+root_list roots_list(struct graph *graph, const struct scan_guide *guide, const range_list *stacks)
 {
     root_list roots = {0};
     range_list others = {0};
@@ -29,12 +29,10 @@ root_list roots_list(struct graph *graph, const range_list *stacks)
                                              kind,
                                              region->is_executable && kind == ROOT_MAPPING});
     /* The program, too, may mark memory to be wiped at a fork, as we do. */
-    VEC_EACH (mapping, &graph->targets.mappings) {
-        const struct region *region = memory_region_at(graph->memory, mapping->start);
-        if (region && region->kind == REGION_OURS)
-            add_gaps(&roots, &others,
-                     (struct root_range){{mapping->start, mapping->end}, ROOT_MAPPING, false});
-    }
+    range_list wiped = tables_programs_wiped(graph->memory, guide);
+    VEC_EACH (range, &wiped)
+        add_gaps(&roots, &others, (struct root_range){*range, ROOT_MAPPING, false});
+    VEC_FREE(&wiped);
     VEC_EACH (stack, stacks)
         add_gaps(&roots, &graph->no_roots, (struct root_range){*stack, ROOT_STACK, false});
     VEC_FREE(&others);

@@ -13,7 +13,7 @@ typedef VEC(struct root_range {
 }) root_list;
 
 /* For a whole graph, whose `no_roots` are all there. */
-root_list roots_list(struct graph *graph, const range_list *stacks);
+root_list roots_list(struct graph *graph, const struct scan_guide *guide, const range_list *stacks);
 
 /* The pointers that the program has left with the kernel: with epoll, and with timers. */
 word_list roots_in_kernel(const struct memory *memory);

@@ -8,6 +8,7 @@ enum {
      * points to itself and has this after it, and the thread's id is two words before it. */
     ROBUST_OFFSET = -32,
     BYTES_BEFORE_ROBUST_LIST = 0x2e0,
+    LINKS_BEFORE_ROBUST_LIST = 32,
     CONTROL_BLOCK_SEARCH_BYTES = 8192,
     TLS_ENTRY_BYTES = 16,
 };
@@ -72,26 +73,21 @@ static uint32_t find_tls_table(struct graph *graph, const struct thread_stack *s
     return 0;
 }
 
-/* libc keeps the TLS that plug-ins gave an ended thread until it uses the stack again. The table of
- * a stack that the program supplied is freed at once, and may be another thread's by now. */
+/* A stack that the program supplied leaves libc's lists when its table is freed. */
+static bool is_on_a_list(const struct memory *memory, const struct thread_stack *stack)
+{
+    uint64_t links = stack->range.end + BYTES_BEFORE_ROBUST_LIST - LINKS_BEFORE_ROBUST_LIST;
+    return memory_word(memory, memory_word(memory, links) + sizeof links) == links;
+}
+
+/* libc keeps the TLS that plug-ins gave an ended thread until it uses the stack again. */
 static void set_old_tls_aside(struct finder *finder)
 {
     struct graph *graph = finder->graph;
-    struct map is_live = {0};
-    VEC(uint32_t) old = {0};
-    VEC_EACH (stack, &finder->stacks) {
-        uint32_t table = find_tls_table(graph, stack);
-        if (stack->tid > 0)
-            ++*map_slot(&is_live, table);
-        else if (table)
-            VEC_PUSH(&old, table);
-    }
-    VEC_KEEP_IF(table, &old, !map_get(&is_live, *table));
-    VEC_EACH (table, &old)
-        for (EACH_EDGE(block, graph, *table))
-            graph_set_aside(graph, block);
-    VEC_FREE(&old);
-    map_free(&is_live);
+    VEC_EACH (stack, &finder->stacks)
+        if (stack->tid <= 0 && is_on_a_list(graph->memory, stack))
+            for (EACH_EDGE(block, graph, find_tls_table(graph, stack)))
+                graph_set_aside(graph, block);
 }
 
 /* A stack on which no thread is known to be is left whole, unless its thread has ended. */

@@ -14,7 +14,9 @@ NOINLINE char *map(void *address, size_t bytes, int access, int flags)
 {
     char *start = mmap(address, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
     CHECK(start != MAP_FAILED);
-    return access ? memset(start, 1, bytes) : start;
+    size_t used_bytes = !access ? 0 : flags & MAP_STACK ? bytes / 4 : bytes;
+    memset(start + bytes - used_bytes, 1, used_bytes);
+    return start;
 }
 
 int main(void)

@@ -97,9 +97,12 @@ static void report_unnamed(struct analysis *analysis, const struct subject *subj
                               .amount = scan->unnamed_bytes,
                               .severity = growth_severity((double)scan->unnamed_bytes),
                               .reach = REACH_LOST};
-    analysis_add(analysis, finding, "%s lost in %s block%s that had no stack; --exact names %s",
+    analysis_add(analysis, finding, "%s lost in %s block%s that had no stack%s",
                  BYTES(scan->unnamed_bytes), COUNT(scan->unnamed_blocks),
-                 PLURAL(scan->unnamed_blocks), scan->unnamed_blocks == 1 ? "it" : "them");
+                 PLURAL(scan->unnamed_blocks),
+                 !subject->process->heap.estimated ? ""
+                 : scan->unnamed_blocks == 1       ? "; --exact names it"
+                                                   : "; --exact names them");
 }
 
 static void find_leaks(struct analysis *analysis, const struct subject *subject)
