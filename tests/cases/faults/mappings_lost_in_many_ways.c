@@ -1,6 +1,6 @@
 // about: Mappings are lost with their handles, behind freed handles, between kept ones and as a chain. Those of a packed table and of a kept chain are not.
 // exit: 0
-// report: [.findings[] | select(.message | test("mappings")) | .function] | sort | .[] => between_kept chained with_freed_handle with_lost_handle
+// report: [.findings[] | select(.message | test("unmapped")) | .function] | sort | .[] => between_kept chained with_freed_handle with_lost_handle
 // note: The first mapping takes the address of one that the loader has dropped, and to which it still points.
 #include <string.h>
 #include <sys/mman.h>
