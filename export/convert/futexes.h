@@ -1,7 +1,7 @@
 /* Which futex waits were waits for a lock. The library could only go by their arguments. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 /* Returns the call as it was on this stack: with ACTION_FUTEX_LOCK, it is now either a lock or a
  * plain wait. */

@@ -2,7 +2,7 @@
  * user's function. An address in such code means something else in each process. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 enum { ENGINE_FLAGS = FRAME_RUNTIME | FRAME_ENGINE };
 

@@ -1,7 +1,7 @@
 /* Who holds which lock at the end of the recording, in any of its processes. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 /* Call it once, when every process has its slots. */
 void lock_holders_list(struct reader *reader);

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "export/convert/pauses.h"
+#include "export/convert/base/reader.h"
 #include "export/convert/read.h"
-#include "export/convert/reader.h"
+#include "export/convert/time/pauses.h"
 #include "export/model/older_files.h"
 #include "export/recording/rights.h"
 #include "symbolize/base/memory.h"

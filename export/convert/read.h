@@ -1,7 +1,7 @@
 /* Builds the model from a recording. One conversion serves exit, crash, snapshot and recovery. */
 #pragma once
 
-#include "export/convert/thrift.h"
+#include "export/convert/base/thrift.h"
 #include "export/model/model.h"
 #include "export/modules/code.h"
 #include "export/recording/scans.h"

@@ -1,5 +1,5 @@
 /* Captures: a slice for each, and the totals once more for each tag. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 #define CAPTURES_TRACK UINT64_MAX
 

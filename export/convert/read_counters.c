@@ -1,6 +1,6 @@
 /* Each process's counters: the watcher's samples, between the values at its start and its end. */
 #include "export/base/numbers.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "symbolize/base/sort.h"
 
 /* The kernel updates another process's clock only every few milliseconds. */

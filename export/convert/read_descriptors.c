@@ -1,6 +1,6 @@
 /* The descriptors that a process still had open. */
 #include "export/base/numbers.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 static uint64_t sane_count(int64_t count)
 {

@@ -1,7 +1,7 @@
 /* What the rules must know about a lock, a file or a module, besides its name. */
 #include <inttypes.h>
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "export/model/file_kinds.h"
 #include "export/model/older_files.h"
 #include "symbolize/base/memory.h"

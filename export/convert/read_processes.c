@@ -2,8 +2,8 @@
  * what they replaced, and exit statuses to their processes, by pid and time. */
 #include <sys/wait.h>
 
-#include "export/convert/loading.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
+#include "export/convert/time/loading.h"
 #include "export/recording/processes.h"
 #include "preload/format/title.h"
 #include "symbolize/base/memory.h"

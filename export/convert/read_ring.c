@@ -1,5 +1,5 @@
 /* The slow events that have outlasted their chunks, and the ring's chunks, oldest first. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 struct listed_chunk {
     uint64_t sequence;

@@ -1,7 +1,7 @@
 /* Shares the memory out. The totals come first, then the names of functions, then the timeline, and
  * debug data last. The figures are usual ones: a conversion that needs more fails, and is tried
  * again with more thrift. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 enum {
     EVENT_BYTES = 12,

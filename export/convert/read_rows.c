@@ -1,5 +1,5 @@
 /* Lists the rows of totals: each process's, and those that the processes of a program share. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 void reader_list_row(struct reader *reader, process_id process, struct listed_row row)
 {

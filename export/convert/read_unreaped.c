@@ -1,6 +1,6 @@
 /* The threads and children that ended, and that their process never reaped. */
 #include "export/base/numbers.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "export/recording/processes.h"
 #include "symbolize/base/memory.h"
 

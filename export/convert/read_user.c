@@ -1,7 +1,7 @@
 /* What the program added itself through libtrace.h: zones, counters and events at given times. */
 #include <math.h>
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "symbolize/base/sort.h"
 
 static uint64_t given_time(const struct reader *reader, uint64_t ns)

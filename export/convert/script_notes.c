@@ -1,5 +1,5 @@
 /* What an interpreter kept from being seen, and what to do about it. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "export/model/scripts.h"
 #include "symbolize/base/memory.h"
 

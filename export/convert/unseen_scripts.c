@@ -1,5 +1,5 @@
 /* The interpreters whose scripts are in no stack. Each is known by its own frames. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "export/model/measures.h"
 #include "symbolize/base/memory.h"
 #include "symbolize/base/text.h"

@@ -1,6 +1,6 @@
 /* Recordings of version 1. They differ from today's only in their rows, which had no common head
  * and one list for each kind, and in leaving 0 in the fields that have been added since. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "symbolize/base/memory.h"
 
 struct old_slot {

@@ -1,5 +1,5 @@
 /* The stretches in which a thread's calls achieved nothing. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 void read_spins(struct reader *reader, process_id process)
 {

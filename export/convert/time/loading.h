@@ -2,7 +2,7 @@
  * processor's part of it is known. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 /* `before` is the record that the image's pid had until then, or NULL. The result is 0 if it is not
  * known, and never reaches back past that record's end. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "export/base/units.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "preload/format/scan_cost.h"
 #include "preload/format/scan_handshake.h"
 #include "symbolize/base/memory.h"

@@ -1,5 +1,5 @@
 /* A module that passes the hooks by may free the program's blocks, which then seem to pile up. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 static const double MIN_FOUND_SHARE = 0.9; /* of the bytes that seem to be live */
 

@@ -1,7 +1,7 @@
 /* What the parts of the recording's reader share. */
 #pragma once
 
-#include "export/convert/thrift.h"
+#include "export/convert/base/thrift.h"
 #include "export/model/naming.h"
 #include "export/model/path_walk.h"
 #include "export/modules/code.h"

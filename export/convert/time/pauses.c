@@ -1,4 +1,4 @@
-#include "export/convert/pauses.h"
+#include "export/convert/time/pauses.h"
 
 #include <math.h>
 

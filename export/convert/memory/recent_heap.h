@@ -1,7 +1,7 @@
 /* Adds up the recent points of one process's heap rows. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 struct recent_heap {
     struct reader *reader;

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "export/base/numbers.h"
-#include "export/convert/pauses.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
+#include "export/convert/time/pauses.h"
 #include "export/model/file_kinds.h"
 #include "symbolize/base/memory.h"
 

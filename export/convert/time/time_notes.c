@@ -1,5 +1,5 @@
 /* Which figures of time are missing, and why. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "symbolize/base/memory.h"
 
 enum { MIN_EXPECTED_NS = 100000000, SCANT_FRACTION = 20 };

@@ -1,7 +1,7 @@
 /* The critical paths: each process's list of entries, followed back through its children and the
  * holders of its locks. format/path.h says what the entries mean. */
 #include "export/base/numbers.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 #include "export/model/path.h"
 #include "symbolize/base/memory.h"
 

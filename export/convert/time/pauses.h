@@ -1,7 +1,7 @@
 /* The part of a budget in which recording was paused, or that was discarded. */
 #pragma once
 
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 /* Lists the stretches that were recorded. Call it once, before the others. */
 void pauses_read(struct reader *reader);

@@ -1,5 +1,5 @@
 /* CPU samples: their totals, and those that their ring still holds. */
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 void read_cpu_totals(struct reader *reader, process_id process)
 {

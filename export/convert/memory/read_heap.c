@@ -1,7 +1,7 @@
 /* Adds up the heap rows of a process's threads into its profile. */
 #include "export/base/units.h"
-#include "export/convert/reader.h"
-#include "export/convert/recent_heap.h"
+#include "export/convert/base/reader.h"
+#include "export/convert/memory/recent_heap.h"
 #include "preload/format/history.h"
 
 static void add_counts(struct heap_flow *flow, const struct heap_counts *counts)

@@ -1,6 +1,6 @@
 /* The long turns of event loops. */
 #include "export/base/numbers.h"
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 /* A call that slept went on to wait for a core, and only the kernel's counter tells for how long.
  */

@@ -1,4 +1,4 @@
-#include "export/convert/reader.h"
+#include "export/convert/base/reader.h"
 
 #include <stdarg.h>
 

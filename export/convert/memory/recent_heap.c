@@ -1,4 +1,4 @@
-#include "export/convert/recent_heap.h"
+#include "export/convert/memory/recent_heap.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "export/convert/loading.h"
+#include "export/convert/time/loading.h"
 
 #include "export/base/numbers.h"
 #include "symbolize/base/memory.h"
