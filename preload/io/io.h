@@ -8,6 +8,8 @@
 #include "preload/calls/calls.h"
 #include "preload/io/channels.h"
 
+enum { NO_DESCRIPTOR = -1 };
+
 struct io_call {
     struct call call;
     const char *unread_path; /* not known to be readable until the kernel has accepted it */
