@@ -65,20 +65,24 @@ static COLD void end_batch(struct thread *thread, uint64_t now)
     spinner->batch = (struct spin_batch){0};
 }
 
-/* After a refusal, a program logs it and closes what it had opened. Only new input is progress. */
-static bool has_made_progress(const struct spinner *spinner)
+/* After a refusal, a program logs it and closes what it had opened, so only new input is progress.
+ * One whose input has broken off may log that too. */
+static ALWAYS_INLINE bool has_made_progress(struct spinner *spinner)
 {
-    return spinner->was_refused ? spinner->succeeded.by_action[ACTION_READ]
-                                : spinner->succeeded.any != 0;
+    if (spinner->latest == WAS_REFUSED)
+        return spinner->succeeded.by_action[ACTION_READ];
+    if (spinner->latest == LOST_INPUT)
+        spinner->succeeded.by_action[ACTION_WRITE] = false;
+    return spinner->succeeded.any != 0;
 }
 
-static ALWAYS_INLINE void count(const struct call *call, bool failed, bool is_prompted,
-                                uint64_t object_bit)
+static ALWAYS_INLINE void count(const struct call *call, enum setback setback, bool failed,
+                                bool is_prompted, uint64_t object_bit)
 {
     struct spinner *spinner = &call->thread->spinner;
     bool starts_afresh = has_made_progress(spinner);
     spinner->succeeded.any = 0;
-    spinner->was_refused = failed && is_prompted;
+    spinner->latest = setback;
     if (LIKELY(starts_afresh)) {
         spinner->streak = 0;
         return;
@@ -96,9 +100,18 @@ static ALWAYS_INLINE void count(const struct call *call, bool failed, bool is_pr
         end_batch(call->thread, call->event.end);
 }
 
+/* Whether the same call on the same descriptor can only fail again. */
+static bool is_lasting(int error)
+{
+    return error == EBADF || error == ENOTCONN || error == ENOTSOCK || error == EINVAL ||
+           error == EIO;
+}
+
 void spins_note_poll(const struct call *call, bool has_events)
 {
-    count(call, false, has_events || call->event.error, 0);
+    int error = call->event.error;
+    enum setback setback = has_events ? GOT_EVENTS : is_lasting(error) ? LOST_INPUT : FOUND_NOTHING;
+    count(call, setback, false, has_events || error, 0);
 }
 
 /* Whether the system or a peer would not let it have a descriptor or a connection. */
@@ -110,7 +123,22 @@ static bool is_refusal(const struct call *call)
            lacks_peer;
 }
 
+/* The end of a file counts only straight after a poll: a database reads past it, and appends. */
+static bool has_lost_input(const struct call *call)
+{
+    const struct spinner *spinner = &call->thread->spinner;
+    if (call->category != CATEGORY_IO)
+        return false;
+    if (!call->event.error)
+        return spinner->latest == GOT_EVENTS && !spinner->succeeded.any;
+    return (call->action == ACTION_READ || call->action == ACTION_CREATE) &&
+           is_lasting(call->event.error);
+}
+
 void spins_note_failure(const struct call *call, uint64_t object)
 {
-    count(call, true, is_refusal(call), 1ull << key_mix(0, object) % 64);
+    enum setback setback = is_refusal(call)       ? WAS_REFUSED
+                           : has_lost_input(call) ? LOST_INPUT
+                                                  : FOUND_NOTHING;
+    count(call, setback, true, setback == WAS_REFUSED, 1ull << key_mix(0, object) % 64);
 }

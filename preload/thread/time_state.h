@@ -48,7 +48,12 @@ struct spinner {
         uint64_t any;
     } succeeded;     /* since its latest call that achieved nothing */
     uint32_t streak; /* of such calls */
-    bool was_refused;
+    enum __attribute__((packed)) setback {
+        FOUND_NOTHING,
+        GOT_EVENTS,
+        LOST_INPUT,
+        WAS_REFUSED,
+    } latest; /* of those calls */
     struct spin_batch {
         uint64_t objects; /* a bit for each; some share one */
         ref stack;

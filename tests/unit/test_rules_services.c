@@ -41,6 +41,26 @@ START_TEST(work_between_polls_is_no_spin_unless_their_events_are_ignored)
 }
 END_TEST
 
+START_TEST(a_spin_on_a_busy_machine_says_what_it_was_given)
+{
+    struct model_spin *spin = add_spin("serve main", SECONDS(1), 1000000);
+    spin->spun_ns = SECONDS(4);
+    spin->end_ns = SECONDS(5);
+    EXPECT("spin serve");
+    EXPECT_SAYS(0, "wanted 100% of a core for 4.0 s");
+    EXPECT_SAYS(0, "the busy machine gave them 25%");
+}
+END_TEST
+
+START_TEST(the_callbacks_of_a_job_are_no_spin_unless_events_are_ignored)
+{
+    struct model_spin *spin = add_spin("BaseEventLoop._run_once main", SECONDS(3), 300000);
+    EXPECT("");
+    spin->prompted_calls = spin->calls;
+    EXPECT("spin BaseEventLoop._run_once");
+}
+END_TEST
+
 START_TEST(a_wrapper_that_others_wait_in_does_not_spin)
 {
     add_spin("await drain run main", SECONDS(3), 3000000);
@@ -112,6 +132,8 @@ int main(void)
     tcase_add_test(tests, a_spin_gives_its_count_its_errno_and_its_share_of_a_core);
     tcase_add_test(tests, a_short_backoff_is_no_spin_even_if_it_waited_long_for_a_core);
     tcase_add_test(tests, work_between_polls_is_no_spin_unless_their_events_are_ignored);
+    tcase_add_test(tests, a_spin_on_a_busy_machine_says_what_it_was_given);
+    tcase_add_test(tests, the_callbacks_of_a_job_are_no_spin_unless_events_are_ignored);
     tcase_add_test(tests, a_wrapper_that_others_wait_in_does_not_spin);
     tcase_add_test(tests, each_kind_says_what_is_missing);
     tcase_add_test(tests, a_few_and_those_just_before_the_exit_are_no_pile);

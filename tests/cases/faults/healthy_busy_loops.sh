@@ -36,9 +36,16 @@ NOINLINE void search_for_files(void)
     snprintf(path, sizeof path, "missing-%d", number++ % 5000);
     CHECK(access(path, F_OK) < 0);
 }
+NOINLINE void append_pages(void)
+{
+    static int file;
+    static off_t end;
+    file = file ? file : open("pages", O_RDWR | O_CREAT | O_TRUNC, 0600);
+    CHECK(pread(file, &byte, 1, end) == 0 && pwrite(file, "x", 1, end++) == 1);
+}
 int main(int count, char **words)
 {
-    void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files};
+    void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files, append_pages};
     CHECK(pipe2(ends, O_NONBLOCK) == 0);
     input = (struct pollfd){ends[0], POLLIN};
     while (clock() < CLOCKS_PER_SEC * 0.35)
@@ -46,7 +53,7 @@ int main(int count, char **words)
             turns[atoi(words[1])]();
 }
 C
-for way in 0 1 2 3; do
+for way in 0 1 2 3 4; do
     trace ./server $way
     expect "$(report '.findings[] | select(.kind == "spin") | .message')" ''
 done

@@ -26,14 +26,22 @@ NOINLINE void reconnect(void)
     CHECK(connect(fd, (void *)&here, sizeof here) < 0 && close(fd) == 0);
 }
 NOINLINE void ask_for_child(void) { CHECK(waitpid(-1, NULL, WNOHANG) == 0); }
+NOINLINE void log_the_end(void)
+{
+    char c;
+    CHECK(epoll_wait(set, &event, 1, -1) == 1 && read(ends[0], &c, 1) == 0 && write(2, "gone\n", 5) == 5);
+}
+NOINLINE void log_the_error(void) { CHECK(accept(listener, NULL, NULL) < 0 && write(2, "failed\n", 7) == 7); }
 int main(int count, char **words)
 {
-    void (*turns[])(void) = {read_the_end, read_too_soon, admit, reconnect, ask_for_child};
+    void (*turns[])(void) = {read_the_end, read_too_soon, admit, reconnect, ask_for_child, log_the_end, log_the_error};
     void (*turn)(void) = turns[atoi(words[1])];
     unlink("socket");
     listener = socket(AF_UNIX, SOCK_STREAM, 0), set = epoll_create1(0);
     CHECK(bind(listener, (void *)&here, sizeof here) == 0 && pipe2(ends, O_NONBLOCK) == 0);
-    if (turn == read_the_end)
+    if (turn == log_the_end || turn == log_the_error)
+        CHECK(dup2(open("/dev/null", O_WRONLY), 2) == 2);
+    if (turn == read_the_end || turn == log_the_end)
         CHECK(close(ends[1]) == 0 && epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event) == 0);
     if (turn == admit) {
         CHECK(listen(listener, 1) == 0 && epoll_ctl(set, EPOLL_CTL_ADD, listener, &event) == 0);
@@ -50,7 +58,8 @@ int main(int count, char **words)
 C
 way=0
 for expected in 'read_the_end *read kept returning*' 'read_too_soon *EAGAIN*' 'admit *accept*EMFILE*' \
-    'reconnect *ECONNREFUSED*' 'ask_for_child *waitpid*'; do
+    'reconnect *ECONNREFUSED*' 'ask_for_child *waitpid*' 'log_the_end *read kept returning*' \
+    'log_the_error *accept*EINVAL*'; do
     trace ./server $((way++))
     expect "$(report '.findings[] | select(.kind == "spin") | .message')" "$expected% of a core*"
 done

@@ -1,8 +1,10 @@
 /* A loop that keeps a core busy with calls that achieve nothing. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "export/analysis/base/analysis.h"
+#include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -18,6 +20,27 @@ static bool is_spin(const struct model_spin *spin)
 {
     uint64_t turn_ns = spin->prompted_calls > spin->calls / 2 ? MAX_PROMPTED_TURN_NS : MAX_TURN_NS;
     return spin->running_ns >= MIN_SPIN_NS && spin->running_ns / turn_ns <= spin->calls;
+}
+
+/* These loops poll without waiting only while a callback is ready to run. */
+static bool has_callbacks_ready(const struct model *model, const struct model_spin *spin)
+{
+    if (spin->error || spin->prompted_calls > spin->calls / 2)
+        return false;
+    for (uint32_t depth = 0; stack_frame(model, spin->stack, depth); depth++) {
+        const char *name = frame_name(model, stack_frame(model, spin->stack, depth));
+        const char *dot = strrchr(name, '.');
+        if (strcmp(dot ? dot + 1 : name, "_run_once") == 0 || strcmp(name, "uv_run") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* In a job that ran to its end, those callbacks were its work. */
+static bool is_jobs_work(const struct analysis *analysis, const struct subject *subject,
+                         const struct model_spin *spin)
+{
+    return has_callbacks_ready(analysis->model, spin) && !subject_is_service(analysis, subject);
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
@@ -40,18 +63,23 @@ static void report(struct analysis *analysis, const struct subject *subject,
     if (spin->error)
         snprintf(outcome, sizeof outcome, "failing with %s", name ? name : "an error");
     double share = fmin((double)spin->spun_ns / fmax((double)span_ns, 1), 1);
+    double given = (double)spin->running_ns / fmax((double)span_ns, 1);
+    char shortfall[64] = "";
+    if (given < share * 0.9)
+        snprintf(shortfall, sizeof shortfall, "; the busy machine gave them %.0f%%", 100 * given);
     analysis_add(analysis, finding,
-                 "%s  %s kept %s: %s calls used %.0f%% of a core for %s, from %s on",
+                 "%s  %s kept %s: %s calls %s %.0f%% of a core for %s, from %s on%s",
                  PLACE(model, finding.frame, culprit->worst->via), model_string(model, spin->call),
-                 outcome, COUNT(spin->calls), 100 * share, DURATION(span_ns),
-                 DURATION(run_age_ns(&model->run, spin->start_ns)));
+                 outcome, COUNT(spin->calls), *shortfall ? "wanted" : "used", 100 * share,
+                 DURATION(span_ns), DURATION(run_age_ns(&model->run, spin->start_ns)), shortfall);
 }
 
 static void find_spins(struct analysis *analysis, const struct subject *subject)
 {
     struct blame blame = {.program = &analysis->program};
     VEC_EACH (row, &subject->spins)
-        if (is_spin(*row) && !analysis_ignores(analysis, FINDING_SPIN, (*row)->stack))
+        if (is_spin(*row) && !is_jobs_work(analysis, subject, *row) &&
+            !analysis_ignores(analysis, FINDING_SPIN, (*row)->stack))
             VEC_PUSH(&blame.suspects, (struct suspect){*row, (*row)->stack, (*row)->call,
                                                        .weight = (double)(*row)->running_ns,
                                                        .volume = (double)(*row)->calls});
