@@ -12,7 +12,7 @@ struct words {
     struct word {
         const char *start;
         size_t length;
-    } first, last;
+    } first, second, last;
 };
 
 /* A word is a run of letters, and a capital after a small letter starts another. */
@@ -29,6 +29,7 @@ static struct words split(const char *name)
         }
         words.last.length++;
         words.first = words.count == 1 ? words.last : words.first;
+        words.second = words.count == 2 ? words.last : words.second;
     }
     return words;
 }
@@ -45,12 +46,16 @@ static bool is_among(struct word word, size_t prefix, const char *const *list)
     return false;
 }
 
-/* A letter or two mark a variant, as in xmalloc, and one word before it a project. */
+/* A letter or two mark a variant, as in xmalloc, and one word before it a project. A
+ * few words after it only tell how it allocates. */
 static bool is_allocator(struct words words)
 {
     static const char *const allocators[] = {"malloc",   "calloc",  "realloc", "reallocarray",
                                              "strdup",   "strndup", "memdup",  "memalign",
                                              "asprintf", NULL};
+    static const char *const manners[] = {"usable", "aligned", "internal", "impl", "checked", NULL};
+    if (words.count > 1 && is_among(words.second, 0, manners))
+        return is_among(words.first, strlen("xtry"), allocators);
     return words.count <= 2 && is_among(words.last, 2, allocators);
 }
 

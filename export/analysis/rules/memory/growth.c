@@ -119,6 +119,26 @@ static bool is_of_leaked_streams(const struct analysis *analysis, const struct s
            (double)live_blocks(&growth->at_end) <= MAX_BLOCKS_PER_STREAM * descriptors;
 }
 
+/* A server needs some memory for each client that is connected. More clients are more load. Many
+ * blocks of which it has never freed one are something else. */
+static bool is_of_connected_clients(const struct analysis *analysis, const struct subject *subject,
+                                    const struct growth *growth)
+{
+    double clients = 0;
+    VEC_EACH (total, &subject->totals)
+        if ((*total)->traits & TRAIT_ACCEPTS)
+            clients += (double)(*total)->live;
+    if (!clients || !subject->counters[COUNTER_FILES] ||
+        analysis_amount(analysis, subject, FINDING_FD_LEAK))
+        return false;
+    struct curve files = curve_of_counter(subject, subject->counters[COUNTER_FILES]);
+    struct rise rise = rise_of(&files, (struct rise_terms){1, 0, growth->rise.since_ns});
+    clients = fmin(clients, rise.gain);
+    return rise.is_steady && growth->rise.gain <= clients * STREAM_BYTES &&
+           (growth->at_end.frees ||
+            (double)live_blocks(&growth->at_end) <= clients * MAX_BLOCKS_PER_STREAM);
+}
+
 /* A script's leak also holds objects that its packages made, and makes its collector put off the
  * garbage that they leave. So beside a larger leak, neither is a fault of its own. */
 static bool follows_a_scripts_leak(const struct analysis *analysis, const struct subject *subject,
@@ -207,6 +227,7 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
         if (is_growth(subject, serving, &growth) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
+            !is_of_connected_clients(analysis, subject, &growth) &&
             !follows_a_scripts_leak(analysis, subject, culprit->worst, &growth) &&
             (is_service ||
              (!growth.rise.cleaned_up && !program_is_stripped(&analysis->program, frame))))

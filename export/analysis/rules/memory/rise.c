@@ -215,16 +215,19 @@ struct rise_text rise_describe(const struct rise *rise, const struct curve *curv
     if (rise->base > rise->gain)
         finding->trend.floor = rise->base;
     bool is_idle = time_of(curve, curve->points.count - 1) < finding->end_ns;
-    char state[64] = "still growing", gain[96] = "";
-    if (rise->cleaned_up)
-        snprintf(state, sizeof state, "growing until the final clean-up");
-    else if (rise->has_stopped || is_idle)
-        snprintf(state, sizeof state, "growing until %s",
-                 DURATION(run_age_ns(&model->run, rise->until_ns)));
-    if (rise->is_late || finding->trend.floor > 0)
-        snprintf(gain, sizeof gain, " (+%s since %s)", BYTES(whole(rise->gain)),
-                 DURATION(run_age_ns(&model->run, rise->since_ns)));
+    bool has_stopped = !rise->cleaned_up && (rise->has_stopped || is_idle);
+    uint64_t since_ns = run_age_ns(&model->run, rise->since_ns);
+    uint64_t until_ns = run_age_ns(&model->run, rise->until_ns);
+    const char *state = rise->cleaned_up ? "growing until the final clean-up" : "still growing";
     struct rise_text text;
-    snprintf(text.text, sizeof text.text, "%s%s", state, gain);
+    if (!rise->is_late && finding->trend.floor <= 0)
+        snprintf(text.text, sizeof text.text, "%s%s", has_stopped ? "growing until " : state,
+                 has_stopped ? DURATION(until_ns) : "");
+    else if (has_stopped)
+        snprintf(text.text, sizeof text.text, "up by %s between %s and %s",
+                 BYTES(whole(rise->gain)), DURATION(since_ns), DURATION(until_ns));
+    else
+        snprintf(text.text, sizeof text.text, "%s (+%s since %s)", state, BYTES(whole(rise->gain)),
+                 DURATION(since_ns));
     return text;
 }
