@@ -17,7 +17,8 @@ enum {
 struct party {
     struct relations relations;
     ref record; /* 0 outside the tree */
-    bool is_stuck, has_handlers;
+    bool is_stuck;
+    enum handlers handlers;
     event_list waits;
     /* One of those, and one who could have ended it. */
     const struct event *wait;
@@ -48,6 +49,12 @@ static uint32_t pipe_of(const struct survey *survey, const struct party *party,
     return 0;
 }
 
+static bool is_read(const struct survey *survey, const struct event *wait)
+{
+    return wait->kind == EVENT_FILE &&
+           survey->file->header->calls[wait->call - 1].action == ACTION_READ;
+}
+
 static bool could_end(const struct survey *survey, const struct party *waiter,
                       const struct event *wait, const struct party *other)
 {
@@ -55,9 +62,8 @@ static bool could_end(const struct survey *survey, const struct party *waiter,
         return other->relations.parent == waiter->relations.pid &&
                (wait->awaited_pid < 0 || wait->awaited_pid == other->relations.pid);
     uint32_t inode = pipe_of(survey, waiter, wait);
-    bool reads = survey->file->header->calls[wait->call - 1].action == ACTION_READ;
     VEC_EACH (end, &other->relations.pipes)
-        if (end->inode == inode && (reads ? end->writes : end->reads))
+        if (end->inode == inode && (is_read(survey, wait) ? end->writes : end->reads))
             return true;
     return false;
 }
@@ -70,8 +76,9 @@ static bool could_go_on(struct survey *survey, struct party *party)
         VEC_EACH (other, &survey->parties) {
             if (!could_end(survey, party, wait, other))
                 continue;
-            /* Signal handlers often wake their own process through a pipe. */
-            if (!other->is_stuck || (other == party && party->has_handlers))
+            /* A signal may make a process write to its own pipe, or to its idle workers'. */
+            enum handlers least = other == party ? HANDLERS_ROUTINE : HANDLERS_FOR_ORDERS;
+            if (!other->is_stuck || (is_read(survey, wait) && other->handlers >= least))
                 return true;
             awaited = awaited && awaited != party ? awaited : other;
         }
@@ -133,7 +140,7 @@ static bool find_stuck(struct survey *survey, const struct suspect_process *proc
         struct party party = {{.pid = process->pid},
                               process->record,
                               .is_stuck = process->since,
-                              .has_handlers = process->has_handlers};
+                              .handlers = process->handlers};
         if (party.is_stuck)
             party.waits = standstill_outward_waits(survey->file,
                                                    recording_process(survey->file, party.record));

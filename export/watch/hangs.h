@@ -9,7 +9,7 @@ struct suspect_process {
     ref record;
     pid_t pid;
     uint64_t since; /* as in its standstill, if that is sure; or else 0 */
-    bool has_handlers;
+    enum handlers handlers;
 };
 
 /* What the watcher remembers. It starts zeroed. */

@@ -19,17 +19,21 @@ enum {
 struct waits {
     uint32_t threads;
     uint64_t latest_start;
-    bool handler_could_end;
+    bool handler_could_end, is_writing;
     VEC(uint64_t) addresses; /* of what they wait on, outside the modules' own data */
     event_list outward;
 };
 
+static uint8_t action_of(const struct recording_header *header, const struct event *event)
+{
+    return event->call && event->call <= MAX_CALL_NAMES ? header->calls[event->call - 1].action
+                                                        : ACTION_OTHER;
+}
+
 /* Whether it waits for a child, or on a descriptor, which may be a pipe. */
 static bool is_outward(const struct recording_header *header, const struct event *event)
 {
-    uint8_t action = event->call && event->call <= MAX_CALL_NAMES
-                         ? header->calls[event->call - 1].action
-                         : ACTION_OTHER;
+    uint8_t action = action_of(header, event);
     return event->kind == EVENT_FILE ? action == ACTION_READ || action == ACTION_WRITE
                                      : event->kind == EVENT_WAIT && event->awaited_pid;
 }
@@ -64,6 +68,7 @@ static bool list_waits(struct waits *waits, const struct recording_file *file, r
         struct event innermost = count ? slot->pending[count - 1].event : (struct event){0};
         if (is_outward(file->header, &innermost)) {
             VEC_PUSH(&waits->outward, innermost);
+            waits->is_writing |= action_of(file->header, &innermost) == ACTION_WRITE;
             raise_to(&waits->latest_start, innermost.start);
         } else {
             for (uint32_t i = 0; i < count; i++)
@@ -76,8 +81,8 @@ static bool list_waits(struct waits *waits, const struct recording_file *file, r
     return waits->threads;
 }
 
-/* Whether it catches a signal that could come from outside. libc keeps two for itself. */
-static bool has_handlers(const struct recorded_process *process, uint64_t caught)
+/* libc keeps two signals for itself. */
+static enum handlers handlers_of(const struct recorded_process *process, uint64_t caught)
 {
     static const int own[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV,
                               SIGPIPE, SIGXFSZ, SIGSYS,  32,     33};
@@ -85,7 +90,8 @@ static bool has_handlers(const struct recorded_process *process, uint64_t caught
         caught &= ~(1ull << (own[i] - 1));
     for (int number = 1; number <= SIGTERM && process->flags & CATCHES_ONLY_TO_SCAN; number++)
         caught &= ~((uint64_t)scan_follows_signal(number) << (number - 1));
-    return caught;
+    uint64_t routine = 1ull << (SIGINT - 1) | 1ull << (SIGCHLD - 1);
+    return caught & ~routine ? HANDLERS_FOR_ORDERS : caught ? HANDLERS_ROUTINE : HANDLERS_NONE;
 }
 
 /* Also true if the mappings cannot be read. */
@@ -107,11 +113,13 @@ static bool kernel_agrees(struct standstill *known, const struct recorded_proces
                           const struct probe *probe, const struct waits *waits)
 {
     struct census census = probe_census(probe);
-    known->has_handlers = has_handlers(process, census.caught_signals);
+    known->handlers = handlers_of(process, census.caught_signals);
+    /* A process that cannot get rid of its output is not idling until Ctrl-C. */
+    bool awaits_signal = known->handlers > (waits->is_writing ? HANDLERS_ROUTINE : HANDLERS_NONE);
     /* A main thread that has ended still counts. */
     bool main_ended = census.state == 'Z';
     return (census.state == 'S' || main_ended) && census.threads - main_ended == waits->threads &&
-           !(waits->handler_could_end && known->has_handlers) &&
+           !(waits->handler_could_end && awaits_signal) &&
            !(waits->outward.count && census.caught_signals >> (SIGALRM - 1) & 1) && /* a timeout */
            !may_be_shared(probe->pid, waits);
 }

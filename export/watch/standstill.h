@@ -6,13 +6,20 @@
 #include "export/recording/file.h"
 #include "symbolize/base/vec.h"
 
+/* Which signals from outside a process catches. */
+enum handlers {
+    HANDLERS_NONE,
+    HANDLERS_ROUTINE,    /* only SIGINT or SIGCHLD, as any shell or interpreter does */
+    HANDLERS_FOR_ORDERS, /* others too, as a server does that is told to reload or to stop */
+};
+
 /* What the watcher remembers of one process. It starts zeroed. */
 struct standstill {
     uint64_t next_look_ns;
     uint64_t since,
         next_question; /* in ticks: its latest wait began, and we ask the kernel again */
     uint32_t confirmations;
-    bool has_handlers; /* for signals from outside; known once it is sure */
+    enum handlers handlers; /* known once it is sure */
 };
 
 /* Keeps the process's `standstill` up to date. Call it as often as you like. */

@@ -129,7 +129,7 @@ static void look_for_hangs(struct tree *tree, uint64_t now_ns)
         if (member->probe.pid)
             VEC_PUSH(&processes, (struct suspect_process){member->record, member->probe.pid,
                                                           is_stuck ? member->standstill.since : 0,
-                                                          member->standstill.has_handlers});
+                                                          member->standstill.handlers});
     }
     hangs_look(&tree->hangs, tree->file, processes.items, processes.count, now_ns);
     VEC_FREE(&processes);
