@@ -253,21 +253,29 @@ char *budget_describe(const struct budget *budget, const struct part *part)
     }
 }
 
-/* The part that is computing, if samples would tell much. Waiting for a core is the machine's
- * doing, so it does not make that part any smaller. */
+/* Waiting for a core is the machine's doing, so it makes no other part less worth telling. */
+static bool reaches_percent(const struct budget *budget, const struct part *part, unsigned percent)
+{
+    uint64_t whole_ns = 0;
+    VEC_EACH (other, &budget->parts)
+        if (other == part || (other->kind != PART_NO_CORE && other->kind != PART_PAUSED))
+            whole_ns += other->ns;
+    return part->ns >= whole_ns / 100 * percent;
+}
+
+/* The part that is computing, if samples would tell much. */
 static const struct part *part_worth_sampling(const struct budget *budget)
 {
     const struct part *computing = NULL, *largest = NULL;
-    uint64_t own_ns = 0;
     VEC_EACH (part, &budget->parts)
         if (part->kind != PART_NO_CORE && part->kind != PART_PAUSED) {
-            own_ns += part->ns;
             largest = largest ? largest : part;
             computing = part->kind == PART_COMPUTING ? part : computing;
         }
     if (!computing || budget->model->run.has_samples || computing->ns < MIN_WORTH_SAMPLING_NS)
         return NULL;
-    return computing == largest || computing->ns >= own_ns / 100 * LARGE_PERCENT ? computing : NULL;
+    return computing == largest || reaches_percent(budget, computing, LARGE_PERCENT) ? computing
+                                                                                     : NULL;
 }
 
 /* Such as "time: 2.5 s, 4 busy threads of xz". */
@@ -299,7 +307,8 @@ char *budget_line(const struct budget *budget)
     size_t shown = 0;
     VEC_EACH (part, &budget->parts) {
         double percent = budget_percent(budget, part->ns);
-        bool fits = !shown || (shown < LINE_PARTS && percent >= MIN_LINE_PERCENT);
+        bool fits =
+            !shown || (shown < LINE_PARTS && reaches_percent(budget, part, MIN_LINE_PERCENT));
         if (part->kind == PART_PAUSED || (!fits && part != to_sample))
             continue;
         char *what = budget_describe(budget, part);
