@@ -69,6 +69,21 @@ START_TEST(a_holder_that_had_no_core_is_not_to_blame)
 }
 END_TEST
 
+START_TEST(a_sleepy_waiter_does_not_share_the_holders_lack_of_a_core)
+{
+    split_time(contend_for_table("rebuild main", 3), 0, SECONDS(3));
+    VEC_LAST(&model.totals.call_times)->is_busy = false;
+    process()->busy_time = (struct model_time){.running_ns = SECONDS(2), .runnable_ns = SECONDS(8)};
+    process()->time = process()->busy_time;
+    process()->time.lock_ns = SECONDS(3);
+    process()->time.wait_ns = SECONDS(7);
+    process()->work_ns = SECONDS(2);
+    EXPECT_HEALTH();
+    model.totals.call_times.items->is_busy = true;
+    EXPECT("contention rebuild");
+}
+END_TEST
+
 START_TEST(a_wrapper_shows_by_its_innocent_callers)
 {
     contend_for_table("enter rebuild main", 3)->stack = at("enter look_up serve");
@@ -293,6 +308,7 @@ int main(void)
     tcase_add_test(tests, a_holders_calls_may_add_up_to_hours);
     tcase_add_test(tests, very_short_waits_must_take_a_larger_share);
     tcase_add_test(tests, a_holder_that_had_no_core_is_not_to_blame);
+    tcase_add_test(tests, a_sleepy_waiter_does_not_share_the_holders_lack_of_a_core);
     tcase_add_test(tests, a_wrapper_shows_by_its_innocent_callers);
     tcase_add_test(tests, without_a_holder_the_waiter_is_named);
     tcase_add_loop_test(tests, locks_are_one_by_their_variable_or_else_by_their_holder, 0,

@@ -46,6 +46,27 @@ static struct lock_waits sum_waits(const struct blame *holders)
     return waits;
 }
 
+/* How much of their time the waiters had no core. A thread that mostly sleeps lacks one far less
+ * often than the busy threads do. */
+static double waiters_starved_share(const struct subject *subject, const struct blame *holders)
+{
+    struct map stacks = {0};
+    VEC_EACH (suspect, &holders->suspects)
+        *map_slot(&stacks, ((const struct model_call_total *)suspect->row)->stack) = true;
+    uint64_t busy_waits_ns = 0, other_waits_ns = 0;
+    VEC_EACH (time, &subject->call_times)
+        if (map_get(&stacks, (*time)->stack))
+            *((*time)->is_busy ? &busy_waits_ns : &other_waits_ns) += (*time)->total_ns;
+    map_free(&stacks);
+    const struct model_time *all = &subject->process->time, *busy = &subject->process->busy_time;
+    uint64_t runnable_ns = busy->runnable_ns, whole_ns = time_whole_ns(busy);
+    if (other_waits_ns > busy_waits_ns) {
+        runnable_ns = time_between(runnable_ns, all->runnable_ns);
+        whole_ns = time_between(whole_ns, time_whole_ns(all));
+    }
+    return (double)runnable_ns / fmax((double)whole_ns, 1);
+}
+
 /* A holder that computes keeps the lock for longer when it has to wait for a core. That part of
  * the waits goes, and the waiters' own waits for a core do. */
 static void weigh_waits(const struct analysis *analysis, const struct subject *subject,
@@ -57,8 +78,7 @@ static void weigh_waits(const struct analysis *analysis, const struct subject *s
         waits->cost_ns += cost.running_ns + on_core * cost.blocked_ns;
         stretched_ns += (1 - on_core) * cost.blocked_ns;
     }
-    const struct model_time *time = &subject->process->busy_time;
-    double starved = (double)time->runnable_ns / fmax((double)time_whole_ns(time), 1);
+    double starved = waiters_starved_share(subject, holders);
     double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
                             (double)subject->lifetime_ns / 2);
     double waiters_ns = waits->sums.threads * window_ns * (1 - starved) - stretched_ns;
