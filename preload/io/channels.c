@@ -45,6 +45,19 @@ static ALWAYS_INLINE void note_room(struct thread *thread, stamp_key channel, ui
     stamp_leave(thread, incoming(channel, READ), now, path->read_until);
 }
 
+/* An event loop may write to its own wake-up pipe before it has read what ended its poll. That must
+ * not hide the thread that did. */
+static NOINLINE bool would_hide_waker(const struct thread *thread, stamp_key channel)
+{
+    const struct stamp *written = stamp_find(outgoing(channel, WRITTEN));
+    if (!written || LOAD(&written->tid) == thread->tid ||
+        LOAD(&written->process) != tracer.process_ref ||
+        LOAD(&written->time) < thread->path.awakening.since)
+        return false;
+    const struct stamp *room = stamp_find(outgoing(channel, READ));
+    return !room || (LOAD(&room->tid) == thread->tid && LOAD(&room->time) < LOAD(&written->time));
+}
+
 static NOINLINE stamp_key prepare_slowly(const struct call *call, struct known_file file, int fd,
                                          enum action action)
 {
@@ -71,6 +84,9 @@ struct channel_use channel_begin(const struct call *call, struct known_file file
         return use;
     if (action == ACTION_READ)
         note_room(thread, use.channel, now);
+    else if (action == ACTION_WRITE && thread->path.awakening.since &&
+             would_hide_waker(thread, use.channel))
+        return use;
     else if (action != ACTION_CREATE)
         use.stamp =
             stamp_leave(thread, outgoing(use.channel, action == ACTION_WRITE ? WRITTEN : CLOSED),

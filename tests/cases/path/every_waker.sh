@@ -37,6 +37,7 @@ static void *wake(void *unused)
     if (IS("futex")) word = 2, syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
     if (IS("eventfd")) eventfd_write(fds[0], 1);
     if (IS("fifo")) CHECK(write(open("fifo", O_RDWR), "", 1) == 1);
+    if (IS("self_pipe")) CHECK(write(fds[1], "", 1) == 1);
     if (IS("close")) close(fds[1]);
     if (IS("room")) CHECK(read(fds[0], block, sizeof block) > 0);
     if (IS("sigwait") || IS("signalfd")) kill(getppid(), SIGUSR1);
@@ -55,6 +56,7 @@ NOINLINE void await_step(pid_t child, const sigset_t *signals)
     if (IS("barrier")) pthread_barrier_wait(&barrier);
     for (int seen; IS("futex") && (seen = word) != 2;) syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, seen, 0);
     if (IS("eventfd") || IS("signalfd") || IS("fifo")) CHECK(poll(&ready, 1, -1) == 1 && read(fds[0], block, 128) > 0);
+    if (IS("self_pipe")) CHECK(poll(&ready, 1, -1) == 1 && write(fds[1], "", 1) == 1 && read(fds[0], block, 2) == 2);
     if (IS("close") || IS("exit")) CHECK(close(fds[1]) == 0 && read(fds[0], block, 1) == 0);
     if (IS("room")) {
         while (write(fds[1], block, sizeof block) > 0) {}
@@ -85,7 +87,7 @@ int main(int count, char **words)
     if (IS("unix") || IS("accept"))
         CHECK(bind(fds[0] = socket(AF_UNIX, SOCK_STREAM, 0), (void *)&address, sizeof address) == 0 && listen(fds[0], 1) == 0);
     pid_t child = 0;
-    if (IS("mutex") || IS("once") || IS("semaphore") || IS("barrier") || IS("futex"))
+    if (IS("mutex") || IS("once") || IS("semaphore") || IS("barrier") || IS("futex") || IS("self_pipe"))
         start(wake, NULL);
     else if (IS("child") || (!IS("system") && !(child = fork())))
         wake(NULL);
@@ -95,7 +97,7 @@ int main(int count, char **words)
 }
 C
 for mode in mutex once semaphore shared_semaphore barrier futex eventfd fifo close exit room sigwait \
-    signalfd accept unix wnohang crash system; do
+    signalfd self_pipe accept unix wnohang crash system; do
     trace --leaks off -- ./app $mode
     expect "$mode $(report '[.critical_path.parts[] | select(.kind == "calls")][0].function')" "$mode slow_step"
 done
