@@ -94,9 +94,17 @@ static struct worker *pick_processes(struct budget *budget, int32_t pid, struct 
     return workers;
 }
 
+static bool sleeps_in(struct path path, string_id call)
+{
+    VEC_EACH (segment, &path)
+        if (segment->call == call && segment_sleep_ns(segment))
+            return true;
+    return false;
+}
+
 /* Returns the calls' sums. */
 static struct model_call_time add_calls(struct budget *budget, const struct program *program,
-                                        const struct worker *workers)
+                                        struct path path, const struct worker *workers)
 {
     struct model_call_time all = {0};
     struct blame blame = {.program = program, .scatter = true};
@@ -117,6 +125,9 @@ static struct model_call_time add_calls(struct budget *budget, const struct prog
                             .site = {worst->frame, worst->via, worst->stack, .call = worst->call}};
         const struct model_call_time *heaviest = worst->row;
         part.program = model_program_name(&budget->model->processes.items[heaviest->process]);
+        part.is_idle =
+            workers[heaviest->process].is_critical && heaviest->category == CATEGORY_WAIT &&
+            heaviest->blocked_ns > heaviest->running_ns && !sleeps_in(path, heaviest->name);
         for (EACH_SUSPECT(suspect, &blame, culprit)) {
             const struct model_call_time *row = suspect->row;
             part.ns += row->blocked_ns + row->running_ns;
@@ -194,7 +205,8 @@ struct budget budget_of(const struct program *program, int32_t pid)
     struct model_time time = {0};
     struct worker *workers = pick_processes(&budget, pid, &time);
     if (time_whole_ns(&time)) {
-        struct model_call_time calls = add_calls(&budget, program, workers);
+        struct model_call_time calls =
+            add_calls(&budget, program, path_to_end(program->model, pid), workers);
         VEC_PUSH(&budget.parts, (struct part){PART_LOADING, .ns = take_out_loading(&time)});
         budget.paused_ns = take_out_pauses(&time, calls.running_ns);
         VEC_PUSH(&budget.parts, (struct part){PART_PAUSED, .ns = budget.paused_ns});
@@ -309,7 +321,7 @@ char *budget_line(const struct budget *budget)
         double percent = budget_percent(budget, part->ns);
         bool fits =
             !shown || (shown < LINE_PARTS && reaches_percent(budget, part, MIN_LINE_PERCENT));
-        if (part->kind == PART_PAUSED || (!fits && part != to_sample))
+        if (part->kind == PART_PAUSED || part->is_idle || (!fits && part != to_sample))
             continue;
         char *what = budget_describe(budget, part);
         line = reconcat(line, line, shown++ ? ", " : ": ", SHARE(percent), " ", what, NULL);

@@ -21,6 +21,7 @@ struct part {
     struct site site;
     uint64_t page_faults; /* of the kernel */
     string_id program;    /* that made most of the calls */
+    bool is_idle;         /* waits that the end did not wait for, beside sleeps that it did */
 };
 
 struct budget {
