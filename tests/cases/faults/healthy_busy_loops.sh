@@ -43,9 +43,16 @@ NOINLINE void append_pages(void)
     file = file ? file : open("pages", O_RDWR | O_CREAT | O_TRUNC, 0600);
     CHECK(pread(file, &byte, 1, end) == 0 && pwrite(file, "x", 1, end++) == 1);
 }
+NOINLINE void write_until_told_to_stop(void)
+{
+    static FILE *out;
+    out = out ? out : fopen("records", "w");
+    CHECK(access("stop", F_OK) < 0 && fputs("a record\n", out) >= 0);
+}
 int main(int count, char **words)
 {
-    void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files, append_pages};
+    void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files, append_pages,
+                             write_until_told_to_stop};
     CHECK(pipe2(ends, O_NONBLOCK) == 0);
     input = (struct pollfd){ends[0], POLLIN};
     while (clock() < CLOCKS_PER_SEC * 0.35)
@@ -53,7 +60,7 @@ int main(int count, char **words)
             turns[atoi(words[1])]();
 }
 C
-for way in 0 1 2 3 4; do
+for way in 0 1 2 3 4 5; do
     trace ./server $way
     expect "$(report '.findings[] | select(.kind == "spin") | .message')" ''
 done

@@ -16,16 +16,21 @@ enum {
     MAX_PROMPTED_TURN_NS = 500000,
 };
 
+static bool is_prompted(const struct model_spin *spin)
+{
+    return spin->prompted_calls > spin->calls / 2;
+}
+
 static bool is_spin(const struct model_spin *spin)
 {
-    uint64_t turn_ns = spin->prompted_calls > spin->calls / 2 ? MAX_PROMPTED_TURN_NS : MAX_TURN_NS;
+    uint64_t turn_ns = is_prompted(spin) ? MAX_PROMPTED_TURN_NS : MAX_TURN_NS;
     return spin->running_ns >= MIN_SPIN_NS && spin->running_ns / turn_ns <= spin->calls;
 }
 
 /* These loops poll without waiting only while a callback is ready to run. */
 static bool has_callbacks_ready(const struct model *model, const struct model_spin *spin)
 {
-    if (spin->error || spin->prompted_calls > spin->calls / 2)
+    if (spin->error)
         return false;
     for (uint32_t depth = 0; stack_frame(model, spin->stack, depth); depth++) {
         const char *name = frame_name(model, stack_frame(model, spin->stack, depth));
@@ -36,11 +41,32 @@ static bool has_callbacks_ready(const struct model *model, const struct model_sp
     return false;
 }
 
-/* In a job that ran to its end, those callbacks were its work. */
+/* A buffer hides the work of most turns: it shows as rarer reads or writes all through the
+ * stretch, with some bytes for every turn. */
+static bool moves_buffered_data(const struct analysis *analysis, const struct subject *subject,
+                                const struct model_spin *spin)
+{
+    function_id entry = thread_entry_of(&analysis->program, spin->stack);
+    uint64_t quarter_ns = time_between(spin->start_ns, spin->end_ns) / 4;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *total = *row;
+        if ((total->action == ACTION_READ || total->action == ACTION_WRITE) &&
+            total->bytes >= spin->calls && total->count < spin->calls / 2 &&
+            total->count >= MIN_IDLE_CALLS && total->first_ns <= spin->start_ns + quarter_ns &&
+            total->last_ns + quarter_ns >= spin->end_ns &&
+            thread_entry_of(&analysis->program, total->stack) == entry)
+            return true;
+    }
+    return false;
+}
+
+/* A job that ran to its end may have made one such call with each piece of its work. */
 static bool is_jobs_work(const struct analysis *analysis, const struct subject *subject,
                          const struct model_spin *spin)
 {
-    return has_callbacks_ready(analysis->model, spin) && !subject_is_service(analysis, subject);
+    return !is_prompted(spin) && !subject_is_service(analysis, subject) &&
+           (has_callbacks_ready(analysis->model, spin) ||
+            moves_buffered_data(analysis, subject, spin));
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
