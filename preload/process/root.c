@@ -9,6 +9,7 @@
 #include <sys/utsname.h>
 
 #include "preload/base/patience.h"
+#include "preload/base/real.h"
 #include "preload/base/say.h"
 #include "preload/base/vdso.h"
 #include "preload/format/history.h"
@@ -147,13 +148,29 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->top_recent_scale = 63 - __builtin_clzll((uint64_t)ticks | 1);
 }
 
+/* The loader looks for a symbol in one module after another, which touches no more memory. */
+static uint64_t longest_search_ns(void)
+{
+    enum { MOST_NS_PER_LOOK = 30 };
+    uint64_t modules = 0, symbols = 0;
+    for (const struct link_map *module = real_first_object(); module; module = module->l_next) {
+        uint64_t bytes =
+            real_dynamic_value(module, DT_RELASZ) + real_dynamic_value(module, DT_PLTRELSZ);
+        symbols +=
+            counted_since(real_dynamic_value(module, DT_RELACOUNT), bytes / sizeof(ElfW(Rela)));
+        modules++;
+    }
+    return symbols * modules * MOST_NS_PER_LOOK;
+}
+
 /* The child of `libtrace run`, which makes the empty file, does next to nothing before its exec. */
 static uint32_t loading_us(bool is_runs_child)
 {
     struct rusage usage = {0};
     SYS(getrusage, RUSAGE_SELF, &usage);
     uint64_t ns = usage_cpu_ns(&usage);
-    bool is_loading = is_runs_child || loading_can_take(ns, image.start.rss_bytes);
+    bool is_loading =
+        is_runs_child || loading_can_take(ns, image.start.rss_bytes) || ns <= longest_search_ns();
     return is_loading && ns / 1000 < UINT32_MAX ? ns / 1000 : 0;
 }
 

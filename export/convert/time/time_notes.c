@@ -2,7 +2,7 @@
 #include "export/convert/base/reader.h"
 #include "symbolize/base/memory.h"
 
-enum { MIN_EXPECTED_NS = 100000000, SCANT_FRACTION = 20 };
+enum { MIN_EXPECTED_NS = 100000000, SCANT_FRACTION = 20, MIN_UNKNOWN_START_NS = 50000000 };
 
 static const struct {
     enum process_flag flag;
@@ -52,6 +52,20 @@ static void note_unsampled(struct reader *reader)
         }
 }
 
+/* A root's clock may hold the work of the program that executed it; see loading_can_take. */
+static void note_unknown_start(struct reader *reader)
+{
+    const struct recording_header *header = reader->header;
+    const struct recorded_process *root =
+        recording_record(reader->file, header->root, sizeof *root);
+    if (header->revision >= 2 && !header->root_loading_us && root &&
+        root->start_cpu_ns >= MIN_UNKNOWN_START_NS)
+        reader_note(reader, NOTE_LIMIT, 0,
+                    "%s of processor time from before the recording is left out: it went to "
+                    "loading or to an earlier program, which `libtrace run` can tell apart",
+                    DURATION(root->start_cpu_ns));
+}
+
 void read_time_notes(struct reader *reader)
 {
     struct model *model = reader->model;
@@ -65,6 +79,7 @@ void read_time_notes(struct reader *reader)
             break;
         }
     note_unsampled(reader);
+    note_unknown_start(reader);
     if (model->run.lost_samples)
         reader_note(reader, NOTE_LIMIT, 0,
                     "the timeline lost its first %s CPU samples, but the totals have them",

@@ -29,3 +29,12 @@ trace ./busy ./app
 expect "$(report "$hundreds")" 'true 3 1'
 ./busy env LD_PRELOAD="$library" LIBTRACE_OUTPUT=t.pftrace true 2>err
 expect "$(report "$hundreds")" 'true 0 0'
+expect "$(grep 'left out' err)" '* ms of processor time from before the recording is left out*'
+
+# Many small libraries cost the loader much time and little memory.
+seq 300 | sed 's/.*/int part&(void); void *pointer& = part&;/' | cc -shared -fPIC -x c - -o part.so
+seq 300 | sed 's/.*/int part&;/' | cc -shared -fPIC -x c - -o liblast.so
+tee libpart{1..300}.so <part.so >/dev/null
+echo 'int main(void) {}' | compile many -Wl,--no-as-needed,-rpath,"$PWD" -L. -lpart{1..300} -llast
+LD_PRELOAD="$library" LIBTRACE_OUTPUT=t.pftrace ./many 2>err
+expect "$(report '[.time_parts[].kind | select(. != "runnable")][0]')" loading
