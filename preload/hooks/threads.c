@@ -2,6 +2,7 @@
 #include <setjmp.h>
 #include <threads.h>
 
+#include "preload/calls/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/life/joinable.h"
 #include "preload/life/lineage.h"
@@ -12,6 +13,10 @@
 
 static void start_recording(struct thread *thread)
 {
+    /* A sanitizer's start of the thread runs before ours, and its calls made us adopt the thread.
+     */
+    if (current->state == THREAD_IDLE)
+        budget_end(current);
     if (stacks_walk_calls_out) {
         thread_hide();
         libunwind_prepare_thread();
