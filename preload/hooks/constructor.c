@@ -47,8 +47,8 @@ static void start_recording(void)
     bool records = thread_ensure();
     /* If we had no recording to make or to join, our children need not each say so again. */
     const char *given = environment_get(environ, RECORDING_VARIABLE);
-    if (image.heads_tree && !(records && given && strcmp(given, image_paths.recording) == 0))
-        environment_publish(records ? image_paths.recording : RECORDING_OFF);
+    image.must_publish =
+        image.heads_tree && !(records && given && strcmp(given, image_paths.recording) == 0);
     if (records) {
         other_allocator_describe();
         exit_register_handlers();
@@ -60,15 +60,19 @@ static void start_recording(void)
 
 void constructor_start_early(void)
 {
-    /* Until libc has started, it would undo a change to the environment. */
-    if (environ)
+    if (environ) /* libc has started */
         start_recording();
 }
 
 __attribute__((constructor)) static void start(void)
 {
     start_recording();
-    if (!thread_ensure())
+    bool records = thread_ensure();
+    /* No sooner, since a library's constructor may expect its third argument to be `environ`. */
+    if (image.must_publish)
+        environment_publish(records ? image_paths.recording : RECORDING_OFF);
+    image.must_publish = false;
+    if (!records)
         return;
     int saved_errno = errno;
     choose_unwinder(); /* it may load a library, which must not run others' constructors early */

@@ -104,7 +104,7 @@ void environment_note_preload(struct recorded_process *process, char *const *env
 
 size_t environment_room_to_complete(char *const *environment)
 {
-    if (!seccomp_confined || !environment || !*image_paths.recording ||
+    if (!(seccomp_confined || image.must_publish) || !environment || !*image_paths.recording ||
         !environment_get(environment, "LD_PRELOAD") ||
         environment_get(environment, RECORDING_VARIABLE))
         return 1;

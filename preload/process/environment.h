@@ -19,7 +19,8 @@ void environment_publish(const char *value);
 void environment_note_preload(struct recorded_process *process, char *const *environment);
 
 /* A program that is executed under a seccomp filter must be told of the recording, which holds our
- * copy of the filter. These add our variable to an environment that has the library but not it, in
- * an array whose length the first gives. */
+ * copy of the filter. So must one that a constructor executes before our variable is published.
+ * These add it to an environment that has the library but not it, in an array whose length the
+ * first gives. */
 size_t environment_room_to_complete(char *const *environment);
 char *const *environment_complete(char *const *environment, char **room, size_t room_count);

@@ -56,7 +56,8 @@ extern struct tracer {
  * do not change after start-up, and are within their limits whatever the recording says. */
 extern struct image {
     bool started, clock_forbidden, samples_cpu;
-    bool heads_tree; /* it has made the recording, or has said why there is none */
+    bool heads_tree;   /* it has made the recording, or has said why there is none */
+    bool must_publish; /* its environment has yet to name the recording */
     struct start_status start;
     uint32_t categories, stack_depth;
     uint64_t min_exact_bytes; /* smaller blocks are sampled; 0 is exact mode */
