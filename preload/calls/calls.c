@@ -16,7 +16,9 @@ NOINLINE void call_add_to_path(const struct call *call)
 {
     struct thread *thread = call->thread;
     const struct event *event = &call->event;
-    uint8_t kind = !call->off_ns ? ENTRY_CALL : call->has_waker ? ENTRY_UNEXPLAINED : ENTRY_ASLEEP;
+    bool is_file_lock = call->category == CATEGORY_LOCK && event->kind == EVENT_FILE;
+    bool has_waker = call->has_waker || (is_file_lock && !event->error);
+    uint8_t kind = !call->off_ns ? ENTRY_CALL : has_waker ? ENTRY_UNEXPLAINED : ENTRY_ASLEEP;
     thread->path.stack = event->stack;
     trail_catch_up(thread, thread->pending_count, event->start);
     if (event->end >= thread->path.due)

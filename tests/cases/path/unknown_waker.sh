@@ -9,5 +9,10 @@ expect "$(report '[.critical_path.parts[] | select(.program == "cat" and .kind =
     .call, .unexplained_ns > 0.9 * .time_ns')" 'read true'
 expect "$(grep 'path:' err)" '*cat, in read*(waker unknown)*'
 
+# Who let go of a file lock is not recorded.
+trace sh -c 'flock lock sh -c "echo; sleep 1" | { read -r _; flock lock true; }'
+expect "$(report '[.critical_path.parts[] | select(.call == "flock" and .kind == "calls")][0] |
+    .unexplained_ns > 0.9 * .time_ns')" true
+
 trace --events heap,io -- sleep 0.1
 expect "$(report .critical_path)" null
