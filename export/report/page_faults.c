@@ -2,11 +2,16 @@
 
 #include <math.h>
 
-enum { PAGE_BYTES = 4096, PAGES_PER_HUGE_PAGE = 512 };
+enum { PAGE_BYTES = 4096, PAGES_PER_HUGE_PAGE = 512, PAGES_PER_FILE_FAULT = 16 };
 enum { MOST_NS_PER_PAGE = 20000, MIN_FAULTS = 256 };
 
 /* An amount explains another if their ratio is within these. */
 static const double LEAST_RATIO = 0.5, MOST_RATIO = 1.5;
+
+static bool is_mapping(const struct model_call_total *total)
+{
+    return total->category == CATEGORY_MMAP && total->action == ACTION_MAP;
+}
 
 /* A suspect's `weight` is all the bytes that it got from the kernel, and `kept` is the most that it
  * had at once. The allocator had to get those too; beyond them it may have reused its blocks. A
@@ -24,8 +29,7 @@ static void add_suspects(struct blame *blame, const struct worker *processes)
                          .blocks = (double)site->at_end.allocations});
     }
     VEC_EACH (total, &model->totals.call_totals)
-        if (processes[total->process].is_busy && total->category == CATEGORY_MMAP &&
-            total->action == ACTION_MAP && !total->object &&
+        if (processes[total->process].is_busy && is_mapping(total) && !total->object &&
             !stack_is_runtimes_own(model, total->stack))
             VEC_PUSH(&blame->suspects,
                      (struct suspect){total, total->stack, .weight = (double)total->bytes,
@@ -74,11 +78,26 @@ static double misfit(const struct blame *blame, const struct culprit *culprit, d
     return is_huge ? 0 : INFINITY;
 }
 
+/* One fault maps a few pages of a file, or up to a huge page. If reading the files would take as
+ * many faults, fresh memory of the right size may be untouched. */
+static bool mapped_files_explain(const struct model *model, const struct worker *processes,
+                                 double faults)
+{
+    double bytes = 0;
+    VEC_EACH (total, &model->totals.call_totals)
+        if (processes[total->process].is_busy && is_mapping(total) && total->object)
+            bytes += (double)total->bytes;
+    double pages = bytes / PAGE_BYTES;
+    return faults >= pages / PAGES_PER_HUGE_PAGE &&
+           faults <= MOST_RATIO * pages / PAGES_PER_FILE_FAULT;
+}
+
 struct site page_faults_site(const struct program *program, const struct worker *processes,
                              uint64_t faults, uint64_t kernel_ns)
 {
     struct site site = {0};
-    if (faults < MIN_FAULTS || !kernel_ns)
+    if (faults < MIN_FAULTS || !kernel_ns ||
+        mapped_files_explain(program->model, processes, (double)faults))
         return site;
     double rss_bytes = 0, least_error = INFINITY;
     for (process_id id = 1; id < program->model->processes.count; id++)
