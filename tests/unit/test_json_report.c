@@ -49,8 +49,7 @@ START_TEST(the_report_has_the_models_values)
         "'end': 'exec', 'start_ns'",
         "'heap': {'allocations': 5, 'allocated_bytes': 1500, 'peak_bytes': 1000, ",
         "'leaked_bytes': 300, 'unreachable_bytes': 200, 'unreachable_blocks': 3, ",
-        "'unparsed_bytes': "
-        "64, 'allocator_free_bytes': 700, ",
+        "'unparsed_bytes': 64, 'allocator_free_bytes': 700, ",
         "'not_scanned': null, 'rss': {'bytes': 8000, 'live_bytes': 300, 'free_bytes': 600, ",
         "'mapped_bytes': 4096, 'other_bytes': 3004}, 'estimated': true, 'unseen': false}",
         "'lock_wait_ns': 9500, 'other_wait_ns': 70}",

@@ -34,7 +34,7 @@ static void take_all(uintptr_t start, uintptr_t end)
 static void replace(uintptr_t start, uintptr_t end, ref row)
 {
     take_all(start, end);
-    if (!mapping_table_add(&table, (struct mapping){start, end, 0, row}))
+    if (!mapping_table_add(&table, (struct mapping){start, end, 0, row, false}))
         ck_abort_msg("no memory");
     while (start < end)
         owners[start++] = row;
