@@ -11,10 +11,9 @@ static bool is_passed_over(const struct model_process *process)
     return process->scan.outcome == SCAN_PASSED_OVER || process->scan.outcome == SCAN_OFF;
 }
 
-/* Whether `--leaks all` would have scanned it. */
 static bool is_left_out(const struct model_process *process)
 {
-    return is_passed_over(process) || process->scan.outcome == SCAN_SIGNALLED;
+    return scan_outcome_is_left_out(coverage_outcome(process));
 }
 
 static uint64_t rise_bytes(const struct trend *heap)
@@ -64,7 +63,24 @@ static bool explains_better(const struct model_process *a, const struct model_pr
 
 static uint64_t life_ns(const struct model_process *process)
 {
-    return time_between(process->start_ns, process->end_ns);
+    return process->is_group ? 0 : time_between(process->start_ns, process->end_ns);
+}
+
+static void add_unscanned(struct coverage *coverage, process_id id)
+{
+    const struct model_process *all = coverage->model->processes.items, *process = &all[id];
+    if (life_ns(process) >= life_ns(&all[coverage->longest_unscanned]))
+        coverage->longest_unscanned = id;
+    coverage->unscanned += process->is_group ? process->members.unscanned : 1;
+    coverage->passed_over += process->is_group ? process->members.left_out : is_left_out(process);
+}
+
+static void add_unparsed(struct coverage *coverage, process_id id)
+{
+    const struct model_process *all = coverage->model->processes.items;
+    if (all[id].scan.unparsed_bytes > all[coverage->most_unparsed].scan.unparsed_bytes)
+        coverage->most_unparsed = id;
+    coverage->unparsed_bytes += all[id].scan.unparsed_bytes;
 }
 
 const char *coverage_reason(const struct model *model, enum scan_outcome outcome)
@@ -83,6 +99,7 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
         if (pid && process->pid != pid)
             continue;
         coverage.lost_bytes += process->scan.unreachable_bytes;
+        add_unparsed(&coverage, id);
         if (process->scan.outcome == SCAN_DONE) {
             coverage.scanned++;
             coverage.scanned_bytes += process->heap.leaked_bytes;
@@ -90,15 +107,12 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
             coverage.lost_is_estimated |= process->heap.estimated && !process->scan.is_counted;
         } else if (process->end == END_EXEC) {
             otherwise = process->scan.outcome;
-        } else if (coverage_lacks(process)) {
-            if (life_ns(process) >= life_ns(&model->processes.items[coverage.longest_unscanned]))
-                coverage.longest_unscanned = id;
-            coverage.unscanned++;
-            coverage.passed_over += is_left_out(process);
+        } else if (model_lacks_scan(process) || process->members.unscanned) {
+            add_unscanned(&coverage, id);
             example = !example || explains_better(process, example) ? process : example;
         }
     }
-    coverage.reason = coverage_reason(model, example ? example->scan.outcome : otherwise);
+    coverage.reason = coverage_reason(model, example ? coverage_outcome(example) : otherwise);
     if (coverage.passed_over)
         find_risers(&coverage, pid);
     return coverage;

@@ -11,6 +11,12 @@ void model_process_add(struct model_process *sum, const struct model_process *pr
     sum->members.count++;
     sum->members.execs += process->end == END_EXEC;
     sum->members.duration_ns += time_between(process->start_ns, process->end_ns);
+    if (!model_lacks_scan(process))
+        return;
+    if (!sum->members.left_out)
+        sum->members.why_unscanned = process->scan.outcome;
+    sum->members.unscanned++;
+    sum->members.left_out += scan_outcome_is_left_out(process->scan.outcome);
 }
 
 static uint64_t key_of(const struct model_process *process)

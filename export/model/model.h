@@ -91,10 +91,20 @@ struct model_process {
     uint64_t page_faults; /* after its loading */
     bool is_group;
     struct {
-        uint32_t count, execs; /* those that ended in an exec are in both */
-        uint64_t duration_ns;  /* of all their lives */
-    } members;                 /* the processes that were folded into a group, if any */
+        uint32_t count, execs;        /* those that ended in an exec are in both */
+        uint64_t duration_ns;         /* of all their lives */
+        uint32_t unscanned, left_out; /* as model_lacks_scan and scan_outcome_is_left_out say */
+        uint8_t why_unscanned;        /* the outcome of one: of one that was left out, if any was */
+    } members;                        /* the processes that were folded into a group, if any */
 };
+
+/* Whether it ended, or still runs, without a scan. After an exec, the next program stands for it.
+ */
+static inline bool model_lacks_scan(const struct model_process *process)
+{
+    return process->scan.outcome != SCAN_DONE && process->end != END_EXEC && process->traced &&
+           !process->is_group;
+}
 
 /* Bounds a sum of the peaks of a process's mappings, which need not have come at once. */
 static inline uint64_t model_mapped_peak(const struct model_process *process, uint64_t sum_bytes)

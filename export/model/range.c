@@ -79,7 +79,7 @@ static void narrow_processes(struct model *model, uint64_t start_ns, uint64_t en
         lower_to(&process->end_ns, end_ns);
         raise_to(&process->end_ns, process->start_ns);
         process->cpu_ns = process->peak_rss_bytes = process->peak_mapped_bytes = 0;
-        process->members.count = process->members.execs = process->members.duration_ns = 0;
+        memset(&process->members, 0, sizeof process->members);
         process->heap.unseen = true;
     }
     VEC_EACH (counter, &model->counters) {

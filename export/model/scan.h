@@ -34,6 +34,12 @@ const char *scan_outcome_reason(enum scan_outcome outcome);
 /* What to do about it, or NULL if the reason says that. */
 const char *scan_outcome_remedy(enum scan_outcome outcome);
 
+/* Whether `--leaks all` would have scanned it. */
+static inline bool scan_outcome_is_left_out(enum scan_outcome outcome)
+{
+    return outcome == SCAN_PASSED_OVER || outcome == SCAN_OFF || outcome == SCAN_SIGNALLED;
+}
+
 /* The figures are 0 unless the outcome is SCAN_DONE. */
 struct model_scan {
     uint8_t outcome;

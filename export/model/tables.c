@@ -18,6 +18,8 @@ const struct field process_fields[] = {
     LABEL(end, IS_NUMBER, .last = END_ABRUPT, .otherwise = END_ABRUPT), LABEL(end_code, IS_NUMBER),
     ANY(traced), MOST(peak_rss_bytes), SUM(cpu_ns), HEAP_FIELDS, SUM(peak_mapped_bytes),
     LABEL(is_group, IS_NUMBER), SUM(members.count), SUM(members.execs), SUM(members.duration_ns),
+    SUM(members.unscanned), SUM(members.left_out),
+    LABEL(members.why_unscanned, IS_NUMBER, .last = SCAN_OUTCOMES - 1, .otherwise = SCAN_UNKNOWN),
     LABEL(scan.outcome, IS_NUMBER, .last = SCAN_OUTCOMES - 1, .otherwise = SCAN_UNKNOWN),
     SUM(scan.unreachable_bytes), SUM(scan.allocator_free_bytes), MOST(scan.rss_bytes),
     MOST(scan.rss_live_bytes), MOST(scan.rss_free_bytes), MOST(scan.rss_mapped_bytes),

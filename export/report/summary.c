@@ -99,7 +99,7 @@ void summary_write_on(struct page page, const struct model *model, const struct 
         faults += is_shown(model, finding);
     struct coverage coverage = coverage_of(model, 0);
     line_list caveats = list_caveats(model, &coverage);
-    bool has_verdict = !faults && coverage.unscanned;
+    bool has_verdict = !faults && coverage_has_gaps(&coverage);
     if (has_verdict)
         say(&page, verdict_line(&coverage, findings));
     line_list times = list_times(model, findings, &caveats);

@@ -75,7 +75,7 @@ static void print_first_findings(const struct report *report, const struct page 
     if (listing->first)
         return;
     char *verdict = verdict_line(&report->coverage, &report->findings);
-    page_line(page, 0, report->coverage.unscanned ? TONE_CAUTION : TONE_STRONG, "%c%s.",
+    page_line(page, 0, coverage_has_gaps(&report->coverage) ? TONE_CAUTION : TONE_STRONG, "%c%s.",
               toupper((unsigned char)*verdict), verdict + 1);
     free(verdict);
 }

@@ -11,7 +11,14 @@ static const char *remedy_for(const struct model *model, const struct model_proc
     /* Before Linux 6.15, nobody may learn which signal it was. */
     if (process->scan.outcome == SCAN_KILLED && process->end == END_ABRUPT)
         return "try --leaks all if SIGTERM, SIGINT or SIGHUP ends it, or else `libtrace snapshot`";
-    return scan_outcome_remedy(process->scan.outcome);
+    return scan_outcome_remedy(coverage_outcome(process));
+}
+
+static char *name_of(const struct model *model, const struct model_process *process)
+{
+    const char *name = model_string(model, model_program_name(process));
+    return process->is_group ? xasprintf("%s (folded)", name)
+                             : xasprintf("%s (pid %d)", name, process->pid);
 }
 
 char *verdict_unchecked(const struct coverage *coverage)
@@ -26,10 +33,24 @@ char *verdict_unchecked(const struct coverage *coverage)
     if (others)
         snprintf(more, sizeof more, " and %s other process%s", COUNT(others),
                  others == 1 ? "" : "es");
-    return xasprintf("leaks were not checked in %s (pid %d)%s: %s%s%s",
-                     model_string(model, model_program_name(process)), process->pid, more,
-                     coverage_reason(model, process->scan.outcome), remedy ? "; " : "",
-                     remedy ? remedy : "");
+    char *name = name_of(model, process);
+    return reconcat(name, "leaks were not checked in ", name, more, ": ",
+                    coverage_reason(model, coverage_outcome(process)), remedy ? "; " : "",
+                    remedy ? remedy : "", NULL);
+}
+
+static char *add_unparsed(char *line, const struct coverage *coverage)
+{
+    const struct model_process *most = &coverage->model->processes.items[coverage->most_unparsed];
+    char *name = name_of(coverage->model, most);
+    line =
+        reconcat(line, line,
+                 coverage->unscanned ? ". Nor were they in " : ", but leaks were not checked in ",
+                 BYTES(coverage->unparsed_bytes), " of the heap of ", name,
+                 most->scan.unparsed_bytes < coverage->unparsed_bytes ? " and others" : "",
+                 ": the scan could tell no blocks apart there", NULL);
+    free(name);
+    return line;
 }
 
 char *verdict_line(const struct coverage *coverage, const struct findings *findings)
@@ -39,7 +60,8 @@ char *verdict_line(const struct coverage *coverage, const struct findings *findi
         minor |= finding_is_minor(coverage->model, finding);
     char *unchecked = verdict_unchecked(coverage);
     const char *found = minor ? "only small leaks in code without source lines" : "no findings";
-    return unchecked ? reconcat(unchecked, found, ", but ", unchecked, NULL) : xstrdup(found);
+    char *line = unchecked ? reconcat(unchecked, found, ", but ", unchecked, NULL) : xstrdup(found);
+    return coverage->unparsed_bytes ? add_unparsed(line, coverage) : line;
 }
 
 struct small_leaks {
@@ -94,13 +116,18 @@ void verdict_put_unchecked(const struct report *report, struct json *json)
     json_array(json, "unchecked");
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
-        if (!report_lists(report, id) || !coverage_lacks(process))
+        if (!report_covers(model, report->options.pid, id) ||
+            !(model_lacks_scan(process) || process->members.unscanned))
             continue;
         json_object(json, NULL);
         json_string(json, "what", "leaks");
-        json_signed(json, "pid", process->pid);
-        json_unsigned(json, "process", id);
-        json_string(json, "reason", coverage_reason(model, process->scan.outcome));
+        json_nonzero(json, "pid", process->pid);
+        json_nonzero(json, "process", process->is_group ? 0 : id);
+        if (process->is_group) {
+            json_string(json, "program", model_string(model, process->name));
+            json_unsigned(json, "folded", process->members.unscanned);
+        }
+        json_string(json, "reason", coverage_reason(model, coverage_outcome(process)));
         json_end(json);
     }
     json_end(json);

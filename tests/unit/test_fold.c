@@ -115,6 +115,37 @@ START_TEST(the_processes_that_matter_keep_their_tracks)
 }
 END_TEST
 
+static void add_scanned_workers(void)
+{
+    for (int i = 0; i < CHILDREN; i++)
+        add_process("worker", 1);
+    VEC_EACH (process, &model.processes)
+        process->scan.outcome = SCAN_DONE;
+}
+
+START_TEST(folded_processes_without_a_scan_are_unchecked)
+{
+    add_scanned_workers();
+    model.processes.items[PLAIN].scan.outcome = SCAN_PASSED_OVER;
+    model.processes.items[ORPHAN].scan.outcome = SCAN_REFUSED;
+    model_fold_processes(&model);
+    expect_printed((const char *[]){
+        "no findings, but leaks were not checked in worker (folded) and 1 other process: it would",
+        "\"pid\": null, \"process\": null, \"program\": \"worker\", \"folded\": 2,", NULL});
+}
+END_TEST
+
+START_TEST(folded_heaps_that_were_not_parsed_are_unchecked)
+{
+    add_scanned_workers();
+    model.processes.items[PLAIN].scan.unparsed_bytes = 500;
+    model_fold_processes(&model);
+    expect_printed((const char *[]){
+        "no findings, but leaks were not checked in 500 B of the heap of worker (folded): ",
+        "\"unchecked\": []", NULL});
+}
+END_TEST
+
 START_TEST(a_large_build_is_left_alone)
 {
     while (model.processes.count <= MAX_UNFOLDED_PROCESSES)
@@ -156,6 +187,8 @@ int main(void)
     TCase *tests = tcase_create("fold");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, the_processes_that_matter_keep_their_tracks);
+    tcase_add_test(tests, folded_processes_without_a_scan_are_unchecked);
+    tcase_add_test(tests, folded_heaps_that_were_not_parsed_are_unchecked);
     tcase_add_test(tests, a_large_build_is_left_alone);
     tcase_add_test(tests, the_number_of_groups_has_a_bound);
     tcase_add_test(tests, a_group_without_members_only_adds_its_totals);
