@@ -12,6 +12,7 @@ enum {
     USUAL_BYTES = 8 << 20,
     SPARING_BYTES = 256 << 10,
     STACKS_IN_MAPPING = 32,
+    KNOWN_MAPPINGS = 128,
     ADDRESS_SPACE_SHARE = 32, /* all of ours together take one part in this many */
     /* Of the program's: the first holds a sample, and the second one on top of a handler. */
     MIN_BYTES = 8 << 10,
@@ -29,6 +30,11 @@ static __thread stack_t inherited;
 static struct {
     uintptr_t next, end, total_bytes;
 } pool;
+
+static BULKY struct mapping_bounds {
+    uintptr_t start, end;
+} mappings[KNOWN_MAPPINGS];
+static _Atomic uint32_t mapping_count;
 
 /* What may grow down counts as a stack, and so not against the limit on data. Its guard keeps it
  * from growing. */
@@ -52,6 +58,8 @@ static bool add_to_pool(size_t bytes)
     SIGNAL_FENCE();
     pool.end = pool.next + bytes;
     pool.total_bytes += bytes;
+    if (mapping_count < KNOWN_MAPPINGS)
+        mappings[mapping_count++] = (struct mapping_bounds){start, pool.end};
     return true;
 }
 
@@ -127,4 +135,12 @@ bool signal_stack_note_action(int number, const struct sigaction *action)
     return !is_crash(number) && action->sa_flags & SA_ONSTACK &&
            (uintptr_t)action->sa_handler > (uintptr_t)SIG_IGN &&
            !atomic_exchange(&program_runs_handlers_there, true);
+}
+
+uintptr_t signal_stack_end_of_mapping(uintptr_t address)
+{
+    for (uint32_t i = 0; i < mapping_count; i++)
+        if (address >= mappings[i].start && address < mappings[i].end)
+            return mappings[i].end;
+    return 0;
 }

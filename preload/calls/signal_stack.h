@@ -1,5 +1,6 @@
-/* Where a thread's samples are taken. Its own stack may be a coroutine's, with no room for a
- * signal, so each thread has an alternate one: the program's if it sets one, and else ours. */
+/* Where a thread takes our signals under `--cpu` and `--leaks all`. Its own stack may be a
+ * coroutine's, with no room for a signal, so each thread has an alternate one: the program's if it
+ * sets one, and else ours. */
 #pragma once
 
 #include "preload/thread/time_state.h"
@@ -16,3 +17,6 @@ bool signal_stack_has_room(const struct signal_stack *stack);
 
 /* Call before the program sets a handler. Returns whether some stacks may now have no room. */
 bool signal_stack_note_action(int number, const struct sigaction *action);
+
+/* Returns the end of the mapping of ours that holds `address`, or 0. */
+uintptr_t signal_stack_end_of_mapping(uintptr_t address);

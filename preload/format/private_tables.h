@@ -7,7 +7,7 @@
 #include "preload/format/ref.h"
 #include <stdbool.h>
 
-enum { PRIVATE_TABLES_VERSION = 6 };
+enum { PRIVATE_TABLES_VERSION = 7 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -18,7 +18,7 @@ struct scan_guide {
     const void *streams;      /* the head of libc's list */
     /* Leads to a pointer to the first thread's state, in which these are offsets. */
     const void *threads;
-    size_t next_thread, thread_handle, thread_argument, thread_signal_stack;
+    size_t next_thread, thread_handle, thread_argument, thread_signal_stack, thread_stopped_at;
 };
 
 /* The library lists its first few hundred mappings. A start of 0 marks a free place. */

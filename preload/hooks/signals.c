@@ -7,11 +7,13 @@
 
 #include "preload/base/private_signal.h"
 #include "preload/calls/sampler.h"
+#include "preload/calls/signal_stack.h"
 #include "preload/hooks/hook.h"
 #include "preload/life/fatal_signals.h"
 #include "preload/life/halt.h"
 #include "preload/life/signal_room.h"
 #include "preload/path/wakes.h"
+#include "preload/thread/vfork_child.h"
 
 static long by_libc(const stack_t *stack, stack_t *old)
 {
@@ -23,14 +25,28 @@ static long by_number(const stack_t *stack, stack_t *old)
     return REAL(syscall)(SYS_sigaltstack, stack, old);
 }
 
+/* Under `--leaks all` a thread has our stack whenever it has none of the program's. */
+static void keep_our_stack(bool has_changed, stack_t *old)
+{
+    if (!thread_ensure() || !current->slot || recording.header->settings.leaks != LEAKS_ALL)
+        return;
+    if (old)
+        signal_stack_hide(&current->sampler.stack, old);
+    if (has_changed && !vfork_child_calling())
+        signal_stack_ensure(&current->sampler.stack, current->stack_bytes);
+}
+
 static long set_stack(long (*real)(const stack_t *, stack_t *), const stack_t *stack, stack_t *old)
 {
     if (stack)
         halt_note_signal_stack();
     long result = sampler_sigaltstack(real, stack, old);
+    if (result == 0)
+        keep_our_stack(stack, old);
     if (!stack || result != 0)
         return result;
     signal_room_note_signal_stack();
+    fatal_signals_note_stack(stack);
     if (thread_ensure() && current->slot)
         current->signal_stack = stack->ss_flags & SS_DISABLE ? NULL : stack->ss_sp;
     return result;

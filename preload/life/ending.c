@@ -8,6 +8,7 @@
 #include "preload/base/private_signal.h"
 #include "preload/base/real.h"
 #include "preload/calls/budget.h"
+#include "preload/format/scan_cost.h"
 #include "preload/io/channels.h"
 #include "preload/life/halt.h"
 #include "preload/life/lineage.h"
@@ -109,12 +110,15 @@ static void linger(enum ending ending, int status, bool scans, const void *calle
         end_with(status);
 }
 
-void ending_by_signal(int number, const void *called)
+void ending_by_signal(int number, const void *called, const ucontext_t *context)
 {
     int status = W_EXITCODE(0, number);
     struct recorded_process *process = lineage_calling_process();
-    if (process && process == tracer.process && scan_request_is_due())
+    if (process && process == tracer.process &&
+        (scan_follows_signal(number) || tracer.end_status) && scan_request_is_due()) {
+        halt_note_place(context);
         linger(ENDING_AT_ONCE, status, true, called);
+    }
     end_with(status);
 }
 

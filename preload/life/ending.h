@@ -2,6 +2,8 @@
  * scan, and the root for its trace. */
 #pragma once
 
+#include <ucontext.h>
+
 /* How much of the way out is still to come. */
 enum ending {
     ENDING_EXIT,       /* streams are yet to be flushed */
@@ -13,5 +15,6 @@ enum ending {
  * is the function that the program called to exit: what is older on the stack is the program's. */
 void ending_note(enum ending ending, int status, const void *called);
 
-/* The same in the handler `called`, with all signals blocked. The signal then ends the process. */
-_Noreturn void ending_by_signal(int number, const void *called);
+/* The same in the handler `called`, with all signals blocked. The signal then ends the process.
+ * SIGPIPE does that at once, unless another thread has begun the ending. */
+_Noreturn void ending_by_signal(int number, const void *called, const ucontext_t *context);

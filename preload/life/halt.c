@@ -14,6 +14,18 @@ void halt_note_signal_stack(void)
     signal_stacks_are_doubtful = true;
 }
 
+void halt_note_place(const ucontext_t *context)
+{
+    const stack_t *stack = &context->uc_stack;
+    if (!current->slot || (uintptr_t)context - (uintptr_t)stack->ss_sp >= stack->ss_size)
+        return;
+#if defined(__x86_64__)
+    current->stopped_at = context->uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+    current->stopped_at = context->uc_mcontext.sp;
+#endif
+}
+
 static _Noreturn void sleep_for_good(void)
 {
     for (_Atomic uint32_t never = 0;;) /* until the process ends, which its exiting thread bounds */
@@ -63,6 +75,7 @@ static SIGNAL_HANDLER void stop_here(int number, siginfo_t *info, void *context)
             libcs_action.handler(number, info, context);
         return;
     }
+    halt_note_place(context);
     SYS(kill, pid, PRIVATE_SIGNAL);
     SYS(kill, pid, PRIVATE_SIGNAL);
     sleep_for_good();

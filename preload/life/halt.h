@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <ucontext.h>
 
 /* Whether a thread that we know of, other than the caller, is still running. */
 bool halt_is_needed(void);
@@ -31,3 +32,7 @@ void halt_after_exec(void);
 
 /* Call when the program sets a signal stack through libc. */
 void halt_note_signal_stack(void);
+
+/* In a handler that never returns. If it runs on a signal stack, the scan could not otherwise tell
+ * how much of the thread's own stack is in use. */
+void halt_note_place(const ucontext_t *context);

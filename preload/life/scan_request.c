@@ -32,7 +32,8 @@ static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
                                         .thread_handle = offsetof(struct thread, handle),
                                         .thread_argument = offsetof(struct thread, argument),
                                         .thread_signal_stack =
-                                            offsetof(struct thread, signal_stack)};
+                                            offsetof(struct thread, signal_stack),
+                                        .thread_stopped_at = offsetof(struct thread, stopped_at)};
 
 /* libc uses that field only for the buffers that it allocated itself. */
 void scan_request_keep_buffers(void)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "preload/calls/signal_stack.h"
 #include "preload/thread/thread.h"
 
 struct survey {
@@ -30,6 +31,8 @@ static bool take_line(char *line, void *context)
     const char *rest = line;
     uintptr_t start = survey->start = read_hex(&rest), end = *rest++ ? read_hex(&rest) : start;
     if (strstr(rest, "/" RECORDING_PREFIX) && strstr(rest, RECORDING_SUFFIX))
+        start = end;
+    if (signal_stack_end_of_mapping(start) >= end)
         start = end;
     for (uintptr_t next; start < end && (next = private_end_of_mapping(start)) > start;)
         start = next < end ? next : end;

@@ -64,6 +64,7 @@ struct thread {
     } calls_under_lock[32];
 
     void *signal_stack; /* the program's own, which is a root for the scan until the thread ends */
+    uintptr_t stopped_at; /* its stack pointer, once it has stopped for good on a signal stack */
 
     struct open_zones *zones;
     uint32_t zone_depth, depth_at_jump;

@@ -208,3 +208,15 @@ def test_the_watcher_holds_the_root_by_a_pidfd(lab):
     """Nothing else tells how a root ended once its parent has reaped it."""
     process = lab.start_until_ready(lab.preloaded(lab.program("ending"), "wait"))
     assert f"Pid:\t{process.pid}\n" in (lab.watcher().proc / "fdinfo" / "4").read_text()
+
+
+def test_sigpipe_does_not_overtake_a_signal_that_waits_for_our_handler(lab):
+    script = ("import subprocess\n"
+              "for terminates in [True] * 10 + [False]:\n"
+              "    child = subprocess.Popen(['yes'], stdout=subprocess.PIPE)\n"
+              "    child.stdout.read(1)\n"
+              "    if terminates: child.terminate()\n"
+              "    child.stdout.close()\n"
+              "    print(-child.wait())")
+    outcome = lab.must(lab.preloaded(PYTHON, "-c", script, leaks="all"))
+    assert list(map(int, outcome.stdout.split())) == [signal.SIGTERM] * 10 + [signal.SIGPIPE]

@@ -163,7 +163,8 @@ thread_words_list tables_threads(const struct memory *memory, const struct scan_
         VEC_PUSH(&threads,
                  (struct thread_words){memory_word(memory, thread + guide->thread_handle),
                                        memory_word(memory, thread + guide->thread_argument),
-                                       memory_word(memory, thread + guide->thread_signal_stack)});
+                                       memory_word(memory, thread + guide->thread_signal_stack),
+                                       memory_word(memory, thread + guide->thread_stopped_at)});
     return threads;
 }
 

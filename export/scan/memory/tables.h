@@ -30,6 +30,7 @@ struct thread_words {
     uint64_t handle;
     uint64_t argument;     /* until it ends; libc has ours in its place */
     uint64_t signal_stack; /* until it ends; the program need not keep its address */
+    uint64_t stopped_at;   /* where it left its own stack for a handler that never returns, or 0 */
 };
 
 typedef VEC(struct thread_words) thread_words_list;

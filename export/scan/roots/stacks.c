@@ -91,10 +91,13 @@ static void set_old_tls_aside(struct finder *finder)
 }
 
 /* A stack on which no thread is known to be is left whole, unless its thread has ended. */
-static void trim(struct graph *graph, const thread_list *threads, uint64_t exit_stack,
-                 const struct thread_stack *stack)
+static void trim(struct graph *graph, const thread_list *threads, const thread_words_list *known,
+                 uint64_t exit_stack, const struct thread_stack *stack)
 {
     uint64_t end = stack->tid > 0 ? stack->range.start : stack->range.end;
+    VEC_EACH (thread, known)
+        if (range_has(stack->range, thread->stopped_at))
+            end = thread->stopped_at - RED_ZONE_BYTES;
     VEC_EACH (thread, threads)
         if (range_has(stack->range, thread->stack_pointer))
             end = thread->stack_pointer - RED_ZONE_BYTES;
@@ -124,7 +127,7 @@ range_list stacks_trim(struct graph *graph, const thread_list *threads,
                                                            graph->memory->thread});
     range_list stacks = {0};
     VEC_EACH (stack, &finder.stacks) {
-        trim(graph, threads, exit_stack, stack);
+        trim(graph, threads, known, exit_stack, stack);
         VEC_PUSH(&stacks, (struct range){stack->range.start, stack->top});
     }
     ranges_merge(&stacks);

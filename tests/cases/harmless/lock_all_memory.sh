@@ -20,3 +20,5 @@ as_user() { prlimit --memlock=8388608 setpriv --reuid 65534 --regid 65534 --clea
 expect "$(as_user ./app)" locked
 expect "$(as_user env LIBTRACE_OUTPUT=t.pftrace LD_PRELOAD="$library" ./app 2>err)" locked
 await t.pftrace
+expect "$(as_user env LIBTRACE_LEAKS=all LIBTRACE_OUTPUT=all.pftrace LD_PRELOAD="$library" ./app 2>err)" locked
+await all.pftrace

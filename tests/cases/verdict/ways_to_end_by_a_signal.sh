@@ -18,22 +18,26 @@ static void clean_up(int number) { signal(number, SIG_DFL), raise(number); }
 static void again(int number) { raise(number); }
 static void *give_up(UNUSED void *arg) { kill(getpid(), SIGTERM), abort(); }
 static void *allocate(UNUSED void *arg) { for (;;) churn(100); }
-static void forbid_tgkill(void)
+static void allow_tgkill_only_for(pid_t pid)
 {
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_tgkill, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_tgkill, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, pid, 1, 0),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code}) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, code}) == 0);
 }
 #define IS(way) (strcmp(words[1], way) == 0)
 int main(UNUSED int count, char **words)
 {
     signal(SIGHUP, SIG_DFL), signal(SIGINT, SIG_DFL);
     int status;
-    pid_t child = IS("forked") ? fork() : 0;
+    if (IS("sandboxed_child"))
+        allow_tgkill_only_for(getpid());
+    pid_t child = IS("forked") || IS("sandboxed_child") ? fork() : 0;
     if (child)
         return waitpid(child, &status, 0), WIFSIGNALED(status) ? WTERMSIG(status) : 99;
     load_certificate();
@@ -51,7 +55,7 @@ int main(UNUSED int count, char **words)
     if (IS("vforked"))
         CHECK(waitpid(child, &status, 0) == child && status == SIGTERM);
     if (IS("sandbox"))
-        forbid_tgkill();
+        allow_tgkill_only_for(0);
     if (IS("stuck")) {
         sem_t never;
         sem_init(&never, 0, 0);
@@ -80,6 +84,9 @@ done
 # Pid 1 ignores a signal that has no handler.
 ends plain 7 unshare --map-root-user --pid --fork --mount-proc
 expect "$(lost)" 'load_certificate 70000'
+
+ends sandboxed_child 15
+eventually no_recording_is_left
 
 ends sandbox 143
 await t.pftrace
