@@ -98,7 +98,10 @@ static double least_share(const struct blame *holders, const struct lock_waits *
         waits->sums.max_ns < LONG_WAIT_NS &&
         (double)waits->sums.total_ns <
             MAX_WAITS_PER_THREAD_IN_A_STALL * waits->sums.threads * (double)waits->sums.max_ns;
-    return are_short || is_one_stall ? MIN_SHARE_IF_SHORT : MIN_SHARE;
+    /* The GIL is no queue: its holder takes it back before a waiter without a core gets to run. */
+    const struct model_call_total *wait = holder->worst->row;
+    bool is_gil = strcmp(model_string(holders->program->model, wait->name), "take_gil") == 0;
+    return are_short || is_one_stall || is_gil ? MIN_SHARE_IF_SHORT : MIN_SHARE;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
