@@ -78,6 +78,7 @@ static void read_run(struct reader *reader)
     uint64_t loading_ns = least(header->root_loading_us * 1000ull, start_ns);
     reader->first_clock.ticks -=
         least((uint64_t)((double)loading_ns / reader->tick_ns), reader->first_clock.ticks);
+    reader->first_clock.boottime_ns -= loading_ns;
     start_ns -= (int64_t)loading_ns;
     int64_t offset_ns = reader->settings.time_offset_ns;
     if (offset_ns > INT64_MAX / 4 || offset_ns < -start_ns)
