@@ -64,8 +64,8 @@ static struct growth measure(const struct analysis *analysis, const struct subje
         hide_copying(&growth);
     growth.top = curve_gain_since(&growth.curve, 0);
     double grain = growth.estimated ? analysis->sample_bytes : 0;
-    growth.rise =
-        rise_of(&growth.curve, (struct rise_terms){MIN_GAIN_BYTES, grain, serving->first_ns});
+    growth.rise = rise_of(&growth.curve,
+                          (struct rise_terms){MIN_GAIN_BYTES, grain, serving->first_ns, false});
     return growth;
 }
 
@@ -132,7 +132,7 @@ static bool is_of_connected_clients(const struct analysis *analysis, const struc
         analysis_amount(analysis, subject, FINDING_FD_LEAK))
         return false;
     struct curve files = curve_of_counter(subject, subject->counters[COUNTER_FILES]);
-    struct rise rise = rise_of(&files, (struct rise_terms){1, 0, growth->rise.since_ns});
+    struct rise rise = rise_of(&files, (struct rise_terms){1, 0, growth->rise.since_ns, false});
     clients = fmin(clients, rise.gain);
     return rise.is_steady && growth->rise.gain <= clients * STREAM_BYTES &&
            (growth->at_end.frees ||

@@ -61,7 +61,7 @@ static void report(struct analysis *analysis, const struct subject *subject,
     trend_add_site(&trend, &loss.touched);
     /* The blocks that held a structure may be a small part of it. */
     double grain = loss.touched.estimated ? analysis->sample_bytes : 0;
-    struct rise rise = rise_of(&loss.curve, (struct rise_terms){1, grain, serving->first_ns});
+    struct rise rise = rise_of(&loss.curve, (struct rise_terms){1, grain, serving->first_ns, true});
     bool grew = kept_growing(&loss, &rise);
     if (is_of_leaked_streams(analysis, subject, culprit->worst, sum) ||
         (grew && suppressions_cover_site(analysis->suppressions, analysis->model, FINDING_GROWTH,

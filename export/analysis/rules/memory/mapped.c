@@ -106,7 +106,8 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
 {
     struct curve curve = curve_of_counter(subject, subject->counters[COUNTER_MAPPED]);
     struct serving serving = serving_of(analysis->model, subject);
-    struct rise rise = rise_of(&curve, (struct rise_terms){MIN_GROWTH_BYTES, 0, serving.first_ns});
+    struct rise rise =
+        rise_of(&curve, (struct rise_terms){MIN_GROWTH_BYTES, 0, serving.first_ns, false});
     if (rise.gain < MIN_GROWTH_BYTES || !(rise.is_steady || trend_is_doubling(trend)) ||
         (rise.cleaned_up && !serving_was_over(&serving, rise.gone_ns)) ||
         !subject_is_service(analysis, subject))

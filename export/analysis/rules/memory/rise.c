@@ -10,6 +10,7 @@
 enum {
     QUARTERS = 4,
     MIN_SAMPLES = 6,
+    DEVIATIONS = 3,
     MIN_GAIN_TO_FALL = 4,
 };
 
@@ -87,15 +88,21 @@ static double deepest_fall(const struct curve *curve, uint32_t last)
     return fall;
 }
 
-static bool rises_in_each_quarter(const struct curve *curve, uint32_t first, uint32_t last)
+/* Each quarter needs half of what a straight line has. What is lost cannot level off as a cache
+ * does, so there a quarter may fall short by what sampling explains. */
+static bool rises_in_each_quarter(const struct curve *curve, uint32_t first, uint32_t last,
+                                  struct rise_terms terms)
 {
     uint64_t start_ns = time_of(curve, first);
     uint64_t quarter_ns = time_between(start_ns, time_of(curve, last)) / QUARTERS;
     double before = curve->values[first], gain = curve->values[last] - before;
+    double even = gain / QUARTERS, least = even / 2;
+    if (terms.is_lost)
+        least = fmax(fmin(least, even - DEVIATIONS * sqrt(even * terms.grain)), 1);
     for (int i = 1; i <= QUARTERS; i++) {
         double after =
             i < QUARTERS ? value_at(curve, start_ns + i * quarter_ns) : curve->values[last];
-        if (after - before < gain / QUARTERS / 2) /* half of what a straight line has */
+        if (after - before < least)
             return false;
         before = after;
     }
@@ -125,8 +132,8 @@ static uint32_t find_window(const struct curve *curve, uint32_t last, struct ris
         if (time_of(curve, first) >= terms.earliest_ns &&
             time_between(time_of(curve, first), time_of(curve, last)) >= shortest_ns &&
             curve->values[last] - curve->values[first] >= least &&
-            rises_in_each_quarter(curve, first, last))
-            return is_levelling_off(curve, first, last) ? 0 : first;
+            rises_in_each_quarter(curve, first, last, terms))
+            return !terms.is_lost && is_levelling_off(curve, first, last) ? 0 : first;
     return 0;
 }
 

@@ -33,6 +33,7 @@ struct rise_terms {
     double least_bytes;   /* of its gain */
     double grain;         /* the weight of one sample, or 0 for exact values */
     uint64_t earliest_ns; /* for the window's start */
+    bool is_lost;
 };
 
 struct rise rise_of(const struct curve *curve, struct rise_terms terms);
