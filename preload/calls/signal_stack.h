@@ -1,5 +1,5 @@
 /* Where a thread takes our signals under `--cpu` and `--leaks all`. Its own stack may be a
- * coroutine's, with no room for a signal, so each thread has an alternate one: the program's if it
+ * coroutine's, with no room for a signal, so it may have an alternate one: the program's if it
  * sets one, and else ours. */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "preload/life/signal_room.h"
 
+#include "preload/calls/signal_stack.h"
 #include "preload/format/newer_linux.h"
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -108,10 +109,18 @@ void signal_room_note_signal_stack(void)
         *known = 0;
 }
 
+/* A signal stack also takes some of the program's handlers, so only a thread in need gets one. */
 void signal_room_note_context(const stack_t *stack)
 {
-    if (current->slot)
-        current->coroutine = *stack;
+    struct thread *thread = current;
+    if (!thread->slot)
+        return;
+    thread->coroutine = *stack;
+    if (thread->has_room_to_die || recording.header->settings.leaks != LEAKS_ALL ||
+        stack->ss_size < LEAST_COROUTINE_BYTES || stack->ss_size > SMALL_COROUTINE_BYTES)
+        return;
+    thread->has_room_to_die = true;
+    signal_stack_ensure(&thread->sampler.stack, thread->stack_bytes);
 }
 
 /* A context that makecontext has not made may say anything. */

@@ -6,7 +6,6 @@
 #include "preload/base/real.h"
 #include "preload/calls/loops.h"
 #include "preload/calls/sampler.h"
-#include "preload/calls/signal_stack.h"
 #include "preload/calls/spins.h"
 #include "preload/io/polled.h"
 #include "preload/life/halt.h"
@@ -91,8 +90,7 @@ void thread_start(struct thread *thread)
     budget_start(thread);
     trail_start_thread(thread);
     sampler_start(thread);
-    if (recording.header->settings.leaks == LEAKS_ALL)
-        signal_stack_ensure(&thread->sampler.stack, thread->stack_bytes);
+    thread->has_room_to_die = false;
     if (thread->tid != tracer.pid)
         add_instant(thread, CALL_TYPE("thread start", THREAD, OTHER),
                     (struct event){.kind = EVENT_THREAD_START, .birth = thread->birth});

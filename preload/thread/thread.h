@@ -55,7 +55,8 @@ struct thread {
     uintptr_t pending_frames[MAX_PENDING_CALLS]; /* each pending call's stack pointer */
     uint64_t nested_ticks; /* the time of all the calls that it made inside other calls */
     struct thread *for_handlers;
-    stack_t coroutine; /* of the latest context that it has changed to */
+    stack_t coroutine;    /* of the latest context that it has changed to */
+    bool has_room_to_die; /* a signal stack, for the handler of `--leaks all` */
 
     uint32_t holds; /* of an outermost lock, with a call made under it */
     struct call_under_lock {
