@@ -96,6 +96,8 @@ static void note_limits(struct reader *reader)
         if (losses[i].count)
             reader_note(reader, NOTE_LIMIT, 0, "for lack of room, %s %s", COUNT(losses[i].count),
                         losses[i].what);
+    if (reader->version > 1 && header->path_lost)
+        reader_note(reader, NOTE_LIMIT, 0, "the recording had no room for the critical path");
     if (header->rows)
         reader_note(
             reader, NOTE_LIMIT, 0,

@@ -109,8 +109,8 @@ def test_small_leaks_without_source_leave_the_first_screen_free(lab):
     count = len(lab.report()["findings"])
     assert count > 5 and lab.sql("""select count(*), count(distinct track_id), max(dur) from slice
                                     where category = 'finding'""") == [[str(count), "1", "0"]]
-    first, rest = lab.must([lab.command, "report", lab.trace]).stdout.split("\n\n", 1)
-    assert (first.count("LEAK"), rest.count("LEAK")) == (1, count - 1)
+    text = lab.must([lab.command, "report", lab.trace]).stdout
+    assert "LEAK" not in text and f" in {count} places" in text
     expected = timeline(lab, lab.trace).overview
     lab.must([lab.command, "export", "--format=chrome", lab.trace, "-o", "many.json"])
     assert timeline(lab, lab.work / "many.json").overview == expected

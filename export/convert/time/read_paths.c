@@ -227,10 +227,8 @@ void read_paths(struct reader *reader)
     /* While recording is paused, a wait passes for computing. */
     if (!model->run.has_wakers || reader->header->was_paused || reader->generation)
         return;
-    if (reader->header->path_lost) {
-        reader_note(reader, NOTE_LIMIT, 0, "the recording had no room for the critical path");
+    if (reader->header->path_lost)
         return;
-    }
     for (process_id id = 1; id < model->processes.count; id++) {
         const struct model_process *process = &model->processes.items[id];
         process_id first = path_first_image(model, id);
