@@ -14,6 +14,9 @@ static const struct {
     {UNSEEN_MALLOC, CATEGORY_HEAP,
      "has a malloc of its own, or an unknown one ahead of libtrace in LD_PRELOAD, so its heap "
      "was not seen"},
+    {UNSEEN_SECOND_ALLOCATOR, CATEGORY_HEAP,
+     "uses a jemalloc, tcmalloc or mimalloc that does not provide its malloc, so that allocator's "
+     "blocks were not seen, nor any leak of them"},
     {UNSEEN_PYTHON_HEAP, CATEGORY_HEAP,
      "takes Python's objects from its own mimalloc, so they were not seen in the heap; only the "
      "malloc of extensions and libraries was"},

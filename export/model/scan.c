@@ -31,6 +31,8 @@ static const struct {
                          "start it with --leaks auto"},
     [SCAN_BOUNDS_LOST] = {"its allocator's blocks could not all be followed",
                           "run it on glibc's malloc"},
+    [SCAN_IN_REALLOC] = {"a thread was moving a large block in realloc",
+                         "try again, or take a `libtrace snapshot` while it is idle"},
 };
 
 const char *scan_outcome_reason(enum scan_outcome outcome)

@@ -95,6 +95,31 @@ static void mark_streams(struct pass *pass)
     marks_follow(&pass->marks);
 }
 
+static size_t count_lost(const struct graph *graph)
+{
+    size_t count = 0;
+    for (uint32_t node = 0; (node = graph_next_unmarked(graph, node));)
+        count++;
+    VEC_EACH (mapping, &graph->targets.mappings)
+        count += targets_is_lost(&graph->targets, mapping);
+    return count;
+}
+
+/* Returns whether the verdict depends on them. */
+static bool mark_possible_blocks(struct pass *pass)
+{
+    size_t lost = pass->heap.possible_blocks.count ? count_lost(&pass->graph) : 0;
+    if (!lost)
+        return false;
+    root_list roots = {0};
+    VEC_EACH (range, &pass->heap.possible_blocks)
+        VEC_PUSH(&roots, (struct root_range){.range = *range, .kind = ROOT_STACK});
+    mark_memory(&pass->marks, &roots);
+    disguised_mark(&pass->marks, &roots);
+    VEC_FREE(&roots);
+    return count_lost(&pass->graph) != lost;
+}
+
 void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
 {
     pass->heap.is_running = is_running;
@@ -109,6 +134,7 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     mark_outside_memory(pass, &known, exit_frame);
     mark_doubtful(pass);
     disguised_mark(&pass->marks, &roots);
+    pass->is_undecided = mark_possible_blocks(pass);
     mark_streams(pass);
     kept_mappings_find(&pass->graph, &roots);
     mark_empty_arrays(&pass->graph);
@@ -124,6 +150,7 @@ void pass_close(struct pass *pass)
     memory_close(&pass->memory);
     marks_free(&pass->marks);
     graph_free(&pass->graph);
+    VEC_FREE(&pass->heap.possible_blocks);
     VEC_FREE(&pass->threads);
     VEC_FREE(&pass->streams);
 }

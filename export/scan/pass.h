@@ -16,6 +16,7 @@ struct pass {
     struct heap heap;
     thread_list threads;
     stream_list streams;
+    bool is_undecided; /* some blocks are reached only from the heap's `possible_blocks` */
 };
 
 /* Lists the process's regions. Returns SCAN_DONE if it can go on. Call pass_close in any case. */

@@ -94,7 +94,20 @@ static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects
     }
     pass->memory.deadline_ns = scanner->deadline_ns;
     pass_mark(pass, suspects ? 0 : process_of(scan)->exit_frame, suspects);
-    return pass->memory.is_late ? SCAN_PASSED_OVER : SCAN_DONE;
+    return pass->memory.is_late ? SCAN_PASSED_OVER
+           : pass->is_undecided ? SCAN_IN_REALLOC
+                                : SCAN_DONE;
+}
+
+static enum scan_outcome look_until_decided(struct scanner *scanner, struct suspects *suspects)
+{
+    enum scan_outcome outcome;
+    for (int count = 1;
+         (outcome = look(scanner, suspects)) == SCAN_IN_REALLOC && count < MOST_PASSES; count++) {
+        pass_close(&scanner->pass);
+        usleep(PASS_GAP_US);
+    }
+    return outcome;
 }
 
 /* Its memory then reads as forbidden, or as empty. */
@@ -129,7 +142,8 @@ static enum scan_outcome mark_running(struct scanner *scanner)
     struct pass *pass = &scanner->pass;
     enum scan_outcome outcome;
     uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (int count = 1, quiet = 0; (outcome = look(scanner, &suspects)) == SCAN_DONE; count++) {
+    for (int count = 1, quiet = 0; (outcome = look_until_decided(scanner, &suspects)) == SCAN_DONE;
+         count++) {
         quiet = suspects_narrow(&suspects, pass) ? quiet + 1 : 0;
         uint64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         bool has_time = !scanner->deadline_ns ||
@@ -198,7 +212,8 @@ static bool is_wanted(const struct scan *scan, enum scan_outcome earlier)
     enum scan_obstacle obstacle = scan_obstacle(scan->file->header, process_of(scan));
     return (!obstacle || (obstacle == OBSTACLE_OFF && scan->has_unlimited_time)) &&
            (earlier == SCAN_UNKNOWN || earlier == SCAN_REFUSED || earlier == SCAN_NO_MEMORY ||
-            earlier == SCAN_NO_DESCRIPTORS || earlier == SCAN_UNFINISHED);
+            earlier == SCAN_NO_DESCRIPTORS || earlier == SCAN_UNFINISHED ||
+            earlier == SCAN_IN_REALLOC);
 }
 
 /* Whoever waits for the watcher must see that this goes on. */

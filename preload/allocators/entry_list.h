@@ -1,9 +1,11 @@
 /* The allocators' own functions that take or give back blocks. Each line has a shape, a name, and
  * where the shape finds its values among the arguments, which are called a to f.
  *
- *     ALLOCATES(name, bytes)       returns a new block; so do NEW and COPIES, which returns a
- * string STORES(name, bytes)          is like posix_memalign RESIZES(name, old, bytes)    is like
- * realloc; REPLACES frees the old block even if it fails FREES(name)                  frees a
+ *     ALLOCATES(name, bytes)       returns a new block; so does NEW, and COPIES returns a string
+ *     STORES(name, bytes)          is like posix_memalign
+ *     RESIZES(name, old, bytes)    is like realloc; REPLACES frees the old block even if it fails
+ *     FREES(name)                  frees a
+ *     PREDICTS(name)               returns how much of any block of some size may be used
  *     MEASURES(name, block)        returns how much of the block may be used
  *     SPECIAL(name)                has a hook that is written out
  */
@@ -12,7 +14,13 @@
 /* clang-format off */
 #define EACH_ENTRY_POINT \
     SHARED_ENTRY_POINTS OPERATOR_ENTRY_POINTS JEMALLOC_ENTRY_POINTS TCMALLOC_ENTRY_POINTS \
-    MIMALLOC_ENTRY_POINTS MIMALLOC_HEAP_ENTRY_POINTS MIMALLOC_3_ENTRY_POINTS
+    MIMALLOC_ENTRY_POINTS MIMALLOC_HEAP_ENTRY_POINTS MIMALLOC_3_ENTRY_POINTS \
+    EACH_PREDICTOR(PREDICTS)
+
+#define EACH_PREDICTOR(X) \
+    X(nallocx) X(tc_nallocx) X(mi_good_size) X(mi_malloc_good_size) X(malloc_good_size) \
+    X(MallocExtension_GetEstimatedAllocatedSize) \
+    X(_ZN22TCMallocImplementation25GetEstimatedAllocatedSizeEm)
 
 #define SHARED_ENTRY_POINTS \
     ALLOCATES(__libc_malloc, a) ALLOCATES(__libc_calloc, a * b) ALLOCATES(__libc_memalign, b) \

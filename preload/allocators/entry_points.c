@@ -15,6 +15,7 @@
 typedef void *entry_point(PARAMETERS);
 
 static bool is_bounded;
+static size_t (*usable_size)(void *block);
 static struct call_type malloc_type = {"malloc", CATEGORY_HEAP, ACTION_OTHER, 0, 0},
                         new_type = {"operator new", CATEGORY_HEAP, ACTION_OTHER, 0, 0};
 
@@ -74,11 +75,11 @@ struct resize {
     struct bounds_resize bounds;
 };
 
-static NOINLINE void resize_begin(struct resize *resize, uintptr_t old)
+static NOINLINE void resize_begin(struct resize *resize, uintptr_t old, size_t bytes)
 {
     resize->old = (void *)old;
     resize->tracked = heap_before_resize(resize->old);
-    bounds_begin_resize(&resize->bounds, resize->old);
+    bounds_begin_resize(&resize->bounds, resize->old, bytes);
 }
 
 /* As for realloc, no block and no bytes mean that the old one has been freed. */
@@ -108,14 +109,17 @@ static NOINLINE void *resize_end(struct resize *resize, void *block, size_t byte
     DEFINE(name, void *error = its_##name(ARGUMENTS);                                 \
            allocated((int)(intptr_t)error ? NULL : *(void **)a, bytes, &malloc_type); \
            return error)
-#define RESIZES(name, old, bytes)                                  \
-    DEFINE(name, struct resize resize; resize_begin(&resize, old); \
-           void *block = its_##name(ARGUMENTS); return resize_end(&resize, block, bytes))
-#define REPLACES(name, old, bytes) RESIZES(name, old, block ? (bytes) : 0)
+#define RESIZES(name, old, bytes) MOVES(name, old, bytes, bytes)
+#define REPLACES(name, old, bytes) MOVES(name, old, bytes, block ? (bytes) : 0)
+#define MOVES(name, old, asked, got)                                      \
+    DEFINE(name, struct resize resize; resize_begin(&resize, old, asked); \
+           void *block = its_##name(ARGUMENTS); return resize_end(&resize, block, got))
 #define FREES(name) DEFINE(name, (void)d, (void)e, (void)f; return free_with(a, b, c, its_##name))
 #define MEASURES(name, block)                         \
     DEFINE(name, void *bytes = its_##name(ARGUMENTS); \
            bounds_set_size((void *)(block), (size_t)bytes); return bytes)
+#define PREDICTS(name) \
+    DEFINE(name, bounds_use_whole_blocks(usable_size); return its_##name(ARGUMENTS))
 #define SPECIAL(name) static entry_point *its_##name;
 
 EACH_ENTRY_POINT
@@ -126,7 +130,7 @@ EACH_ENTRY_POINT
 static void *hook_xallocx(PARAMETERS)
 {
     struct resize resize;
-    resize_begin(&resize, a);
+    resize_begin(&resize, a, b);
     void *bytes = its_xallocx(ARGUMENTS);
     resize_end(&resize, resize.old, (size_t)bytes);
     return bytes;
@@ -185,10 +189,19 @@ static void *hook_mi_heap_destroy(PARAMETERS)
     return its_mi_heap_destroy(ARGUMENTS);
 }
 
+/* Its hook would be too late for the blocks that come before the first call. */
+void entry_points_note_import(const char *name)
+{
+#define IS_NAMED(function) || strcmp(name, #function) == 0
+    if (false EACH_PREDICTOR(IS_NAMED))
+        bounds_use_whole_blocks(usable_size);
+}
+
 /* A table would need relocations, which every process would pay for. */
 void entry_points_redirect(struct redirection *redirection, bool keeps_bounds)
 {
     is_bounded = keeps_bounds;
+    usable_size = real_find_in(redirection->object.link_map, "malloc_usable_size", NULL);
     visit_blocks = real_find_in(redirection->object.link_map, "mi_heap_visit_blocks", NULL);
 #undef DEFINE
 #undef SPECIAL

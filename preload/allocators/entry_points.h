@@ -5,3 +5,6 @@
 #include "preload/allocators/redirect.h"
 
 void entry_points_redirect(struct redirection *redirection, bool keeps_bounds);
+
+/* Call for each function of the allocator that a module refers to. */
+void entry_points_note_import(const char *name);

@@ -12,7 +12,8 @@
 #include "preload/thread/thread.h"
 
 static bool has_started, is_other, hides_hooks;
-static const struct link_map *followed;
+static const struct link_map *provider, *followed; /* of malloc; the same, or NULL */
+static bool has_bystander;
 static struct redirection redirection;
 
 static bool is_known(const struct link_map *module)
@@ -52,18 +53,52 @@ static bool may_move_blocks(const char *name)
                              "heap_new\0heap_delete\0subproc_new\0new_hook\0");
 }
 
-static bool is_unknown_entry_point(const struct reference *reference, void *unused)
+/* Returns whether it is an entry point without a hook. */
+static bool note_import(const struct reference *reference, void *unused)
 {
     (void)unused;
     const char *name = reference->name;
-    return reference->is_undefined && strncmp(name, "_Z", 2) != 0 &&
-           redirect_left_out(&redirection, name) && may_move_blocks(name);
+    if (!reference->is_undefined || strncmp(name, "_Z", 2) == 0 ||
+        !real_symbol_number(followed, name))
+        return false;
+    entry_points_note_import(name);
+    return redirect_left_out(&redirection, name) && may_move_blocks(name);
 }
 
+static void note_imports(const struct link_map *module)
+{
+    if (references_count(module, note_import, NULL))
+        bounds_give_up();
+}
+
+/* A bystander is an allocator that is loaded, but does not provide malloc. */
+static bool is_bystander(const struct link_map *module)
+{
+    return module != provider && module != real_glibc() && module != real_own_object() &&
+           is_known(module);
+}
+
+static bool allocates_from_bystander(const struct reference *reference, void *unused)
+{
+    (void)unused;
+    const struct link_map *owner = NULL;
+    return reference->is_undefined && may_move_blocks(reference->name) &&
+           real_find_first(reference->name, &owner) && is_bystander(owner);
+}
+
+static void note_use_of_bystander(const struct link_map *module)
+{
+    if (has_bystander && references_count(module, allocates_from_bystander, NULL))
+        tracer_set_flag(UNSEEN_SECOND_ALLOCATOR);
+}
+
+/* A module's dependencies start before it. */
 void other_allocator_note_module(const struct link_map *module)
 {
-    if (followed && references_count(module, is_unknown_entry_point, NULL))
-        bounds_give_up();
+    if (followed)
+        note_imports(module);
+    has_bystander = has_bystander || is_bystander(module);
+    note_use_of_bystander(module);
 }
 
 static COLD void follow(const struct link_map *module)
@@ -87,7 +122,7 @@ static COLD void follow(const struct link_map *module)
     if (!keeps_bounds)
         return;
     for (module = real_first_object(); module; module = module->l_next)
-        other_allocator_note_module(module);
+        note_imports(module);
     tracer_set_flag(BOUNDS_KEPT);
 }
 
@@ -98,6 +133,7 @@ void other_allocator_start(void)
     has_started = true;
     const struct link_map *module = NULL;
     is_other = real_find_first("malloc", &module) && module != real_glibc();
+    provider = module;
     for (const struct link_map *later = module; later && !hides_hooks; later = later->l_next)
         hides_hooks = later->l_ld == _DYNAMIC;
     if (is_other) {
@@ -129,4 +165,9 @@ void other_allocator_describe(void)
         tracer_set_flag(UNSEEN_MALLOC);
     else if (is_other)
         tracer_set_flag(OTHER_ALLOCATOR);
+    const struct link_map *module;
+    for (module = real_first_object()->l_next; module && !has_bystander; module = module->l_next)
+        has_bystander = is_bystander(module);
+    for (module = real_first_object(); module && has_bystander; module = module->l_next)
+        note_use_of_bystander(module);
 }

@@ -44,7 +44,7 @@ static void *bounded_calloc(size_t count, size_t size)
 static void *bounded_realloc(void *old, size_t bytes)
 {
     struct bounds_resize resize;
-    bounds_begin_resize(&resize, old);
+    bounds_begin_resize(&resize, old, bytes);
     void *block = its_realloc(old, bytes);
     bounds_end_resize(&resize, !block && bytes, block, bytes);
     return block;

@@ -1,66 +1,42 @@
 #include "preload/blocks/bounds.h"
 
-#include <string.h>
-#include <sys/mman.h>
+#include "preload/base/latch.h"
 
-#include "preload/thread/thread.h"
+size_t bounds_quick_limit = BOUNDS_SMALL_BYTES + 1;
+static size_t (*_Atomic measure)(void *block);
 
-enum { REGION_BYTES = 1 << BOUNDS_REGION_BITS, PAGE_BYTES = 1 << BOUNDS_PAGE_BITS };
-
-struct bounds_table *bounds_table;
-
-COLD bool bounds_start(void)
+void bounds_use_whole_blocks(size_t (*usable_size)(void *block))
 {
-    return (bounds_table = private_map_inherited(sizeof *bounds_table));
+    if (LOAD(&measure) || !usable_size)
+        return;
+    measure = usable_size;
+    __atomic_store_n(&bounds_quick_limit, 0, __ATOMIC_RELEASE);
 }
 
-COLD void bounds_give_up(void)
+/* As tcmalloc starts, it allocates in order to answer. */
+static size_t whole_size(void *block, size_t bytes)
 {
-    thread_ensure();
-    tracer_set_flag(BOUNDS_LOST);
+    static __thread volatile bool is_measuring;
+    if (is_measuring)
+        return bytes;
+    is_measuring = true;
+    size_t usable = LOAD(&measure)(block);
+    is_measuring = false;
+    return usable > bytes ? usable : bytes;
 }
 
-/* Huge pages would make the map of a small heap cost megabytes. */
-static COLD bool ensure_map(size_t place)
+static ALWAYS_INLINE struct bounds_map *map_of(const void *block, bool creates)
 {
-    if (__atomic_load_n(&bounds_table->maps[place], __ATOMIC_ACQUIRE))
-        return true;
-    struct bounds_map *map = private_map_inherited(sizeof *map);
-    if (!map)
-        return false;
-    SYS(madvise, map, sizeof *map, MADV_NOHUGEPAGE);
-    if (!__sync_bool_compare_and_swap(&bounds_table->maps[place], NULL, map))
-        private_unmap_inherited(map, sizeof *map);
-    return true;
-}
-
-/* Returns NULL if there is none, or if none can be made. The lowest region passes over its first
- * place, so that the fast paths need not test for NULL. */
-static struct bounds_map *map_of(const void *address, bool creates)
-{
-    uintptr_t key = bounds_key((uintptr_t)address);
-    for (size_t step = key == bounds_key(0); step < BOUNDS_REGIONS; step++) {
-        size_t place = (key + step) % BOUNDS_REGIONS;
-        uintptr_t found = __atomic_load_n(&bounds_table->keys[place], __ATOMIC_ACQUIRE);
-        if (!found && !(creates && ensure_map(place)))
-            break;
-        if (!found)
-            found = __sync_val_compare_and_swap(&bounds_table->keys[place], 0, key);
-        if (!found || found == key)
-            return bounds_table->maps[place];
-    }
-    if (creates)
-        bounds_give_up();
-    return NULL;
+    if (!block || !bounds_table)
+        return NULL;
+    uintptr_t key = bounds_key((uintptr_t)block), place = key % BOUNDS_REGIONS;
+    return LIKELY(__atomic_load_n(&bounds_table->keys[place], __ATOMIC_ACQUIRE) == key)
+               ? bounds_table->maps[place]
+               : bounds_map_of(block, creates);
 }
 
 static ALWAYS_INLINE uint8_t *mark_of(const void *block, bool creates)
 {
-    uint8_t *mark;
-    if (!block || !bounds_table)
-        return NULL;
-    if (bounds_find_quickly(block, &mark))
-        return mark;
     struct bounds_map *map = map_of(block, creates);
     return map ? bounds_mark_in(map, block) : NULL;
 }
@@ -82,19 +58,14 @@ static void write_mark(uint8_t *mark, const void *block, size_t bytes)
     __atomic_store_n(mark, MARK_LARGE, __ATOMIC_RELEASE);
 }
 
-static bool is_settled_block(uint8_t mark)
-{
-    return mark && (mark <= MARK_LARGEST_SMALL || mark == MARK_LARGE);
-}
-
 NOINLINE void *bounds_add_slowly(void *block, size_t bytes)
 {
     uint8_t *mark = mark_of(block, true);
     if (!mark)
         return block;
-    if (is_settled_block(*mark))
+    if (bounds_is_settled(*mark))
         bounds_give_up();
-    write_mark(mark, block, bytes);
+    write_mark(mark, block, LOAD(&measure) ? whole_size(block, bytes) : bytes);
     return block;
 }
 
@@ -117,7 +88,7 @@ void bounds_remove_all(const void *start, size_t bytes)
 void bounds_set_size(const void *block, size_t bytes)
 {
     uint8_t *mark = mark_of(block, false);
-    if (mark && is_settled_block(*mark))
+    if (mark && bounds_is_settled(*mark))
         write_mark(mark, block, bytes);
 }
 
@@ -126,26 +97,59 @@ static uint8_t resizing_mark(uint8_t mark)
     return mark == MARK_LARGE ? MARK_LARGE_RESIZING : MARK_SMALL_RESIZING;
 }
 
-void bounds_begin_resize(struct bounds_resize *resize, const void *old)
+static size_t large_bytes(const void *block)
 {
-    uint8_t *mark = mark_of(old, false);
-    resize->mark = mark && is_settled_block(*mark) ? mark : NULL;
-    if (!resize->mark)
+    size_t bytes = 0;
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        const uint8_t *digit = mark_of((const char *)block + (i + 1) * BOUNDS_GRANULE_BYTES, false);
+        if (digit)
+            bytes |= (size_t)(*digit % MARK_MORE_DIGITS) << i * MARK_DIGIT_BITS;
+        if (!digit || !(*digit & MARK_MORE_DIGITS))
+            break;
+    }
+    return bytes;
+}
+
+/* Returns NULL if all places are taken. The scan then sees by the mark that it lacks one. */
+static struct bounds_move *list_move(const void *old, size_t bytes, uintptr_t first_word)
+{
+    for (size_t i = 0; i < BOUNDS_MOVES; i++) {
+        struct bounds_move *move = &bounds_table->moves[i];
+        if (!__atomic_load_n(&move->old, __ATOMIC_RELAXED) &&
+            __sync_bool_compare_and_swap(&move->old, 0, (uintptr_t)old)) {
+            move->bytes = bytes;
+            move->first_word = (uintptr_t)old % BOUNDS_WORD_BYTES ? 0 : first_word;
+            return move;
+        }
+    }
+    return NULL;
+}
+
+void bounds_begin_resize(struct bounds_resize *resize, const void *old, size_t bytes)
+{
+    struct bounds_map *map = map_of(old, false);
+    uint8_t *mark = map ? bounds_mark_in(map, old) : NULL;
+    resize->map = mark && bounds_is_settled(*mark) ? map : NULL;
+    if (!resize->map)
         return;
+    resize->old = old;
     resize->before = *mark;
-    resize->first_word = *(const uintptr_t *)((uintptr_t)old & -(uintptr_t)BOUNDS_WORD_BYTES);
+    /* An empty block may start on a page that must not be read. */
+    resize->first_word = *mark == bounds_small_mark(0)
+                             ? 0
+                             : *(const uintptr_t *)((uintptr_t)old & -(uintptr_t)BOUNDS_WORD_BYTES);
+    resize->move = *mark == MARK_LARGE && large_bytes(old) > BOUNDS_MOST_KEPT_BYTES
+                       ? list_move(old, bytes, resize->first_word)
+                       : NULL;
     SIGNAL_FENCE();
     *mark = resizing_mark(*mark);
 }
 
 /* Another thread may have been given the old block's address already. */
-void bounds_end_resize(struct bounds_resize *resize, bool old_stays, void *block, size_t bytes)
+static void settle_old_mark(const struct bounds_resize *resize, uint8_t after)
 {
-    bounds_add(block, bytes);
-    uint8_t *mark = resize->mark;
-    if (!mark)
-        return;
-    uint8_t expected = resizing_mark(resize->before), after = old_stays ? resize->before : 0;
+    uint8_t *mark = bounds_mark_in(resize->map, resize->old);
+    uint8_t expected = resizing_mark(resize->before);
     if (__atomic_load_n(mark, __ATOMIC_RELAXED) != expected)
         return;
     if (single_threaded())
@@ -155,16 +159,16 @@ void bounds_end_resize(struct bounds_resize *resize, bool old_stays, void *block
                                     __ATOMIC_RELAXED);
 }
 
-void bounds_set_owned(uintptr_t start, size_t bytes, bool is_owned)
+void bounds_end_resize(struct bounds_resize *resize, bool old_stays, void *block, size_t bytes)
 {
-    uintptr_t end = (start + bytes + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES;
-    for (uintptr_t at = (start + PAGE_BYTES - 1) & -(uintptr_t)PAGE_BYTES, stop;
-         bounds_table && at < end; at = stop) {
-        stop = (at | (REGION_BYTES - 1)) + 1;
-        stop = stop < end ? stop : end;
-        struct bounds_map *map = map_of((const void *)at, is_owned);
-        if (map)
-            memset(&map->owns_page[at % REGION_BYTES / PAGE_BYTES], is_owned,
-                   (stop - at) / PAGE_BYTES);
-    }
+    bounds_add(block, bytes);
+    const struct bounds_map *map = resize->map;
+    if (!map)
+        return;
+    settle_old_mark(resize, old_stays ? resize->before : 0);
+    if (resize->move)
+        __atomic_store_n(&resize->move->old, 0, __ATOMIC_RELEASE);
+    /* The old block's mark kept the map when the allocator gave up its last page there. */
+    if (UNLIKELY(!__atomic_load_n(&map->owned_pages, __ATOMIC_RELAXED)) && !map->has_given_memory)
+        bounds_release_map(resize->old);
 }

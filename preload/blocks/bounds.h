@@ -1,21 +1,14 @@
 /* Keeps the bounds of preload/format/bounds.h, for every block, tracked or not. A forked child
- * inherits them. Lock-free and async-signal-safe: only a block's owner changes its mark. */
+ * inherits them. Marks need no lock: only a block's owner changes its mark. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "preload/blocks/bounds_maps.h"
 
-#include "preload/base/compiler.h"
-#include "preload/format/bounds.h"
+/* Blocks of this size or more take the slow path. */
+extern size_t bounds_quick_limit HIDDEN;
 
-extern struct bounds_table *bounds_table HIDDEN;
-
-/* Returns false if there is no memory for the table. Without it, the inline functions must not be
- * called, and the others do nothing. */
-bool bounds_start(void);
-
-/* Says that the bounds are no longer true, so that the process is not scanned. */
-void bounds_give_up(void);
+/* From now on a block is as long as this function says, whatever was asked for. */
+void bounds_use_whole_blocks(size_t (*usable_size)(void *block));
 
 static ALWAYS_INLINE uint8_t *bounds_mark_in(struct bounds_map *map, const void *block)
 {
@@ -45,7 +38,7 @@ void bounds_remove(const void *block);
 static ALWAYS_INLINE void *bounds_add(void *block, size_t bytes)
 {
     uint8_t *mark;
-    if (UNLIKELY(bytes > BOUNDS_SMALL_BYTES || !bounds_find_quickly(block, &mark) ||
+    if (UNLIKELY(bytes >= bounds_quick_limit || !bounds_find_quickly(block, &mark) ||
                  (int8_t)*mark > 0))
         return bounds_add_slowly(block, bytes);
     *mark = bounds_small_mark(bytes);
@@ -71,14 +64,14 @@ void bounds_set_size(const void *block, size_t bytes);
 /* Around realloc. A scan that comes in between takes the old block as a root. The allocator may
  * have put a link in its first word by then, so the caller's stack keeps a copy of that. */
 struct bounds_resize {
-    uint8_t *mark, before;
+    const void *old;
+    struct bounds_map *map; /* NULL if the old block has no mark */
+    struct bounds_move *move;
+    uint8_t before;
     volatile uintptr_t first_word;
 };
 
-void bounds_begin_resize(struct bounds_resize *resize, const void *old);
+void bounds_begin_resize(struct bounds_resize *resize, const void *old, size_t bytes);
 
 /* `block` is NULL if there is no new one. */
 void bounds_end_resize(struct bounds_resize *resize, bool old_stays, void *block, size_t bytes);
-
-/* For the pages that start in the range. */
-void bounds_set_owned(uintptr_t start, size_t bytes, bool is_owned);

@@ -177,7 +177,8 @@ enum origin {
 enum recorded_end { RECORDED_ALIVE, RECORDED_EXIT, RECORDED_EXEC };
 
 enum process_flag {
-    UNSEEN_MALLOC = 1, /* the executable has its own */
+    UNSEEN_MALLOC = 1,           /* the executable has its own */
+    UNSEEN_SECOND_ALLOCATOR = 2, /* it calls one that does not provide its malloc */
     UNSEEN_STDIO = 4,
     UNSEEN_IO_URING = 8,
     UNSEEN_SANDBOX = 16, /* recording stopped for a sandbox that forbids reading the clock */
@@ -200,7 +201,7 @@ enum process_flag {
     /* For another allocator that we follow: whether the bounds of its blocks are known. */
     BOUNDS_KEPT = 1 << 29,
     BOUNDS_LOST = 1 << 30,
-    ALLOCATOR_FLAGS = OTHER_ALLOCATOR | BOUNDS_KEPT | BOUNDS_LOST,
+    ALLOCATOR_FLAGS = OTHER_ALLOCATOR | BOUNDS_KEPT | BOUNDS_LOST | UNSEEN_SECOND_ALLOCATOR,
     /* Ways around the hooks. Modules that take one of the first two may free blocks too. */
     UNSEEN_DEEP_BINDING = 1 << 18,
     UNSEEN_NAMESPACE = 1 << 19,

@@ -86,6 +86,51 @@ def test_without_bounds_a_snapshot_says_why_it_cannot_scan(lab, allocator, progr
     assert unreachable(report) == [None] and "--leaks off" in reasons(report)
 
 
+# ---- Large blocks, and odd sizes ----
+
+def run_large_blocks(lab, way, allocator, *settings, program=None):
+    """Returns the megabytes of address space that it had at its end."""
+    return int(lab.record("env", f"LD_PRELOAD={lab.library}:{allocator}", *settings,
+                          program or lab.program("large_blocks"), way, leaks="all").stdout)
+
+
+def test_the_maps_of_regions_that_are_given_back_are_used_again(lab):
+    assert run_large_blocks(lab, "come-and-go", need_library(ALLOCATORS["mimalloc"])) < 1000
+    assert unreachable(lab.report())[-1] == 0
+
+
+def test_a_reservation_needs_no_maps(lab):
+    megabytes = run_large_blocks(lab, "nothing", need_library(ALLOCATORS["mimalloc"]),
+                                 "MIMALLOC_RESERVE_OS_MEMORY=4GiB")
+    assert 4096 < megabytes < 4096 + 200
+    assert unreachable(lab.report())[-1] == 0
+
+
+def test_an_exit_during_a_large_realloc_gets_a_true_verdict_or_none(lab, allocator):
+    for _ in range(3):
+        run_large_blocks(lab, "move", allocator)
+        report = lab.report()
+        if unreachable(report)[-1] is None:
+            assert "in realloc" in reasons(report)
+        else:
+            assert lost(report) == {"lose_behind_freed_table": 500000}
+
+
+def test_an_empty_block_is_not_read(lab):
+    run_large_blocks(lab, "empty", need_library("libtcmalloc_minimal_debug.so.4"),
+                     "TCMALLOC_PAGE_FENCE=1")
+    assert unreachable(lab.report())[-1] == 0
+
+
+@pytest.mark.parametrize("name, predictor", [("jemalloc", "nallocx"), ("tcmalloc", "tc_nallocx"),
+                                             ("mimalloc", "mi_good_size")])
+def test_a_spare_end_that_was_predicted_keeps_blocks(lab, name, predictor):
+    library = need_library(ALLOCATORS[name])
+    lab.compile(PROGRAMS / "large_blocks.c", f"-DPREDICTOR={predictor}", "-o", "spare", library)
+    run_large_blocks(lab, "spare", library, program="./spare")
+    assert unreachable(lab.report())[-1] == 0
+
+
 # ---- Ways to an allocator's own functions ----
 
 @pytest.mark.parametrize("way", ["dlsym", "plugin", "deep-plugin"])
@@ -117,3 +162,14 @@ def test_a_function_that_we_lack_ends_the_verdict(lab):
     lab.compile(lab.work / "wide.c", "-o", "wide", "-lmimalloc")
     lab.record("./wide")
     assert "could not all be followed" in reasons(lab.report())
+
+
+@pytest.mark.parametrize("is_noted", [True, False])
+def test_an_allocator_beside_malloc_gets_a_note_if_a_module_imports_from_it(lab, is_noted):
+    jemalloc = need_library(ALLOCATORS["jemalloc"])
+    (lab.work / "beside.c").write_text("""#include <stddef.h>
+        void *mallocx(size_t, int);
+        int main(void) { return IMPORTS && !mallocx(100, 0); }""")
+    lab.compile(lab.work / "beside.c", f"-DIMPORTS={int(is_noted)}", "-o", "beside", jemalloc)
+    outcome = lab.record("./beside", preload=f"{lab.library}:libc.so.6:{jemalloc}")
+    assert bool(outcome.lines_with("does not provide its malloc")) == is_noted

@@ -16,6 +16,8 @@ struct heap {
     bool is_running;  /* it may change while it is read */
     bool has_threads; /* one of them may have been stopped inside the allocator */
     struct heap_usage usage;
+    /* Free memory, or else the new block of a realloc that has not yet returned. */
+    range_list possible_blocks;
     void *state; /* the allocator's */
 };
 

@@ -7,13 +7,13 @@ enum {
     REGION_BYTES = 1 << BOUNDS_REGION_BITS,
     PAGE_BYTES = 1 << BOUNDS_PAGE_BITS,
     STRETCH_BYTES = BOUNDS_PLANE_MARKS * BOUNDS_GRANULE_BYTES, /* what two planes describe */
-    /* An allocator may give the pages of a larger block back to the kernel as it frees it. */
-    MOST_KEPT_BYTES = 1 << 20,
 };
 
 struct region_map {
     uint64_t start, address; /* of the region, and of its map */
 };
+
+typedef VEC(struct bounds_move) move_list;
 
 struct walk {
     struct heap *heap;
@@ -24,7 +24,7 @@ struct walk {
     range_list owned;   /* the allocator's pages */
     range_list strays;  /* blocks in other memory */
     range_list resized; /* blocks in a call of realloc, which stay roots */
-    bool lacks_a_block; /* one of those may be gone, with its copy not yet listed */
+    move_list moves;    /* the calls of realloc whose new block may be all that is left */
     struct range owner; /* the part of `owned` that the latest block was in */
 
     /* The latest block. It is added once the next one has shown how far it can go. */
@@ -41,16 +41,28 @@ static int by_start(const void *left, const void *right)
                    ((const struct region_map *)right)->start);
 }
 
-static void list_maps(struct walk *walk)
+static void take_region(struct walk *walk, uintptr_t key, const struct bounds_map *map)
+{
+    uint64_t start = bounds_region_start(key);
+    if (!key || key == KEY_VACATED || start >> BLOCK_ADDRESS_BITS)
+        return;
+    if (key & KEY_WITHOUT_MAP)
+        VEC_PUSH(&walk->owned, (struct range){start, start + REGION_BYTES});
+    else if (map)
+        VEC_PUSH(&walk->maps, (struct region_map){start, (uintptr_t)map});
+}
+
+static void read_table(struct walk *walk)
 {
     struct bounds_table *table = xmalloc(sizeof *table);
     walk->table = memory_word(walk->memory, (uintptr_t)walk->heap->guide->bounds);
-    if (memory_fetch(walk->memory, walk->table, table, sizeof *table))
+    if (memory_fetch(walk->memory, walk->table, table, sizeof *table)) {
         for (size_t i = 0; i < BOUNDS_REGIONS; i++)
-            if (table->keys[i] && table->maps[i] &&
-                !(bounds_region_start(table->keys[i]) >> BLOCK_ADDRESS_BITS))
-                VEC_PUSH(&walk->maps, (struct region_map){bounds_region_start(table->keys[i]),
-                                                          (uintptr_t)table->maps[i]});
+            take_region(walk, table->keys[i], table->maps[i]);
+        for (size_t i = 0; i < BOUNDS_MOVES; i++)
+            if (table->moves[i].old)
+                VEC_PUSH(&walk->moves, table->moves[i]);
+    }
     free(table);
     VEC_SORT(&walk->maps, by_start);
 }
@@ -140,6 +152,15 @@ static uint64_t large_bytes(const struct walk *walk, uint64_t start)
     return 0;
 }
 
+/* Of a call that the table does not list, nothing is known. */
+static void expect_move(struct walk *walk, uint64_t old)
+{
+    VEC_EACH (move, &walk->moves)
+        if (move->old / BOUNDS_WORD_BYTES == old / BOUNDS_WORD_BYTES)
+            return;
+    VEC_PUSH(&walk->moves, (struct bounds_move){.old = old, .bytes = BOUNDS_WORD_BYTES});
+}
+
 static void add_pending(struct walk *walk, uint64_t next_start)
 {
     struct range block = range_within(walk->pending, (struct range){0, next_start});
@@ -148,7 +169,8 @@ static void add_pending(struct walk *walk, uint64_t next_start)
     uint64_t bytes = block.end - block.start;
     if (walk->is_resizing) {
         VEC_PUSH(&walk->resized, block);
-        walk->lacks_a_block |= bytes > MOST_KEPT_BYTES;
+        if (bytes > BOUNDS_MOST_KEPT_BYTES + BOUNDS_WORD_BYTES)
+            expect_move(walk, block.start);
         return;
     }
     if (!range_has(walk->owner, block.start)) {
@@ -228,12 +250,53 @@ static void account_for_owned_pages(struct walk *walk)
     VEC_EACH (range, &walk->owned) {
         held += memory_bytes_held(walk->memory, *range);
         struct range left = *range, gap;
-        while (!walk->lacks_a_block && ranges_next_gap(&walk->resized, &left, &gap))
+        while (ranges_next_gap(&walk->resized, &left, &gap))
             VEC_PUSH(&walk->heap->graph->no_roots, gap);
     }
     usage->rss_free_bytes = held > usage->rss_live_bytes ? held - usage->rss_live_bytes : 0;
     usage->free_bytes = usage->rss_free_bytes;
-    usage->unparsed_bytes = walk->lacks_a_block ? held : 0;
+}
+
+/* The first address in a free range at which the new block could start, or else the range's end. */
+static uint64_t first_fit(struct walk *walk, const struct bounds_move *move, struct range room)
+{
+    if (move->bytes < BOUNDS_WORD_BYTES || move->bytes > room.end - room.start)
+        return room.end;
+    if (!move->first_word)
+        return room.start;
+    struct range left = {room.start, room.end - move->bytes + BOUNDS_WORD_BYTES};
+    const uint64_t *words;
+    for (size_t count; (count = window_next_words(&walk->window, &left, left.end, &words));)
+        for (size_t i = 0; i < count; i++)
+            if (words[i] == move->first_word)
+                return left.start - (count - i) * sizeof *words;
+    return room.end;
+}
+
+static void look_for_new_blocks(struct walk *walk, struct range room)
+{
+    uint64_t start = room.end;
+    VEC_EACH (move, &walk->moves) {
+        uint64_t fit = room.start < room.end ? first_fit(walk, move, room) : room.end;
+        start = fit < start ? fit : start;
+    }
+    if (start < room.end)
+        VEC_PUSH(&walk->heap->possible_blocks, (struct range){start, room.end});
+}
+
+static void account_for_moves(struct walk *walk)
+{
+    const struct graph *graph = walk->heap->graph;
+    uint32_t node = 1;
+    VEC_EACH (range, &walk->owned) {
+        uint64_t start = range->start;
+        for (; node <= graph->nodes.count && graph_range(graph, node).start < range->end; node++) {
+            struct range block = graph_range(graph, node);
+            look_for_new_blocks(walk, (struct range){start, block.start});
+            start = block.end > start ? block.end : start;
+        }
+        look_for_new_blocks(walk, (struct range){start, range->end});
+    }
 }
 
 static void account_for_maps(struct walk *walk)
@@ -257,7 +320,7 @@ static void list_blocks(struct heap *heap)
     struct walk *walk = heap->state = xcalloc(1, sizeof *walk);
     walk->heap = heap;
     walk->memory = walk->window.memory = heap->graph->memory;
-    list_maps(walk);
+    read_table(walk);
     VEC_EACH (map, &walk->maps)
         list_owned_pages(walk, map);
     ranges_merge(&walk->owned);
@@ -272,6 +335,8 @@ static void list_blocks(struct heap *heap)
     account_for_maps(walk);
     account_for_owned_pages(walk);
     account_for_strays(walk);
+    if (walk->moves.count)
+        account_for_moves(walk);
     /* From here on, marks are read anew. */
     window_free(&walk->window);
     walk->stretch = (struct range){0};
@@ -285,8 +350,7 @@ static bool may_be_free(struct heap *heap, struct range block)
         return false;
     if (!range_has(walk->stretch, block.start))
         read_stretch(walk, map_of(walk, block.start), block.start & -(uint64_t)STRETCH_BYTES);
-    uint8_t mark = mark_at(walk, block.start);
-    return !mark || (mark > MARK_LARGEST_SMALL && mark != MARK_LARGE);
+    return !bounds_is_settled(mark_at(walk, block.start));
 }
 
 static void close_heap(struct heap *heap)
@@ -299,6 +363,7 @@ static void close_heap(struct heap *heap)
     VEC_FREE(&walk->owned);
     VEC_FREE(&walk->strays);
     VEC_FREE(&walk->resized);
+    VEC_FREE(&walk->moves);
     free(walk);
 }
 

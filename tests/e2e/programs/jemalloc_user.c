@@ -44,7 +44,7 @@ static void reset_an_arena(void)
 static void free_unseen(uintptr_t offset)
 {
     Dl_info library;
-    CHECK(dladdr(dlsym(RTLD_DEFAULT, "nallocx"), &library));
+    CHECK(dladdr(dlsym(RTLD_DEFAULT, "malloc_stats_print"), &library));
     ((release *)((char *)library.dli_fbase + offset))(malloc(100), 0);
     free(malloc(100));
 }
