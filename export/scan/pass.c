@@ -100,23 +100,23 @@ static size_t count_lost(const struct graph *graph)
     size_t count = 0;
     for (uint32_t node = 0; (node = graph_next_unmarked(graph, node));)
         count++;
-    VEC_EACH (mapping, &graph->targets.mappings)
-        count += targets_is_lost(&graph->targets, mapping);
     return count;
 }
 
-/* Returns whether the verdict depends on them. */
-static bool mark_possible_blocks(struct pass *pass)
+/* Adds them to the roots. Returns whether the verdict on some block depends on them. */
+static bool mark_possible_blocks(struct pass *pass, root_list *roots)
 {
-    size_t lost = pass->heap.possible_blocks.count ? count_lost(&pass->graph) : 0;
-    if (!lost)
+    if (!pass->heap.possible_blocks.count)
         return false;
-    root_list roots = {0};
-    VEC_EACH (range, &pass->heap.possible_blocks)
-        VEC_PUSH(&roots, (struct root_range){.range = *range, .kind = ROOT_STACK});
-    mark_memory(&pass->marks, &roots);
-    disguised_mark(&pass->marks, &roots);
-    VEC_FREE(&roots);
+    size_t lost = count_lost(&pass->graph);
+    root_list more = {0};
+    VEC_EACH (range, &pass->heap.possible_blocks) {
+        VEC_PUSH(&more, (struct root_range){.range = *range, .kind = ROOT_STACK});
+        VEC_PUSH(roots, *VEC_LAST(&more));
+    }
+    mark_memory(&pass->marks, &more);
+    disguised_mark(&pass->marks, &more);
+    VEC_FREE(&more);
     return count_lost(&pass->graph) != lost;
 }
 
@@ -134,7 +134,7 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     mark_outside_memory(pass, &known, exit_frame);
     mark_doubtful(pass);
     disguised_mark(&pass->marks, &roots);
-    pass->is_undecided = mark_possible_blocks(pass);
+    pass->is_undecided = mark_possible_blocks(pass, &roots);
     mark_streams(pass);
     kept_mappings_find(&pass->graph, &roots);
     mark_empty_arrays(&pass->graph);

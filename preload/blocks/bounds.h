@@ -19,9 +19,10 @@ static ALWAYS_INLINE uint8_t *bounds_mark_in(struct bounds_map *map, const void 
 static ALWAYS_INLINE bool bounds_find_quickly(const void *block, uint8_t **mark)
 {
     uintptr_t key = bounds_key((uintptr_t)block), place = key % BOUNDS_REGIONS;
-    if (UNLIKELY(__atomic_load_n(&bounds_table->keys[place], __ATOMIC_ACQUIRE) != key))
+    struct bounds_table *table = bounds_table;
+    if (UNLIKELY(__atomic_load_n(&table->keys[place], __ATOMIC_ACQUIRE) != key))
         return false;
-    *mark = bounds_mark_in(bounds_table->maps[place], block);
+    *mark = bounds_mark_in(table->maps[place], block);
     return true;
 }
 
