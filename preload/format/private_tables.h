@@ -7,7 +7,7 @@
 #include "preload/format/ref.h"
 #include <stdbool.h>
 
-enum { PRIVATE_TABLES_VERSION = 7 };
+enum { PRIVATE_TABLES_VERSION = 8 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
