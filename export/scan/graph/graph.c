@@ -5,6 +5,7 @@
 enum {
     ADDRESS_BYTES = BLOCK_ADDRESS_BITS / 8,
     ARRAY_COOKIE_BYTES = 8,
+    NEAR_WORDS = LAST_EDGE / 2,
     BATCHES_BETWEEN_CLOCKS = 1 << 10,
 };
 
@@ -60,9 +61,23 @@ static inline void keep_address(struct graph *graph, uint64_t word, uint64_t fro
         return;
     if (numbers_may_be(word) && numbers_surround(&graph->numbers, &graph->window, from, block))
         VEC_PUSH(&graph->among_numbers, graph->addresses);
+    graph->latest = address;
     uint64_t at = graph->addresses++ * ADDRESS_BYTES;
     COLUMN_RESERVE(&graph->edges, (at + 2 * sizeof address) / sizeof *graph->edges.items);
     memcpy((char *)graph->edges.items + at, &address, sizeof address);
+}
+
+/* A block's only address needs no room of its own, if it is a near and aligned one. */
+static inline uint32_t pack_link(struct graph *graph, uint64_t start, uint64_t count)
+{
+    uint64_t last = graph->addresses - 1,
+             words = (graph->latest - start) / sizeof start + NEAR_WORDS;
+    if (count != 1 || graph->latest % sizeof start ||
+        (words &= UINT64_MAX / sizeof start) >= LAST_EDGE ||
+        (graph->among_numbers.count && *VEC_LAST(&graph->among_numbers) == last))
+        return count;
+    graph->addresses = last;
+    return words | LAST_EDGE;
 }
 
 uint32_t graph_add_block(struct graph *graph, uint64_t start, uint64_t bytes, uint64_t end)
@@ -81,7 +96,7 @@ uint32_t graph_add_block(struct graph *graph, uint64_t start, uint64_t bytes, ui
     for (size_t count; (count = window_next_words(&graph->window, &left, end, &words));)
         for (size_t i = 0; (i = targets_next(&graph->targets, words, i, count)) < count; i++)
             keep_address(graph, words[i], left.start - (count - i) * sizeof *words, range);
-    COLUMN_PUSH(&graph->links, graph->addresses - first);
+    COLUMN_PUSH(&graph->links, pack_link(graph, start, graph->addresses - first));
     if ((node | graph->addresses) >= LAST_EDGE)
         xmalloc_failed(bytes);
     return node;
@@ -145,12 +160,40 @@ static void resolve_batch(const struct graph *graph, struct resolver *resolver)
         memory_is_late(graph->memory);
 }
 
+static void resolve_only_edges(struct graph *graph)
+{
+    uint32_t *links = graph->links.items, from[NODES_BATCH], found[NODES_BATCH];
+    uint64_t addresses[NODES_BATCH];
+    for (uint64_t node = 1, batch = 1; node <= graph->nodes.count; batch++) {
+        size_t count = 0;
+        for (; node <= graph->nodes.count && count < NODES_BATCH; node++) {
+            from[count] = node;
+            addresses[count] =
+                graph_range(graph, node).start +
+                ((links[node] & ~LAST_EDGE) - (uint64_t)NEAR_WORDS) * sizeof *addresses;
+            count += links[node] >= LAST_EDGE;
+        }
+        nodes_before_each(&graph->nodes, addresses, count, found);
+        for (size_t i = 0; i < count; i++) {
+            bool is_edge = keeps_alive(graph, found[i], addresses[i], false);
+            links[from[i]] = (is_edge ? found[i] : 0) | LAST_EDGE;
+            if (is_edge)
+                graph_set(graph, from[i], NODE_HAS_EDGES);
+        }
+        if (batch % BATCHES_BETWEEN_CLOCKS == 0 && memory_is_late(graph->memory))
+            for (; node <= graph->nodes.count; node++)
+                links[node] = 0;
+    }
+}
+
 /* The lists take the place of the addresses. They are shorter, so they never overtake the batch. */
 static void resolve_edges(struct graph *graph)
 {
     struct resolver resolver = {0};
     uint32_t *edges = graph->edges.items, length = 0;
     for (uint32_t node = 1; node <= graph->nodes.count; node++) {
+        if (graph->links.items[node] & LAST_EDGE)
+            continue;
         uint32_t start = length, last = 0;
         for (uint32_t left = graph->links.items[node]; left && !graph->memory->is_late; left--) {
             if (resolver.done % NODES_BATCH == 0)
@@ -173,6 +216,7 @@ void graph_finish(struct graph *graph)
 {
     graph->blocks.count = graph->next_block = graph->kept_blocks;
     nodes_index(&graph->nodes);
+    resolve_only_edges(graph);
     resolve_edges(graph);
     VEC_FREE(&graph->among_numbers);
 }

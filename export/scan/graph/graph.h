@@ -33,13 +33,13 @@ struct graph {
     struct nodes nodes;
     VEC(struct node_group) groups;
     /* By node: its only edge, which may lead to 0, or else the place of its list. Until the graph
-     * is whole, how many addresses it has. */
+     * is whole: how many addresses it has, or, with LAST_EDGE, how far away its only one is. */
     VEC(uint32_t) links;
     VEC(uint32_t) edges; /* the lists; until then, packed addresses */
 
     /* While it is built. */
     size_t next_block, kept_blocks;
-    uint64_t addresses, end;
+    uint64_t addresses, latest, end;
     struct numbers numbers;
     word_list among_numbers; /* places among the addresses */
 };
