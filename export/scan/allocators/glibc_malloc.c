@@ -45,15 +45,24 @@ static void add_mapped_before(struct walk *walk, uint64_t address)
     }
 }
 
-/* The window stays where it is, since the chunk before is still to be read. */
-static inline void peek_header(struct graph *graph, uint64_t chunk, uint64_t header[2])
+struct header {
+    uint64_t previous_bytes, size_word;
+};
+
+static __attribute__((noinline)) struct header fetch_header(const struct memory *memory,
+                                                            uint64_t chunk)
 {
-    const struct window *window = &graph->window;
-    if (range_has(window->range, chunk) && window->words)
-        memcpy(header, &window->words[(chunk - window->range.start) / sizeof chunk],
-               CHUNK_HEADER_BYTES);
-    else if (!memory_fetch(graph->memory, chunk, header, CHUNK_HEADER_BYTES))
-        header[0] = header[1] = 0;
+    struct header header;
+    return memory_fetch(memory, chunk, &header, sizeof header) ? header : (struct header){0};
+}
+
+/* The window stays where it is, since the chunk before is still to be read. */
+static inline struct header peek_header(const struct window *window, uint64_t chunk)
+{
+    if (!range_has(window->range, chunk) || !window->words)
+        return fetch_header(window->memory, chunk);
+    const uint64_t *words = &window->words[(chunk - window->range.start) / sizeof chunk];
+    return (struct header){words[0], words[1]};
 }
 
 /* The way through one heap. */
@@ -87,10 +96,10 @@ static bool walk_chunks(struct walk *walk, struct progress *progress, uint64_t c
 {
     enum { MOST_FENCE_BYTES = 3 * CHUNK_HEADER_BYTES };
     struct graph *graph = walk->graph;
-    uint64_t header[2], end = progress->end, next_anchor = chunk;
-    peek_header(graph, chunk, header);
+    uint64_t end = progress->end, next_anchor = chunk;
+    struct header header = peek_header(&graph->window, chunk);
     while (chunk < end && !graph->memory->is_late) {
-        uint64_t size = chunk_size(header[1]);
+        uint64_t size = chunk_size(header.size_word);
         if (size < CHUNK_LEAST_BYTES || size % CHUNK_HEADER_BYTES)
             break;
         if (size > end - chunk) /* the top has moved since its address was read */
@@ -100,10 +109,10 @@ static bool walk_chunks(struct walk *walk, struct progress *progress, uint64_t c
             next_anchor = chunk;
             window_move(&graph->window, chunk + CHUNK_HEADER_BYTES, end);
         }
-        peek_header(graph, chunk + size, header);
-        bool is_free = !(header[1] & CHUNK_FOLLOWS_USED);
+        header = peek_header(&graph->window, chunk + size);
+        bool is_free = !(header.size_word & CHUNK_FOLLOWS_USED);
         /* The last header of a full heap has no size, and the chunk before it is a fence. */
-        if (is_free ? header[0] != size : !chunk_size(header[1]))
+        if (is_free ? header.previous_bytes != size : !chunk_size(header.size_word))
             break;
         if (chunk >= progress->done)
             count_chunk(walk, progress, (struct range){chunk, chunk + size}, is_free);

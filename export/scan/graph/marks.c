@@ -14,7 +14,8 @@ static int32_t note_path(struct graph *graph, struct tracked *tracked, int32_t v
     return (int32_t)(tracked - graph->blocks.items + 1);
 }
 
-static inline void mark(struct marks *marks, uint32_t node, int32_t via)
+static inline __attribute__((always_inline)) void mark(struct marks *marks, uint32_t node,
+                                                       int32_t via)
 {
     struct graph *graph = marks->graph;
     graph_set(graph, node, NODE_MARKED);

@@ -36,10 +36,14 @@ static inline size_t targets_next(const struct targets *targets, const uint64_t 
                                   size_t count)
 {
     const struct range span = targets->span;
-#pragma GCC unroll 8
-    for (; at < count; at++)
-        if (range_has(span, targets_address(words[at])))
-            break;
+    for (; at + 4 <= count; at += 4) {
+#pragma GCC unroll 4
+        for (size_t i = at; i < at + 4; i++)
+            if (range_has(span, targets_address(words[i])))
+                return i;
+    }
+    while (at < count && !range_has(span, targets_address(words[at])))
+        at++;
     return at;
 }
 
