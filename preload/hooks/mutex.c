@@ -98,7 +98,8 @@ static ALWAYS_INLINE bool take_default_mutex(pthread_mutex_t *mutex)
     return true;
 }
 
-HOOK int pthread_mutex_lock(pthread_mutex_t *mutex)
+/* Where this and the unlock lie in a cache line changes their cost. */
+HOOK __attribute__((aligned(LINE_BYTES))) int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     struct held_locks *held = lock_quiet_list(mutex);
     if (UNLIKELY(!held))
@@ -155,7 +156,7 @@ static ALWAYS_INLINE bool give_back_default_mutex(pthread_mutex_t *mutex)
     return false;
 }
 
-HOOK int pthread_mutex_unlock(pthread_mutex_t *mutex)
+HOOK __attribute__((aligned(LINE_BYTES))) int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     static void *_Atomic real;
     int (*unlock)(void *) = LOAD(&real);

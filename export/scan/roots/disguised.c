@@ -25,9 +25,32 @@ static inline void try_pair(const struct search *search, uint64_t word, uint64_t
         try_address(search, word >> bits | next << (64 - bits), from, false);
 }
 
+/* If all addresses in the span have one top byte, an unaligned one puts that byte out of its place.
+ * Few words have it there, and the others need no closer look. */
+struct telltale {
+    uint64_t bytes, other_places;
+    bool is_known;
+};
+
+static const uint64_t EACH_BYTE = 0x0101010101010101;
+
+static struct telltale telltale_of(struct range span)
+{
+    int shift = (63 - __builtin_clzll(span.end | 1)) & -8;
+    return (struct telltale){(span.end >> shift) * EACH_BYTE, EACH_BYTE << 7 & ~(0xffull << shift),
+                             span.start >> shift == span.end >> shift};
+}
+
+static inline bool is_telling(struct telltale telltale, uint64_t word)
+{
+    uint64_t zero_if_same = word ^ telltale.bytes;
+    return !telltale.is_known || (zero_if_same - EACH_BYTE) & ~zero_if_same & telltale.other_places;
+}
+
 void disguised_search(const struct search *shared, struct range left, uint64_t end)
 {
     const struct search search = *shared;
+    const struct telltale telltale = telltale_of(search.span);
     const uint64_t *words;
     uint64_t last = 0, from = left.start;
     for (size_t count; (count = window_next_words(&search.graph->window, &left, end, &words));)
@@ -37,7 +60,8 @@ void disguised_search(const struct search *shared, struct range left, uint64_t e
                 continue;
             from = left.start - (count - i) * sizeof word;
             try_address(&search, targets_address(word), from, true);
-            try_pair(&search, last, word, from);
+            if (is_telling(telltale, last) || is_telling(telltale, word))
+                try_pair(&search, last, word, from);
             if (word & 1) /* as Ruby and OCaml keep an integer */
                 try_address(&search, word >> 1, from, false);
             if ((last == PYTHON_OLD_TAG || last == PYTHON_TAG) &&
