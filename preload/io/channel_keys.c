@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "preload/io/socket_names.h"
 #include "preload/recording/names.h"
 
 enum { FIFO_NAME_BITS = 32, EVENTFD_MAKERS = 64 };
@@ -13,25 +14,15 @@ enum { FIFO_NAME_BITS = 32, EVENTFD_MAKERS = 64 };
  * child inherits this. */
 static _Atomic ref eventfd_makers[EVENTFD_MAKERS];
 
-struct address {
-    socklen_t bytes;
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-        struct sockaddr_un local;
-    };
-};
-
 /* `number` is that of getsockname or getpeername. */
-static long ask_for_address(long number, int fd, struct address *address)
+static long ask_for_address(long number, int fd, struct endpoint *address)
 {
-    *address = (struct address){.bytes = sizeof address->local};
+    *address = (struct endpoint){.bytes = sizeof address->local};
     return sys_call(number, fd, (long)&address->any, (long)&address->bytes, 0, 0, 0);
 }
 
 /* An IPv4 address comes out the same when an IPv6 socket tells it. */
-static uint64_t host_and_port(const struct address *address)
+static uint64_t host_and_port(const struct endpoint *address)
 {
     uint32_t host = address->any.sa_family == AF_INET ? address->v4.sin_addr.s_addr
                                                       : address->v6.sin6_addr.s6_addr32[3];
@@ -93,7 +84,7 @@ static stamp_key key_of_pair(int fd)
 
 /* The kernel does not tell a local socket's peer. Both ends know the listener's name, though, and
  * the process that connected. */
-static stamp_key key_of_local(int fd, const struct address *own, const struct address *peer)
+static stamp_key key_of_local(int fd, const struct endpoint *own, const struct endpoint *peer)
 {
     uint64_t own_name = hash_of_local(&own->local, own->bytes);
     uint64_t peer_name = hash_of_local(&peer->local, peer->bytes);
@@ -110,9 +101,9 @@ static stamp_key key_of_local(int fd, const struct address *own, const struct ad
                : two_way(own_name, (uint32_t)client.pid);
 }
 
-static stamp_key key_of_socket(int fd, const struct address *own)
+static stamp_key key_of_socket(int fd, const struct endpoint *own)
 {
-    struct address peer;
+    struct endpoint peer;
     if (ask_for_address(SYS_getpeername, fd, &peer) < 0) {
         stamp_key key = channel_key_of_listener(&own->any, own->bytes);
         return key == CHANNEL_NONE ? key : key | CHANNEL_SIDE;
@@ -158,7 +149,7 @@ stamp_key channel_key_from_kernel(int fd, struct known_file file)
     bool is_pipe = LOAD(&file.entry->kind) == FILE_PIPE;
     if (!is_pipe && is_plain_file(file.path))
         return CHANNEL_NONE;
-    struct address own;
+    struct endpoint own;
     if (!is_pipe && ask_for_address(SYS_getsockname, fd, &own) == 0)
         return key_of_socket(fd, &own);
     stamp_key key = channel_key_of_pipe(fd);

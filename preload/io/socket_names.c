@@ -9,17 +9,6 @@
 
 enum { IPV6_GROUPS = 8 };
 
-/* One end of a socket. `bytes` is 0 if it has no address. */
-struct endpoint {
-    socklen_t bytes;
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-        struct sockaddr_un local;
-    };
-};
-
 const char *socket_name_of_kind(int domain, int type)
 {
     type &= ~(SOCK_NONBLOCK | SOCK_CLOEXEC);

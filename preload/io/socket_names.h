@@ -5,6 +5,19 @@
 #include <sys/socket.h>
 
 #include "preload/thread/thread.h"
+#include <netinet/in.h>
+#include <sys/un.h>
+
+/* One end of a socket. `bytes` is 0 if it has no address. */
+struct endpoint {
+    socklen_t bytes;
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+        struct sockaddr_un local;
+    };
+};
 
 /* The name of a socket that has no address yet. */
 const char *socket_name_of_kind(int domain, int type);

@@ -26,7 +26,7 @@ static volatile struct __attribute__((packed)) {
         void **bytes =                                                                     \
             mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); \
         CHECK(bytes != MAP_FAILED);                                                        \
-        memset(bytes, sizeof #name, BYTES);                                                \
+        memset(bytes, __LINE__, BYTES);                                                    \
         *bytes = link;                                                                     \
         return sink = bytes;                                                               \
     }

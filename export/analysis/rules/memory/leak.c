@@ -92,11 +92,15 @@ static void report(struct analysis *analysis, const struct subject *subject,
 static void report_unnamed(struct analysis *analysis, const struct subject *subject)
 {
     const struct model_scan *scan = &subject->process->scan;
-    struct finding finding = {.kind = FINDING_LEAK,
-                              .process = subject->id,
-                              .amount = scan->unnamed_bytes,
-                              .severity = growth_severity((double)scan->unnamed_bytes),
-                              .reach = REACH_LOST};
+    struct finding finding = {
+        .kind = FINDING_LEAK,
+        .process = subject->id,
+        .amount = scan->unnamed_bytes,
+        .severity = growth_severity((double)scan->unnamed_bytes),
+        .reach = REACH_LOST,
+        .advice = subject->process->heap.estimated
+                      ? "Run it again with `--exact`, which takes every block's stack."
+                      : NULL};
     analysis_add(analysis, finding, "%s lost in %s block%s that had no stack%s",
                  BYTES(scan->unnamed_bytes), COUNT(scan->unnamed_blocks),
                  PLURAL(scan->unnamed_blocks),

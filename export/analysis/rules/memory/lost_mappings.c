@@ -33,7 +33,8 @@ static void report(struct analysis *analysis, const struct subject *subject,
                               .process = subject->id,
                               .amount = bytes,
                               .severity = growth_severity((double)bytes),
-                              .reach = REACH_LOST};
+                              .reach = REACH_LOST,
+                              .advice = "Unmap each before the last pointer to it goes."};
     finding_accuse(&finding, blame, culprit);
     analysis_add(analysis, finding, "%s  %s of RSS lost in %s mappings that were never unmapped",
                  PLACE(analysis->model, finding.frame, culprit->worst->via), BYTES(bytes),
