@@ -7,7 +7,7 @@
 
 #include "tests/cases/case.h"
 
-static void on_crash(int signal)
+static void on_crash(UNUSED int number)
 {
     _exit(70);
 }

@@ -18,7 +18,7 @@ NOINLINE void attach_body(struct request *request)
     CHECK(request->body = calloc(1, 5000));
 }
 
-static void *worker(void *unused)
+static void *worker(UNUSED void *unused)
 {
     CHECK(key = aligned_alloc(4096, 4096));
     CHECK(mlock(key, 4096) == 0);

@@ -16,14 +16,14 @@ void scratch(long size)
 static void (*use)(long);
 static volatile int ready;
 
-static void *stays(void *unused)
+static void *stays(UNUSED void *unused)
 {
     use(5000);
     for (ready = 1;;)
         pause();
 }
 
-static void *ends(void *unused)
+static void *ends(UNUSED void *unused)
 {
     use(7000);
     return NULL;

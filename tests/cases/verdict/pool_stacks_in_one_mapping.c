@@ -24,7 +24,7 @@ NOINLINE void parse_request(void)
     line[1] = line[0];
 }
 
-static void *worker(void *unused)
+static void *worker(UNUSED void *unused)
 {
     sem_wait(&requests);
     parse_request();

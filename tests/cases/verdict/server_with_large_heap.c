@@ -18,7 +18,7 @@ NOINLINE void insert(long key)
 {
     struct entry *entry = malloc(sizeof *entry), **bucket = &table[key % BUCKETS];
     CHECK(entry);
-    *entry = (struct entry){*bucket, key};
+    *entry = (struct entry){.next = *bucket, .key = key};
     *bucket = entry;
 }
 

@@ -10,7 +10,7 @@ NOINLINE void reject_record(int id)
     char *reason = malloc(48);
     CHECK(reason);
     snprintf(reason, 48, "record %d is empty", id);
-    puts(reason);
+    puts(sink = reason);
 }
 
 NOINLINE void import_record(int id)
