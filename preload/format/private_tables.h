@@ -7,7 +7,7 @@
 #include "preload/format/ref.h"
 #include <stdbool.h>
 
-enum { PRIVATE_TABLES_VERSION = 8 };
+enum { PRIVATE_TABLES_VERSION = 9 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -19,6 +19,7 @@ struct scan_guide {
     /* Leads to a pointer to the first thread's state, in which these are offsets. */
     const void *threads;
     size_t next_thread, thread_handle, thread_argument, thread_signal_stack, thread_stopped_at;
+    size_t thread_own_stack; /* a stack_t */
 };
 
 /* The library lists its first few hundred mappings. A start of 0 marks a free place. */

@@ -19,21 +19,22 @@
 extern void *_IO_list_all __attribute__((weak));
 void _IO_list_lock(void), _IO_list_unlock(void);
 
-static const struct scan_guide guide = {.version = PRIVATE_TABLES_VERSION,
-                                        .blocks = &tracer.blocks,
-                                        .shadow = &tracer.shadow,
-                                        .descriptors = &tracer.descriptors,
-                                        .mappings = &tracer.mappings,
-                                        .bounds = &bounds_table,
-                                        .own_mappings = private_wiped,
-                                        .streams = &_IO_list_all,
-                                        .threads = &tracer.threads,
-                                        .next_thread = offsetof(struct thread, next),
-                                        .thread_handle = offsetof(struct thread, handle),
-                                        .thread_argument = offsetof(struct thread, argument),
-                                        .thread_signal_stack =
-                                            offsetof(struct thread, signal_stack),
-                                        .thread_stopped_at = offsetof(struct thread, stopped_at)};
+static const struct scan_guide guide = {
+    .version = PRIVATE_TABLES_VERSION,
+    .blocks = &tracer.blocks,
+    .shadow = &tracer.shadow,
+    .descriptors = &tracer.descriptors,
+    .mappings = &tracer.mappings,
+    .bounds = &bounds_table,
+    .own_mappings = private_wiped,
+    .streams = &_IO_list_all,
+    .threads = &tracer.threads,
+    .next_thread = offsetof(struct thread, next),
+    .thread_handle = offsetof(struct thread, handle),
+    .thread_argument = offsetof(struct thread, argument),
+    .thread_signal_stack = offsetof(struct thread, signal_stack),
+    .thread_stopped_at = offsetof(struct thread, stopped_at),
+    .thread_own_stack = offsetof(struct thread, sampler.stack.own)};
 
 /* libc uses that field only for the buffers that it allocated itself. */
 void scan_request_keep_buffers(void)

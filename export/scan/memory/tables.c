@@ -1,6 +1,7 @@
 #include "export/scan/memory/tables.h"
 
 #include "symbolize/base/memory.h"
+#include <signal.h>
 
 static uint64_t follow(const struct memory *memory, const void *pointer)
 {
@@ -153,6 +154,14 @@ range_list tables_programs_wiped(const struct memory *memory, const struct scan_
     return others;
 }
 
+static struct range read_stack(const struct memory *memory, uint64_t address)
+{
+    stack_t stack;
+    return memory_fetch(memory, address, &stack, sizeof stack)
+               ? (struct range){(uintptr_t)stack.ss_sp, (uintptr_t)stack.ss_sp + stack.ss_size}
+               : (struct range){0};
+}
+
 thread_words_list tables_threads(const struct memory *memory, const struct scan_guide *guide)
 {
     enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */
@@ -164,7 +173,8 @@ thread_words_list tables_threads(const struct memory *memory, const struct scan_
                  (struct thread_words){memory_word(memory, thread + guide->thread_handle),
                                        memory_word(memory, thread + guide->thread_argument),
                                        memory_word(memory, thread + guide->thread_signal_stack),
-                                       memory_word(memory, thread + guide->thread_stopped_at)});
+                                       memory_word(memory, thread + guide->thread_stopped_at),
+                                       read_stack(memory, thread + guide->thread_own_stack)});
     return threads;
 }
 

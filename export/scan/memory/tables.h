@@ -28,9 +28,10 @@ range_list tables_programs_wiped(const struct memory *memory, const struct scan_
 /* What only the library knows of a thread. */
 struct thread_words {
     uint64_t handle;
-    uint64_t argument;     /* until it ends; libc has ours in its place */
-    uint64_t signal_stack; /* until it ends; the program need not keep its address */
-    uint64_t stopped_at;   /* where it left its own stack for a handler that never returns, or 0 */
+    uint64_t argument;      /* until it ends; libc has ours in its place */
+    uint64_t signal_stack;  /* until it ends; the program need not keep its address */
+    uint64_t stopped_at;    /* where it left its own stack for a handler that never returns, or 0 */
+    struct range own_stack; /* the signal stack that the library has given it, if any */
 };
 
 typedef VEC(struct thread_words) thread_words_list;

@@ -125,6 +125,14 @@ range_list stacks_trim(struct graph *graph, const thread_list *threads,
             VEC_PUSH(&finder.stacks, (struct thread_stack){{region->start, region->end},
                                                            region->end,
                                                            graph->memory->thread});
+    /* Samples leave old registers on our signal stacks. At an exit, only a thread that has stopped
+     * on its own still needs it. */
+    VEC_EACH (thread, known)
+        if (thread->own_stack.start)
+            VEC_PUSH(&finder.stacks,
+                     (struct thread_stack){thread->own_stack, thread->own_stack.end,
+                                           !exit_stack || thread->stopped_at ? graph->memory->thread
+                                                                             : 0});
     range_list stacks = {0};
     VEC_EACH (stack, &finder.stacks) {
         trim(graph, threads, known, exit_stack, stack);
