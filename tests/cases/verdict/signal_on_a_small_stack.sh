@@ -53,7 +53,7 @@ int main(UNUSED int count, char **words)
         table[i] = calloc(1, 500);
     bool has_coroutine = IS("heap") || IS("guarded");
     if (has_coroutine)
-        load_certificate(), wipe_stack();
+        load_certificate(), churn(100), wipe_stack();
     pthread_t spinner = start(has_coroutine ? on_coroutine : lose_and_spin, NULL);
     AWAIT(spins);
     pthread_kill(IS("halted") || IS("small") ? pthread_self() : spinner, SIGTERM);

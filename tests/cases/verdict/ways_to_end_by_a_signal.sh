@@ -41,6 +41,7 @@ int main(UNUSED int count, char **words)
     if (child)
         return waitpid(child, &status, 0), WIFSIGNALED(status) ? WTERMSIG(status) : 99;
     load_certificate();
+    churn(100); /* so that no register keeps the pointer */
     wipe_stack();
     if (IS("handler"))
         signal(SIGINT, clean_up), raise(SIGINT);
