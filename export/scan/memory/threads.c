@@ -3,9 +3,12 @@
 #include <unistd.h>
 
 #include "export/proc/files.h"
+#include "export/proc/probe.h"
 #include "symbolize/base/memory.h"
 
-enum { STOP_POLLS = 100, STOP_POLL_US = 200 };
+/* A thread that has run for so long without stopping never will. The other bound is for one that
+ * gets no core. */
+enum { MOST_RUNNING_NS = 20000000, STOP_POLLS = 10000, STOP_POLL_US = 200 };
 
 /* The file has the call's number, its arguments, the stack pointer and the next instruction. */
 static bool read_call(pid_t process, struct thread_view *thread)
@@ -24,6 +27,18 @@ static bool read_call(pid_t process, struct thread_view *thread)
     return true;
 }
 
+static void await_stop(pid_t process, struct thread_view *thread, uint64_t *ran_ns, int *polls)
+{
+    struct schedstat before = {0}, now;
+    while (!read_call(process, thread) && *ran_ns < MOST_RUNNING_NS && (*polls)-- > 0) {
+        if (!probe_thread(process, thread->tid, &now))
+            now = (struct schedstat){before.running_ns + STOP_POLL_US * 1000ull, 0, 1};
+        *ran_ns += before.slices ? now.running_ns - before.running_ns : 0;
+        before = now;
+        usleep(STOP_POLL_US);
+    }
+}
+
 thread_list threads_list(const struct memory *memory, bool stopping)
 {
     thread_list threads = {0};
@@ -34,8 +49,8 @@ thread_list threads_list(const struct memory *memory, bool stopping)
     if (stopping && threads.count == 1)
         return threads;
     int polls = stopping ? STOP_POLLS : 0;
+    uint64_t ran_ns = 0;
     VEC_EACH (thread, &threads)
-        while (!read_call(memory->thread, thread) && polls-- > 0)
-            usleep(STOP_POLL_US);
+        await_stop(memory->thread, thread, &ran_ns, &polls);
     return threads;
 }

@@ -15,5 +15,5 @@ struct thread_view {
 typedef VEC(struct thread_view) thread_list;
 
 /* Asks the kernel, which knows the stack pointers of the threads that are blocked. If they are
- * `stopping`, it gives them a moment to get there. */
+ * `stopping`, it waits until they have had a core on which to get there. */
 thread_list threads_list(const struct memory *memory, bool stopping);
