@@ -60,13 +60,26 @@ START_TEST(very_short_waits_must_take_a_larger_share)
 }
 END_TEST
 
-START_TEST(waits_for_the_gil_must_take_a_larger_share)
+START_TEST(a_job_does_not_wait_for_the_thread_that_shows_its_progress)
 {
-    struct model_call_total *waits = contend_for_table("crunch main", 2);
+    thread_id worker = add_thread();
+    model.threads.items[worker].time.running_ns = RUN_NS;
+    contend_for_table("crunch main", 4);
+    split_time(WAITS("usleep", "tick serve", .count = 100, .idle_waits = 100, .total_ns = SECOND),
+               0, SECOND);
     EXPECT("contention crunch");
-    waits->name = text("take_gil");
+    process_id id = model.processes.count - 1;
+    VEC_PUSH(&model.segments, (struct model_segment){.owner = id,
+                                                     .leads_to = LEADS_TO_ROOTS_END,
+                                                     .process = id,
+                                                     .start_ns = process()->start_ns,
+                                                     .end_ns = process()->end_ns,
+                                                     .stack = at("crunch main")});
     EXPECT_HEALTH();
-    waits->total_ns = SECONDS(4);
+    model.segments.items->stack = at("tick serve");
+    EXPECT("contention crunch");
+    model.segments.items->stack = at("crunch main");
+    kill_process();
     EXPECT("contention crunch");
 }
 END_TEST
@@ -318,7 +331,7 @@ int main(void)
     tcase_add_test(tests, a_holder_that_blocks_is_accused_of_less);
     tcase_add_test(tests, a_holders_calls_may_add_up_to_hours);
     tcase_add_test(tests, very_short_waits_must_take_a_larger_share);
-    tcase_add_test(tests, waits_for_the_gil_must_take_a_larger_share);
+    tcase_add_test(tests, a_job_does_not_wait_for_the_thread_that_shows_its_progress);
     tcase_add_test(tests, a_holder_that_had_no_core_is_not_to_blame);
     tcase_add_test(tests, a_sleepy_waiter_does_not_share_the_holders_lack_of_a_core);
     tcase_add_test(tests, a_wrapper_shows_by_its_innocent_callers);

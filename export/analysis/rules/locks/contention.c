@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "export/analysis/base/analysis.h"
+#include "export/analysis/base/service.h"
 #include "export/analysis/blame/holders.h"
 #include "export/analysis/rules/locks/parking.h"
 #include "export/analysis/rules/locks/shared_locks.h"
@@ -98,10 +99,7 @@ static double least_share(const struct blame *holders, const struct lock_waits *
         waits->sums.max_ns < LONG_WAIT_NS &&
         (double)waits->sums.total_ns <
             MAX_WAITS_PER_THREAD_IN_A_STALL * waits->sums.threads * (double)waits->sums.max_ns;
-    /* The GIL is no queue: its holder takes it back before a waiter without a core gets to run. */
-    const struct model_call_total *wait = holder->worst->row;
-    bool is_gil = strcmp(model_string(holders->program->model, wait->name), "take_gil") == 0;
-    return are_short || is_one_stall || is_gil ? MIN_SHARE_IF_SHORT : MIN_SHARE;
+    return are_short || is_one_stall ? MIN_SHARE_IF_SHORT : MIN_SHARE;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
@@ -272,6 +270,18 @@ static void remove_waits_for_readers(struct blame *holders)
     map_free(&places);
 }
 
+/* A job ends no later for the waits of a thread that only shows its progress. */
+static void remove_waits_beside_a_job(const struct analysis *analysis,
+                                      const struct subject *subject, struct blame *holders)
+{
+    struct map entries = subject_bystanders(analysis, subject);
+    VEC_KEEP_IF(suspect, &holders->suspects, ({
+                    const struct model_call_total *wait = suspect->row;
+                    !map_get(&entries, thread_entry_of(&analysis->program, wait->stack));
+                }));
+    map_free(&entries);
+}
+
 static void find_contention(struct analysis *analysis, const struct subject *subject)
 {
     uint64_t waited_ns = 0;
@@ -286,6 +296,7 @@ static void find_contention(struct analysis *analysis, const struct subject *sub
     struct blame all = {.program = &analysis->program}, family = {.program = &analysis->program};
     holders_blame(&all, subject->totals.items, subject->totals.count);
     remove_waits_for_readers(&all);
+    remove_waits_beside_a_job(analysis, subject, &all);
     parking_waits_remove(&analysis->program, &all);
     mark_families(&all);
     VEC_SORT(&all.suspects, compare_families);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "export/analysis/base/service.h"
 #include "export/analysis/rules/memory/memory.h"
 #include "export/analysis/rules/memory/rise.h"
-#include "export/analysis/rules/memory/service.h"
 #include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"

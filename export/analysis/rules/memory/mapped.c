@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "export/analysis/base/service.h"
 #include "export/analysis/rules/memory/lost_mappings.h"
 #include "export/analysis/rules/memory/memory.h"
 #include "export/analysis/rules/memory/rise.h"
-#include "export/analysis/rules/memory/service.h"
 #include "export/analysis/rules/memory/serving.h"
 #include "export/base/units.h"
 #include "export/model/scripts.h"

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "export/analysis/base/service.h"
 #include "export/analysis/rules/memory/mapped.h"
 #include "export/analysis/rules/memory/memory.h"
-#include "export/analysis/rules/memory/service.h"
 #include "export/base/units.h"
 
 enum { MIN_SPIKE_BYTES = 10 * MB, OUTSIZED_BLOCK_RATIO = 4 };

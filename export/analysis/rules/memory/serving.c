@@ -1,7 +1,7 @@
 #include "export/analysis/rules/memory/serving.h"
 
+#include "export/analysis/base/service.h"
 #include "export/analysis/rules/memory/memory.h"
-#include "export/analysis/rules/memory/service.h"
 #include <signal.h>
 
 enum { MAX_START_UP_SECONDS = 10 }; /* of computing */

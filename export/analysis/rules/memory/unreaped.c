@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "export/analysis/base/analysis.h"
-#include "export/analysis/rules/memory/service.h"
+#include "export/analysis/base/service.h"
 #include "export/base/units.h"
 
 enum { MIN_UNREAPED_NS = 100 * MS };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "export/analysis/base/analysis.h"
-#include "export/analysis/rules/memory/service.h"
+#include "export/analysis/base/service.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
