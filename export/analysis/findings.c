@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "export/analysis/base/analysis.h"
+#include "export/analysis/rules/memory/memory.h"
 #include "export/base/units.h"
 #include "symbolize/base/memory.h"
 
@@ -219,6 +220,8 @@ bool findings_need_counters(const struct model *model)
         uint64_t descriptors, mapped_bytes;
     } *held = xcalloc(model->processes.count, sizeof *held);
     bool needed = false;
+    VEC_EACH (process, &model->processes)
+        needed |= has_ended_below_its_peak(process);
     VEC_EACH (total, &model->totals.call_totals) {
         struct held *own = &held[total->process];
         if (total->category == CATEGORY_IO)

@@ -40,8 +40,8 @@ void findings_build(const struct model *model, const struct suppressions *suppre
                     struct findings *findings);
 void findings_free(struct findings *findings);
 
-/* Whether a model that was read without its counters has descriptors or mappings to judge by
- * them. If not, the findings are the same without. */
+/* Whether a model that was read without its counters has descriptors, mappings or a heap's peak to
+ * judge by them. If not, the findings are the same without. */
 bool findings_need_counters(const struct model *model);
 
 static inline const char *finding_advice(const struct finding *finding)

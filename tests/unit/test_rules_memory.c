@@ -246,6 +246,15 @@ START_TEST(a_jobs_working_copies_of_its_data_are_no_peak)
 }
 END_TEST
 
+START_TEST(a_job_that_waits_for_its_input_has_no_peak_in_its_only_work)
+{
+    HEAP("load main", KB, MB, CONSTANT);
+    HEAP("sort main", MB, MB, 0, 0, 0, 0, 200, 0, 0, 0, 0, 0);
+    COUNTER(COUNTER_CPU, 100, _i, _i, _i, _i, 1, _i, _i, _i, _i, _i);
+    EXPECT(_i ? "peak sort" : "");
+}
+END_TEST
+
 START_TEST(a_peak_that_was_never_resident_is_none)
 {
     HEAP("reserve main", MB, (uint64_t)200 * MB, SPIKE);
@@ -335,6 +344,7 @@ int main(void)
     tcase_add_test(tests, a_thread_that_ticks_beside_a_job_answers_for_its_own_memory);
     tcase_add_test(tests, lost_growth_comes_before_larger_growth_that_is_kept);
     tcase_add_loop_test(tests, a_peak_is_large_and_passes, 0, ARRAY_SIZE(surges));
+    tcase_add_loop_test(tests, a_job_that_waits_for_its_input_has_no_peak_in_its_only_work, 0, 2);
     tcase_add_test(tests, a_peak_that_was_never_resident_is_none);
     tcase_add_test(tests, a_process_can_die_of_its_peak);
     tcase_add_test(tests, mappings_that_a_service_keeps_are_growth);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "export/base/numbers.h"
+
 /* Shares of the top. */
 static const double MIN_DOUBLING_GAIN = 0.7;
 /* Shares of the time. */
@@ -43,6 +45,19 @@ double counter_value_at(const struct model_counter *counter, uint64_t time_ns)
     size_t points = points_until(counter, time_ns);
     double value = points ? counter->points.items[points - 1].value : 0;
     return value > 0 && value < 0x1p63 ? value : 0;
+}
+
+double counter_sum_ns(const struct model_counter *counter, uint64_t start_ns, uint64_t end_ns)
+{
+    double sum = 0;
+    for (size_t next = points_until(counter, start_ns); start_ns < end_ns; next++) {
+        uint64_t until_ns =
+            next < counter->points.count ? counter->points.items[next].time_ns : end_ns;
+        lower_to(&until_ns, end_ns);
+        sum += counter_value_at(counter, start_ns) * (double)time_between(start_ns, until_ns);
+        start_ns = until_ns;
+    }
+    return sum;
 }
 
 struct trend trend_of_counter(const struct model_counter *counter, uint64_t start_ns,

@@ -30,6 +30,9 @@ double trend_share_above(const struct trend *trend, double level);
 /* The value at a time, which is 0 if the counter has none yet. */
 double counter_value_at(const struct model_counter *counter, uint64_t time_ns);
 
+/* The sum of its values over each nanosecond of a stretch. */
+double counter_sum_ns(const struct model_counter *counter, uint64_t start_ns, uint64_t end_ns);
+
 /* Whether it rose like a buffer that doubles, whose last step comes in the second half. */
 bool trend_is_doubling(const struct trend *trend);
 

@@ -13,7 +13,8 @@ def show_progress():
 
 
 threading.Thread(target=show_progress, daemon=True).start()
+# With the whole file read first, it never lets go of the GIL by itself.
 with open(sys.argv[1]) as text:
-    for number, line in enumerate(text):
+    for number, line in enumerate(text.readlines() if sys.argv[2:] else text):
         for word in line.split():
             lines.setdefault(word, []).append(number)

@@ -10,6 +10,7 @@
 enum {
     MIN_GROWING_BLOCKS = 8,
     MIN_DOUBLINGS = 3,
+    MIN_SPIKE_BYTES = 10 * MB,
     MAX_REPEATS = 4, /* of a peak's bytes, in all that its owners allocated or mapped */
     MAX_BLOCKS_PER_STREAM = 4,
 };
@@ -17,6 +18,13 @@ enum {
 static const double MIN_SPIKE_SHARE = 1.0 / 3; /* of the heap's peak, and of peak RSS */
 /* Of what some stacks gained. With less, their growth counts as kept. */
 static const double MIN_LOST_GAIN_SHARE = 0.5;
+
+/* The peak of such a process is also judged by its counter of processor time. */
+static inline bool has_ended_below_its_peak(const struct model_process *process)
+{
+    return process->end != END_RUNNING &&
+           process->heap.peak_bytes >= process->heap.leaked_bytes + MIN_SPIKE_BYTES;
+}
 
 static inline double growth_severity(double bytes)
 {

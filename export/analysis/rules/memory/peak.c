@@ -7,7 +7,7 @@
 #include "export/analysis/rules/memory/memory.h"
 #include "export/base/units.h"
 
-enum { MIN_SPIKE_BYTES = 10 * MB, OUTSIZED_BLOCK_RATIO = 4 };
+enum { OUTSIZED_BLOCK_RATIO = 4 };
 
 /* Of the spike's bytes. */
 static const double MIN_OWNER_SHARE = 0.1, SMALL_SHARE = 0.2, NEGLIGIBLE_SHARE = 1.0 / 30,
@@ -16,6 +16,7 @@ static const double NEAR_PEAK_SHARE = 0.85;       /* of the peak's bytes */
 static const double MIN_SMALL_OWNER_SHARE = 0.25; /* of peak RSS, if it has under MIN_SPIKE_BYTES */
 /* Of the process's life. */
 static const double MIN_BUSY_TIME = 0.4, MAX_TIME_IN_SPIKE = 0.45, MAX_TIME_NEAR_PEAK = 0.5;
+static const double MAX_OWN_TIME_IN_SPIKE = 0.75;
 
 struct spike {
     struct trend heap;     /* of the whole process */
@@ -126,12 +127,17 @@ static bool is_working_copies(const struct subject *subject, const struct spike 
            copied_bytes <= MAX_REPEATS * data_bytes;
 }
 
+static bool works_around(const struct spike *spike)
+{
+    return spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes;
+}
+
 static bool is_passing(const struct spike *spike, double peak_bytes)
 {
     const struct trend *owners = &spike->owners;
     if (owners->count < 3 || is_routine(spike) || is_whole_job(spike))
         return false;
-    bool works_around_it = spike->routine_volume >= MIN_ROUTINE_SHARE * spike->bytes;
+    bool works_around_it = works_around(spike);
     if (!spike->fatal && !works_around_it && trend_max(owners) >= spike->bytes / 2 &&
         trend_is_working_set(owners))
         return false;
@@ -178,6 +184,29 @@ static void cover_spike(struct finding *finding, const struct model_process *pro
         else if (heap->values[i] <= level)
             lower_to(&finding->end_ns, time_ns);
     }
+}
+
+/* The time for which it computed or chose to sleep, and so waited neither for I/O nor for a core.
+ */
+static double own_time_ns(const struct subject *subject, uint64_t start_ns, uint64_t end_ns)
+{
+    const struct model_time *time = subject->hardest;
+    double asleep = time ? (double)time->wait_ns / fmax((double)time_whole_ns(time), 1) : 0;
+    return counter_sum_ns(subject->counters[COUNTER_CPU], start_ns, end_ns) / 100 +
+           asleep * (double)time_between(start_ns, end_ns);
+}
+
+/* A slow input, a slow reader or a busy machine makes all of a job's work look like a moment. */
+static bool is_all_its_work(const struct subject *subject, const struct spike *spike)
+{
+    const struct model_process *process = subject->process;
+    if (spike->fatal || works_around(spike) || !has_ended_below_its_peak(process) ||
+        !subject->counters[COUNTER_CPU])
+        return false;
+    struct finding covered = {0};
+    cover_spike(&covered, process, spike);
+    return own_time_ns(subject, covered.start_ns, covered.end_ns) >
+           MAX_OWN_TIME_IN_SPIKE * own_time_ns(subject, process->start_ns, process->end_ns);
 }
 
 static void report(struct analysis *analysis, const struct subject *subject,
@@ -231,7 +260,8 @@ static void find_heap_peak(struct analysis *analysis, const struct subject *subj
             MIN_SPIKE_SHARE * fmax(peak_bytes, (double)subject->process->peak_rss_bytes) ||
         is_address_space(subject, spike.bytes, spike.bytes - spike.resident_bytes) ||
         !is_passing(&spike, peak_bytes) ||
-        (is_working_copies(subject, &spike) && !subject_is_service(analysis, subject)))
+        ((is_working_copies(subject, &spike) || is_all_its_work(subject, &spike)) &&
+         !subject_is_service(analysis, subject)))
         return;
 
     struct blame blame = {.program = &analysis->program,
