@@ -68,17 +68,8 @@ START_TEST(a_job_does_not_wait_for_the_thread_that_shows_its_progress)
     split_time(WAITS("usleep", "tick serve", .count = 100, .idle_waits = 100, .total_ns = SECOND),
                0, SECOND);
     EXPECT("contention crunch");
-    process_id id = model.processes.count - 1;
-    VEC_PUSH(&model.segments, (struct model_segment){.owner = id,
-                                                     .leads_to = LEADS_TO_ROOTS_END,
-                                                     .process = id,
-                                                     .start_ns = process()->start_ns,
-                                                     .end_ns = process()->end_ns,
-                                                     .stack = at("crunch main")});
+    model.threads.items[worker].tid = process()->timeline_pid;
     EXPECT_HEALTH();
-    model.segments.items->stack = at("tick serve");
-    EXPECT("contention crunch");
-    model.segments.items->stack = at("crunch main");
     kill_process();
     EXPECT("contention crunch");
 }

@@ -2,8 +2,6 @@
 
 #include <signal.h>
 
-#include "export/model/path.h"
-
 static const double MIN_IDLING_TIME = 0.4; /* of its life, from the first such call to the last */
 static const double MAX_JOB_WAITING_SHARE = 0.25; /* of the time of the thread that works most */
 
@@ -81,31 +79,5 @@ struct map subject_waiting_threads(const struct analysis *analysis, const struct
         if (recur(subject, *total, (*total)->idle_waits) &&
             is_beside_the_work(analysis, subject, *total))
             *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
-    return entries;
-}
-
-static uint64_t time_on_path_ns(const struct program *program, struct path path, process_id process,
-                                function_id entry)
-{
-    uint64_t ns = 0;
-    VEC_EACH (segment, &path)
-        if (segment->process == process && thread_entry_of(program, segment->stack) == entry)
-            ns += time_between(segment->start_ns, segment->end_ns);
-    return ns;
-}
-
-struct map subject_bystanders(const struct analysis *analysis, const struct subject *subject)
-{
-    struct path path = path_to_end(analysis->model, subject->process->pid);
-    if (!path.count || subject_is_service(analysis, subject))
-        return (struct map){0};
-    struct map entries = subject_waiting_threads(analysis, subject), judged = {0};
-    VEC_EACH (total, &subject->totals) {
-        function_id entry = thread_entry_of(&analysis->program, (*total)->stack);
-        if (map_get(&entries, entry) && !(*map_slot(&judged, entry))++)
-            *map_slot(&entries, entry) = time_on_path_ns(&analysis->program, path, subject->id,
-                                                         entry) < path_length_ns(path) / 2;
-    }
-    map_free(&judged);
     return entries;
 }

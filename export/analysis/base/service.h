@@ -12,10 +12,6 @@ bool subject_is_service(const struct analysis *analysis, const struct subject *s
  * service of its own. Returns their entries, as keys. The caller frees it. */
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject);
 
-/* Of a job's waiting threads, those that are off most of the critical path to its end: they have a
- * value of 1. There are none if that path is not known. The caller frees it. */
-struct map subject_bystanders(const struct analysis *analysis, const struct subject *subject);
-
 /* The outermost function of the program's own. */
 function_id thread_entry_of(const struct program *program, stack_id stack);
 

@@ -76,8 +76,11 @@ struct subject *subjects_gather(const struct model *model)
     VEC_EACH (thread, &model->threads) {
         struct subject *subject = &subjects[thread->process];
         subject->threads++;
-        if (!subject->hardest || thread->time.running_ns > subject->hardest->running_ns)
+        if (!subject->hardest || thread->time.running_ns > subject->hardest->running_ns) {
             subject->hardest = &thread->time;
+            subject->hardest_is_main =
+                thread->tid == model->processes.items[thread->process].timeline_pid;
+        }
     }
     VEC_EACH (counter, &model->counters)
         subjects[counter->process].counters[counter->kind] = counter;

@@ -10,6 +10,7 @@ struct subject {
     uint64_t active_end_ns;           /* when its last thread blocked for good, or else its end */
     uint64_t waits;                   /* sleeps, polls and the like */
     const struct model_time *hardest; /* of the thread that ran longest; may be NULL */
+    bool hardest_is_main;
     uint32_t threads, children;
     VEC(const struct model_heap_site *) sites;
     VEC(const struct model_call_total *) totals;

@@ -270,11 +270,14 @@ static void remove_waits_for_readers(struct blame *holders)
     map_free(&places);
 }
 
-/* A job ends no later for the waits of a thread that only shows its progress. */
+/* A job that its main thread does ends no later for the waits of a thread that only shows its
+ * progress. */
 static void remove_waits_beside_a_job(const struct analysis *analysis,
                                       const struct subject *subject, struct blame *holders)
 {
-    struct map entries = subject_bystanders(analysis, subject);
+    if (!subject->hardest_is_main || subject_is_service(analysis, subject))
+        return;
+    struct map entries = subject_waiting_threads(analysis, subject);
     VEC_KEEP_IF(suspect, &holders->suspects, ({
                     const struct model_call_total *wait = suspect->row;
                     !map_get(&entries, thread_entry_of(&analysis->program, wait->stack));
