@@ -1,16 +1,16 @@
-/* Hands one file to one web page, over HTTP on the loopback interface. For one file and three
- * methods, a library would be a dependency for every user, and more to trust than this. */
+/* Hands one file to one web page, over HTTP on the loopback interface. */
 #pragma once
 
 #include <stdint.h>
 
 #include "export/base/error.h"
+#include "export/http/server.h"
 
 struct server {
-    int file, listener;
+    struct http_server http;
+    int file;
     const char *path;
     char *origin; /* of the only page that may read the file */
-    char *host;   /* 127.0.0.1:PORT */
     char *target; /* /SECRET/NAME: other users of this machine can reach the port too */
 };
 
@@ -20,7 +20,6 @@ bool server_listen(struct server *server, const char *path, const char *origin, 
 
 /* Answers requests until the page has fetched the whole file. If it has not after some seconds,
  * `remind` is called, once. */
-bool server_run(const struct server *server, void (*remind)(const struct server *server),
-                struct error *error);
+void server_run(struct server *server, void (*remind)(const struct server *server));
 
 void server_close(struct server *server);

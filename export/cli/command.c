@@ -22,9 +22,9 @@ int command_fail(const struct error *error)
 static struct flag flag_for(const struct setting_spec *spec)
 {
     static const char *const values[] = {
-        [SETTING_SIZE] = "SIZE",       [SETTING_DURATION] = "TIME", [SETTING_NUMBER] = "N",
-        [SETTING_CATEGORIES] = "LIST", [SETTING_CHOICE] = "NAME",   [SETTING_TEXT] = "TEXT",
-        [SETTING_OUTPUT] = "FILE"};
+        [SETTING_SIZE] = "SIZE",       [SETTING_DURATION] = "TIME",     [SETTING_NUMBER] = "N",
+        [SETTING_CATEGORIES] = "LIST", [SETTING_CHOICE] = "NAME",       [SETTING_TEXT] = "TEXT",
+        [SETTING_OUTPUT] = "FILE",     [SETTING_SIZE_OR_SHARE] = "SIZE"};
     char *name = xstrdup(strchr(spec->name, '_') + 1);
     for (char *letter = name; *letter; letter++)
         *letter = (char)(*letter == '_' ? '-' : tolower(*letter));

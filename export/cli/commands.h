@@ -11,6 +11,7 @@
     X(export)       \
     X(merge)        \
     X(snapshot)     \
+    X(serve)        \
     X(start)        \
     X(stop)         \
     X(recover)      \

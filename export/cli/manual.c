@@ -15,8 +15,8 @@ static const char about_settings[] =
 
 static const char about_values[] =
     "Sizes are written like `4096`, `4k`, `4 KiB` or `1.5M`, in powers of 1024. Durations\n"
-    "take `ns`, `us`, `ms` or `s`; a bare number is microseconds. Case and surrounding spaces\n"
-    "do not matter, and an empty value means unset.";
+    "take `ns`, `us`, `ms`, `s`, `m` or `h`; a bare number is microseconds. Case and surrounding\n"
+    "spaces do not matter, and an empty value means unset.";
 
 static const char about_output[] =
     "A relative `LIBTRACE_OUTPUT` starts where the first process did, and a name that ends in\n"

@@ -76,26 +76,25 @@ static void explain_wait(const struct server *server)
                  server->origin, server->path);
 }
 
-static bool show(const struct server *server, const char *ui, bool with_browser,
-                 struct error *error)
+static void show(struct server *server, const char *ui, bool with_browser)
 {
     bool has_path = strchr(strstr(ui, "//") + 2, '/');
     char *commands = startup_commands_for(server->path);
     char *url = xasprintf("%s%s#!/?url=http://%s%s&startupCommands=%s", ui, has_path ? "" : "/",
-                          server->host, server->target, commands);
+                          server->http.host, server->target, commands);
     free(commands);
     puts(url);
     fflush(stdout);
-    const char *port = strchr(server->host, ':') + 1;
+    const char *port = strchr(server->http.host, ':') + 1;
     if (with_browser && start_browser(url))
         terminal_say("waiting for the browser to fetch the trace");
     else
         terminal_say("open that address in a browser; from another machine, first run "
                      "ssh -L %s:%s HOST",
-                     port, server->host);
+                     port, server->http.host);
     free(url);
     signal(SIGPIPE, SIG_IGN);
-    return server_run(server, explain_wait, error);
+    server_run(server, explain_wait);
 }
 
 static int run_open(const struct arguments *arguments)
@@ -106,23 +105,24 @@ static int run_open(const struct arguments *arguments)
     char *origin =
         flag_number(arguments, "port", 0, UINT16_MAX, &port, &error) ? origin_of(ui, &error) : NULL;
     char *path = origin ? trace_path(arguments->operands[0], &error) : NULL;
-    bool shown = false;
+    bool listening = false;
     if (path) {
         struct server server;
-        bool listening = server_listen(&server, path, origin, port, &error);
+        listening = server_listen(&server, path, origin, port, &error);
         /* Other copies of the UI may allow any port. */
         if (!listening && flag_value(arguments, "ui") && !flag_value(arguments, "port")) {
             server_close(&server);
             listening = server_listen(&server, path, origin, 0, &error);
             if (listening)
-                terminal_say("port %d is taken; this UI must allow %s", UI_PORT, server.host);
+                terminal_say("port %d is taken; this UI must allow %s", UI_PORT, server.http.host);
         }
-        shown = listening && show(&server, ui, !flag_value(arguments, "no-browser"), &error);
+        if (listening)
+            show(&server, ui, !flag_value(arguments, "no-browser"));
         server_close(&server);
     }
     free(origin);
     free(path);
-    return shown ? STATUS_DONE : command_fail(&error);
+    return listening ? STATUS_DONE : command_fail(&error);
 }
 
 static const struct flag flags[] = {

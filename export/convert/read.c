@@ -137,6 +137,57 @@ void read_totals(struct reader *reader, process_id process, struct model_heap *h
     read_spins(reader, process);
 }
 
+static void read_everything(struct reader *reader)
+{
+    struct model *model = reader->model;
+    read_ring(reader);
+    read_samples(reader);
+    read_given_slices(reader);
+    read_ends(reader);
+    read_rows(reader);
+    read_paths(reader);
+    pauses_read(reader);
+    for (process_id id = 1; id < model->processes.count; id++) {
+        bool traced = reader->lives.items[id].record;
+        read_pending(reader, id);
+        if (traced || model->processes.items[id].is_group)
+            read_totals(reader, id, &model->processes.items[id].heap);
+        if (traced) {
+            read_counters(reader, id);
+            read_scan(reader, id);
+            read_times(reader, id);
+        }
+        read_call_times(reader, id);
+    }
+    read_hangs(reader);
+    VEC_EACH (thread, &model->threads)
+        if (thread->start_ns == UINT64_MAX)
+            thread->start_ns = model->processes.items[thread->process].end_ns;
+    read_unreaped(reader);
+    read_captures(reader);
+    if (!reader->header->revision)
+        older_files_describe_files(model);
+}
+
+static void read_one_source(struct reader *reader, enum source source)
+{
+    read_ends(reader);
+    read_rows(reader);
+    for (process_id id = 1; id < reader->model->processes.count; id++) {
+        struct model_process *process = &reader->model->processes.items[id];
+        if (!reader->lives.items[id].record && !process->is_group)
+            continue;
+        if (source == SOURCE_HEAP) {
+            read_heap(reader, id, &process->heap);
+        } else if (source == SOURCE_CPU) {
+            read_cpu_totals(reader, id);
+        } else {
+            read_pending(reader, id);
+            read_call_totals(reader, id);
+        }
+    }
+}
+
 void recording_read(struct recording_file *file, struct code *code, const struct reading *reading,
                     struct model *model)
 {
@@ -153,37 +204,16 @@ void recording_read(struct recording_file *file, struct code *code, const struct
                             .records_left = file->body_bytes / sizeof(struct zone_row)};
     model->packs_events = true;
     copy_settings(&reader);
-    read_share_room(&reader, reading->room_bytes, reading->thrift);
+    uint64_t timeline_bytes = reading->file_bytes ? reading->file_bytes : UINT64_MAX;
+    read_share_room(&reader, reading->room_bytes, reading->only_totals ? 0 : timeline_bytes,
+                    reading->thrift);
     read_run(&reader);
     read_processes(&reader);
     read_slots(&reader);
-    read_ring(&reader);
-    read_samples(&reader);
-    read_given_slices(&reader);
-    read_ends(&reader);
-    read_rows(&reader);
-    read_paths(&reader);
-    pauses_read(&reader);
-    for (process_id id = 1; id < model->processes.count; id++) {
-        bool traced = reader.lives.items[id].record;
-        read_pending(&reader, id);
-        if (traced || model->processes.items[id].is_group)
-            read_totals(&reader, id, &model->processes.items[id].heap);
-        if (traced) {
-            read_counters(&reader, id);
-            read_scan(&reader, id);
-            read_times(&reader, id);
-        }
-        read_call_times(&reader, id);
-    }
-    read_hangs(&reader);
-    VEC_EACH (thread, &model->threads)
-        if (thread->start_ns == UINT64_MAX)
-            thread->start_ns = model->processes.items[thread->process].end_ns;
-    read_unreaped(&reader);
-    read_captures(&reader);
-    if (!reader.header->revision)
-        older_files_describe_files(model);
+    if (reading->only_totals)
+        read_one_source(&reader, reading->source);
+    else
+        read_everything(&reader);
     read_room_notes(&reader);
     read_notes(&reader);
     read_time_notes(&reader);

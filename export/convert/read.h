@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/convert/base/thrift.h"
-#include "export/model/model.h"
+#include "export/model/measures.h"
 #include "export/modules/code.h"
 #include "export/recording/scans.h"
 
@@ -12,7 +12,10 @@ struct reading {
                       */
     uint64_t
         room_bytes; /* detail that would not fit in this much memory is left out, with a note */
+    uint64_t file_bytes; /* unless it is 0, the timeline is cut to suit a file of this size */
     enum thrift thrift;
+    bool only_totals; /* those of `source`, with the processes and the notes */
+    enum source source;
 };
 
 /* Fills a model fresh from model_init with whatever can be read; damage sets `run.partial`. Its

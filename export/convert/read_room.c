@@ -40,11 +40,14 @@ static uint64_t table_bytes(const struct reader *reader)
     return LEAST_TABLE_BYTES + excess(used, others) / 2;
 }
 
-void read_share_room(struct reader *reader, uint64_t room_bytes, enum thrift thrift)
+void read_share_room(struct reader *reader, uint64_t room_bytes, uint64_t most_timeline_bytes,
+                     enum thrift thrift)
 {
-    uint64_t room = excess(room_bytes, table_bytes(reader)), wanted = timeline_bytes(reader);
+    uint64_t room = excess(room_bytes, table_bytes(reader)), whole = timeline_bytes(reader);
+    uint64_t wanted = least(whole, most_timeline_bytes);
     uint64_t fitting = excess(room, least(BUFFER_BYTES, room - room / (BUFFER_FACTOR + 1)));
-    reader->timeline_share = fitting < wanted ? (double)fitting / (double)wanted : 1;
+    fitting = least(fitting, wanted);
+    reader->timeline_share = fitting < whole ? (double)fitting / (double)whole : 1;
     if (thrift >= THRIFT_SHORT_TIMELINE)
         reader->timeline_share *=
             thrift == THRIFT_SHORT_TIMELINE ? 1.0 / SHORT_TIMELINE_FRACTION : 0;

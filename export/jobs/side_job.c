@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +42,16 @@ void side_job_note_output(const char *temporary_path)
         snprintf(own.board->temporary_path, sizeof own.board->temporary_path, "%s", temporary_path);
     else if (own.board)
         own.board->wrote_for_good = true;
+}
+
+uint64_t side_job_keep_to(uint64_t memory_bytes, uint64_t file_bytes)
+{
+    if (!own.board)
+        return memory_bytes;
+    struct rlimit limit;
+    if (file_bytes && getrlimit(RLIMIT_FSIZE, &limit) == 0 && file_bytes < limit.rlim_cur)
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_bytes, limit.rlim_max});
+    return room_confine(memory_bytes);
 }
 
 static void announce(enum side_job_state state)
@@ -89,7 +100,7 @@ __attribute__((noreturn)) static void become_job(struct side_job *job, side_job_
     end_with_parent();
     memory_on_shortage(end_short_of_memory);
     room_volunteer();
-    do_work(job, work, context, room_confine());
+    do_work(job, work, context, room_confine(UINT64_MAX));
     own.board->reply_bytes = job->reply_bytes;
     announce(job->state);
     ssize_t written = 0;
@@ -203,6 +214,12 @@ void side_job_wait(struct side_job *job, _Atomic uint32_t *heartbeat)
             (*heartbeat)++;
     }
     finish(job);
+}
+
+void side_job_stop(const struct side_job *job, bool for_memory)
+{
+    if (job->state == SIDE_JOB_RUNS)
+        kill(job->pid, for_memory ? SIGKILL : SIGRTMAX - 1);
 }
 
 uint64_t side_job_cpu_ns(const struct side_job *job)

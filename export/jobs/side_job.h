@@ -43,6 +43,9 @@ bool side_job_runs(struct side_job *job);
 /* `heartbeat`, unless it is NULL, advances while the job gets processor time. */
 void side_job_wait(struct side_job *job, _Atomic uint32_t *heartbeat);
 
+/* Unless it is just done, a job that runs will soon be found short of memory, or else crashed. */
+void side_job_stop(const struct side_job *job, bool for_memory);
+
 /* The processor time of a job that runs; otherwise 0. */
 uint64_t side_job_cpu_ns(const struct side_job *job);
 
@@ -52,3 +55,7 @@ void side_job_free(struct side_job *job);
 /* For the work to call as it begins to write a file. If it does not get to the end, the temporary
  * file is removed. NULL stands for a pipe or a device, whose bytes cannot be taken back. */
 void side_job_note_output(const char *temporary_path);
+
+/* For work that should take less memory than it may, and write no file beyond a size unless that is
+ * 0. Returns the room that it has now. */
+uint64_t side_job_keep_to(uint64_t memory_bytes, uint64_t file_bytes);

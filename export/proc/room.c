@@ -1,6 +1,7 @@
 #include "export/proc/room.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -82,6 +83,7 @@ static uint64_t number_in(const char *folder, const char *name, uint64_t otherwi
 struct sharing {
     uint64_t free_bytes, unthrottled_bytes, swap_bytes;
     bool has_one_fate;
+    double fullness; /* the most, of those with a limit; otherwise negative */
 };
 
 static uint64_t used_in_group(const struct group_version *version, const char *folder)
@@ -104,6 +106,7 @@ static void visit_group(const struct group_version *version, const char *folder,
         uint64_t used = used_in_group(version, folder);
         sharing->free_bytes = least(sharing->free_bytes, excess(limit, used));
         sharing->unthrottled_bytes = least(sharing->unthrottled_bytes, excess(high, used));
+        sharing->fullness = fmax(sharing->fullness, (double)used / (double)least(limit, high));
         sharing->swap_bytes = is_second ? sharing->swap_bytes : 0;
     }
     if (is_second && sharing->swap_bytes)
@@ -125,14 +128,17 @@ static void visit_groups(const struct group_version *version, const char *path,
     free(folder);
 }
 
-uint64_t room_shared_bytes(void)
+static struct sharing read_sharing(void)
 {
     struct file_text file;
     const char *machine = read_file(&file, "/proc", "meminfo");
     struct sharing sharing = {
         .free_bytes = number_after(machine, "MemAvailable:", LARGEST_LIMIT_BYTES >> 10) << 10,
         .unthrottled_bytes = UINT64_MAX,
-        .swap_bytes = number_after(machine, "SwapFree:", 0) << 10};
+        .swap_bytes = number_after(machine, "SwapFree:", 0) << 10,
+        .fullness = -1};
+    uint64_t total_bytes = number_after(machine, "MemTotal:", 0) << 10,
+             available_bytes = sharing.free_bytes;
     read_file(&file, "/proc/self", "cgroup");
     for (char *rest = file.text, *line; (line = strsep(&rest, "\n"));)
         for (size_t i = 0; i < ARRAY_SIZE(group_versions); i++) {
@@ -140,6 +146,19 @@ uint64_t room_shared_bytes(void)
             if (mark && (mark == line || *mark == ':'))
                 visit_groups(&group_versions[i], mark + strlen(group_versions[i].mark), &sharing);
         }
+    if (sharing.fullness < 0 && total_bytes)
+        sharing.fullness = (double)excess(total_bytes, available_bytes) / (double)total_bytes;
+    return sharing;
+}
+
+double room_fullness(void)
+{
+    return read_sharing().fullness;
+}
+
+uint64_t room_shared_bytes(void)
+{
+    struct sharing sharing = read_sharing();
     uint64_t fraction = sharing.has_one_fate ? SPARED_FRACTION_OF_ONE_FATE : SPARED_FRACTION;
     uint64_t harmless = least(sharing.free_bytes, sharing.unthrottled_bytes);
     uint64_t slowing = least(sharing.free_bytes + sharing.swap_bytes, MOST_SLOWING_BYTES);
@@ -168,9 +187,9 @@ uint64_t room_bytes(void)
                  least(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:")));
 }
 
-uint64_t room_confine(void)
+uint64_t room_confine(uint64_t most_bytes)
 {
-    uint64_t room = room_bytes(), data_bytes = own_bytes("VmData:");
+    uint64_t room = least(room_bytes(), most_bytes), data_bytes = own_bytes("VmData:");
     struct rlimit limit;
     if (data_bytes && getrlimit(RLIMIT_DATA, &limit) == 0) {
         limit.rlim_cur = least(limit.rlim_cur, data_bytes + room);

@@ -4,16 +4,22 @@
 
 #include <stdint.h>
 
+enum { FASTEST_GROWTH_BYTES_PER_NS = 2 }; /* of a program that touches new pages */
+
 /* What the machine, and each control group above this process, can spare. Memory that the kernel
  * can reclaim counts as free, and some is left for the program to grow in. */
 uint64_t room_shared_bytes(void);
 
-/* The same, if this process's own limits (ulimit -v and -d) allow as much. */
+/* The share that is in use, counted in the same way, of the fullest of those groups; or of the
+ * machine, if none has a limit. It is negative if we cannot tell. */
+double room_fullness(void);
+
+/* room_shared_bytes, if this process's own limits (ulimit -v and -d) allow as much. */
 uint64_t room_bytes(void);
 
-/* Makes allocations fail once this process has taken the room that there is now. Otherwise the
- * kernel would kill to make more. Returns that room. */
-uint64_t room_confine(void);
+/* Makes allocations fail once this process has taken the room that there is now, or `most_bytes`.
+ * Otherwise the kernel would kill to make more. Returns the smaller of the two. */
+uint64_t room_confine(uint64_t most_bytes);
 
 /* If the kernel must kill for memory all the same, it takes this process and its children first. */
 void room_volunteer(void);

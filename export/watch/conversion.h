@@ -9,10 +9,11 @@
 enum product {
     PRODUCT_TRACE, /* at `path`, in Chrome's format if that ends in .json; and the summary */
     /* For libtrace.h. Their reports cover the latest capture, if that has a tag. */
-    PRODUCT_FILE,   /* in `format`, at `path` */
-    PRODUCT_FOLDER, /* a file in each format, under `path` */
-    PRODUCT_BYTES,  /* in `format`, in memory */
-    PRODUCT_SCANS,  /* only the scans, in memory, for a command that makes a snapshot */
+    PRODUCT_FILE,    /* in `format`, at `path` */
+    PRODUCT_FOLDER,  /* a file in each format, under `path` */
+    PRODUCT_BYTES,   /* in `format`, in memory */
+    PRODUCT_SCANS,   /* only the scans, in memory, for a command that makes a snapshot */
+    PRODUCT_PROFILE, /* for `scrape`, in memory; only the totals are read */
 };
 
 struct conversion {
@@ -22,6 +23,9 @@ struct conversion {
     const char *shown_path; /* how the summary names it, if differently */
     bool program_chose_path;
     FILE *summary; /* may be NULL */
+    const struct scrape *scrape;
+    bool is_modest;         /* it leaves half of the room for the program to grow in */
+    bool is_file_in_memory; /* a modest one then cuts the file to a small share of the room */
 
     bool tree_ended;
     const struct scans *scans; /* may be NULL */

@@ -6,15 +6,27 @@
 
 #include "export/analysis/fold.h"
 #include "export/base/progress.h"
+#include "export/formats/scrape.h"
 #include "export/scan/scan.h"
 #include "export/watch/products.h"
 #include "export/watch/thread_times.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
-static void take_snapshot(struct recording_file *file, enum snapshot snapshot, struct scans *scans)
+enum { FILE_FRACTION = 16 };
+
+static struct conversion_outcome short_of_memory(void)
 {
-    thread_times_update_all(file);
+    return (struct conversion_outcome){.cause = ENOMEM,
+                                       .error = {"there is too little memory to write the trace"}};
+}
+
+static void take_snapshot(struct recording_file *file, const struct conversion *conversion,
+                          struct scans *scans)
+{
+    enum snapshot snapshot = conversion->snapshot;
+    if (conversion->product != PRODUCT_PROFILE)
+        thread_times_update_all(file);
     /* Otherwise the watcher does this, and two writers could tear the reading. */
     if (!recording_has_watcher(&file->header->mailbox))
         recording_note_clock(file->header, recording_clock_now(file));
@@ -23,18 +35,18 @@ static void take_snapshot(struct recording_file *file, enum snapshot snapshot, s
 }
 
 static struct conversion_outcome make_from_model(const struct converter *converter,
-                                                 const struct scans *scans, uint64_t room_bytes,
-                                                 FILE *reply)
+                                                 struct reading reading, FILE *reply)
 {
     const struct conversion *conversion = &converter->conversion;
-    struct reading reading = {.scans = scans,
-                              .tree_ended = conversion->tree_ended,
-                              .room_bytes = room_bytes,
-                              .thrift = converter->thrift};
+    if (conversion->product == PRODUCT_PROFILE) {
+        reading.only_totals = true;
+        reading.source = conversion->scrape->profile->source;
+    }
     struct model model;
     model_init(&model);
     recording_read(converter->file, converter->code, &reading, &model);
-    model_fold_processes(&model);
+    if (!reading.only_totals)
+        model_fold_processes(&model);
     struct page page = page_for(conversion->summary ? conversion->summary : reply);
     page.out = reply;
     struct conversion_outcome outcome = {0};
@@ -50,13 +62,23 @@ static void work(void *context, uint64_t room_bytes, FILE *reply)
     const struct converter *converter = context;
     const struct conversion *conversion = &converter->conversion;
     struct scans scans = {.earlier = conversion->scans};
+    struct reading reading = {.scans = &scans,
+                              .tree_ended = conversion->tree_ended,
+                              .room_bytes = room_bytes,
+                              .thrift = converter->thrift};
+    if (conversion->is_file_in_memory)
+        reading.file_bytes = room_bytes / FILE_FRACTION + 1;
+    if (conversion->is_modest)
+        reading.room_bytes = side_job_keep_to(room_bytes / 2, reading.file_bytes);
     if (conversion->snapshot)
-        take_snapshot(converter->file, conversion->snapshot, &scans);
+        take_snapshot(converter->file, conversion, &scans);
     struct conversion_outcome outcome = {.is_made = true};
     if (conversion->product == PRODUCT_SCANS)
         scans_write(&scans, reply);
     else
-        outcome = make_from_model(converter, &scans, room_bytes, reply);
+        outcome = make_from_model(converter, reading, reply);
+    if (outcome.cause == EFBIG && conversion->is_file_in_memory)
+        outcome = short_of_memory();
     fwrite(&outcome, sizeof outcome, 1, reply);
     scans_free(&scans);
 }
@@ -73,13 +95,12 @@ void converter_start(struct converter *converter, _Atomic uint32_t *bell)
 
 static struct conversion_outcome outcome_of(const struct side_job *job)
 {
-    struct conversion_outcome outcome = {.cause = job->state == SIDE_JOB_CRASHED ? EIO : ENOMEM};
+    struct conversion_outcome outcome = short_of_memory();
     if (job->state == SIDE_JOB_DONE)
         memcpy(&outcome, job->reply + job->reply_bytes - sizeof outcome, sizeof outcome);
-    else
-        fail_with(&outcome.error, job->state == SIDE_JOB_CRASHED
-                                      ? "the conversion was ended by a fault or a signal"
-                                      : "there is too little memory to write the trace");
+    else if (job->state == SIDE_JOB_CRASHED)
+        outcome = (struct conversion_outcome){
+            .cause = EIO, .error = {"the conversion was ended by a fault or a signal"}};
     return outcome;
 }
 
@@ -126,6 +147,11 @@ char *convert_default_path(const struct recording_file *file)
     /* Its owner must not choose which of our files is replaced, even in this folder. */
     free(path);
     return xasprintf("libtrace-recovered-%d.pftrace", file->header->root_pid);
+}
+
+const char *convert_safe_path(const struct recording_file *file, int folder, const char *path)
+{
+    return recording_is_foreign(file) && fchdir(folder) == 0 ? lbasename(path) : path;
 }
 
 void convert_remove_recording(const struct recording_file *file, const char *path)

@@ -41,5 +41,9 @@ bool convert(struct recording_file *file, struct code *code, const struct conver
  * current folder. */
 char *convert_default_path(const struct recording_file *file);
 
+/* How the watcher should name a file in `folder`, which it opened at its start. Once another user
+ * has the recording, a folder on the way may be a link: so this may change the working folder. */
+const char *convert_safe_path(const struct recording_file *file, int folder, const char *path);
+
 /* Removes the file, if `path` still names it. */
 void convert_remove_recording(const struct recording_file *file, const char *path);

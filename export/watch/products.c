@@ -5,6 +5,7 @@
 
 #include "export/base/output.h"
 #include "export/formats/formats.h"
+#include "export/formats/scrape.h"
 #include "export/jobs/side_job.h"
 #include "export/recording/rights.h"
 #include "export/report/json_report.h"
@@ -48,6 +49,12 @@ static bool save(const struct model *model, const struct findings *findings,
     return output_close(&output, product_write(model, findings, format, output.stream), error);
 }
 
+enum result_format product_format_for(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return ending && strcasecmp(ending, ".json") == 0 ? RESULT_CHROME : RESULT_PERFETTO;
+}
+
 static bool make_trace(const struct conversion *conversion, const struct model *model,
                        const struct page *page, struct error *error)
 {
@@ -57,10 +64,8 @@ static bool make_trace(const struct conversion *conversion, const struct model *
     }
     struct findings findings;
     findings_build(model, NULL, &findings);
-    const char *ending = strrchr(conversion->path, '.');
-    bool chrome = ending && strcasecmp(ending, ".json") == 0;
     bool written =
-        save(model, &findings, chrome ? RESULT_CHROME : RESULT_PERFETTO, conversion->path, error);
+        save(model, &findings, product_format_for(conversion->path), conversion->path, error);
     int cause = errno;
     const char *shown_path = conversion->shown_path ? conversion->shown_path : conversion->path;
     if (conversion->summary)
@@ -110,7 +115,9 @@ static bool make(const struct conversion *conversion, const struct recording_fil
     narrow_for(file, model, conversion->format);
     if (conversion->product == PRODUCT_FILE)
         return save(model, NULL, conversion->format, conversion->path, error);
-    errno = -product_write(model, NULL, conversion->format, page->out);
+    errno = conversion->product == PRODUCT_PROFILE
+                ? -scrape_write(model, conversion->scrape, page->out)
+                : -product_write(model, NULL, conversion->format, page->out);
     return !errno || fail(error, "cannot render the result: %s", strerror(errno));
 }
 

@@ -10,6 +10,9 @@
 int product_write(const struct model *model, const struct findings *findings,
                   enum result_format format, FILE *out);
 
+/* That of a trace with this name. */
+enum result_format product_format_for(const char *path);
+
 /* The summary, even of a trace that cannot be written, or PRODUCT_BYTES goes to `page`. The model
  * may be narrowed. Sets errno too on failure. */
 bool product_make(const struct conversion *conversion, const struct recording_file *file,

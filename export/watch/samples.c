@@ -80,6 +80,22 @@ static int64_t own_rss_bytes(struct sampling *sampling, const struct recording_h
                      (share < usage->file_rss_bytes ? share : usage->file_rss_bytes));
 }
 
+static bool is_measured(const struct recorded_process *process, const struct probe *probe,
+                        struct usage *usage)
+{
+    return process->origin != ORIGIN_SPAWN && process->ending == RECORDED_ALIVE &&
+           probe_usage(probe, usage);
+}
+
+uint64_t samples_rss_bytes(struct sampling *sampling, const struct recording_header *header,
+                           struct recorded_process *process, const struct probe *probe)
+{
+    struct usage usage;
+    return is_measured(process, probe, &usage)
+               ? own_rss_bytes(sampling, header, process, probe->pid, &usage)
+               : 0;
+}
+
 void samples_take(struct sampling *sampling, struct recording_file *file,
                   struct recorded_process *process, const struct probe *probe, uint64_t now_ns)
 {
@@ -89,8 +105,7 @@ void samples_take(struct sampling *sampling, struct recording_file *file,
     sampling->taken += doublings < MOST_DOUBLINGS;
     sampling->next_ns = now_ns + ((uint64_t)FIRST_GAP_NS << doublings);
     struct usage usage;
-    if (process->origin == ORIGIN_SPAWN || process->ending != RECORDED_ALIVE ||
-        !probe_usage(probe, &usage))
+    if (!is_measured(process, probe, &usage))
         return;
     raise_atomically((_Atomic uint64_t *)&process->end_cpu_ns, usage.cpu_ns);
     process->system_ns = usage.system_ns;

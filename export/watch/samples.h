@@ -16,6 +16,10 @@ struct sampling {
 void samples_take(struct sampling *sampling, struct recording_file *file,
                   struct recorded_process *process, const struct probe *probe, uint64_t now_ns);
 
+/* What a sample would have now: the recording's pages are left out. 0 if we cannot tell. */
+uint64_t samples_rss_bytes(struct sampling *sampling, const struct recording_header *header,
+                           struct recorded_process *process, const struct probe *probe);
+
 enum { MAX_SAMPLES = 2048 };
 
 /* Makes room in a full series, and returns the new count. What stays is spread over all the time,

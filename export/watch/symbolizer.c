@@ -23,7 +23,6 @@ enum {
     RELEASE_FRACTION = 4,
     TRIFLE_BYTES = 1 << 20,
     SHORTEST_ROOM_GAP_NS = 10000000,
-    FASTEST_GROWTH_BYTES_PER_NS = 2,
 };
 
 static void ring(struct symbolizer *symbolizer)
@@ -121,7 +120,8 @@ static void do_tasks(struct symbolizer *symbolizer, struct schedule *next, uint6
     recording_refresh(file);
     rights_lower(file);
     code_open_new_modules(&symbolizer->code, file);
-    *sighting_opened_count(file->header) = symbolizer->code.opened_count;
+    if (symbolizer->is_watchers)
+        *sighting_opened_count(file->header) = symbolizer->code.opened_count;
     if (now_ns >= next->sweep_ns || is_due(&symbolizer->sweep)) {
         uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         sweep(symbolizer);
@@ -161,9 +161,11 @@ static void *work(void *context)
     return NULL;
 }
 
-void symbolizer_start(struct symbolizer *symbolizer, const struct recording_file *file)
+void symbolizer_start(struct symbolizer *symbolizer, const struct recording_file *file,
+                      bool is_watchers)
 {
-    *symbolizer = (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *symbolizer =
+        (struct symbolizer){.lock = PTHREAD_MUTEX_INITIALIZER, .is_watchers = is_watchers};
     symbolizer->has_thread = recording_open_view(&symbolizer->file, file) &&
                              thread_start(&symbolizer->thread, work, symbolizer, STACK_BYTES);
 }

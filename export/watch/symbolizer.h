@@ -17,7 +17,7 @@ struct symbolizer {
     pthread_mutex_t lock;       /* guards `code` */
     struct recording_file file; /* the thread's own view */
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, is_watchers;
 
     _Atomic uint32_t is_pausing; /* a futex: someone wants the lock */
     _Atomic bool is_resting;     /* a conversion does the same work */
@@ -28,8 +28,10 @@ struct symbolizer {
     struct deleted_files deleted;
 };
 
-/* Without a thread, it still holds the code for conversions. */
-void symbolizer_start(struct symbolizer *symbolizer, const struct recording_file *file);
+/* Without a thread, it still holds the code for conversions. Only the watcher's tells the program
+ * which modules are open. */
+void symbolizer_start(struct symbolizer *symbolizer, const struct recording_file *file,
+                      bool is_watchers);
 
 /* These never wait. When one returns false, the recording's bell rings once it is worth another
  * call. */

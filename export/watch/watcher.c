@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "export/base/numbers.h"
 #include "export/base/terminal.h"
 #include "export/proc/room.h"
 #include "export/recording/mailbox.h"
@@ -17,6 +18,8 @@
 #include "export/watch/reserve.h"
 #include "export/watch/shared_stderr.h"
 #include "export/watch/tree.h"
+#include "export/watch/unattended.h"
+#include "preload/format/scan_handshake.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -35,6 +38,7 @@ struct watcher {
     struct exit_scans scans;
     struct background_conversion background;
     struct requests requests;
+    struct unattended unattended;
     struct heartbeat heartbeat;
     struct shared_stderr stderr_pipe;
     const char *recording_path, *output_path;
@@ -61,6 +65,16 @@ static bool may_start(const struct side_job *job, const struct side_job *other)
            room_shared_bytes() >= ROOM_FOR_TWO_JOBS_BYTES;
 }
 
+/* The root is exiting, or the run's own trace is on its way or is there for good. */
+static bool is_ending(const struct watcher *watcher)
+{
+    const struct recorded_process *root =
+        recording_process(&watcher->file, watcher->tree.root_record);
+    bool root_waits = watcher->file.header->mailbox.root_exiting ||
+                      (root && scan_handshake_state(root) == SCAN_ASKED);
+    return watcher->wants_trace || watcher->final || (root_waits && !watcher->tree.root_ended);
+}
+
 /* Whichever job ends, the other kind has the first chance to start. */
 static void advance_jobs(struct watcher *watcher)
 {
@@ -68,11 +82,15 @@ static void advance_jobs(struct watcher *watcher)
                           *conversion = &watcher->background.converter.job;
     exit_scans_advance(&watcher->scans, false);
     background_conversion_advance(&watcher->background, false);
+    unattended_follow(&watcher->unattended, is_ending(watcher));
     requests_advance(&watcher->requests, !watcher->wants_trace);
+    if (!is_ending(watcher) && !watcher->background.is_busy)
+        unattended_begin_if_due(&watcher->unattended, scan->state == SIDE_JOB_RUNS);
     if (watcher->background.is_busy)
         background_conversion_advance(&watcher->background, may_start(conversion, scan));
     if (watcher->scans.done_count < watcher->scans.asked_count)
         exit_scans_advance(&watcher->scans, may_start(scan, conversion));
+    unattended_follow(&watcher->unattended, is_ending(watcher));
     requests_advance(&watcher->requests, false);
     heartbeat_turn(&watcher->heartbeat, side_job_cpu_ns(scan) + side_job_cpu_ns(conversion) +
                                             symbolizer_awaited_cpu_ns(&watcher->symbolizer));
@@ -96,6 +114,7 @@ static void nap(struct watcher *watcher, uint32_t bell)
         (now_ns(watcher) - watcher->start_ns) / 128 + watcher->tree.members.count * 100000;
     if (exit_scans_are_behind(&watcher->scans))
         ns = 0;
+    lower_to(&ns, watcher->unattended.longest_nap_ns);
     ns = ns < SHORTEST_NAP_NS ? SHORTEST_NAP_NS : ns < LONGEST_NAP_NS ? ns : LONGEST_NAP_NS;
     mailbox_wait(&watcher->file.header->mailbox.bell, bell, ns);
 }
@@ -165,9 +184,9 @@ static void convert_tree(struct watcher *watcher, bool with_summary)
     char *chosen = xstrndup(header->output_path, sizeof header->output_path);
     if (conversion.program_chose_path)
         conversion.path = conversion.shown_path = chosen;
-    else if (recording_is_foreign(&watcher->file) && fchdir(watcher->output_folder) == 0)
+    else
         conversion.path =
-            lbasename(watcher->output_path); /* a folder on the way may be a link now */
+            convert_safe_path(&watcher->file, watcher->output_folder, conversion.path);
     background_conversion_begin(&watcher->background, conversion);
     watch_until(watcher, is_ready_for_trace);
     watcher->outcome = watcher->background.converter.outcome;
@@ -277,10 +296,16 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
         (struct background_conversion){.file = file, .symbolizer = &watcher.symbolizer};
     watcher.requests = (struct requests){
         .file = file, .background = &watcher.background, .scans = &watcher.scans.results};
+    watcher.unattended = (struct unattended){.tree = &watcher.tree,
+                                             .background = &watcher.background,
+                                             .scans = &watcher.scans.results,
+                                             .output_path = watcher.output_path,
+                                             .output_folder = watcher.output_folder};
+    unattended_start(&watcher.unattended);
     on_exit(give_up, &watcher);
     recording_mark_watched(file);
     heartbeat_start(&watcher.heartbeat, &file->header->mailbox, root_pidfd);
-    symbolizer_start(&watcher.symbolizer, file);
+    symbolizer_start(&watcher.symbolizer, file, true);
     file_holder_start(&watcher.symbolizer, file);
     watch(&watcher);
     return true;

@@ -46,6 +46,13 @@ const struct setting_spec setting_specs[] = {
      "a size from 16K to 8G", "The timeline's ring; when it is full, the oldest events go."},
     {PREFIX "PAUSED", SETTING_SWITCH, FIELD(paused), "0", 0, 1, SWITCH_WORDS,
      "Record nothing until `libtrace start PID`."},
+    {PREFIX "SNAPSHOT_EVERY", SETTING_DURATION, FIELD(snapshot_every_ns), NULL, 1000000000,
+     INT64_MAX / 2, "a duration of at least 1s, such as 30s, 10m or 1h",
+     "Write the trace so far this often, as NAME-snapshot-N; the latest three stay."},
+    {PREFIX "SNAPSHOT_AT", SETTING_SIZE_OR_SHARE, FIELD(snapshot_at), NULL, -99, INT64_MAX,
+     "a size such as 2G, or a share from 1% to 99%",
+     "Write it once, as NAME-memory, when a process's RSS reaches this size, or when this share of "
+     "the memory limit is in use."},
     {PREFIX "UNWINDER", SETTING_CHOICE, FIELD(unwinder), "fast", 0, 1, "fast or libunwind",
      "How stacks are walked."},
     {PREFIX "RANK", SETTING_NUMBER, FIELD(rank), NULL, 0, INT32_MAX, "a number from 0",
@@ -87,6 +94,8 @@ static bool parse_number_of(const struct setting_spec *spec, struct span value, 
     switch (spec->type) {
     case SETTING_SIZE:
         return value_parse_size(value, number);
+    case SETTING_SIZE_OR_SHARE:
+        return value_parse_size_or_share(value, number);
     case SETTING_DURATION:
         return value_parse_duration(value, number);
     case SETTING_SWITCH:

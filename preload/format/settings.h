@@ -24,13 +24,16 @@ struct settings {
     int64_t min_heap_bytes, sample_interval_bytes, min_wait_ns, capture_bytes, stack_depth;
     int64_t categories; /* a bit for each enum category */
     int64_t buffer_bytes, paused, unwinder, rank, time_offset_ns, quiet, leaks, cpu, frames;
-    int64_t exact, spare[12];
+    int64_t exact, snapshot_every_ns;
+    int64_t snapshot_at; /* bytes, or a percentage with a minus sign */
+    int64_t spare[10];
     char output[SETTING_TEXT_BYTES], stack_pattern[SETTING_TEXT_BYTES];
     char recording_dir[SETTING_TEXT_BYTES];
 };
 
 enum setting_type {
     SETTING_SIZE,
+    SETTING_SIZE_OR_SHARE,
     SETTING_DURATION,
     SETTING_NUMBER,
     SETTING_SWITCH,

@@ -107,12 +107,23 @@ bool value_parse_size(struct span value, int64_t *bytes)
     return parse_quantity(value, units, bytes);
 }
 
+bool value_parse_size_or_share(struct span value, int64_t *number)
+{
+    bool is_share = value.length && value.data[value.length - 1] == '%';
+    value.length -= is_share;
+    if (!(is_share ? value_parse_integer : value_parse_size)(value, number) || *number <= 0)
+        return false;
+    *number = is_share ? -*number : *number;
+    return true;
+}
+
 bool value_parse_duration(struct span value, int64_t *ns)
 {
     /* The micro sign and the Greek mu look alike. */
-    static const struct unit units[] = {{"", 1000},        {"ns", 1},         {"us", 1000},
-                                        {"\u00b5s", 1000}, {"\u03bcs", 1000}, {"ms", 1000000},
-                                        {"s", 1000000000}, {NULL, 0}};
+    static const struct unit units[] = {{"", 1000},        {"ns", 1},          {"us", 1000},
+                                        {"\u00b5s", 1000}, {"\u03bcs", 1000},  {"ms", 1000000},
+                                        {"s", 1000000000}, {"m", 60000000000}, {"h", 3600000000000},
+                                        {NULL, 0}};
     return parse_quantity(value, units, ns);
 }
 

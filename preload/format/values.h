@@ -20,6 +20,8 @@ bool span_next_item(struct span *list, struct span *item);
 
 bool value_parse_integer(struct span value, int64_t *number);
 bool value_parse_size(struct span value, int64_t *bytes);
+/* A percentage comes out with a minus sign. Neither may be 0. */
+bool value_parse_size_or_share(struct span value, int64_t *number);
 bool value_parse_duration(struct span value, int64_t *ns);
 bool value_parse_switch(struct span value, int64_t *on);
 bool value_parse_categories(struct span value, int64_t *mask);

@@ -226,13 +226,22 @@ static void fit_ring_to_container(void)
     }
 }
 
+static void do_without_watcher(void)
+{
+    const struct settings *settings = &recording.header->settings;
+    if (settings->snapshot_every_ns || settings->snapshot_at)
+        SAY("pid 1 or a subreaper has no watcher to write snapshots; start the program with "
+            "libtrace run");
+    fit_ring_to_container();
+}
+
 void root_finish_start(void)
 {
     recording.header->root = tracer.process_ref;
     if (launch_would_be_hidden())
         start_watcher();
     else
-        fit_ring_to_container();
+        do_without_watcher();
     /* That time was ours, and must not show in the program's budget. */
     tracer.process->start = clock_ticks();
     usage_note_start(tracer.process);

@@ -14,4 +14,5 @@ $(BUILD)/tests/model/write_sample: $(SANITIZED)/tests/model/write_sample.o \
 
 # What the tests of the rules build their runs with.
 $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_rules_*.c) tests/unit/test_diff.c \
-	tests/unit/test_older_files.c tests/unit/test_path.c): $(SANITIZED)/tests/model/builder.o
+	tests/unit/test_older_files.c tests/unit/test_path.c \
+	tests/unit/test_scrape.c): $(SANITIZED)/tests/model/builder.o

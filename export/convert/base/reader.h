@@ -196,7 +196,8 @@ enum file_kind reader_file_kind(struct reader *reader, const struct call_row *ro
 
 /* ---- The steps, in the order in which they run ---- */
 
-void read_share_room(struct reader *reader, uint64_t room_bytes, enum thrift thrift);
+void read_share_room(struct reader *reader, uint64_t room_bytes, uint64_t most_timeline_bytes,
+                     enum thrift thrift);
 void read_processes(struct reader *reader);
 void read_slots(struct reader *reader);
 void read_ring(struct reader *reader);
