@@ -67,6 +67,8 @@ static void finish(struct thread *thread, const struct call *call, unsigned flag
                                        : NULL;
     if (idle_waits)
         ++*idle_waits;
+    if (idle_waits && !call->has_waker)
+        wake_note_nap(thread, &call->event, LOAD(idle_waits));
     call_show(call);
     if (flags & IS_OPEN)
         wake_note_poll(thread, &call->event, call_sleep(call),
@@ -112,7 +114,13 @@ void wait_end_woken(struct call *call, int error, stamp_key key)
 
 void wait_end_join(struct call *call, int error)
 {
-    wait_end_woken(call, error, call->thread ? wake_key_of_thread(call->event.joined_tid) : 0);
+    call->has_waker = !error;
+    struct thread *thread = stop(call, error);
+    if (!thread)
+        return;
+    if (!error)
+        wake_take_thread(thread, &call->event, call_sleep(call));
+    finish(thread, call, 0);
 }
 
 void wait_end_child(struct call *call, int error, const struct reaped_child *child)

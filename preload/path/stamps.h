@@ -19,7 +19,8 @@ enum key_space {
     KEY_PIPE,
     KEY_EVENTS,
     KEY_SOCKET,
-    KEY_LISTENER
+    KEY_LISTENER,
+    KEY_NAP, /* an ended thread's last one */
 };
 
 static inline stamp_key stamp_key_of(enum key_space space, uint64_t first, uint64_t second)

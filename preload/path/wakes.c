@@ -197,12 +197,35 @@ void wake_take_child(struct thread *thread, struct event *event, enum sleep slee
         trail_add_link(thread, entry);
 }
 
+static stamp_key key_of_thread(enum key_space space, int32_t tid)
+{
+    return stamp_key_of(space, (uint32_t)tid, tracer.process_ref);
+}
+
+/* A thread that keeps napping, and ends after the nap in which the join began, was told to stop
+ * through a variable. Its earlier naps held nobody up. */
+void wake_take_thread(struct thread *thread, struct event *event, enum sleep sleep)
+{
+    const struct stamp *nap =
+        sleep == SLEPT_NOT ? NULL : stamp_find(key_of_thread(KEY_NAP, event->joined_tid));
+    const struct stamp *end = nap ? stamp_find(key_of_thread(KEY_THREAD, event->joined_tid)) : NULL;
+    if (!end || event->start < LOAD(&nap->time) || event->start > LOAD(&nap->until)) {
+        wake_take(thread, event, sleep, key_of_thread(KEY_THREAD, event->joined_tid));
+        return;
+    }
+    name_waker(event, LOAD(&end->tid), LOAD(&end->time));
+    wake_borrow(thread, event, LOAD(&end->path), LOAD(&end->time));
+}
+
 /* The thread goes on for a while, and whoever then has to sleep in a join has waited for it. */
 void wake_end_thread(struct thread *thread)
 {
     uint64_t now = clock_ticks();
     trail_catch_up(thread, 0, now);
-    stamp_leave(thread, wake_key_of_thread(thread->tid), now, STAMP_OPEN);
+    if (thread->path.nap_end)
+        stamp_leave(thread, key_of_thread(KEY_NAP, thread->tid), thread->path.nap_start,
+                    thread->path.nap_end);
+    stamp_leave(thread, key_of_thread(KEY_THREAD, thread->tid), now, STAMP_OPEN);
 }
 
 void wake_end_process(struct thread *thread)

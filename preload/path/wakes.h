@@ -23,11 +23,6 @@ static inline stamp_key wake_key_of_object(uintptr_t key)
     return stamp_key_of(KEY_ADDRESS, key, key & SHARED_LOCK ? 0 : tracer.process_ref);
 }
 
-static inline stamp_key wake_key_of_thread(int32_t tid)
-{
-    return stamp_key_of(KEY_THREAD, (uint32_t)tid, tracer.process_ref);
-}
-
 /* Counts the process's waiters, so that signals which nobody hears need no stamp. */
 static ALWAYS_INLINE _Atomic uint16_t *wake_waiters_at(const volatile void *object)
 {
@@ -45,6 +40,9 @@ bool wake_take_for_transfer(struct thread *thread, struct event *event, enum sle
 
 /* By a signal that a thread of the tree sent during the call, or during the poll before it. */
 bool wake_take_signal(struct thread *thread, struct event *event, enum sleep sleep);
+
+/* For a join, by the end of that thread. */
+void wake_take_thread(struct thread *thread, struct event *event, enum sleep sleep);
 
 /* For a wait for a lock, whose holder had this path when it let go. */
 void wake_borrow(struct thread *thread, const struct event *event, ref path, uint64_t released);
@@ -79,11 +77,19 @@ static inline void wake_note_input(struct thread *thread)
 /* For any call that slept: later ones no longer explain an earlier poll. */
 static inline void wake_note_sleep(struct thread *thread, enum category category)
 {
-    thread->path.awakening.since = 0;
+    thread->path.awakening.since = thread->path.nap_end = 0;
     if (category == CATEGORY_WAIT) {
         thread->path.children_since = 0;
         thread->path.sleeps_since_try++;
     }
+}
+
+/* For a sleep that nobody ended, and that its call site has had so many times. */
+static inline void wake_note_nap(struct thread *thread, const struct event *event, uint64_t count)
+{
+    enum { MIN_NAPS = 4 };
+    thread->path.nap_start = event->start;
+    thread->path.nap_end = count >= MIN_NAPS ? event->end : 0;
 }
 
 /* A child that a wait call reported. */

@@ -28,6 +28,8 @@ struct path {
     uint64_t children_since; /* the same start, which lasts longer for reaps */
     uint64_t tried;          /* when it last found that no child had ended */
     uint32_t sleeps_since_try;
+    uint64_t nap_start,
+        nap_end;           /* of its latest sleep, if that was one of many that just ran out */
     uint32_t full_channel; /* the latest that had no room for its write */
     uint32_t read_channel; /* the latest that it made room in, and how long that stamp serves */
     uint64_t read_until;
