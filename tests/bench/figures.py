@@ -2,6 +2,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from measure import Timing
 
@@ -19,20 +20,26 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
     return ordered[dropped], ordered[-1 - dropped]
 
 
-def spread(values: Sequence[float]) -> str:
-    low, high = interval(values)
-    if len(values) == 1:
-        return f"{low:.2f}"
-    return f"{statistics.median(values):.2f} ({low:.2f}{' to ' if low < 0 else '-'}{high:.2f})"
+def spread(values: Sequence[float], digits: int = 2, unit: str = "") -> str:
+    low, high = (f"{bound:.{digits}f}" for bound in interval(values))
+    median = f"{statistics.median(values):.{digits}f} {unit}".rstrip()
+    return median if len(values) == 1 else f"{median} ({low}{' to ' if '-' in low else '-'}{high})"
 
 
-def against(values: Sequence[float], target: float, at_least: bool = False) -> Row:
-    """A target of 0 is none."""
-    if not target:
-        return [spread(values), ""]
-    median = round(statistics.median(values), 2)
-    met = median >= target if at_least else median <= target
-    return [spread(values), f"{'≥' if at_least else '≤'} {target:g}{'' if met else ', missed'}"]
+@dataclass
+class Target:
+    limit: float
+    aim: float = 0  # where we want more than we must have
+    at_least: bool = False
+
+    def cells(self, values: Sequence[float]) -> Row:
+        median = round(statistics.median(values), 2)
+
+        def judged(limit: float) -> str:
+            met = median >= limit if self.at_least else median <= limit
+            return f"{'≥' if self.at_least else '≤'} {limit:g}{'' if met else ', missed'}"
+
+        return [f"{median:.2f}", judged(self.limit), judged(self.aim) if self.aim else ""]
 
 
 def ratios(rounds: Rounds, tool: str, base: str = "untraced") -> list[float]:
@@ -43,13 +50,20 @@ def processor_ratios(rounds: Rounds, tool: str, base: str = "untraced") -> list[
     return [a.processor / b.processor for a, b in zip(rounds[tool], rounds[base])]
 
 
+def all_processor_ratios(rounds: Rounds, tool: str, base: str = "untraced") -> list[float]:
+    """The shell that times both programs counts for neither."""
+    return [1 + (a.all_processor - b.all_processor) / b.processor
+            for a, b in zip(rounds[tool], rounds[base])]
+
+
 def seconds(rounds: Rounds, tool: str) -> float:
     return statistics.median(timing.wall for timing in rounds[tool])
 
 
-def all_seconds(rounds: Rounds) -> str:
-    return ", ".join(f"{tool} {seconds(rounds, tool):.3g} s" for tool in rounds)
-
-
 def print_row(cells: Row) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_heading(cells: Row) -> None:
+    print_row(cells)
+    print("|---" * len(cells) + "|")

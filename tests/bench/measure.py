@@ -1,7 +1,9 @@
 """Runs workloads under tools, each time in a new folder."""
 import contextlib
+import ctypes
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -12,10 +14,20 @@ from pathlib import Path
 
 from workloads import Workload
 
+# One workload is a make, which must not take the flags of the make that runs the benchmark.
 ENVIRONMENT = {**{name: value for name, value in os.environ.items()
-                  if not name.startswith(("LIBTRACE_", "DEBUGINFOD_"))}, "LC_ALL": "C"}
+                  if not name.startswith(("LIBTRACE_", "DEBUGINFOD_", "MAKE", "MFLAGS"))},
+               "LC_ALL": "C"}
+JEMALLOC = "LD_PRELOAD=libjemalloc.so.2"
+# Like the `--exact` beside it, it runs without its scan. Only a verbose one always leaves a log.
+SANITIZER = ["LD_PRELOAD=liblsan.so.0",
+             "LSAN_OPTIONS=leak_check_at_exit=0:verbosity=1:log_path=trace:fast_unwind_on_malloc="]
 PEERS = {
     "heaptrack": ["prlimit", f"--as={8 << 30}", "heaptrack", "--output", "trace"],
+    "jemalloc-profiler": [JEMALLOC, "MALLOC_CONF=prof:true,lg_prof_sample:15,"  # 32 KB, as ours
+                          "prof_final:true,prof_prefix:trace"],
+    "lsan": [SANITIZER[0], SANITIZER[1] + "1"],
+    "lsan-whole": [SANITIZER[0], SANITIZER[1] + "0"],
     "memray": list[str](),  # It goes between the interpreter and its script.
     "strace": ["strace", "-f", "-qq", "-o", "trace"],
     "uftrace": ["uftrace", "record", "--force", "--data=trace"],
@@ -32,12 +44,15 @@ SETTINGS: dict[str, list[str]] = {
 MEMRAY = ["-m", "memray", "run", "--native", "--quiet", "--output", "trace"]
 HEAPTRACK_OUTPUT = re.compile(r"(?s).*starting application[^\n]*\n(.*)Heaptrack finished!.*")
 CORES = sorted(os.sched_getaffinity(0))
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
 class Timing:
     wall: float
     processor: float
+    # With what starts the program, its watcher, and the watcher's jobs. Only slices measure it.
+    all_processor: float = 0
 
 
 @dataclass
@@ -53,6 +68,20 @@ class Finished:
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="bench-") as name:
         yield Path(name)
+
+
+def adopt_watchers() -> None:
+    """A watcher has no parent to count its time. From now on, each becomes our child."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def children() -> set[int]:
+    return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
+
+
+def reaped_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def run(command: Sequence[str], folder: Path) -> Finished:
@@ -80,7 +109,7 @@ def listed(cores: Sequence[int]) -> str:
 
 @dataclass
 class Job:
-    """A workload under a tool. A name that is neither a mode nor a peer leaves it untraced."""
+    """A workload under a tool. A name that is no mode, peer or "jemalloc" leaves it as it is."""
     build: Path
     workload: Workload
     tool: str = "untraced"
@@ -91,7 +120,7 @@ class Job:
         allocator = self.workload.allocator
         settings += [f"LD_PRELOAD={allocator}"] * bool(allocator)
         tool = (preload(self.build / "libtrace.so", self.tool, allocator) if self.tool in SETTINGS
-                else PEERS.get(self.tool, []))
+                else [JEMALLOC] if self.tool == "jemalloc" else PEERS.get(self.tool, []))
         program, *arguments = self.workload.command
         return ["env", *settings, *tool, *wrapper, program, *MEMRAY * (self.tool == "memray"),
                 *arguments]
@@ -106,6 +135,12 @@ class Job:
     def check(self, result: str, expected: str) -> None:
         if result != expected:
             sys.exit(f"bench: {self.tool} changed the result of {' '.join(self.workload.command)}")
+
+
+def succeeds(job: Job) -> bool:
+    with scratch() as folder:
+        return not subprocess.run(job.command(), cwd=folder, capture_output=True,
+                                  env={**ENVIRONMENT, "TMPDIR": str(folder)}).returncode
 
 
 def time_whole(job: Job) -> tuple[Timing, str]:

@@ -1,17 +1,15 @@
 """Measures the time and memory of the scan for leaks, for each GB, beside LeakSanitizer's."""
 import argparse
-import ctypes
 import json
 import os
 import sys
 import time
 from pathlib import Path
 
-from figures import print_row, spread
-from measure import preload, run, scratch
+from figures import print_heading, print_row, spread
+from measure import adopt_watchers, preload, run, scratch
 
 GB = 1 << 30
-PR_SET_CHILD_SUBREAPER = 36
 HEAPS = [(1024, "ordered", "list"), (64, "ordered", "list"), (64, "shuffled", "list"),
          (64, "shuffled", "tree")]
 
@@ -55,9 +53,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[500, 5000])
     options = parser.parse_args()
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # The watchers become our children.
-    print_row(["Heap", "Seconds per GB", "LeakSanitizer's", "GB per GB"])
-    print_row(["---"] * 4)
+    adopt_watchers()
+    print_heading(["Heap", "Seconds per GB", "LeakSanitizer's", "GB per GB"])
     for megabytes in options.megabytes:
         for block_bytes, order, shape in HEAPS:
             arguments = [str(megabytes), str(block_bytes), order, shape]

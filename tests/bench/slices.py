@@ -5,6 +5,7 @@ of some milliseconds all meet the same changes, and each still has its cores and
 """
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -12,7 +13,8 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
-from measure import CORES, ENVIRONMENT, Job, Timing, listed, scratch
+from measure import (CORES, ENVIRONMENT, Job, Timing, adopt_watchers, children, listed,
+                     reaped_seconds, scratch)
 
 SLICE_S = 0.015  # of the quickest
 # Only the root waits for the trace, so a traced shell can time the running program by itself. It
@@ -29,6 +31,7 @@ class Runner:
         self.times, for_times = os.pipe()
         stack.callback(os.close, self.times)
         cores = listed(job.cores or CORES[-job.workload.cores:])
+        others = children()
         with open(self.folder / "stdout", "w") as out, open(self.folder / "stderr", "w") as err:
             self.shell = subprocess.Popen(
                 job.command("bash", "-c", STOPWATCH, "bash", cores, str(for_times)),
@@ -37,6 +40,7 @@ class Runner:
         stack.callback(self.abandon)
         os.close(for_times)
         os.waitid(os.P_PID, self.shell.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        self.watchers = children() - others - {self.shell.pid}
 
     def run_for(self, seconds: float) -> None:
         start = time.perf_counter()
@@ -45,11 +49,16 @@ class Runner:
         os.killpg(self.shell.pid, signal.SIGSTOP)
         self.timing.wall += time.perf_counter() - start
         if self.has_ended:
-            self.timing.processor = sum(map(float, os.read(self.times, 100).split()))
+            said = os.read(self.times, 4096).decode()  # It tells of a crash too.
+            self.timing.processor = sum(map(float, re.findall(r"\d+\.\d{3}\b", said)))
 
     def finish(self) -> str:
+        before = reaped_seconds()
         os.killpg(self.shell.pid, signal.SIGCONT)
         self.shell.communicate()
+        for watcher in self.watchers:
+            os.waitpid(watcher, 0)
+        self.timing.all_processor = reaped_seconds() - before
         if self.shell.returncode:
             sys.exit(f"bench: {' '.join(self.job.command())} failed:\n"
                      f"{(self.folder / 'stderr').read_text()}")
@@ -78,6 +87,7 @@ def one_round(jobs: Sequence[Job], slices_s: Sequence[float], first: int) -> lis
 def side_by_side(jobs: Sequence[Job], rounds: int,
                  after_round: Callable[[], None] = lambda: None) -> list[list[Timing]]:
     """Returns each job's timings. A first round tells which slices make them all end together."""
+    adopt_watchers()
     timings: list[list[Timing]] = []
     slices_s = [SLICE_S] * len(jobs)
     for number in range(1 + rounds):

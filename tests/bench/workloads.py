@@ -4,6 +4,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "workloads"
+ABOUT = {
+    "churn": "5 million small allocations from deep stacks",
+    "churn-threads": "the same on two threads",
+    "churn-jemalloc": "`churn` on jemalloc, traced or not",
+    "python": "JSON and syntax trees, with `PYTHONMALLOC=malloc`",
+    "sqlite3": "200,000 inserts, indexes and queries",
+    "g++": "`cc1plus` on standard headers",
+    "script": "a bash loop of 150 turns with `sed`, `basename` and `grep`",
+    "build": "`make` compiles 60 small C files",
+    "spawn": "300 short programs",
+    "forks": "3,000 children that read a file",
+    "smallio": "800,000 reads and writes of 64 bytes",
+    "locks": "30 million locks and unlocks, with a second thread",
+    "locks-single": "the same without one",
+    "locks-contended": "four threads that contend",
+    "messages": "two threads pass 400,000 messages through a queue and a pipe",
+    "mappings": "120,000 replacements among 60,000 mappings",
+    "mappings-few": "the same among 600",
+}
 
 
 @dataclass
@@ -57,6 +76,8 @@ def workload(name: str, build: Path, scale: float) -> Workload:
         "locks-contended": built("locks", str(scale), "contended", cores=2),
         "messages": built("messages", str(scale), cores=2),
         "spawn": Workload(["sh", str(SOURCES / "spawn.sh"), count(300)]),
+        "script": Workload(["bash", str(SOURCES / "script.sh"), count(150)]),
+        "build": Workload(["make", "-s", "-f", str(SOURCES / "small.mk"), f"UNITS={count(60)}"]),
         "forks": built("forks", count(3000)),
         "mappings": built("mappings", "60000", count(120000)),
         "mappings-few": built("mappings", "600", count(120000)),
