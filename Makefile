@@ -15,7 +15,7 @@ BASE_FLAGS += -Wno-missing-field-initializers
 endif
 # The library defines libc's own functions, so the headers must not rename or inline them.
 LIBRARY_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables \
-	-fno-plt -fno-lto -fdata-sections -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
+	-fno-plt -fno-lto -fdata-sections -falign-functions=32 -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
 # On Intel's Skylake family a jump across a 32-byte boundary is slow, which can cost a short hook more
 # than all its work. GCC and Clang spell the remedy differently, and other processors have none.
 ALIGNED_JUMPS := $(shell for flag in -Wa,-mbranches-within-32B-boundaries -mbranches-within-32B-boundaries; do \
@@ -29,14 +29,19 @@ COMMAND_LIBS = -ldw -lelf -liberty -lprotobuf-c -lz -lm $(LIBC_PARTS)
 
 PROTOS := $(wildcard export/*/*.proto)
 GENERATED := $(PROTOS:%.proto=$(BUILD)/generated/%.pb-c.c)
-# Likewise, what each process runs as it starts and ends is linked first.
-STARTING_SOURCES := $(wildcard preload/base/*.c preload/recording/*.c preload/process/*.c) \
-	$(patsubst %,preload/hooks/%.c,constructor loading streams exit namespaces children malloc) \
-	$(patsubst %,preload/%.c,thread/thread thread/scope thread/thread_name thread/registry thread/vfork_child \
-		calls/budget calls/sampler life/thread_life life/lineage life/ending life/scan_request stacks/modules \
-		stacks/scripts path/trail path/wakes io/channels allocators/other_allocator) \
-	preload/python/interpreter.c preload/format/text.c preload/format/launcher.c preload/format/variables.c \
-	unwind/object.c unwind/raw_syscall.c unwind/walk.c
+# Likewise, what nearly every process runs is linked first, and then the commonest hooks.
+STARTING_SOURCES := $(filter-out %/root.c %/launch.c %/ancestors.c %/private_copy.c,\
+		$(wildcard $(patsubst %,preload/%/*.c,base recording process thread path))) \
+	$(patsubst %,preload/life/%.c,thread_life lineage ending scan_request handler_fork signal_room halt) \
+	$(patsubst %,preload/hooks/%.c,hook constructor loading streams exit namespaces children malloc) \
+	$(patsubst %,preload/calls/%.c,budget sampler calls loops spins live_counts) \
+	$(patsubst %,preload/stacks/%.c,stacks stack_cache modules module_identity scripts loader_lock) \
+	$(patsubst %,unwind/%.c,object raw_syscall walk step bounds rule cfi eh_frame eh_frame_lookup) \
+	$(patsubst %,preload/format/%.c,text launcher variables) \
+	$(patsubst %,preload/%.c,allocators/other_allocator python/interpreter life/fatal_signals \
+		blocks/blocks memory/heap memory/heap_rows) \
+	$(wildcard preload/io/*.c) preload/calls/waits.c \
+	$(patsubst %,preload/hooks/%.c,open transfer exec reap signals)
 LIBRARY_SOURCES := $(STARTING_SOURCES) \
 	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))
 COMMAND_SOURCES := $(sort $(shell find symbolize export preload/format -name '*.c'))

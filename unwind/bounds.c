@@ -45,11 +45,20 @@ static size_t first_stack_bytes(void)
     return limit.rlim_cur < FIRST_STACK_GAP_BYTES ? limit.rlim_cur : FIRST_STACK_GAP_BYTES;
 }
 
+/* Remembered, which spares a forked child a page of libc's. */
+static uintptr_t first_stack_top(void)
+{
+    static _Atomic uintptr_t top;
+    if (!top)
+        top = getauxval(AT_EXECFN);
+    return top;
+}
+
 void bounds_attach(struct stack_bounds *bounds, size_t stack_bytes)
 {
     /* glibc puts a thread's descriptor at the top of its stack, and Linux the program's name. */
     bool is_first = stack_bytes == 0 && is_first_thread();
-    uintptr_t high = is_first ? getauxval(AT_EXECFN) : (uintptr_t)pthread_self();
+    uintptr_t high = is_first ? first_stack_top() : (uintptr_t)pthread_self();
     size_t known_bytes = below(is_first ? first_stack_bytes() : stack_bytes, TOP_MARGIN_BYTES);
 
     bounds->high = high;

@@ -10,7 +10,7 @@ enum { MAX_FRAMES = 16 };
 
 _Static_assert((int)ARCH_REGISTERS <= UNWIND_MAX_REGISTERS, "room for every register");
 
-static struct stepper stepper;
+static _Alignas(64) struct stepper stepper; /* which sorts it among the large variables */
 
 static void store(const struct registers *registers, struct unwind_frame *frame)
 {

@@ -29,14 +29,15 @@ struct memo {
     bool truncated, ends_early;
 };
 
+/* The counters come last, next to the rest of what a short thread touches. */
 struct memo_table {
+    struct memo slots[1 << MEMO_SLOT_BITS];
+    uint16_t offsets[MEMO_RING_WITNESSES]; /* in words, from the origin's sp */
+    uintptr_t values[MEMO_RING_WITNESSES];
     uint64_t ring_end; /* counts all witnesses ever written */
     uint64_t latest_hash;
     unsigned misses, rest;
     unsigned hits; /* not of the latest stack again, which the chain would prove as fast */
-    struct memo slots[1 << MEMO_SLOT_BITS];
-    uint16_t offsets[MEMO_RING_WITNESSES]; /* in words, from the origin's sp */
-    uintptr_t values[MEMO_RING_WITNESSES];
 };
 
 /* Call for one miss in MEMO_MISSES_PER_ADDITION. */

@@ -12,8 +12,9 @@ enum { SIGRETURN_BYTES = sizeof ARCH_SIGRETURN_CODE - 1 };
 /* Large and odd, so that the epochs' bits do not cancel those of addresses. */
 #define EPOCH_STEP 0xd1342543de82ef95u
 
-_Alignas(64) struct rule_entry rule_cache[RULE_SETS][RULE_WAYS];
-_Alignas(64) _Atomic uint64_t rule_epoch = EPOCH_STEP;
+_Alignas(4096) struct rule_entry rule_cache[RULE_SETS][RULE_WAYS];
+_Atomic uint64_t rule_epoch = EPOCH_STEP;
+_Atomic uintptr_t rule_set_mask = RULE_FIRST_SETS - 1;
 
 static const struct rule general = {.kind = RULE_GENERAL};
 
@@ -164,8 +165,29 @@ static void write_entry(struct rule_entry *entry, uint64_t check, uint64_t word)
     atomic_store_explicit(&entry->rule, word, memory_order_relaxed);
 }
 
+/* Each entry gets a copy in the new half, since nothing tells in which half it now belongs. A race
+ * can only lose an entry. */
+static void double_cache(uintptr_t mask)
+{
+    for (uintptr_t i = 0; i <= mask; i++)
+        for (int way = 0; way < RULE_WAYS; way++)
+            write_entry(&rule_cache[mask + 1 + i][way], rule_cache[i][way].check,
+                        rule_cache[i][way].rule);
+    atomic_compare_exchange_strong(&rule_set_mask, &mask, 2 * mask + 1);
+}
+
+/* The cache doubles once it has had a miss for each set. */
+static void count_miss(void)
+{
+    static _Atomic uintptr_t next_miss = 1;
+    uintptr_t mask = rule_set_mask;
+    if (mask + 1 < RULE_SETS && next_miss++ > mask + 1)
+        double_cache(mask);
+}
+
 struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine)
 {
+    count_miss();
     struct rule_entry *set = rule_set(frame);
     struct rule rule = compute_rule(frame, machine);
     uint64_t word;

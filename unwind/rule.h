@@ -38,11 +38,14 @@ struct rule_entry {
     _Atomic uint64_t check, rule;
 };
 
-enum { RULE_SETS = 1 << 13, RULE_WAYS = 2 };
+/* A process pays for each page that it touches, so it starts with one page of the cache, and
+ * doubles that part as it fills. */
+enum { RULE_FIRST_SETS = 1 << 7, RULE_SETS = 1 << 13, RULE_WAYS = 2 };
 
 #pragma GCC visibility push(hidden)
 extern struct rule_entry rule_cache[RULE_SETS][RULE_WAYS];
 extern _Atomic uint64_t rule_epoch;
+extern _Atomic uintptr_t rule_set_mask; /* the number of sets in use, less one */
 #pragma GCC visibility pop
 
 /* Starts a new epoch, which empties the cache. */
@@ -56,7 +59,8 @@ struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machi
 
 static inline struct rule_entry *rule_set(uintptr_t frame)
 {
-    return rule_cache[(ARCH_CALL_PUSHES_RETURN_ADDRESS ? frame : frame / 4) % RULE_SETS];
+    return rule_cache[(ARCH_CALL_PUSHES_RETURN_ADDRESS ? frame : frame / 4) &
+                      atomic_load_explicit(&rule_set_mask, memory_order_relaxed)];
 }
 
 static inline uint64_t rule_check(uintptr_t frame, uint64_t epoch, uint64_t word)

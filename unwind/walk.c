@@ -22,11 +22,11 @@
 
 /* Followed by the steps, the chain's frames and its witnesses. */
 struct unwind_state {
+    struct memo_table memos;
     uint64_t epoch;            /* of the rules that the chain and the memos were made with */
     const struct memo *answer; /* to the latest walk, or NULL if that is the chain */
     struct chain chain;
     struct stepper stepper;
-    struct memo_table memos;
     struct step steps[]; /* of the current walk, innermost first */
 };
 

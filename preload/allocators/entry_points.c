@@ -93,11 +93,11 @@ static NOINLINE void *resize_end(struct resize *resize, void *block, size_t byte
     return block;
 }
 
-#define DEFINE(name, ...)                \
-    static entry_point *its_##name;      \
-    static void *hook_##name(PARAMETERS) \
-    {                                    \
-        __VA_ARGS__;                     \
+#define DEFINE(name, ...)                 \
+    static BULKY entry_point *its_##name; \
+    static void *hook_##name(PARAMETERS)  \
+    {                                     \
+        __VA_ARGS__;                      \
     }
 #define ALLOCATES(name, bytes) \
     DEFINE(name, return allocated(its_##name(ARGUMENTS), bytes, &malloc_type))

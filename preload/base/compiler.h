@@ -9,6 +9,9 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 /* For a large static variable. The linker sorts by alignment, so the small ones share few pages. */
 #define BULKY __attribute__((aligned(64)))
+/* For a small variable that every process writes. It lands at the end of the data, in a page that
+ * the loader has copied already, and that is all a forked child need copy for them. */
+#define ALWAYS_WRITTEN __attribute__((section(".data.always_written"), aligned(8)))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))

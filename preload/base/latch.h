@@ -18,14 +18,6 @@ extern __thread struct latch_user {
     uint32_t id; /* leaves LATCH_FLAGS clear; 0 until it is needed */
 } latch_user;
 
-/* glibc's, from 2.32 on. */
-extern char __libc_single_threaded __attribute__((weak));
-
-static inline bool single_threaded(void)
-{
-    return &__libc_single_threaded && __libc_single_threaded;
-}
-
 bool latch_take_slowly(latch *lock);
 void latch_drop_slowly(latch *lock);
 

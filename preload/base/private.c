@@ -20,7 +20,7 @@ enum {
 /* What is left of the arena in use: an address above a size, both in units of ALIGNMENT. A forked
  * child goes on from here. It never reuses what its parent has given out, since a stale pointer
  * into that must keep reading zero. */
-static _Atomic uint64_t rest;
+static ALWAYS_WRITTEN _Atomic uint64_t rest;
 
 static struct {
     void **statics;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { VERSION_HIDDEN = 0x8000 };
+enum { VERSION_HIDDEN = 0x8000, MAX_HOOKS = 512 };
 
 /* Weak, since glibc's loader has only the first and musl's only the second. */
 #pragma weak _r_debug
@@ -40,7 +40,7 @@ static const void *table_at(const struct link_map *object, uintptr_t address)
     return (const void *)(when_moved < as_it_is ? moved : address);
 }
 
-static struct symbols symbols_of(const struct link_map *object)
+static struct symbols read_symbols(const struct link_map *object)
 {
     struct symbols symbols = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
@@ -69,6 +69,15 @@ static struct symbols symbols_of(const struct link_map *object)
         }
     }
     return symbols;
+}
+
+/* Most searches end in libc, which is never unloaded. Its symbols are set before it is. */
+static const struct link_map *_Atomic glibc;
+static struct symbols glibcs_symbols;
+
+static struct symbols symbols_of(const struct link_map *object)
+{
+    return object == glibc ? glibcs_symbols : read_symbols(object);
 }
 
 static bool has_version(const struct symbols *symbols, uint32_t index, const char *version)
@@ -191,14 +200,15 @@ const struct link_map *real_first_object(void)
 
 const struct link_map *real_glibc(void)
 {
-    static const struct link_map *_Atomic known;
-    const struct link_map *object = LOAD(&known);
+    const struct link_map *object = glibc;
     if (object)
         return object;
     object = &_r_debug ? real_first_object() : NULL;
     while (object && !real_find_in(object, "gnu_get_libc_version", NULL))
         object = object->l_next;
-    STORE(&known, object);
+    if (object)
+        glibcs_symbols = read_symbols(object);
+    glibc = object;
     return object;
 }
 
@@ -216,7 +226,8 @@ static void *find_between(const struct link_map *first, const struct link_map *e
     for (const struct link_map *object = first; object != end; object = object->l_next) {
         /* Another copy of this library would only record everything twice. */
         void *found = object->l_ld == _DYNAMIC ? NULL : real_find_in(object, name, version);
-        if (found && !real_find_in(object, "libtrace_abi_version", NULL)) {
+        if (found &&
+            (object == real_glibc() || !real_find_in(object, "libtrace_abi_version", NULL))) {
             if (owner)
                 *owner = object;
             return found;
@@ -253,9 +264,42 @@ static long not_implemented(void)
     return -1;
 }
 
+/* By the numbers of our own symbols: the next definition, where that is libc's. */
+static BULKY void *found_ahead[MAX_HOOKS];
+static const struct link_map *own_once_found;
+
+void real_find_ahead(void)
+{
+    const struct link_map *own = real_own_object(), *owner;
+    if (!own || own_once_found)
+        return;
+    struct symbols symbols = symbols_of(own);
+    size_t count = symbols.table ? real_symbol_count(own) : 0;
+    for (size_t i = 1; i < count && i < MAX_HOOKS; i++) {
+        const ElfW(Sym) *symbol = &symbols.table[i];
+        void *next = symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC
+                         ? real_find(symbols.strings + symbol->st_name, NULL, &owner)
+                         : NULL;
+        found_ahead[i] = next && owner == real_glibc() ? next : NULL;
+    }
+    own_once_found = own;
+}
+
+static void *recall(const char *name)
+{
+    uint32_t number = own_once_found ? real_symbol_number(own_once_found, name) : 0;
+    return number && number < MAX_HOOKS ? found_ahead[number] : NULL;
+}
+
+void *real_find_next(const char *name, const char *version)
+{
+    void *function = version ? NULL : recall(name);
+    return function ? function : real_find(name, version, NULL);
+}
+
 COLD void *real_resolve(void *_Atomic *known, const char *name, const char *version)
 {
-    void *function = real_find(name, version, NULL);
+    void *function = real_find_next(name, version);
     if (!function)
         return (void *)not_implemented;
     STORE(known, function);
@@ -265,7 +309,9 @@ COLD void *real_resolve(void *_Atomic *known, const char *name, const char *vers
 COLD void *real_resolve_in_libc(void *_Atomic *known, const char *name)
 {
     const struct link_map *libc = real_glibc();
-    void *function = libc ? real_find_in(libc, name, NULL) : NULL;
+    void *function = recall(name);
+    if (!function && libc)
+        function = real_find_in(libc, name, NULL);
     if (!function) /* before glibc 2.34 it may be in libpthread */
         return real_resolve(known, name, NULL);
     STORE(known, function);

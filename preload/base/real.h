@@ -38,7 +38,14 @@ const struct link_map *real_first_object(void);
 /* Returns the next definition, or NULL. Without a version, the default one. `owner` may be NULL. */
 void *real_find(const char *name, const char *version, const struct link_map **owner);
 
-/* The same for the definition that the program would use without this library. */
+/* The same without an owner, and quicker for a hook's name after real_find_ahead. */
+void *real_find_next(const char *name, const char *version);
+
+/* Finds the next definition of every hook now, so that forked children need not each read libc's
+ * tables. No other thread may run. */
+void real_find_ahead(void);
+
+/* As real_find, for the definition that the program would use without this library. */
 void *real_find_first(const char *name, const struct link_map **owner);
 
 /* Returns this object's own definition, or NULL. */

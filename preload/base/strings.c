@@ -1,28 +1,42 @@
 /* The library's calls to these, also those that the compiler writes, go straight to libc's own. A
  * sanitizer replaces them, and would report our memory, whose guards it does not know. */
+#include "preload/base/strings.h"
+
 #include "preload/base/real.h"
 
-#define FROM_LIBC(type, name, parameters, arguments) \
-    __asm__(".hidden " #name);                       \
-    type name parameters;                            \
-    type name parameters                             \
-    {                                                \
-        return LIBC(name) arguments;                 \
-    }
+#define FUNCTIONS(X)                                                                      \
+    X(void *, memchr, (const void *start, int byte, size_t bytes), (start, byte, bytes))  \
+    X(int, memcmp, (const void *a, const void *b, size_t bytes), (a, b, bytes))           \
+    X(void *, memmove, (void *to, const void *from, size_t bytes), (to, from, bytes))     \
+    X(void *, memrchr, (const void *start, int byte, size_t bytes), (start, byte, bytes)) \
+    X(char *, strchr, (const char *text, int letter), (text, letter))                     \
+    X(char *, strchrnul, (const char *text, int letter), (text, letter))                  \
+    X(int, strcmp, (const char *a, const char *b), (a, b))                                \
+    X(size_t, strcspn, (const char *text, const char *letters), (text, letters))          \
+    X(size_t, strlen, (const char *text), (text))                                         \
+    X(int, strncmp, (const char *a, const char *b, size_t length), (a, b, length))        \
+    X(size_t, strnlen, (const char *text, size_t length), (text, length))                 \
+    X(char *, strrchr, (const char *text, int letter), (text, letter))                    \
+    X(char *, strstr, (const char *text, const char *part), (text, part))
 
-FROM_LIBC(void *, memchr, (const void *start, int byte, size_t bytes), (start, byte, bytes))
-FROM_LIBC(int, memcmp, (const void *a, const void *b, size_t bytes), (a, b, bytes))
-FROM_LIBC(void *, memmove, (void *to, const void *from, size_t bytes), (to, from, bytes))
-FROM_LIBC(void *, memrchr, (const void *start, int byte, size_t bytes), (start, byte, bytes))
-FROM_LIBC(char *, strchr, (const char *text, int letter), (text, letter))
-FROM_LIBC(char *, strchrnul, (const char *text, int letter), (text, letter))
-FROM_LIBC(int, strcmp, (const char *a, const char *b), (a, b))
-FROM_LIBC(size_t, strcspn, (const char *text, const char *letters), (text, letters))
-FROM_LIBC(size_t, strlen, (const char *text), (text))
-FROM_LIBC(int, strncmp, (const char *a, const char *b, size_t length), (a, b, length))
-FROM_LIBC(size_t, strnlen, (const char *text, size_t length), (text, length))
-FROM_LIBC(char *, strrchr, (const char *text, int letter), (text, letter))
-FROM_LIBC(char *, strstr, (const char *text, const char *part), (text, part))
+#define DEFINE(type, name, parameters, arguments)      \
+    __asm__(".hidden " #name);                         \
+    type name parameters;                              \
+    static inline __typeof__(&name) libcs_##name(void) \
+    {                                                  \
+        return LIBC(name);                             \
+    }                                                  \
+    type name parameters                               \
+    {                                                  \
+        return libcs_##name() arguments;               \
+    }
+FUNCTIONS(DEFINE)
+
+void strings_find_ahead(void)
+{
+#define FIND(type, name, parameters, arguments) libcs_##name();
+    FUNCTIONS(FIND)
+}
 
 /* The compiler may call these two in the very code that finds them, which then gets plain loops. */
 static COLD void *find_unless_finding(void *_Atomic *known, const char *name)

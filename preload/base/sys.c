@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-_Atomic uint32_t sys_calls_under_way;
+ALWAYS_WRITTEN _Atomic uint32_t sys_calls_under_way;
 
 long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -52,6 +52,18 @@ static inline void signals_restore(uint64_t mask)
 
 uintptr_t sys_page_bytes(void);
 
+/* glibc's, from 2.32 on. */
+extern char __libc_single_threaded __attribute__((weak));
+
+static inline bool single_threaded(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
+/* The path of a file in the calling thread's folder of /proc. The kernel makes each folder on the
+ * way when it is first named, and the way to the process's own is shorter. */
+#define OWN_PROC(file) (single_threaded() ? "/proc/self/" file : "/proc/thread-self/" file)
+
 /* Reads the start of a file into a terminated string, which is empty on failure. It uses a
  * descriptor for a moment, so it is for start-up only. */
 void sys_read_file(const char *path, char *text, size_t capacity);

@@ -12,14 +12,16 @@
 #include "preload/thread/registry.h"
 #include "preload/thread/thread_clocks.h"
 
-/* A process that has lived for less is not worth a look into /proc. */
-enum { SHORT_LIFE_NS = 3000000 };
+/* Only /proc tells how much of a sleep was a wait for a core. Less is not worth the look. */
+enum { SHORT_SLEEP_NS = 3000000 };
 
 static bool read_schedstat(const struct thread *thread, struct schedstat *stat)
 {
     char path[48], line[80];
     struct text text = text_in(path, sizeof path);
-    if (thread == current) {
+    if (thread->tid == tracer.pid) {
+        text_add(&text, "/proc/self");
+    } else if (thread == current) {
         text_add(&text, "/proc/thread-self");
     } else if (tracer.process->outer_pid == tracer.pid) { /* else /proc knows other numbers */
         text_add(&text, "/proc/self/task/");
@@ -216,15 +218,21 @@ void budget_end(struct thread *thread)
     time->end = clock_ticks();
 }
 
+/* The part of its life in which the thread is not known to have run, or to have been preempted. */
+static int64_t unexplained_ns(const struct thread_time *time)
+{
+    uint64_t life_ns = ticks_to_ns(counted_since(time->start, clock_ticks()));
+    return (int64_t)(life_ns - counted_since(time->start_running_ns, time->running_ns)) -
+           time->preempted_ns;
+}
+
 void budget_note_end(void)
 {
-    bool may_open =
-        usage_may_open() && ticks_to_ns(clock_ticks() - tracer.process->start) >= SHORT_LIFE_NS;
     for (struct thread *thread = registry_all(); thread; thread = thread->next) {
         if (!thread->tid || !thread->budget.time || thread->budget.time->end)
             continue;
         if (thread == current)
             take_reading(&thread->budget, true);
-        read_end(thread, may_open);
+        read_end(thread, usage_may_open() && unexplained_ns(thread->budget.time) >= SHORT_SLEEP_NS);
     }
 }

@@ -117,7 +117,8 @@ struct recording_header {
     _Atomic ref hangs;
     uint32_t outer_pipes[MAX_OUTER_PIPES]; /* the inodes of those that the root was started with */
     uint32_t top_recent_scale;             /* see history.h */
-    uint32_t spare[18];
+    _Atomic ref file_names;                /* the library's table of inherited files */
+    uint32_t spare[17];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

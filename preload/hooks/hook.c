@@ -4,7 +4,7 @@
 
 COLD void *hook_resolve(void *_Atomic *known, const char *name, void *stand_in)
 {
-    void *function = real_find(name, NULL, NULL);
+    void *function = real_find_next(name, NULL);
     STORE(known, function);
     return function ? function : stand_in;
 }

@@ -6,8 +6,8 @@
 #include "preload/calls/calls.h"
 #include "preload/calls/live_counts.h"
 #include "preload/format/text.h"
+#include "preload/io/descriptor_names.h"
 #include "preload/io/file_kind.h"
-#include "preload/io/socket_names.h"
 
 enum { FOLDER_VALID_NS = 1000000 }; /* in case it changes behind our back */
 
@@ -40,24 +40,6 @@ struct descriptor *descriptors_entry(int fd)
     return page ? &page[fd % DESCRIPTOR_PAGE_ENTRIES] : NULL;
 }
 
-/* Inode numbers are left out of "pipe:[123]", or each pipe would get totals of its own. */
-static COLD ref ask_kernel(struct thread *thread, int fd, struct descriptor *entry)
-{
-    char link[48], *target = thread->scratch.path;
-    struct text text = text_in(link, sizeof link);
-    text_add(&text, "/proc/thread-self/fd/");
-    text_add_number(&text, fd, 10, 1);
-    size_t length = sys_read_link(link, target, sizeof thread->scratch.path);
-    if (strncmp(target, "socket:", strlen("socket:")) == 0)
-        return socket_name_from_kernel(thread, fd);
-    if (strncmp(target, "pipe:", strlen("pipe:")) == 0) {
-        length = strcspn(target, ":");
-        if (entry)
-            STORE(&entry->kind, FILE_PIPE);
-    }
-    return length ? name_intern(target, length) : 0;
-}
-
 struct known_file descriptors_look_up(struct thread *thread, int fd)
 {
     struct descriptor *entry = descriptors_entry(fd);
@@ -65,7 +47,7 @@ struct known_file descriptors_look_up(struct thread *thread, int fd)
     struct known_file file = {(ref)state, entry};
     if (LIKELY(file.path) || fd < 0)
         return file;
-    file.path = ask_kernel(thread, fd, entry);
+    file.path = descriptor_name_from_kernel(thread, fd, entry);
     if (entry)
         atomic_compare_exchange_strong(&entry->state, &state, state | file.path);
     return file;

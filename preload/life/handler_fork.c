@@ -38,7 +38,7 @@ static void load(const struct state *state)
     thread_reveal(state->current);
     latch_user = state->latch_user;
     sys_calls_under_way = state->calls_under_way;
-    recording.writer = tracer.process;
+    recording_writer = tracer.process;
     image.latest_process = tracer.process_ref;
 }
 

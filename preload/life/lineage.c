@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "preload/base/real.h"
+#include "preload/base/strings.h"
 #include "preload/calls/sampler.h"
 #include "preload/calls/waits.h"
 #include "preload/io/descriptors.h"
@@ -91,8 +93,20 @@ void child_end(struct child_call *call, long result)
     finish(&call->call, result < 0 ? (int)-result : 0);
 }
 
+/* It costs what a few dozen children save, so only a process that has forked as often does it. */
+static void prepare_for_children(void)
+{
+    enum { MANY_FORKS = 24 };
+    static uint32_t forks;
+    if (!single_threaded() || forks == MANY_FORKS || ++forks < MANY_FORKS)
+        return;
+    real_find_ahead();
+    strings_find_ahead();
+}
+
 void fork_begin(struct child_call *call, struct call_type *type, const struct unwind_origin *origin)
 {
+    prepare_for_children();
     child_begin(call, type, CHILD_COPY, NULL, origin);
     call->in_handler = handler_fork_begin(origin);
     loader_lock_before_fork();

@@ -14,7 +14,7 @@ static struct {
     const char *first_argument; /* where the kernel put it; the program may change argv[0] */
     size_t length;              /* of the first part */
     char parts[2 * PART_BYTES];
-} line;
+} line BULKY;
 
 static void join_arguments(struct text *text, size_t skipped_bytes)
 {

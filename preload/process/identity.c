@@ -110,12 +110,14 @@ static void become(struct recorded_process *process, ref where)
     if (outer)
         process->outer_pid = outer;
     tracer.inherited_descriptors = find_open_descriptors();
-    process->open_files = process->start_open_files =
-        __builtin_popcountll(tracer.inherited_descriptors);
+    int open_files = 0; /* popcount may be a call into a distant page */
+    for (uint64_t left = tracer.inherited_descriptors; left; left &= left - 1)
+        open_files++;
+    process->open_files = process->start_open_files = open_files;
     tracer.pid = process->pid;
     tracer.process_ref = image.latest_process = where;
     SIGNAL_FENCE();
-    tracer.process = recording.writer = process;
+    tracer.process = recording_writer = process;
 }
 
 /* The root may be a launcher, or a task that starts one. The user's own word comes first. */

@@ -22,7 +22,7 @@
 #include "unwind/unwind.h"
 
 struct tracer tracer;
-struct image image;
+ALWAYS_WRITTEN struct image image;
 BULKY struct image_paths image_paths;
 
 static void adopt_settings(void)

@@ -78,7 +78,7 @@ extern struct image_paths {
 static inline void tracer_check(void)
 {
     INVARIANT(tracer.process && tracer.process == recording_at(tracer.process_ref));
-    INVARIANT(tracer.pid > 0 && tracer.starting && recording.writer == tracer.process);
+    INVARIANT(tracer.pid > 0 && tracer.starting && recording_writer == tracer.process);
     INVARIANT(image.started && image.latest_process == tracer.process_ref);
     INVARIANT(image.stack_depth <= MAX_STACK_DEPTH && image.capture_bytes <= MAX_CAPTURE_BYTES);
     INVARIANT((char *)recording.header == recording.segments[0]);

@@ -7,7 +7,7 @@
 #include "preload/process/tracer.h"
 
 /* The kernel's high-water mark survives exec, so it is this image's only once it has risen. */
-static uint64_t inherited_peak_rss_bytes;
+static ALWAYS_WRITTEN uint64_t inherited_peak_rss_bytes;
 
 static uint64_t ns_of(struct timeval time)
 {
@@ -73,14 +73,20 @@ static bool take_peak(char *line, void *bytes)
     return false;
 }
 
-/* This image's own high-water mark, or 0. One that has hardly run is not worth the look. */
-static uint64_t read_own_peak(const struct recorded_process *process)
+/* An image that has hardly run has touched too few pages to be worth a look into /proc. */
+static bool may_look(const struct recorded_process *process)
 {
     enum { WORTHWHILE_CPU_NS = 1000000 };
+    return usage_may_open() && process->end_cpu_ns - process->start_cpu_ns >= WORTHWHILE_CPU_NS;
+}
+
+/* This image's own high-water mark, or 0. */
+static uint64_t read_own_peak(const struct recorded_process *process)
+{
     uint64_t bytes = 0;
     char line[256];
-    if (usage_may_open() && process->end_cpu_ns - process->start_cpu_ns >= WORTHWHILE_CPU_NS)
-        sys_read_lines("/proc/thread-self/status", line, sizeof line, take_peak, &bytes);
+    if (may_look(process))
+        sys_read_lines(OWN_PROC("status"), line, sizeof line, take_peak, &bytes);
     return bytes;
 }
 
@@ -88,9 +94,8 @@ static uint64_t read_own_peak(const struct recorded_process *process)
  * many there were. */
 static void measure_recording(struct recorded_process *process)
 {
-    long statm = usage_may_open()
-                     ? SYS(openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC)
-                     : -1;
+    long statm =
+        may_look(process) ? SYS(openat, AT_FDCWD, OWN_PROC("statm"), O_RDONLY | O_CLOEXEC) : -1;
     if (statm < 0)
         return;
     int64_t before = read_rss_bytes(statm);

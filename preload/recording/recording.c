@@ -8,6 +8,7 @@
 enum { STOCK_BYTES = 4 << 20, WATCHER_WAIT_MS = 500, ACCESS = PROT_READ | PROT_WRITE };
 
 _Alignas(2048) struct recording recording; /* with its first segment, it then lies in one page */
+ALWAYS_WRITTEN struct recorded_process *recording_writer;
 
 static uint64_t least(uint64_t a, uint64_t b)
 {
@@ -165,6 +166,8 @@ static void *allocate(size_t bytes, size_t spared_bytes, ref *where)
     void *record = offset < recording.file_bytes ? recording_find(offset / REF_BYTES, bytes) : NULL;
     if (record)
         *where = offset / REF_BYTES;
+    if (record && bytes < SMALLEST_PAGE_BYTES) /* a write before the first read spares a fault */
+        ((volatile char *)record)[bytes - 1] = 0;
     recording_note_written(bytes);
     if (record && UNLIKELY(offset / RESERVE_STEP_BYTES != end / RESERVE_STEP_BYTES))
         map_step(end / RESERVE_STEP_BYTES * RESERVE_STEP_BYTES);

@@ -21,10 +21,12 @@ extern struct recording {
     _Atomic uint64_t open_bytes;
     uint64_t slow_ticks; /* SLOW_NS */
     uint32_t ring_capacity;
-    struct recorded_process *writer;              /* this process's record, once it has one */
     _Atomic bool wholly_accessible[MAX_SEGMENTS]; /* as a sandbox might not let us open it later */
     char *_Atomic segments[MAX_SEGMENTS];
 } recording HIDDEN;
+
+/* This process's record, once it has one. It is apart so that a fork need not copy the above. */
+extern struct recorded_process *recording_writer HIDDEN;
 
 /* Returns a zeroed record, or NULL when there is no room; the header's `trouble` then says why. */
 void *recording_allocate(size_t bytes, ref *where);
@@ -48,8 +50,8 @@ static inline void *recording_at(ref where)
 
 static inline void recording_note_written(size_t bytes)
 {
-    if (recording.writer)
-        recording.writer->written_bytes += bytes;
+    if (recording_writer)
+        recording_writer->written_bytes += bytes;
 }
 
 /* Reserves and maps room for many later records, while system calls are still safe. */

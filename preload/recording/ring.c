@@ -71,6 +71,8 @@ NOINLINE bool ring_next_chunk(struct ring_writer *writer)
         uint64_t sequence = ++header->ring_sequence;
         uint32_t index = (sequence - 1) % chunks;
         /* Chunks are allocated on the first lap, so a short run touches little of the file. */
+        if (sequence <= chunks) /* a write before the first read spares a page fault */
+            atomic_fetch_or(&directory[index], 0);
         struct chunk *chunk = recording_get(&directory[index], sizeof *chunk);
         if (chunk && take_over(writer, chunk, sequence))
             return true;

@@ -97,7 +97,8 @@ struct thread *registry_take(void)
         return NULL;
     struct thread *thread = take_retired(threads);
     if (!thread && (thread = registry_new_state())) {
-        if (__builtin_popcount(++threads->count) == 1)
+        uint32_t count = ++threads->count;
+        if (!(count & (count - 1))) /* a power of two */
             retire_the_forgotten(threads);
         thread->next = threads->all;
         threads->all = thread;

@@ -138,6 +138,21 @@ START_TEST(a_torn_or_old_cache_entry_does_not_match)
 }
 END_TEST
 
+START_TEST(the_cache_grows_and_keeps_its_entries)
+{
+    struct cfi_machine machine;
+    struct rule cached;
+    uintptr_t frame = 4 * RULE_SETS - 1;
+    ck_assert_uint_lt(rule_set_mask, RULE_SETS - 1);
+    /* Its set is always the last, which the other addresses miss. */
+    rule_for(frame, rule_epoch, &machine);
+    for (uintptr_t i = 0; i < 2 * RULE_SETS; i++)
+        rule_for(8 * i, rule_epoch, &machine);
+    ck_assert_uint_eq(rule_set_mask, RULE_SETS - 1);
+    ck_assert(rule_entry_read(rule_set(frame), frame, rule_epoch, &cached));
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("call-frame information");
@@ -145,5 +160,6 @@ int main(void)
     tcase_add_loop_test(tests, a_program_gives_its_rule_or_fails, 0, COUNT(programs));
     tcase_add_test(tests, an_entry_is_found_for_code_only);
     tcase_add_test(tests, a_torn_or_old_cache_entry_does_not_match);
+    tcase_add_test(tests, the_cache_grows_and_keeps_its_entries);
     return run_tests("unwind_cfi", tests);
 }
