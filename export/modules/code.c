@@ -200,12 +200,11 @@ void code_let_go_of_abandoned(struct code *code, const struct recording_file *fi
 }
 
 /* The loader may have found the file through a link, or under another root. */
-static bool is_mapped_as(const struct code_module *module, const char *path)
+static bool is_mapped_as(struct code_module *module, const char *path)
 {
-    char *real = lrealpath(module->path);
-    bool same = strcmp(module->mapped_path ? module->mapped_path : real, path) == 0;
-    free(real);
-    return same;
+    if (!module->mapped_path && !module->real_path)
+        module->real_path = lrealpath(module->path);
+    return strcmp(module->mapped_path ? module->mapped_path : module->real_path, path) == 0;
 }
 
 const char *code_variable_at(struct code *code, const char *path, uint64_t inode, uint64_t address)
@@ -244,6 +243,7 @@ void code_free(struct code *code)
         free(module->path);
         free(module->build_id);
         free(module->mapped_path);
+        free(module->real_path);
         VEC_EACH (text, &module->own_strings)
             free(*text);
         VEC_FREE(&module->own_strings);

@@ -15,6 +15,7 @@ struct code_module {
     char *path, *build_id;
     struct symbol_module *symbols;
     char *mapped_path; /* what the kernel calls its file, or NULL */
+    char *real_path;   /* `path` without links, once that was needed */
     bool is_runtime;
     bool is_refused;              /* another file is at its path */
     bool is_used;                 /* by a place: dlopen registers modules that may never be */

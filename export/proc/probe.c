@@ -105,6 +105,8 @@ bool probe_has_ended(const struct probe *probe)
 
 char probe_child_state(pid_t pid, pid_t parent)
 {
+    if (OPTIONAL_CALL(kill, pid, 0) < 0 && errno == ESRCH) /* the usual case, at less cost */
+        return '\0';
     struct status status;
     bool is_child = read_status(pid, &status) && status.fields[STAT_PARENT] == (uint64_t)parent;
     return is_child ? status.state : '\0';

@@ -8,6 +8,8 @@
 
 enum {
     GAP_PER_THREAD_NS = 1000000, /* a few hundred times what reading one costs */
+    /* Most of a script's processes end sooner. Each notes its own figures, and a look slows it. */
+    FIRST_LOOK_NS = 5000000,
     LONGEST_TITLE_GAP_NS = 500000000,
     UNBORN_PATIENCE_NS = 2000000000, /* for a child whose parent has not said that it exists */
 };
@@ -141,7 +143,7 @@ void tree_sample(struct tree *tree)
     zombies_look(&tree->ended, tree->file, now_ns);
     VEC_EACH (member, &tree->members) {
         struct recorded_process *process = process_at(tree, member->record);
-        if (!member->probe.pid)
+        if (!member->probe.pid || now_ns - start_ns_of(tree, process) < FIRST_LOOK_NS)
             continue;
         samples_take(&member->sampling, tree->file, process, &member->probe, now_ns);
         if (now_ns >= member->next_title_ns)
