@@ -241,7 +241,7 @@ struct pprof *pprof_open(const struct model *model, FILE *out)
 {
     struct pprof *pprof = xcalloc(1, sizeof *pprof);
     *pprof = (struct pprof){.model = model, .out = out};
-    if (deflateInit2(&pprof->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+    if (deflateInit2(&pprof->zlib, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
         free(pprof);
         return NULL;

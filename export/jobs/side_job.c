@@ -44,10 +44,13 @@ void side_job_note_output(const char *temporary_path)
         own.board->wrote_for_good = true;
 }
 
+bool side_job_has_own_process(void)
+{
+    return own.board;
+}
+
 uint64_t side_job_keep_to(uint64_t memory_bytes, uint64_t file_bytes)
 {
-    if (!own.board)
-        return memory_bytes;
     struct rlimit limit;
     if (file_bytes && getrlimit(RLIMIT_FSIZE, &limit) == 0 && file_bytes < limit.rlim_cur)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_bytes, limit.rlim_max});

@@ -56,6 +56,9 @@ void side_job_free(struct side_job *job);
  * file is removed. NULL stands for a pipe or a device, whose bytes cannot be taken back. */
 void side_job_note_output(const char *temporary_path);
 
-/* For work that should take less memory than it may, and write no file beyond a size unless that is
- * 0. Returns the room that it has now. */
+/* For the work to ask. Otherwise nothing confines it, and nothing can stop it. */
+bool side_job_has_own_process(void);
+
+/* For work with its own process that should take less memory than it may, and write no file beyond
+ * a size unless that is 0. Returns the room that it has now. */
 uint64_t side_job_keep_to(uint64_t memory_bytes, uint64_t file_bytes);

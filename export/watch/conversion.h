@@ -8,7 +8,8 @@
 
 enum product {
     PRODUCT_TRACE, /* at `path`, in Chrome's format if that ends in .json; and the summary */
-    /* For libtrace.h. Their reports cover the latest capture, if that has a tag. */
+    /* The next three are for libtrace.h, and the first of them for unattended traces too. Their
+     * reports cover the latest capture, if that has a tag. */
     PRODUCT_FILE,    /* in `format`, at `path` */
     PRODUCT_FOLDER,  /* a file in each format, under `path` */
     PRODUCT_BYTES,   /* in `format`, in memory */

@@ -61,6 +61,12 @@ static void work(void *context, uint64_t room_bytes, FILE *reply)
 {
     const struct converter *converter = context;
     const struct conversion *conversion = &converter->conversion;
+    if (conversion->is_modest && !side_job_has_own_process()) {
+        struct conversion_outcome refusal = {
+            .cause = EAGAIN, .error = {"no process can be started for the conversion"}};
+        fwrite(&refusal, sizeof refusal, 1, reply);
+        return;
+    }
     struct scans scans = {.earlier = conversion->scans};
     struct reading reading = {.scans = &scans,
                               .tree_ended = conversion->tree_ended,

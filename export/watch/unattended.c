@@ -124,6 +124,7 @@ static void begin(struct unattended *unattended, bool is_for_memory)
     if (!is_for_memory && !unattended->number)
         unattended->number = snapshot_names_highest(safe_path(unattended, unattended->output_path));
     unattended->is_for_memory = is_for_memory;
+    unattended->gives_way = false;
     unattended->path =
         is_for_memory ? snapshot_name_for_memory(unattended->output_path)
                       : snapshot_name_numbered(unattended->output_path, unattended->number + 1);
@@ -194,11 +195,11 @@ static void mind_room(struct unattended *unattended, const struct side_job *job)
 void unattended_follow(struct unattended *unattended, bool is_ending)
 {
     const struct converter *converter = &unattended->background->converter;
-    bool gives_way = is_ending && !unattended->is_for_memory;
     if (!unattended->path)
         return;
+    unattended->gives_way |= is_ending && !unattended->is_for_memory;
     if (unattended->background->is_busy) {
-        if (gives_way)
+        if (unattended->gives_way)
             side_job_stop(&converter->job, false);
         else if (converter->job.state == SIDE_JOB_RUNS)
             mind_room(unattended, &converter->job);
@@ -211,5 +212,5 @@ void unattended_follow(struct unattended *unattended, bool is_ending)
     if (is_made && is_there)
         unattended->last_file_bytes = status.st_size;
     finish(unattended, is_made ? 0 : converter->outcome.cause,
-           gives_way ? NULL : converter->outcome.error.message);
+           unattended->gives_way ? NULL : converter->outcome.error.message);
 }

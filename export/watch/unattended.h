@@ -26,7 +26,7 @@ struct unattended {
     int last_cause;                   /* of a failure; each is told once in a row */
 
     char *path; /* of the one that is being written, or NULL */
-    bool is_for_memory;
+    bool is_for_memory, gives_way;
     pid_t job_pid;
     uint64_t job_room_bytes; /* at that job's start */
 };

@@ -71,7 +71,7 @@ static bool is_ending(const struct watcher *watcher)
     const struct recorded_process *root =
         recording_process(&watcher->file, watcher->tree.root_record);
     bool root_waits = watcher->file.header->mailbox.root_exiting ||
-                      (root && scan_handshake_state(root) == SCAN_ASKED);
+                      (root && scan_handshake_state(root) != SCAN_NOT_ASKED);
     return watcher->wants_trace || watcher->final || (root_waits && !watcher->tree.root_ended);
 }
 

@@ -31,7 +31,7 @@ int main(int count, char **words)
 }
 C
 in_vm server <<'SH'
-limited workers $traced LIBTRACE_SNAPSHOT_AT=70% server 2 90 workers-memory.pftrace 114
+limited workers $traced LIBTRACE_LEAKS=all LIBTRACE_SNAPSHOT_AT=70% server 2 90 workers-memory.pftrace 114
 limited modest $traced LIBTRACE_SNAPSHOT_AT=70% server 1 70 . 70
 mkdir -m 1777 /dev/shm/traces
 limited in_memory $traced LIBTRACE_SNAPSHOT_EVERY=1s LIBTRACE_OUTPUT=/dev/shm/traces/in_memory.pftrace \
@@ -54,3 +54,5 @@ for name in workers one_fate; do
     cp $name-memory.pftrace t.pftrace
     expect "$name: $(report '.partial, .processes[0].end, .top.leaked[0].function')" "$name: false running open_session"
 done
+cp workers-memory.pftrace t.pftrace
+expect "$(report '.findings[] | select(.kind == "leak") | .function')" load_certificate
