@@ -43,7 +43,8 @@ STARTING_SOURCES := $(filter-out %/root.c %/launch.c %/ancestors.c %/private_cop
 	$(wildcard preload/io/*.c) preload/calls/waits.c \
 	$(patsubst %,preload/hooks/%.c,open transfer exec reap signals)
 LIBRARY_SOURCES := $(STARTING_SOURCES) \
-	$(filter-out $(STARTING_SOURCES),$(wildcard unwind/*.c preload/*/*.c))
+	$(filter-out $(STARTING_SOURCES) preload/attach/%,$(wildcard unwind/*.c preload/*/*.c)) \
+	$(wildcard preload/attach/*.c)
 COMMAND_SOURCES := $(sort $(shell find symbolize export preload/format -name '*.c'))
 
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
@@ -52,7 +53,7 @@ COMMAND_OBJECTS := $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o) $(GENERATED:.c=.o
 COMPILE_LIBRARY = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) $(ALIGNED_JUMPS) \
 	-MMD -MP -c -o $@ $<
 LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libtrace.so \
-	$(LIBRARY_LAYOUT) -Wl,--version-script=preload/libtrace.map -o $@ $(filter %.o,$^) $(LIBC_PARTS)
+	$(LIBRARY_LAYOUT) -Wl,-e,attach_entry,--version-script=preload/libtrace.map -o $@ $(filter %.o,$^) $(LIBC_PARTS)
 
 .DELETE_ON_ERROR:
 .PHONY: all clean FORCE

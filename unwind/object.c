@@ -61,10 +61,11 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *argument
     return object.link_map != NULL;
 }
 
-static int remember_module(struct dl_phdr_info *module, size_t size, void *argument)
+static int remember_module(struct dl_phdr_info *module, size_t size, void *wanted_count)
 {
     (void)size;
-    (void)argument;
+    if (lasting_count >= *(unsigned *)wanted_count)
+        return 1;
     lasting[lasting_count++] = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
                                                      .dlpi_phdr = module->dlpi_phdr,
                                                      .dlpi_phnum = module->dlpi_phnum};
@@ -80,10 +81,10 @@ bool unwind_needs_loaders_lock(void)
 #endif
 }
 
-void unwind_remember_lasting_objects(void)
+void unwind_remember_lasting_objects(unsigned count)
 {
     if (unwind_needs_loaders_lock())
-        dl_iterate_phdr(remember_module, NULL);
+        dl_iterate_phdr(remember_module, &count);
 }
 
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object)

@@ -20,8 +20,8 @@ bool unwind_find_object(uintptr_t address, struct unwind_object *object);
 
 bool unwind_needs_loaders_lock(void);
 
-/* Call once, before the program runs: the modules that are there now are never unloaded. */
-void unwind_remember_lasting_objects(void);
+/* Call once, before any walk: the first `count` modules are never unloaded. */
+void unwind_remember_lasting_objects(unsigned count);
 
 /* What unwind_find_object() falls back on. */
 bool unwind_search_objects(uintptr_t address, struct unwind_object *object);

@@ -37,7 +37,7 @@ static const struct flag *list_flags(const struct command *command)
     VEC(struct flag) flags = {0};
     if (command->complete_help)
         command->complete_help();
-    for (size_t i = 0; command->runs_program && i < setting_count; i++)
+    for (size_t i = 0; command->takes_settings && i < setting_count; i++)
         VEC_PUSH(&flags, flag_for(&setting_specs[i]));
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)
         VEC_PUSH(&flags, *flag);
@@ -58,6 +58,24 @@ const struct flag *command_flags(const struct command *command)
             return listed->flags;
     VEC_PUSH(&known, (struct listed){command, list_flags(command)});
     return VEC_LAST(&known)->flags;
+}
+
+bool command_export_settings(const struct command *command, const struct arguments *arguments,
+                             struct error *error)
+{
+    struct settings checked;
+    settings_init(&checked);
+    VEC_EACH (given, &arguments->flags) {
+        const struct setting_spec *spec = &setting_specs[given->flag - command_flags(command)];
+        if (spec >= setting_specs + setting_count)
+            continue;
+        const char *value = !*given->value && spec->type == SETTING_SWITCH ? "1" : given->value;
+        if (!settings_set(&checked, spec, value))
+            return fail(error, "--%s accepts %s, not '%s'", given->flag->name, spec->accepts,
+                        value);
+        setenv(spec->name, value, true);
+    }
+    return true;
 }
 
 char *command_usage(const struct command *command)
@@ -97,7 +115,7 @@ static struct getopt_tables tables_for(const struct command *command)
     const struct flag *flags = command_flags(command);
     for (int i = 0; flags[i].name; i++) {
         /* A setting that is a switch may also be given a value, as in its variable. */
-        int without_value = command->runs_program ? optional_argument : no_argument;
+        int without_value = command->takes_settings ? optional_argument : no_argument;
         VEC_PUSH(&tables.options,
                  (struct option){flags[i].name, flags[i].value ? required_argument : without_value,
                                  NULL, FIRST_LONG_CODE + i});

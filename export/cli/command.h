@@ -12,7 +12,8 @@ struct command {
     const char *name, *operands, *purpose, *example; /* no purpose: not listed */
     int min_operands, max_operands;                  /* -1 for any number */
     const struct flag *flags;                        /* up to one without a name; may be NULL */
-    bool runs_program;           /* flags end at the first operand, and each setting is one */
+    bool runs_program;                               /* flags end at the first operand */
+    bool takes_settings;                             /* each setting is a flag */
     bool reads_traces;           /* it takes the symbol flags too, which trace_load obeys */
     void (*complete_help)(void); /* fills in what only a table can say; may be NULL */
     int (*run)(const struct arguments *arguments);
@@ -23,6 +24,10 @@ int command_fail(const struct error *error);
 
 /* Returns all of a command's flags, up to one without a name. */
 const struct flag *command_flags(const struct command *command);
+
+/* Checks the flags that are settings, and puts them into the environment. */
+bool command_export_settings(const struct command *command, const struct arguments *arguments,
+                             struct error *error);
 
 /* Returns "libtrace NAME [flags] OPERANDS", for the caller to free. */
 char *command_usage(const struct command *command);

@@ -5,6 +5,7 @@
 
 #define COMMANDS(X) \
     X(run)          \
+    X(attach)       \
     X(report)       \
     X(diff)         \
     X(open)         \

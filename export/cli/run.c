@@ -10,21 +10,6 @@
 #include "preload/format/settings.h"
 #include "symbolize/base/memory.h"
 
-static bool apply_flags(const struct arguments *arguments, struct error *error)
-{
-    struct settings checked;
-    settings_init(&checked);
-    VEC_EACH (given, &arguments->flags) {
-        const struct setting_spec *spec = &setting_specs[given->flag - command_flags(&command_run)];
-        const char *value = !*given->value && spec->type == SETTING_SWITCH ? "1" : given->value;
-        if (!settings_set(&checked, spec, value))
-            return fail(error, "--%s accepts %s, not '%s'", given->flag->name, spec->accepts,
-                        value);
-        setenv(spec->name, value, true);
-    }
-    return true;
-}
-
 static void prepend_to(const char *variable, const char *entry)
 {
     const char *others = getenv(variable);
@@ -87,7 +72,7 @@ static bool prepare_program(struct job *job, const struct arguments *arguments)
 static int run(const struct arguments *arguments)
 {
     struct error error;
-    if (!apply_flags(arguments, &error) || !add_preload(&error))
+    if (!command_export_settings(&command_run, arguments, &error) || !add_preload(&error))
         return command_fail(&error);
     char *recording = run_recording_create();
     setenv(RECORDING_VARIABLE, recording ? recording : RECORDING_OFF, true);
@@ -128,5 +113,6 @@ const struct command command_run = {
     .min_operands = 1,
     .max_operands = -1,
     .runs_program = true,
+    .takes_settings = true,
     .run = run,
 };

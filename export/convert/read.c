@@ -89,6 +89,7 @@ static void read_run(struct reader *reader)
     run->monotonic_offset_ns = header->monotonic_offset_ns;
     run->captured_data = reader->settings.capture_bytes > 0;
     run->sample_interval_bytes = reader->settings.sample_interval_bytes;
+    run->attached = reader->version > 1 && header->attachment;
     run->has_samples = reader->settings.cpu;
     run->lost_events = header->lost_events;
     run->lost_stacks = header->lost_stacks;
@@ -156,6 +157,7 @@ static void read_everything(struct reader *reader)
             read_counters(reader, id);
             read_scan(reader, id);
             read_times(reader, id);
+            read_attach(reader, id);
         }
         read_call_times(reader, id);
     }

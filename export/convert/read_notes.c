@@ -54,7 +54,8 @@ static void note_process(struct reader *reader, process_id id)
                     process->end_ns - process->start_ns > JOINING_NS;
     if (life->ran_program && had_time)
         reader_note(reader, NOTE_UNSEEN, id, "%s was not traced: %s", name,
-                    life->lost_preload
+                    reader->model->run.attached ? "an attach does not follow an exec"
+                    : life->lost_preload
                         ? "it was started with an environment that lacks libtrace in LD_PRELOAD"
                         : "it is static or set-id, is not linked with glibc, or could not load "
                           "libtrace or join the recording");

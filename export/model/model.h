@@ -85,6 +85,12 @@ struct model_process {
     struct model_heap heap;
     uint64_t peak_mapped_bytes; /* the most at once, or 0 if unknown; a group has the sum */
     struct model_scan scan;
+    struct {
+        bool is_partial;            /* it was recorded by `libtrace attach` */
+        bool was_scanned;           /* as that began */
+        uint64_t unreachable_bytes; /* what that scan found */
+        uint64_t gained_bytes; /* by all its memory, of which we have seen only the newer part */
+    } attach;
     struct model_time time, busy_time; /* of all its threads, and of those that did its work */
     uint32_t busy_threads;
     uint64_t work_ns;     /* as in struct worker */
@@ -317,6 +323,7 @@ struct model_run {
     string_id settings; /* those that differ from the defaults, as NAME=VALUE lines */
     uint64_t lost_events, lost_stacks, lost_samples;
     bool has_samples;               /* it was run with --cpu */
+    bool attached;                  /* it starts where `libtrace attach` began */
     bool has_wakers;                /* its waits tell who ended them */
     bool captured_data;             /* events hold bytes that the program read or wrote */
     bool partial;                   /* the input was damaged, and this is what could be read */

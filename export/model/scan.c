@@ -33,6 +33,9 @@ static const struct {
                           "run it on glibc's malloc"},
     [SCAN_IN_REALLOC] = {"a thread was moving a large block in realloc",
                          "try again, or take a `libtrace snapshot` while it is idle"},
+    [SCAN_OLDER_BLOCKS] = {"an attach can scan only glibc's malloc",
+                           "start it with `libtrace run`"},
+    [SCAN_ENDED_ATTACHED] = {"it ended during the attach", "start it with `libtrace run`"},
 };
 
 const char *scan_outcome_reason(enum scan_outcome outcome)

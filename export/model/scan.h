@@ -25,7 +25,9 @@ enum scan_outcome {
     SCAN_NO_DESCRIPTORS, /* the scan could not open the process's files in /proc */
     SCAN_BOUNDS_OFF,     /* this and the next are for an allocator other than glibc's */
     SCAN_BOUNDS_LOST,
-    SCAN_IN_REALLOC, /* the verdict depended on where that call's new block was */
+    SCAN_IN_REALLOC,   /* the verdict depended on where that call's new block was */
+    SCAN_OLDER_BLOCKS, /* this and the next are for an attach */
+    SCAN_ENDED_ATTACHED,
     SCAN_OUTCOMES,
 };
 

@@ -7,7 +7,7 @@ const struct field run_fields[] = {
     EARLIEST(start_ns), LATEST(end_ns), LABEL(realtime_offset_ns, IS_NUMBER),
     LABEL(monotonic_offset_ns, IS_NUMBER), LABEL(settings, IS_STRING), SUM(lost_events),
     SUM(lost_stacks), ANY(captured_data), ANY(partial), MOST(sample_interval_bytes),
-    SUM(lost_samples), ANY(has_samples), ANY(has_wakers), {0}};
+    SUM(lost_samples), ANY(has_samples), ANY(has_wakers), ANY(attached), {0}};
 #undef ROW
 
 #define ROW struct model_process
@@ -27,6 +27,8 @@ const struct field process_fields[] = {
     SUM(scan.unnamed_blocks), SUM(scan.unparsed_bytes),
     LABEL(program, IS_STRING), TIME_FIELDS(time), TIME_FIELDS(busy_time), SUM(busy_threads),
     SUM(work_ns), SUM(page_faults),
+    ANY(attach.is_partial), ANY(attach.was_scanned), SUM(attach.unreachable_bytes),
+    SUM(attach.gained_bytes),
     LABEL(title, IS_STRING), LABEL(command_end, IS_STRING), {0}};
 #undef ROW
 

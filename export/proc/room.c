@@ -128,7 +128,8 @@ static void visit_groups(const struct group_version *version, const char *path,
     free(folder);
 }
 
-static struct sharing read_sharing(void)
+/* `process` is a folder of /proc. */
+static struct sharing read_sharing(const char *process)
 {
     struct file_text file;
     const char *machine = read_file(&file, "/proc", "meminfo");
@@ -139,7 +140,7 @@ static struct sharing read_sharing(void)
         .fullness = -1};
     uint64_t total_bytes = number_after(machine, "MemTotal:", 0) << 10,
              available_bytes = sharing.free_bytes;
-    read_file(&file, "/proc/self", "cgroup");
+    read_file(&file, process, "cgroup");
     for (char *rest = file.text, *line; (line = strsep(&rest, "\n"));)
         for (size_t i = 0; i < ARRAY_SIZE(group_versions); i++) {
             const char *mark = strstr(line, group_versions[i].mark);
@@ -151,14 +152,17 @@ static struct sharing read_sharing(void)
     return sharing;
 }
 
-double room_fullness(void)
+double room_fullness(pid_t pid)
 {
-    return read_sharing().fullness;
+    char process[32] = "/proc/self";
+    if (pid)
+        snprintf(process, sizeof process, "/proc/%d", pid);
+    return read_sharing(process).fullness;
 }
 
 uint64_t room_shared_bytes(void)
 {
-    struct sharing sharing = read_sharing();
+    struct sharing sharing = read_sharing("/proc/self");
     uint64_t fraction = sharing.has_one_fate ? SPARED_FRACTION_OF_ONE_FATE : SPARED_FRACTION;
     uint64_t harmless = least(sharing.free_bytes, sharing.unthrottled_bytes);
     uint64_t slowing = least(sharing.free_bytes + sharing.swap_bytes, MOST_SLOWING_BYTES);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 enum { FASTEST_GROWTH_BYTES_PER_NS = 2 }; /* of a program that touches new pages */
 
@@ -11,8 +12,9 @@ enum { FASTEST_GROWTH_BYTES_PER_NS = 2 }; /* of a program that touches new pages
 uint64_t room_shared_bytes(void);
 
 /* The share that is in use, counted in the same way, of the fullest of those groups; or of the
- * machine, if none has a limit. It is negative if we cannot tell. */
-double room_fullness(void);
+ * machine, if none has a limit. It is negative if we cannot tell.
+ * It goes by the control groups of that process, or for 0 by ours. */
+double room_fullness(pid_t pid);
 
 /* room_shared_bytes, if this process's own limits (ulimit -v and -d) allow as much. */
 uint64_t room_bytes(void);

@@ -8,6 +8,7 @@
 
 #include "export/proc/files.h"
 #include "export/recording/mapped.h"
+#include "preload/format/attaching.h"
 #include "preload/format/shared.h"
 #include "symbolize/base/memory.h"
 
@@ -77,5 +78,8 @@ bool recording_open_by_pid(const char *text, struct recording_file *file, struct
     bool opened = fd >= 0 ? recording_open(file, fd, mapped.path, error)
                           : fail(error, "cannot open %s: %s", mapped.path, strerror(errno));
     free(mapped.path);
-    return opened;
+    if (!opened || !attach_has_ended(file->header))
+        return opened;
+    recording_close(file);
+    return fail(error, "process %ld is not traced by libtrace", pid);
 }

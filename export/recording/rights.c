@@ -1,5 +1,6 @@
 #include "export/recording/rights.h"
 
+#include <linux/capability.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +10,21 @@
 enum { NO_GROUP = 65534, STATUS_CANNOT_WORK = 2 };
 
 static __thread bool lowered;
+static bool keeps_ptrace;
+
+void rights_keep_ptrace(void)
+{
+    keeps_ptrace = true;
+}
+
+static void raise_ptrace(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    sets->effective |= sets->permitted & 1u << CAP_SYS_PTRACE;
+    syscall(SYS_capset, &header, sets);
+}
 
 /* These are system calls because libc's functions would change every thread. */
 void rights_lower(const struct recording_file *file)
@@ -24,6 +40,8 @@ void rights_lower(const struct recording_file *file)
         terminal_say("cannot take the rights of the recording's owner, user %u", status.st_uid);
         _exit(STATUS_CANNOT_WORK);
     }
+    if (keeps_ptrace)
+        raise_ptrace();
     lowered = true;
 }
 

@@ -6,3 +6,7 @@
 
 void rights_lower(const struct recording_file *file);
 void rights_restore(void);
+
+/* From now on, lowered rights still let us into a process's root folder through /proc. An attach
+ * needs that for a container's modules. Each file there is still opened as that user. */
+void rights_keep_ptrace(void);

@@ -160,6 +160,10 @@ static void put_heap(struct json *json, const struct model_process *process)
     json_unsigned(json, "peak_bytes", heap->peak_bytes);
     json_unsigned(json, "leaked_bytes", heap->leaked_bytes);
     put_scan_members(json, &process->scan);
+    if (process->attach.was_scanned)
+        json_unsigned(json, "unreachable_before_bytes", process->attach.unreachable_bytes);
+    else
+        json_string(json, "unreachable_before_bytes", NULL);
     json_bool(json, "estimated", heap->estimated);
     json_bool(json, "unseen", heap->unseen);
     json_end(json);
@@ -303,6 +307,7 @@ void report_print_json(struct report *report, FILE *out)
     json_object(&json, NULL);
     json_unsigned(&json, "schema", SCHEMA);
     json_bool(&json, "partial", model->run.partial);
+    json_bool(&json, "attached", model->run.attached);
     json_unsigned(&json, "duration_ns", time_between(model->run.start_ns, model->run.end_ns));
     json_string(&json, "settings", model_string(model, model->run.settings));
     json_array(&json, "findings");

@@ -136,6 +136,9 @@ char *run_sums_heap_line(const struct run_sums *run, const struct coverage *cove
         line = reconcat(line, line, is_tree ? ", added up" : " or at an exec", NULL);
     if (heap->allocations || !heap->unseen)
         line = add_reach(line, coverage);
+    if (run->first->attach.was_scanned)
+        line = reconcat(line, line, "; ", BYTES(run->first->attach.unreachable_bytes),
+                        " lost before the attach", NULL);
     return add_memory_outside_malloc(line, run->model, run->largest_rss);
 }
 

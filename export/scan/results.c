@@ -2,6 +2,7 @@
 
 #include "export/scan/figures/losses.h"
 #include "export/scan/figures/paths.h"
+#include "preload/format/attaching.h"
 #include "preload/format/shared.h"
 
 enum { LEAST_UNTOUCHED_BYTES = 16 << 10 }; /* a smaller block shares its pages with others */
@@ -50,7 +51,9 @@ void results_collect(struct pass *pass, const struct recording_file *file,
     struct sites sites = {.file = file, .scanned = scanned};
     struct model_scan *scan = &scanned->scan;
     struct scanned_site *site;
-    losses_count(&pass->graph, &sites, has_seen_all_blocks(file->header, process));
+    /* Just before an attach begins, what is lost is counted for its own sake. */
+    losses_count(&pass->graph, &sites,
+                 has_seen_all_blocks(file->header, process) || attach_has_ended(file->header));
     add_blocks(&pass->graph, &sites);
     paths_sample(&pass->marks, &sites);
     VEC_EACH (stream, &pass->streams)

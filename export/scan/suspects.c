@@ -9,7 +9,7 @@ void suspects_judge_threads(struct suspects *suspects, thread_list *threads,
                             const struct recording_file *file,
                             const struct recorded_process *process)
 {
-    struct map in_hook = {0}, is_unseen = {0}, seen = {0};
+    struct map in_hook = {0}, is_unseen = {0}, has_slot = {0}, seen = {0};
     const struct slot *slot;
     for (ref where = process->slots;
          (slot = recording_record(file, where, sizeof *slot)) && !(*map_slot(&seen, where))++;
@@ -19,16 +19,22 @@ void suspects_judge_threads(struct suspects *suspects, thread_list *threads,
         if (slot->pending_count || slot->tid <= 0 || (suspects->passes && *latest != call))
             *map_slot(&suspects->has_spilled, where) = true;
         *latest = call;
+        *map_slot(&has_slot, slot->tid) = true;
         *map_slot(&in_hook, slot->tid) |= slot->pending_count;
         *map_slot(&is_unseen, slot->tid) |= !map_get(&suspects->has_spilled, where);
     }
-    suspects->unseen_registers = 0;
+    suspects->unseen_registers = suspects->strangers_registers = 0;
     VEC_EACH (thread, threads) {
         if (!map_get(&in_hook, thread->tid))
             thread->stack_pointer = 0;
+        unsigned registers = thread->is_blocked ? PRESERVED_REGISTERS : REGISTERS;
         if (map_get(&is_unseen, thread->tid))
-            suspects->unseen_registers += thread->is_blocked ? PRESERVED_REGISTERS : REGISTERS;
+            suspects->unseen_registers += registers;
+        if (file->header->attachment &&
+            (map_get(&is_unseen, thread->tid) || !map_get(&has_slot, thread->tid)))
+            suspects->strangers_registers += registers;
     }
+    map_free(&has_slot);
     map_free(&in_hook);
     map_free(&is_unseen);
     map_free(&seen);
@@ -104,6 +110,37 @@ static ref row_of(const struct graph *graph, uint32_t node)
     return tracked ? tracked->block.row : 0;
 }
 
+struct weighed_head {
+    uint32_t node;
+    uint64_t bytes;
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct weighed_head *)right)->bytes,
+                   ((const struct weighed_head *)left)->bytes);
+}
+
+/* In an attach, any untracked head may be one that a thread has kept in a register since before.
+ * Leaving out as many of the heaviest can only make the loss too small. */
+static void acquit_heaviest(struct pass *pass, const struct structures *structures, uint64_t count)
+{
+    struct graph *graph = &pass->graph;
+    VEC(struct weighed_head) heads = {0};
+    struct map places = {0};
+    for (uint32_t node = 0; count && (node = graph_next_unmarked(graph, node));) {
+        uint32_t head = structures->heads.items[node];
+        if (!row_of(graph, head))
+            VEC_AT_KEY(&heads, &places, head, (struct weighed_head){head, 0})->bytes +=
+                nodes_bytes(&graph->nodes, node);
+    }
+    VEC_SORT(&heads, heaviest_first);
+    for (size_t i = 0; i < heads.count && i < count; i++)
+        marks_add(&pass->marks, heads.items[i].node, (struct root){0, ROOT_STACK});
+    VEC_FREE(&heads);
+    map_free(&places);
+}
+
 void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
                             const struct recording_file *file)
 {
@@ -121,6 +158,7 @@ void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
             marks_add(&pass->marks, node, (struct root){0, ROOT_STACK});
         }
     }
+    acquit_heaviest(pass, &structures, suspects->strangers_registers);
     structures_free(&structures);
     VEC_EACH (head, &heads) {
         ref row = row_of(graph, *head);

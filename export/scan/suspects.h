@@ -12,7 +12,8 @@ struct suspects {
     /* By slot: the start of the call that it was last in, and whether it has ever been seen to
      * put its registers on its stack. */
     struct map latest_calls, has_spilled;
-    uint64_t unseen_registers; /* of the threads that never have */
+    uint64_t unseen_registers;    /* of the threads that never have */
+    uint64_t strangers_registers; /* in an attach: of those, and of all that have reached no hook */
 };
 
 /* Forgets the stack pointers of the threads that are blocked outside our hooks: their registers are

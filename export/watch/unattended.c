@@ -155,7 +155,8 @@ static bool has_reached_mark(struct unattended *unattended, uint64_t now_ns)
     int64_t mark = unattended->memory_mark;
     unattended->next_look_ns = now_ns + LOOK_GAP_NS;
     if (mark < 0)
-        return room_fullness() * 100 >= (double)-mark;
+        return room_fullness(tree->file->header->attachment ? tree->root.pid : 0) * 100 >=
+               (double)-mark;
     unattended->next_look_ns += tree->members.count * LOOK_GAP_PER_PROCESS_NS;
     VEC_EACH (member, &tree->members) {
         struct recorded_process *process = recording_process(tree->file, member->record);

@@ -51,6 +51,9 @@ struct watcher {
     struct conversion_outcome outcome;
     bool final, had_roots_memory;
     ref converted_through;
+
+    const struct attach_steps *attach; /* or NULL */
+    bool is_detached;                  /* so the run's time stands still */
 };
 
 static uint64_t now_ns(const struct watcher *watcher)
@@ -126,11 +129,13 @@ static void watch_until(struct watcher *watcher, bool (*done)(struct watcher *wa
     for (;;) {
         uint32_t bell = watcher->file.header->mailbox.bell;
         tree_update(&watcher->tree);
-        recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
+        if (!watcher->is_detached)
+            recording_note_clock(watcher->file.header, recording_clock_now(&watcher->file));
         advance_jobs(watcher);
         if (done(watcher))
             return;
-        look_after_tree(watcher);
+        if (!watcher->is_detached)
+            look_after_tree(watcher);
         nap(watcher, bell);
     }
 }
@@ -254,6 +259,34 @@ static void watch(struct watcher *watcher)
         (void)!ftruncate(watcher->file.fd, (off_t)header->reserved_bytes);
 }
 
+static bool attach_is_over(struct watcher *watcher)
+{
+    return watcher->tree.root_ended || watcher->attach->is_over();
+}
+
+/* The scan needs the hooks in place, since they keep its table of blocks true. */
+static bool watch_attached(struct watcher *watcher, struct error *error)
+{
+    struct converter *converter = &watcher->background.converter;
+    if (!watcher->attach->begin(error))
+        return false;
+    watch_until(watcher, attach_is_over);
+    watcher->wants_trace = true;
+    watch_until(watcher, is_ready_for_trace);
+    background_conversion_begin(
+        &watcher->background,
+        (struct conversion){.product = PRODUCT_SCANS, .snapshot = SNAPSHOT_WITH_SCANS});
+    watch_until(watcher, is_ready_for_trace);
+    scans_read(&watcher->scans.results, converter->bytes, converter->size);
+    watcher->is_detached = true;
+    watcher->attach->end();
+    tree_update(&watcher->tree);
+    convert_tree(watcher, true);
+    return watcher->outcome.is_made ||
+           fail(error, "%s; while the process lives, try: libtrace recover %s -o FILE",
+                watcher->outcome.error.message, watcher->recording_path);
+}
+
 static int open_folder_of(const char *path)
 {
     char *folder = xstrndup(path, lbasename(path) - path);
@@ -272,12 +305,12 @@ static void give_up(int status, void *context)
     _exit(status);
 }
 
-bool watcher_run(const char *recording_path, const char *output_path, struct error *error)
+static struct watcher *start(const char *recording_path, const char *output_path, int root_pidfd,
+                             struct error *error)
 {
     static struct watcher watcher; /* its threads run until the process ends */
-    int root_pidfd = fcntl(WATCHER_ROOT_FD, F_GETFD) < 0 ? -1 : WATCHER_ROOT_FD;
     if (!recording_open(&watcher.file, WATCHER_RECORDING_FD, recording_path, error))
-        return false;
+        return NULL;
     room_volunteer();
     /* An arena for each thread would take 64 MB of an address space that may be limited. */
     mallopt(M_ARENA_MAX, 1);
@@ -307,6 +340,25 @@ bool watcher_run(const char *recording_path, const char *output_path, struct err
     heartbeat_start(&watcher.heartbeat, &file->header->mailbox, root_pidfd);
     symbolizer_start(&watcher.symbolizer, file, true);
     file_holder_start(&watcher.symbolizer, file);
-    watch(&watcher);
-    return true;
+    return &watcher;
+}
+
+bool watcher_run(const char *recording_path, const char *output_path, struct error *error)
+{
+    int root_pidfd = fcntl(WATCHER_ROOT_FD, F_GETFD) < 0 ? -1 : WATCHER_ROOT_FD;
+    struct watcher *watcher = start(recording_path, output_path, root_pidfd, error);
+    if (watcher)
+        watch(watcher);
+    return watcher;
+}
+
+bool watcher_run_attached(const char *recording_path, const char *output_path, int root_pidfd,
+                          const struct attach_steps *steps, struct error *error)
+{
+    struct watcher *watcher = start(recording_path, output_path, root_pidfd, error);
+    if (!watcher)
+        return false;
+    watcher->attach = steps;
+    watcher->stderr_pipe.is_pipe = false; /* it is the command's, and not the program's */
+    return watch_attached(watcher, error);
 }

@@ -26,8 +26,9 @@ static bool is_known(const struct link_map *module)
  * hands out a block, and a program's .preinit_array runs earlier still. */
 static bool may_be_too_late(void)
 {
-    return hides_hooks && (real_is_hidden("__gmon_start__") ||
-                           real_dynamic_value(real_first_object(), DT_PREINIT_ARRAY));
+    return hides_hooks && !real_came_last &&
+           (real_is_hidden("__gmon_start__") ||
+            real_dynamic_value(real_first_object(), DT_PREINIT_ARRAY));
 }
 
 static bool can_follow(const struct link_map *module)
@@ -101,6 +102,33 @@ void other_allocator_note_module(const struct link_map *module)
     note_use_of_bystander(module);
 }
 
+/* The bounds of the blocks that it has already handed out cannot be known. */
+static COLD void follow_late(const struct link_map *module)
+{
+    if (!can_follow(module) || !redirect_begin(&redirection, module))
+        return;
+    followed = module;
+    standard_redirect(&redirection, false);
+    entry_points_redirect(&redirection, false);
+}
+
+void other_allocator_attach(void)
+{
+    if (followed && !redirect_finish(&redirection))
+        tracer_set_flag(UNSEEN_DEEP_BINDING);
+}
+
+void other_allocator_detach(void)
+{
+    if (followed)
+        references_replace_symbols(&redirection.object, redirection.original);
+}
+
+bool other_allocator_provides(const struct link_map *module)
+{
+    return is_other && module == provider && module != real_first_object();
+}
+
 static COLD void follow(const struct link_map *module)
 {
     if (!can_follow(module) || !thread_ensure() || !(image.categories >> CATEGORY_HEAP & 1))
@@ -135,10 +163,10 @@ void other_allocator_start(void)
     is_other = real_find_first("malloc", &module) && module != real_glibc();
     provider = module;
     for (const struct link_map *later = module; later && !hides_hooks; later = later->l_next)
-        hides_hooks = later->l_ld == _DYNAMIC;
+        hides_hooks = later->l_ld == _DYNAMIC && (is_other || !real_came_last);
     if (is_other) {
         int saved_errno = errno;
-        follow(module);
+        (real_came_last ? follow_late : follow)(module);
         errno = saved_errno;
     }
 }

@@ -20,3 +20,11 @@ void other_allocator_note_module(const struct link_map *module);
 
 /* Call once the process records. Says in its record which allocator it has. */
 void other_allocator_describe(void);
+
+/* If the library came last, only the time between these two has the allocator's functions lead to
+ * the hooks. The second only gives the allocator its own symbols back. */
+void other_allocator_attach(void);
+void other_allocator_detach(void);
+
+/* Whether this is a library other than glibc from which the program gets its malloc. */
+bool other_allocator_provides(const struct link_map *module);

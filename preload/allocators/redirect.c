@@ -80,13 +80,8 @@ static bool bind_to_hook(const struct reference *reference, void *context)
              references_store(&object, reference->offset, hook));
 }
 
-/* From glibc 2.32 on, the loader looks up its malloc once, and keeps it among its sealed data. */
-static bool rebind_loader(const struct redirection *redirection, const char *name)
+bool redirect_in_loader(void *function, void *hook)
 {
-    const struct link_map *module = redirection->object.link_map;
-    uint32_t number = real_symbol_number(module, name);
-    uintptr_t function = module->l_addr + redirection->original[number].st_value;
-    void *hook = real_find_in(module, name, NULL);
     struct unwind_object loader;
     size_t count = 0;
     const ElfW(Phdr) *segment = unwind_find_object(image.loader_start, &loader)
@@ -97,11 +92,19 @@ static bool rebind_loader(const struct redirection *redirection, const char *nam
         struct unwind_range range = unwind_object_range(&loader, segment);
         for (const uintptr_t *word = (const uintptr_t *)(range.start & -sizeof *word);
              segment->p_type == PT_GNU_RELRO && (uintptr_t)word < range.end; word++)
-            if (*word == function)
+            if (*word == (uintptr_t)function)
                 is_done &=
                     references_store(&loader, (uintptr_t)word - loader.link_map->l_addr, hook);
     }
     return is_done;
+}
+
+static bool rebind_loader(const struct redirection *redirection, const char *name)
+{
+    const struct link_map *module = redirection->object.link_map;
+    uint32_t number = real_symbol_number(module, name);
+    return redirect_in_loader((void *)(module->l_addr + redirection->original[number].st_value),
+                              real_find_in(module, name, NULL));
 }
 
 bool redirect_finish(const struct redirection *redirection)
@@ -113,7 +116,7 @@ bool redirect_finish(const struct redirection *redirection)
     for (const struct link_map *module = real_first_object(); module; module = module->l_next)
         failures += references_count(module, bind_to_hook, context);
     return !failures &&
-           (!real_is_hidden("malloc") ||
+           (!(real_came_last || real_is_hidden("malloc")) ||
             (rebind_loader(redirection, "malloc") && rebind_loader(redirection, "calloc") &&
              rebind_loader(redirection, "realloc") && rebind_loader(redirection, "free")));
 }

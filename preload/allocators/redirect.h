@@ -2,7 +2,7 @@
  * make a weak reference or dlsym find an allocator in programs that have none.
  *
  * Call redirect_begin, then redirect_function for each, then redirect_finish, all before the
- * program has a second thread. */
+ * program has a second thread, or under the loader's lock. */
 #pragma once
 
 #include "unwind/object.h"
@@ -29,3 +29,7 @@ bool redirect_left_out(const struct redirection *redirection, const char *name);
 
 /* Makes the module's own calls of a function go to `hook`. Returns false if that failed. */
 bool redirect_import(const struct redirection *redirection, const char *name, void *hook);
+
+/* From glibc 2.32 on, the loader looks up its malloc once, and keeps it among its sealed data. This
+ * replaces a function there. Returns false if that failed. */
+bool redirect_in_loader(void *function, void *hook);

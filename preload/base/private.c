@@ -8,7 +8,6 @@
 
 enum {
     ALIGNMENT = 64,
-    LARGE_BYTES = 64 << 10,
     /* Enough for a short process and its forked child. It cannot be static: a leak checker in the
      * program would find our pointers to its blocks. */
     FIRST_ARENA_BYTES = 192 << 10,
@@ -201,12 +200,12 @@ static void *allocate(size_t bytes)
     bytes = (bytes + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
     for (;;) {
         uint64_t left = rest;
-        if (bytes <= bytes_in(left) && (bytes < LARGE_BYTES || stocked)) {
+        if (bytes <= bytes_in(left) && (bytes < PRIVATE_LARGE_BYTES || stocked)) {
             char *block = (char *)((left >> REST_SIZE_BITS) * ALIGNMENT);
             if (atomic_compare_exchange_weak(&rest, &left,
                                              rest_of(block + bytes, bytes_in(left) - bytes)))
                 return block;
-        } else if (bytes >= LARGE_BYTES) {
+        } else if (bytes >= PRIVATE_LARGE_BYTES) {
             return map_private(bytes);
         } else if (!add_arena(left, left ? ARENA_BYTES : FIRST_ARENA_BYTES)) {
             return NULL;
@@ -227,7 +226,7 @@ void *private_allocate_dense(size_t bytes)
 
 void private_free(void *block, size_t bytes)
 {
-    if (block && bytes >= LARGE_BYTES && !stocked)
+    if (block && bytes >= PRIVATE_LARGE_BYTES && !stocked)
         unmap_listed(private_wiped, block, bytes);
 }
 

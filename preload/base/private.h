@@ -34,6 +34,8 @@ void *private_allocate(size_t bytes);
 /* The same, at less cost for a table that will soon be used all over. */
 void *private_allocate_dense(size_t bytes);
 
+enum { PRIVATE_LARGE_BYTES = 64 << 10 };
+
 /* Gives back a large block. A small one is never used again, so its owner should grow
  * by doubling. */
 void private_free(void *block, size_t bytes);

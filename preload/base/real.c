@@ -18,6 +18,12 @@ struct symbols {
     const ElfW(Verdef) * definitions;
 };
 
+bool real_came_last;
+
+static BULKY struct {
+    const ElfW(Sym) * _Atomic copy, *original;
+} stand_ins[REAL_MAX_STAND_INS];
+
 /* strcmp itself is found through this file. */
 static bool same_text(const char *a, const char *b)
 {
@@ -40,6 +46,23 @@ static const void *table_at(const struct link_map *object, uintptr_t address)
     return (const void *)(when_moved < as_it_is ? moved : address);
 }
 
+void real_note_stand_in(const ElfW(Sym) * copy, const ElfW(Sym) * original)
+{
+    size_t i = 0;
+    while (stand_ins[i].copy)
+        i++;
+    stand_ins[i].original = original;
+    PUBLISH(&stand_ins[i].copy, copy);
+}
+
+static const ElfW(Sym) * original_of(const ElfW(Sym) * table)
+{
+    for (size_t i = 0; real_came_last && i < REAL_MAX_STAND_INS; i++)
+        if (LOAD(&stand_ins[i].copy) == table)
+            return stand_ins[i].original;
+    return table;
+}
+
 static struct symbols read_symbols(const struct link_map *object)
 {
     struct symbols symbols = {0};
@@ -47,7 +70,7 @@ static struct symbols read_symbols(const struct link_map *object)
         uintptr_t address = entry->d_un.d_ptr;
         switch (entry->d_tag) {
         case DT_SYMTAB:
-            symbols.table = table_at(object, address);
+            symbols.table = original_of(table_at(object, address));
             break;
         case DT_STRTAB:
             symbols.strings = table_at(object, address);
@@ -238,6 +261,8 @@ static void *find_between(const struct link_map *first, const struct link_map *e
 
 void *real_find(const char *name, const char *version, const struct link_map **owner)
 {
+    if (real_came_last)
+        return find_between(real_first_object()->l_next, NULL, name, version, owner);
     const struct link_map *own = real_own_object();
     void *found = own ? find_between(own->l_next, NULL, name, version, owner) : NULL;
     return found ? found : find_between(real_first_object()->l_next, own, name, version, owner);
@@ -250,6 +275,8 @@ void *real_find_first(const char *name, const struct link_map **owner)
 
 bool real_is_hidden(const char *name)
 {
+    if (real_came_last)
+        return real_find_in(real_first_object(), name, NULL);
     const struct link_map *own = real_own_object();
     for (const struct link_map *object = real_first_object(); object != own;
          object = object->l_next)

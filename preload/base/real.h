@@ -67,3 +67,13 @@ const void *real_dynamic_table(const struct link_map *object, long tag);
 bool real_is_hidden(const char *name);
 
 const struct link_map *real_own_object(void);
+
+/* Set if `libtrace attach` has loaded the library. It then counts as the first after the
+ * executable.
+ */
+extern bool real_came_last HIDDEN;
+
+/* If it came last: the loader may get this changed copy of a module's symbols, but the functions
+ * here are to go by the original. */
+enum { REAL_MAX_STAND_INS = 3 };
+void real_note_stand_in(const ElfW(Sym) * copy, const ElfW(Sym) * original);

@@ -1,5 +1,8 @@
 #include "preload/blocks/blocks.h"
 
+#include <string.h>
+#include <sys/mman.h>
+
 #include "preload/base/cache.h"
 #include "preload/base/latch.h"
 
@@ -237,4 +240,46 @@ void blocks_watch(uintptr_t address)
     else
         ((struct table *)tracer.blocks)->lacks_filter = true;
     latch_drop(&shard->lock);
+}
+
+static void clear(void *start, size_t bytes)
+{
+    if (start && SYS(madvise, start, bytes, MADV_DONTNEED) < 0)
+        memset(start, 0, bytes);
+}
+
+static void empty_shard(struct block_shard *shard)
+{
+    size_t bytes = shard->entries ? (shard->mask + 1) * sizeof *shard->entries : 0;
+    if (bytes >= PRIVATE_LARGE_BYTES) {
+        private_free(shard->entries, bytes);
+        shard->entries = NULL;
+        shard->mask = 0;
+    } else if (shard->entries && shard->count) {
+        memset(shard->entries, 0, bytes);
+    }
+    shard->count = 0;
+}
+
+COLD void blocks_forget_all(void)
+{
+    struct table *table = tracer.blocks;
+    if (!table)
+        return;
+    tracer.filter_mask = 0;
+    for (size_t number = 0; number < BLOCK_SHARDS; number++) {
+        struct block_shard *shard = &table->shards[number];
+        if (!tracer_take_latch(&shard->lock))
+            continue;
+        table->is_in_filter[number] = false;
+        empty_shard(shard);
+        latch_drop(&shard->lock);
+    }
+    clear(tracer.filter, FILTER_BYTES);
+    if (tracer.filter)
+        *(uint8_t *)tracer.filter = SATURATED;
+    struct shadow_region *regions = tracer.shadow;
+    for (size_t i = 0; regions && i < SHADOW_REGIONS; i++)
+        clear(regions[i].words, SHADOW_REGION_WORDS * sizeof(shadow_word));
+    tracer.flagged_frees++;
 }

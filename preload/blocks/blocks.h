@@ -74,3 +74,6 @@ static inline void blocks_note_unseen_free(void)
 
 /* Lets the free of this address past the filter from now on. */
 void blocks_watch(uintptr_t address);
+
+/* Between two attaches: forgets every block and every watched address. */
+void blocks_forget_all(void);

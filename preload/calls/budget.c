@@ -107,8 +107,29 @@ static void read_start(struct thread *thread, struct thread_time *time)
     time->running_ns = time->start_running_ns = budget->running_ns;
 }
 
+/* The watcher of an attach has made a record, without a slot, for each thread that it found. */
+static COLD bool take_over_record(struct thread *thread)
+{
+    struct thread_time *time = recording_find(tracer.process->thread_times, sizeof *time);
+    while (time && (time->slot || time->end || time->tid != thread->tid))
+        time = recording_find(time->next, sizeof *time);
+    if (!time)
+        return false;
+    time->slot = thread->slot_ref;
+    time->paused_since = thread->muted ? time->start : 0;
+    thread->budget = (struct budget){.time = time, .wall_ns = clock_boottime_ns()};
+    struct rusage usage = {0};
+    SYS(getrusage, RUSAGE_THREAD, &usage);
+    thread->budget.sleeps = usage.ru_nvcsw;
+    thread->budget.preemptions = usage.ru_nivcsw;
+    thread->budget.running_ns = cpu_clock_ns(0, CLOCK_RUNNING);
+    return true;
+}
+
 void budget_start(struct thread *thread)
 {
+    if (image.is_attached && !thread->budget.created && take_over_record(thread))
+        return;
     uint64_t now = clock_ticks(), created = thread->budget.created;
     uint64_t start = created ? created : thread->tid == tracer.pid ? tracer.process->start : now;
     struct thread_time *time = record_for(thread, start);
@@ -168,6 +189,8 @@ static struct stretch stretch_of(struct budget *budget, const struct call *call,
 
 NOINLINE void budget_note_call(struct thread *thread, struct call *call)
 {
+    if (image.is_attached && call->event.start < tracer.process->start) /* in the attach before */
+        call->event.start = tracer.process->start;
     struct thread_time *time = thread->budget.time;
     if (!time || LOAD(&tracer.detour) & DETOUR_SHARED_TLS)
         return;

@@ -221,13 +221,27 @@ void sampler_start(struct thread *thread)
     arm(sampler, is_forked ? FORKED_DELAY_NS : 1);
 }
 
+/* Returns whether there was one. */
+static bool delete_timer(struct sampler *sampler)
+{
+    if (!atomic_exchange(&sampler->has_timer, false))
+        return false;
+    if (SYS(timer_delete, sampler->timer) == 0)
+        tracer.timers--;
+    return true;
+}
+
+COLD void sampler_stop_all(void)
+{
+    for (struct thread *thread = registry_all(); thread; thread = thread->next)
+        delete_timer(&thread->sampler);
+}
+
 void sampler_end(struct thread *thread)
 {
     struct sampler *sampler = &thread->sampler;
-    if (!atomic_exchange(&sampler->has_timer, false))
+    if (!delete_timer(sampler))
         return;
-    if (SYS(timer_delete, sampler->timer) == 0)
-        tracer.timers--;
     thread_follow_scope(thread);
     uintptr_t routine = thread->birth ? (uintptr_t)thread->routine : 0;
     uint32_t ns =
@@ -294,4 +308,14 @@ void sampler_note_action(int number, const struct sigaction *action)
         sampler_hold();
         sampler_release();
     }
+}
+
+COLD void sampler_note_earlier_actions(void)
+{
+    struct kernel_action set;
+    for (int number = 1; image.samples_cpu && number < NSIG; number++)
+        if (number != PRIVATE_SIGNAL &&
+            SYS(rt_sigaction, number, NULL, &set, sizeof(uint64_t)) == 0)
+            signal_stack_note_action(number, &(struct sigaction){.sa_sigaction = set.handler,
+                                                                 .sa_flags = (int)set.flags});
 }

@@ -25,3 +25,8 @@ long sampler_sigaltstack(long (*real)(const stack_t *, stack_t *), const stack_t
 
 /* Before the program sets a handler. */
 void sampler_note_action(int number, const struct sigaction *action);
+
+/* For the start and the end of an attach: looks at the handlers that the program has already, and
+ * deletes every timer. */
+void sampler_note_earlier_actions(void);
+void sampler_stop_all(void);

@@ -73,7 +73,7 @@ static const struct trial trials[] = {
 #ifdef SYS_arch_prctl
     CALL(arch_prctl),
 #endif
-    CALL(process_vm_readv), CALL(rt_sigpending), CALL(mincore), CALL(statx),
+    CALL(process_vm_readv), CALL(rt_sigpending), CALL(mincore), CALL(statx), CALL(memfd_create),
 };
 /* clang-format on */
 

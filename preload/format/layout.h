@@ -118,7 +118,9 @@ struct recording_header {
     uint32_t outer_pipes[MAX_OUTER_PIPES]; /* the inodes of those that the root was started with */
     uint32_t top_recent_scale;             /* see history.h */
     _Atomic ref file_names;                /* the library's table of inherited files */
-    uint32_t spare[17];
+    _Atomic uint32_t attachment; /* rises as each attach begins and ends; 0 in any other run */
+    ref first_scan;              /* see attaching.h */
+    uint32_t spare[15];
     struct slow_ring slow_rings[SLOW_TIERS];
     char host[72];
     struct settings settings;

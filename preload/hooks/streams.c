@@ -65,19 +65,27 @@ static int stream_close(FILE *stream)
     return real_close(stream);
 }
 
+/* Which way the tables are being changed. */
+static bool is_removing;
+
+static void swap(void **slot, void *real, void *hook)
+{
+    if (*slot == (is_removing ? hook : real))
+        *slot = is_removing ? real : hook;
+}
+
 static void replace_in(void **table)
 {
-    table[0] = stream_read;
-    table[WRITE_SLOT] = stream_write;
-    if (table[SEEK_SLOT] == real_seek)
-        table[SEEK_SLOT] = stream_seek;
-    if (table[CLOSE_SLOT] == real_close)
-        table[CLOSE_SLOT] = stream_close;
+    swap(table, real_read, stream_read);
+    swap(table + WRITE_SLOT, real_write, stream_write);
+    swap(table + SEEK_SLOT, real_seek, stream_seek);
+    swap(table + CLOSE_SLOT, real_close, stream_close);
 }
 
 static bool is_table(void *const *slot)
 {
-    return slot[0] == real_read && slot[WRITE_SLOT] == real_write;
+    return is_removing ? slot[0] == stream_read
+                       : slot[0] == real_read && slot[WRITE_SLOT] == real_write;
 }
 
 /* The tables are in writable data, or in the part that the loader has made read-only. */
@@ -130,10 +138,21 @@ static bool find_and_patch(void)
            patch((low + 7) & -8ul, high & -8ul, read_only_end);
 }
 
+static _Atomic bool is_installed;
+
+COLD void streams_remove(void)
+{
+    if (!is_installed)
+        return;
+    is_removing = true;
+    find_and_patch();
+    is_installed = is_removing = false;
+}
+
 void streams_install(void)
 {
-    static atomic_flag done = ATOMIC_FLAG_INIT;
-    if (!thread_ensure() || !descriptors_tracked() || atomic_flag_test_and_set(&done))
+    if (!thread_ensure() || !descriptors_tracked() || LOAD(&is_installed) ||
+        atomic_exchange(&is_installed, true))
         return;
     if (!find_and_patch())
         tracer_set_flag(UNSEEN_STDIO);

@@ -28,9 +28,8 @@ static struct descriptors *get_table(void)
     return LIKELY(table) ? table : create_table();
 }
 
-struct descriptor *descriptors_entry(int fd)
+static ALWAYS_INLINE struct descriptor *entry_in(struct descriptors *table, int fd)
 {
-    struct descriptors *table = descriptors_tracked() ? get_table() : NULL;
     if (!table || fd < 0 || fd >= DESCRIPTOR_PAGES * DESCRIPTOR_PAGE_ENTRIES)
         return NULL;
     if (LIKELY(fd < DESCRIPTOR_PAGE_ENTRIES))
@@ -38,6 +37,11 @@ struct descriptor *descriptors_entry(int fd)
     struct descriptor *page =
         private_get(&table->pages[fd / DESCRIPTOR_PAGE_ENTRIES], sizeof table->first_page);
     return page ? &page[fd % DESCRIPTOR_PAGE_ENTRIES] : NULL;
+}
+
+struct descriptor *descriptors_entry(int fd)
+{
+    return entry_in(descriptors_tracked() ? get_table() : NULL, fd);
 }
 
 struct known_file descriptors_look_up(struct thread *thread, int fd)
@@ -188,6 +192,26 @@ void descriptors_closing_range(unsigned first, unsigned last)
             descriptors_closing((int)fd);
         else
             fd |= DESCRIPTOR_PAGE_ENTRIES - 1;
+    }
+}
+
+COLD void descriptors_forget_all(void)
+{
+    struct descriptors *table = tracer.descriptors;
+    for (int number = 0; table && number < DESCRIPTOR_PAGES; number++) {
+        struct descriptor *page = number ? LOAD(&table->pages[number]) : table->first_page;
+        for (int i = 0; page && i < DESCRIPTOR_PAGE_ENTRIES; i++)
+            if (LOAD(&page[i].state))
+                release(&page[i], atomic_exchange(&page[i].state, 0));
+    }
+}
+
+COLD void descriptors_count_older(int fd)
+{
+    struct descriptor *entry = entry_in(get_table(), fd);
+    if (entry) {
+        entry->state = DESCRIPTOR_COUNTED;
+        tracer.process->open_files++;
     }
 }
 

@@ -81,3 +81,7 @@ void descriptors_folder_changed(void);
 
 /* Before a call in which libc changes folder by itself: from now on, ask each time. */
 void descriptors_distrust_folder(void);
+
+/* For the start of an attach, whatever the calling thread records. */
+void descriptors_forget_all(void);
+void descriptors_count_older(int fd);

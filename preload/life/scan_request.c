@@ -64,7 +64,7 @@ static bool may_fit_in(uint64_t allowed_ns)
 
 bool scan_request_is_due(void)
 {
-    return !scan_obstacle(recording.header, tracer.process) &&
+    return !image.is_attached && !scan_obstacle(recording.header, tracer.process) &&
            may_fit_in(scan_allowed_ns(recording.header, tracer.process, clock_ticks()));
 }
 

@@ -20,6 +20,8 @@
 #include "preload/thread/thread_name.h"
 #include "preload/thread/vfork_child.h"
 
+enum { KEYS_WITHOUT_MALLOC = 32 };
+
 static void add_instant(struct thread *thread, struct call_type *type, struct event event)
 {
     if (!thread_records(thread, CATEGORY_THREAD) && event.kind != EVENT_THREAD_END)
@@ -61,7 +63,8 @@ static void arrange_for_end(struct thread *thread)
         tried = true;
         have_key = LIBC(pthread_key_create)(&key, thread_ends) == 0;
     }
-    if (have_key)
+    /* An attach gets a later key, and a first hook may come where malloc must not be called. */
+    if (have_key && (key < KEYS_WITHOUT_MALLOC || thread->birth))
         LIBC(pthread_setspecific)(key, thread);
 }
 
@@ -113,7 +116,8 @@ struct thread *thread_prepare(const struct thread *creator)
 
 void thread_adopt(void)
 {
-    thread_hide();
+    struct thread *earlier =
+        thread_hide(); /* it has a slot only if an earlier attach gave it one */
     tracer_touch();
     latch_user.held = NULL;
     vfork_child_forget();
@@ -123,7 +127,7 @@ void thread_adopt(void)
             thread_detach();
         return;
     }
-    struct thread *thread = registry_take();
+    struct thread *thread = earlier->slot ? earlier : registry_take();
     if (!thread)
         return;
     thread->stack_bytes = thread->started_by = 0;
@@ -146,6 +150,8 @@ static void start_forked_child(void)
 
 bool thread_ensure(void)
 {
+    if (UNLIKELY(image.is_detached))
+        return false;
     if (current->state == THREAD_IDLE && (LOAD(&tracer.detour) & DETOUR_PARENTS_STATE) &&
         handler_fork_settle())
         start_forked_child();
@@ -174,7 +180,7 @@ static struct thread *state_for_handler(struct thread *interrupted)
 
 NOINLINE struct thread *thread_enter_slowly(void)
 {
-    if (current->state == THREAD_OPAQUE)
+    if (current->state == THREAD_OPAQUE || image.is_detached)
         return NULL;
     if (LOAD(&tracer.detour) & DETOUR_HALTING)
         halt_at_hook();

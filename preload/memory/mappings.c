@@ -70,6 +70,16 @@ static struct mapping cut(struct mappings *table, uintptr_t start, uintptr_t end
     return lowest;
 }
 
+COLD void mappings_forget_all(void)
+{
+    struct mappings *table = tracer.mappings;
+    if (table && tracer_take_latch(&table->lock)) {
+        for (struct mapping old; mapping_table_take(table, 0, UINTPTR_MAX, &old);)
+            continue;
+        latch_drop(&table->lock);
+    }
+}
+
 void mapping_begin(struct call *call, struct call_type *type, void *address, size_t bytes, int fd,
                    const struct unwind_origin *origin)
 {

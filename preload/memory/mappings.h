@@ -22,3 +22,6 @@ void mapping_end(struct call *call, void *address, size_t bytes);
 
 /* Puts back what mapping_remove took, when the call failed. */
 void mapping_restore(struct mapping_taken taken);
+
+/* Between two attaches, with signals blocked. The totals stay as they are. */
+void mappings_forget_all(void);

@@ -185,6 +185,18 @@ void identity_register_image(void)
     recording_link(&recording.header->last_process, &process->next, where);
 }
 
+COLD void identity_register_late(void)
+{
+    ref where;
+    struct recorded_process *process = new_record(ORIGIN_IMAGE, 0, &where);
+    if (!process)
+        return;
+    process->pid = identity_own_id(SYS(getpid));
+    process->pid_namespace = identity_pid_namespace();
+    become(process, where);
+    tracer.inherited_descriptors = 0;
+}
+
 const struct recorded_process *identity_before_exec(int searched)
 {
     const struct recorded_process *own = tracer.process, *other = own;

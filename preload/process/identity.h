@@ -12,6 +12,9 @@ extern __thread ref identity_forking_child;
 void identity_register_image(void);
 void identity_register_fork(void);
 
+/* For `libtrace attach`, which lists and describes the process by itself. */
+void identity_register_late(void);
+
 /* This process's record from before its latest exec, if that is among so many of the newest. */
 const struct recorded_process *identity_before_exec(int searched);
 

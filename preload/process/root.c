@@ -112,24 +112,16 @@ static void name_output(struct recording_header *header)
     memcpy(header->output_path, path.data, path.length);
 }
 
-static void describe_run(struct recording_header *header, struct clock_pair first_clock)
+void root_describe_place(struct recording_header *header)
 {
     static struct utsname system;
     SYS(uname, &system);
     memcpy(header->host, system.nodename, sizeof system.nodename);
-    header->root_pid = (int32_t)SYS(getpid);
-    header->root_pid_namespace = identity_pid_namespace();
-    header->launched_rank = (int32_t)launcher_rank(environment_current());
-    header->proc_device = identity_proc_device();
-    header->root_has_one_pid = image.start.has_one_pid;
     header->root_view = view_of_files();
-    recording_switch(header, NULL, 0, header->settings.paused, 0);
-    header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
-    header->outer_filters = image.start.filters == FILTERS_UNKNOWN ? 0 : image.start.filters;
-    header->fatal_calls = seccomp_fatal_calls;
-    header->first_folder = name_intern_string(working_folder);
-    name_output(header);
+}
 
+void root_start_clock(struct recording_header *header, struct clock_pair first_clock)
+{
     struct clock_pair now;
     int readings = 0;
     do
@@ -146,6 +138,23 @@ static void describe_run(struct recording_header *header, struct clock_pair firs
     header->min_wait_ticks = ticks < (double)INT64_MAX ? (uint64_t)ticks : INT64_MAX;
     ticks = LONGEST_FINEST_SECONDS * 1e9 / (tick_ns > 0 ? tick_ns : 1);
     header->top_recent_scale = 63 - __builtin_clzll((uint64_t)ticks | 1);
+}
+
+static void describe_run(struct recording_header *header, struct clock_pair first_clock)
+{
+    root_describe_place(header);
+    header->root_pid = (int32_t)SYS(getpid);
+    header->root_pid_namespace = identity_pid_namespace();
+    header->launched_rank = (int32_t)launcher_rank(environment_current());
+    header->proc_device = identity_proc_device();
+    header->root_has_one_pid = image.start.has_one_pid;
+    recording_switch(header, NULL, 0, header->settings.paused, 0);
+    header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
+    header->outer_filters = image.start.filters == FILTERS_UNKNOWN ? 0 : image.start.filters;
+    header->fatal_calls = seccomp_fatal_calls;
+    header->first_folder = name_intern_string(working_folder);
+    name_output(header);
+    root_start_clock(header, first_clock);
 }
 
 /* The loader looks for a symbol in one module after another, which touches no more memory. */

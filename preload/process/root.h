@@ -5,10 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/format/layout.h"
+
 /* Reads the settings and creates the recording, or says why it cannot. `empty_file` is NULL, or
  * the one that `libtrace run` has left for it. Returns false only if that is no such file, or if
  * another process has taken it. */
 bool root_create(const char *empty_file);
+
+/* Two parts of that which each attach repeats: the host and its files, and the run's start. */
+void root_describe_place(struct recording_header *header);
+void root_start_clock(struct recording_header *header, struct clock_pair first_clock);
 
 /* Once the root is registered: completes the header and starts the watcher. */
 void root_finish_start(void);

@@ -25,7 +25,7 @@ struct tracer tracer;
 ALWAYS_WRITTEN struct image image;
 BULKY struct image_paths image_paths;
 
-static void adopt_settings(void)
+void startup_adopt_settings(void)
 {
     const struct recording_header *header = recording.header;
     uint64_t depth = header->settings.stack_depth, capture_bytes = header->settings.capture_bytes;
@@ -140,7 +140,7 @@ static void start_image(void)
     find_or_create_recording();
     if (!recording.header)
         return;
-    adopt_settings();
+    startup_adopt_settings();
     find_loader();
     private_start(&tracer, sizeof tracer);
     identity_register_image();
@@ -148,6 +148,13 @@ static void start_image(void)
         first_run_claim();
     if (image.heads_tree && tracer.process)
         root_finish_start();
+}
+
+COLD void startup_join_late(void)
+{
+    unwind_route_system_calls(sys_call);
+    find_loader();
+    private_start(&tracer, sizeof tracer);
 }
 
 bool startup_ensure(void)

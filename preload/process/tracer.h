@@ -10,7 +10,8 @@ enum detour {
     DETOUR_SHARED_TLS = 1,    /* a child of clone runs beside us on the same thread-local storage */
     DETOUR_HALTING = 2,       /* the process is exiting, and no other thread may go on */
     DETOUR_PARENTS_STATE = 4, /* see life/handler_fork.h */
-    DETOUR_VFORK_CHILD = 8,   /* times the number of children of vfork that run on our memory */
+    DETOUR_DETACHED = 8,      /* with `image.is_detached` */
+    DETOUR_VFORK_CHILD = 16,  /* times the number of children of vfork that run on our memory */
 };
 
 /* What belongs to this one process. A forked child finds all of it zeroed.
@@ -53,11 +54,14 @@ extern struct tracer {
 } tracer HIDDEN;
 
 /* What a forked child inherits: the root's settings, as this program image uses them. The settings
- * do not change after start-up, and are within their limits whatever the recording says. */
+ * change only between two attaches, and are within their limits whatever the recording says. */
 extern struct image {
     bool started, clock_forbidden, samples_cpu;
     bool heads_tree;   /* it has made the recording, or has said why there is none */
     bool must_publish; /* its environment has yet to name the recording */
+    /* Whether `libtrace attach` has loaded the library, and whether no attach is under way. */
+    bool is_attached, is_detached;
+    uint32_t attachment; /* the header's, during the latest one */
     struct start_status start;
     uint32_t categories, stack_depth;
     uint64_t min_exact_bytes; /* smaller blocks are sampled; 0 is exact mode */
@@ -100,8 +104,15 @@ static inline bool tracer_paused(void)
 
 static inline bool tracer_is_root(void)
 {
-    return tracer.pid == recording.header->root_pid &&
+    return !image.is_attached && tracer.pid == recording.header->root_pid &&
            tracer.process->pid_namespace == recording.header->root_pid_namespace;
+}
+
+/* From now on, hooks only pass their calls on. */
+static inline void tracer_detach(void)
+{
+    image.is_detached = true;
+    tracer.detour |= DETOUR_DETACHED;
 }
 
 static inline void tracer_set_flag(enum process_flag flag)

@@ -69,7 +69,7 @@ static long reserve_start(long fd, uint64_t bytes)
     return 0;
 }
 
-static long lay_out(long fd, const struct settings *settings)
+long recording_create_in(long fd, const struct settings *settings)
 {
     uint64_t file_bytes = largest_file_bytes(settings), ring_bytes = settings->buffer_bytes;
     if (file_bytes < ring_bytes + MAX_TABLE_BYTES && ring_bytes > file_bytes / 2)
@@ -106,7 +106,7 @@ static long lay_out(long fd, const struct settings *settings)
 
 static long lay_out_or_remove(long fd, const char *path, const struct settings *settings)
 {
-    long result = lay_out(fd, settings);
+    long result = recording_create_in(fd, settings);
     if (result < 0)
         SYS(unlinkat, AT_FDCWD, path, 0);
     return result;

@@ -131,11 +131,25 @@ const struct link_map *modules_loaded_later(void)
     if (!first_objects) {
         for (const struct link_map *counted = object; counted; counted = counted->l_next)
             first_objects++;
-        unwind_remember_lasting_objects();
+        unwind_remember_lasting_objects(first_objects);
     }
     for (unsigned i = 0; object && i < first_objects; i++)
         object = object->l_next;
     return object;
+}
+
+/* dlopen only appends to the list, and both libc and the loader came with the program. */
+COLD void modules_start_late(void)
+{
+    unsigned count = 0;
+    struct unwind_object object;
+    for (const struct link_map *module = real_first_object(); module; module = module->l_next) {
+        count++;
+        if (module == real_glibc() || (unwind_find_object((uintptr_t)module->l_ld, &object) &&
+                                       unwind_object_is_loader(&object)))
+            first_objects = count;
+    }
+    unwind_remember_lasting_objects(first_objects);
 }
 
 bool modules_came_with_program(const struct link_map *wanted)

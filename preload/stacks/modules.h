@@ -15,6 +15,9 @@ uint64_t modules_place(uintptr_t address);
 const struct link_map *modules_loaded_later(void);
 bool modules_came_with_program(const struct link_map *wanted);
 
+/* If the library came last: counts only those that surely did. Call it before the two above. */
+void modules_start_late(void);
+
 /* Call inside dlopen, with the thread entered: the program may remove the file right after. */
 void modules_loaded(const struct unwind_object *object);
 

@@ -114,6 +114,49 @@ bool references_store(const struct unwind_object *object, uintptr_t offset, void
     return true;
 }
 
+struct rebinding {
+    const struct unwind_object *object;
+    void *(*choose)(const struct reference *reference);
+    struct unwind_range sealed;
+    bool is_open;
+};
+
+/* Returns true on failure. The program may be storing to its variable at this moment. */
+static bool rebind(const struct reference *reference, void *context)
+{
+    struct rebinding *rebinding = context;
+    struct unwind_range sealed = rebinding->sealed;
+    void *function = rebinding->choose(reference), *bound = reference->bound;
+    uintptr_t address = reference->module->l_addr + reference->offset;
+    if (!function)
+        return false;
+    if (address % sizeof function || !in_segment(rebinding->object, PT_LOAD, reference->offset, 1))
+        return true;
+    if (address >= sealed.start && address < sealed.end && !rebinding->is_open &&
+        !(rebinding->is_open =
+              SYS(mprotect, sealed.start, sealed.end - sealed.start, PROT_READ | PROT_WRITE) == 0))
+        return true;
+    atomic_compare_exchange_strong((void *_Atomic *)address, &bound, function);
+    return false;
+}
+
+bool references_rebind(const struct unwind_object *object,
+                       void *(*choose)(const struct reference *reference))
+{
+    struct rebinding rebinding = {.object = object, .choose = choose};
+    struct unwind_range *sealed = &rebinding.sealed;
+    size_t count;
+    for (const ElfW(Phdr) *segment = unwind_object_segments(object, &count); count--; segment++)
+        if (segment->p_type == PT_GNU_RELRO)
+            *sealed = unwind_object_range(object, segment);
+    sealed->start &= -sys_page_bytes();
+    sealed->end &= -sys_page_bytes();
+    size_t failures = references_count(object->link_map, rebind, &rebinding);
+    if (rebinding.is_open)
+        SYS(mprotect, sealed->start, sealed->end - sealed->start, PROT_READ);
+    return !failures;
+}
+
 bool references_replace_symbols(const struct unwind_object *object, const ElfW(Sym) * symbols)
 {
     const struct link_map *module = object->link_map;

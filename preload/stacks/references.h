@@ -25,6 +25,11 @@ const char *reference_version(const struct reference *reference);
 /* Changes a word of a module's relocated data, even where the loader has made that read-only. */
 bool references_store(const struct unwind_object *object, uintptr_t offset, void *function);
 
+/* Points each of the module's references at what `choose` returns, unless that is NULL. It is
+ * quicker than a store for each. Returns false if some could not be changed. */
+bool references_rebind(const struct unwind_object *object,
+                       void *(*choose)(const struct reference *reference));
+
 /* Gives the module a changed copy of its table of symbols, which must last. The loader finds the
  * table anew for each lookup, so the copy decides where later references and dlsym lead. */
 bool references_replace_symbols(const struct unwind_object *object, const ElfW(Sym) * symbols);

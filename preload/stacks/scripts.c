@@ -36,9 +36,9 @@ static void examine(const struct link_map *object, bool can_be_unloaded)
 void scripts_start(void)
 {
     /* A constructor's calls may have shown it to us already. */
-    python.can_be_unloaded = false;
+    python.can_be_unloaded &= real_came_last;
     for (const struct link_map *object = real_first_object(); object; object = object->l_next)
-        examine(object, false);
+        examine(object, real_came_last && !modules_came_with_program(object));
     has_started = true;
 }
 

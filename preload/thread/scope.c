@@ -59,6 +59,11 @@ void thread_change_pauses(struct thread *thread, int change)
 COLD void thread_change_scope(struct thread *thread)
 {
     union scope scope = recording_scope(recording.header);
+    if (image.is_attached && image.attachment != recording.header->attachment) {
+        tracer_detach(); /* the watcher could not come to do it */
+        thread->muted = ~0u;
+        return;
+    }
     if (scope.generation != thread->scope.generation)
         start_generation(thread, scope.generation);
     thread->scope = scope;

@@ -113,6 +113,7 @@ struct thread {
 /* The calling thread's state, and never NULL.
  * - One that is IDLE or BUSY has a slot, and belongs to this thread of this process alone.
  * - One that is DETACHED or OPAQUE may be shared, and is never written to. Its fast paths are shut.
+ *   But one that an attach has made DETACHED again stays its thread's own.
  * - While it is BUSY, the thread makes no call that the program could notice. */
 extern __thread struct thread *current;
 

@@ -17,7 +17,7 @@ CASES = ROOT / "tests" / "cases"
 FOLDERS = sorted(path.name for path in CASES.iterdir() if path.is_dir() and path.name != "stress")
 ALSO_SAMPLED = "harmless", "safety", "transparency", "leaks", "verdict"
 # Rules and sizes do not depend on the C library.
-ON_EVERY_GLIBC = *ALSO_SAMPLED, "timeline", "sampling", "sight", "hangs", "verdict"
+ON_EVERY_GLIBC = *ALSO_SAMPLED, "timeline", "sampling", "sight", "hangs", "attach"
 # A script runs many programs, each with a limit of its own.
 SCRIPT_PATIENCE_S = 5 * PATIENCE_S
 HEADER_VALUES = {

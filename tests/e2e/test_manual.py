@@ -42,8 +42,9 @@ def test_each_query_finds_something(lab):
 def test_the_readmes_commands(lab):
     (lab.work / "app").symlink_to(lab.program("eventful"))
     lines = blocks("README.md", "sh")[1].splitlines()
-    # `open` and `snapshot` need a browser and a server; they have tests of their own.
-    script = "\n".join(line for line in lines if line.split()[1] not in ("open", "snapshot"))
+    # The others need a browser or a server, and have tests of their own.
+    script = "\n".join(line for line in lines if line.split()[1] not in
+                       ("open", "snapshot", "attach"))
     folder = lab.library.parent
     outcome = lab.must(["env", *lab.settings(output=None), f"LD_LIBRARY_PATH={folder}",
                         f"PATH={folder}", "/bin/sh", "-ec", script])

@@ -10,15 +10,16 @@ from harness.needs import need_commands
 pytestmark = pytest.mark.full
 
 MODULE = Path(__file__).resolve().parent / "programs" / "redis_module.cc"
-
-
-@pytest.mark.parametrize("command, times, kinds, function", [
+FAULTS = [
     ("growth", 100, "growth", "keep_history"),
     ("spin", 1, "spin", "read_feed"),
     ("thread", 100, "unreaped", "start_job"),
     ("child", 100, "unreaped", "run_hook"),
     ("mapping", 100, "growth leak", "map_scratch"),
-    ("descriptor", 100, "fd-leak", "read_quota")])
+    ("descriptor", 100, "fd-leak", "read_quota")]
+
+
+@pytest.mark.parametrize("command, times, kinds, function", FAULTS)
 def test_a_fault_that_begins_late_in_redis(lab, command, times, kinds, function):
     need_commands("redis-check-rdb", "redis-cli")
     (lab.work / "redis-server").symlink_to(shutil.which("redis-check-rdb"))

@@ -39,6 +39,7 @@ START_TEST(the_report_has_the_models_values)
     static const char *const pieces[] = {
         "'schema': 1,",
         "'partial': false,",
+        "'attached': false,",
         "'findings': [\n    {'kind': 'fd-leak', 'message': 'plugin server.c:7  2 descriptors ",
         "{'kind': 'leak', 'message': 'parse server.c:12  200 B lost in 1 block",
         "'bytes': 200, 'unreachable': true, 'retained_by': null,",
@@ -51,7 +52,8 @@ START_TEST(the_report_has_the_models_values)
         "'leaked_bytes': 300, 'unreachable_bytes': 200, 'unreachable_blocks': 3, ",
         "'unparsed_bytes': 64, 'allocator_free_bytes': 700, ",
         "'not_scanned': null, 'rss': {'bytes': 8000, 'live_bytes': 300, 'free_bytes': 600, ",
-        "'mapped_bytes': 4096, 'other_bytes': 3004}, 'estimated': true, 'unseen': false}",
+        "'mapped_bytes': 4096, 'other_bytes': 3004}, 'unreachable_before_bytes': 640, ",
+        "'estimated': true, 'unseen': false}",
         "'lock_wait_ns': 9500, 'other_wait_ns': 70}",
         "{'id': 2, 'pid': 41, 'name': 'helper', 'command': null, 'title': null, 'parent': 1,",
         "'end': 'signal', 'signal': 9,",

@@ -40,3 +40,11 @@ const struct model_scan_site *subject_scan(const struct subject *subject, stack_
 
 /* NULL if the stack's heap has not changed lately. */
 const struct model_recent_heap *subject_recent_heap(const struct subject *subject, stack_id stack);
+
+/* Whether memory that was seen to pile up is a real gain. An attach does not see the older blocks
+ * go, so there a full cache that turns over seems to grow. */
+static inline bool subject_could_gain(const struct subject *subject, double bytes)
+{
+    return !subject->process->attach.is_partial ||
+           (double)subject->process->attach.gained_bytes >= bytes / 2;
+}

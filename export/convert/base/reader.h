@@ -37,6 +37,7 @@ struct life {
     bool foreign_ids, end_known, ran_program, lost_preload, lacks_runnable;
     bool was_reaped; /* by a wait call that we saw */
     uint64_t sampled_ns;
+    uint32_t unseen_threads;    /* from before an attach, that have reached no hook */
     uint64_t loading_ns;        /* from its start in the model to that in its record */
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;
@@ -209,6 +210,8 @@ void read_paths(struct reader *reader);
 void read_pending(struct reader *reader, process_id process);
 void read_hangs(struct reader *reader);
 void read_times(struct reader *reader, process_id process);
+/* After its counters, its scan and its times. */
+void read_attach(struct reader *reader, process_id id);
 /* All of a process's or a group's totals, for the run or for the tag being read. */
 void read_totals(struct reader *reader, process_id process, struct model_heap *heap);
 void read_heap(struct reader *reader, process_id process, struct model_heap *heap);

@@ -118,6 +118,10 @@ static enum scan_outcome why_not(const struct reader *reader, const struct recor
         return SCAN_UNKNOWN;
     if (process->end == END_EXEC)
         return SCAN_EXECUTED;
+    if (reader->model->run.attached && record->flags & OTHER_ALLOCATOR)
+        return SCAN_OLDER_BLOCKS;
+    if (reader->model->run.attached && !obstacle)
+        return process->end == END_RUNNING ? SCAN_UNFINISHED : SCAN_ENDED_ATTACHED;
     if (obstacle)
         return obstacles[obstacle];
     if (record->ending == RECORDED_ALIVE || record->ending == RECORDED_EXEC)

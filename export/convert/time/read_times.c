@@ -124,17 +124,18 @@ static void give_to_thread(struct reader *reader, process_id id, const struct th
                            struct ledger *ledger)
 {
     thread_id thread = reader_thread(reader, id, record->tid, reader_time(reader, record->start));
-    if (record->end)
+    if (record->end || !record->slot)
         reader_name_thread(reader, thread, reader_field(reader, record->name, sizeof record->name),
                            record->given_name);
     time_add(&reader->model->threads.items[thread].time, &ledger->time);
     ledger->is_critical = map_get(&reader->critical_threads, thread);
 }
 
-/* Returns a ledger for each slot, from 1, and whether the kernel told of any wait for a core. */
+/* Returns a ledger for the threads without a slot and one for each slot, and whether the kernel
+ * told of any wait for a core. */
 static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *has_runnable)
 {
-    const struct life *life = &reader->lives.items[id];
+    struct life *life = &reader->lives.items[id];
     struct ledger *ledgers = xcalloc(life->slots.count + 1, sizeof *ledgers);
     struct map numbers = {0};
     for (uint32_t i = 0; i < life->slots.count; i++)
@@ -145,7 +146,13 @@ static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *h
          (record = reader_record_once(reader, where, sizeof *record)); where = record->next) {
         uint32_t number =
             map_get(&numbers, (uintptr_t)reader_record(reader, record->slot, sizeof(struct slot)));
-        if (!number) /* it has started since the slots were listed */
+        if (!record->slot) { /* only the watcher of an attach knows it */
+            struct ledger ledger = balance(reader, id, record, NULL);
+            give_to_thread(reader, id, record, &ledger);
+            ledger_add(ledgers, &ledger);
+            life->unseen_threads++;
+        }
+        if (!number) /* or it has started since the slots were listed */
             continue;
         struct ledger ledger = balance(reader, id, record, life->slots.items[number - 1]);
         if (record->tid == life->record->pid) {
@@ -264,6 +271,9 @@ static void sum_up(struct reader *reader, process_id id, const struct ledger *le
             process->busy_threads++;
         }
     process->time = all.time;
+    time_add(&process->time, &ledgers->time);
+    process->busy_time.running_ns += ledgers->time.running_ns;
+    process->work_ns += ledgers->time.running_ns;
     free(workers);
 }
 

@@ -58,7 +58,7 @@ static void note_unknown_start(struct reader *reader)
     const struct recording_header *header = reader->header;
     const struct recorded_process *root =
         recording_record(reader->file, header->root, sizeof *root);
-    if (header->revision >= 2 && !header->root_loading_us && root &&
+    if (header->revision >= 2 && !header->root_loading_us && !reader->model->run.attached && root &&
         root->start_cpu_ns >= MIN_UNKNOWN_START_NS)
         reader_note(reader, NOTE_LIMIT, 0,
                     "%s of processor time from before the recording is left out: it went to "

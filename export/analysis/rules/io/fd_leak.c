@@ -145,11 +145,21 @@ static bool loses_a_few(const struct pile *pile, const struct model_call_total *
            raises_the_count(pile, MIN_PILE) && !(pile->files && is_table_of_files(pile));
 }
 
+/* An attach does not know who opened the older descriptors, so a pool that is renewed seems to pile
+ * up. The process's count tells. */
+static bool could_gain(const struct subject *subject, uint64_t descriptors)
+{
+    const struct model_counter *files = subject->counters[COUNTER_FILES];
+    if (!subject->process->attach.is_partial || !files || !files->points.count)
+        return true;
+    return VEC_LAST(&files->points)->value - files->points.items->value >= (double)descriptors / 2;
+}
+
 static bool is_leak(const struct subject *subject, const struct blame *blame,
                     const struct culprit *culprit)
 {
     struct model_call_total sums = culprit_calls(blame, culprit);
-    if (sums.live < MIN_PILE)
+    if (sums.live < MIN_PILE || !could_gain(subject, sums.live))
         return false;
     struct pile pile = measure_pile(subject, blame, culprit, &sums);
     if (loses_a_few(&pile, &sums))

@@ -224,7 +224,7 @@ static void examine_culprits(struct analysis *analysis, const struct subject *su
             break;
         struct growth growth = measure(analysis, subject, serving, blame, culprit);
         frame_id frame = culprit->worst->frame;
-        if (is_growth(subject, serving, &growth) &&
+        if (is_growth(subject, serving, &growth) && subject_could_gain(subject, growth.rise.gain) &&
             !analysis_has(analysis, subject, FINDING_GROWTH, frame) &&
             !is_of_leaked_streams(analysis, subject, culprit->worst, &growth) &&
             !is_of_connected_clients(analysis, subject, &growth) &&

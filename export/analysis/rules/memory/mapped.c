@@ -127,7 +127,7 @@ static bool find_growth(struct analysis *analysis, const struct subject *subject
             (rise.is_steady ? sums.count < MIN_CALLS : !doubles))
             continue;
         bytes = touched_of(subject, &blame, culprit, bytes);
-        if (bytes < MIN_GROWTH_BYTES)
+        if (bytes < MIN_GROWTH_BYTES || !subject_could_gain(subject, (double)bytes))
             continue;
         struct finding finding = {.kind = FINDING_GROWTH,
                                   .process = subject->id,

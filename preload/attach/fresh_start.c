@@ -1,0 +1,149 @@
+#include "preload/attach/fresh_start.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "preload/blocks/blocks.h"
+#include "preload/calls/sampler.h"
+#include "preload/format/history.h"
+#include "preload/io/descriptors.h"
+#include "preload/memory/mappings.h"
+#include "preload/process/root.h"
+#include "preload/process/startup.h"
+#include "preload/process/usage.h"
+#include "preload/recording/clock.h"
+#include "preload/recording/names.h"
+#include "preload/stacks/modules.h"
+#include "preload/thread/registry.h"
+
+/* What was found out about the process, and is not found out again. */
+enum { LASTING_FLAGS = UNSEEN_PYTHON_HEAP | UNSEEN_STDIO | UNSEEN_NAMESPACE | PYTHON_UNKNOWN };
+
+void fresh_start_let_go(void)
+{
+    sampler_stop_all();
+    blocks_forget_all();
+    mappings_forget_all();
+}
+
+static void empty_slot(struct thread *thread)
+{
+    thread->slot->tid = thread->slot->ended_tid = 0;
+    thread->slot->pending_count = thread->pending_count = 0;
+    thread->slot->held.count = 0;
+    thread->small_limit = thread->sample_at = 0;
+    thread->stratum_end = thread->slot->small_bytes;
+    thread->budget.time = NULL;
+}
+
+bool fresh_start_threads(void)
+{
+    for (struct thread *thread = registry_all(); thread; thread = thread->next) {
+        if (thread->state == THREAD_BUSY)
+            return false;
+        thread->state = THREAD_DETACHED;
+        empty_slot(thread);
+        if (thread->for_handlers)
+            empty_slot(thread->for_handlers);
+    }
+    modules_forget();
+    return true;
+}
+
+/* Each thread's walker and the ring have been made to fit the first settings. */
+static void take_settings(struct recording_header *header, struct settings settings)
+{
+    settings.stack_depth = header->settings.stack_depth;
+    settings.buffer_bytes = header->settings.buffer_bytes;
+    settings.unwinder = UNWINDER_FAST;
+    header->settings = settings;
+}
+
+/* Readers pass over the rows of other generations. */
+static void empty_header(struct recording_header *header)
+{
+    union scope scope = recording_scope(header);
+    header->scope = (union scope){{scope.generation + 1, 0, header->settings.paused}}.all;
+    header->was_paused = header->settings.paused;
+    header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
+    header->last_exit = header->last_switch = header->hangs = header->first_scan = 0;
+    header->lost_events = header->lost_stacks = header->lost_calls = header->lost_threads = 0;
+    header->sightings_stalled = header->output_changed = false;
+}
+
+/* A thread that ended unreaped may have been joined since. */
+static void empty_joinable_rows(const struct recorded_process *process)
+{
+    struct row *row;
+    for (ref where = process->rows; (row = recording_find(where, sizeof *row)); where = row->next)
+        if (row->kind == ROW_JOINABLE)
+            ((struct joinable_row *)row)->unreaped = 0;
+}
+
+static void empty_process(struct recorded_process *process)
+{
+    struct recorded_process old = *process;
+    *process = (struct recorded_process){.slots = old.slots,
+                                         .rows = old.rows,
+                                         .index = old.index,
+                                         .pid = old.pid,
+                                         .pid_namespace = old.pid_namespace,
+                                         .rank = -1,
+                                         .start = clock_ticks(),
+                                         .flags = (old.flags & LASTING_FLAGS) | FIRST_RUN,
+                                         .written_bytes = old.written_bytes};
+    process->heap_stamp.period = history_period(0, 0);
+    process->heap_stamp.epoch = old.heap_stamp.epoch + 1;
+    empty_joinable_rows(process);
+    tracer.thread_times = tracer.stalls = 0;
+    tracer.longest_stall_ns = tracer.fork_ticks = 0;
+}
+
+void fresh_start_recording(const struct attach_request *request)
+{
+    struct recording_header *header = recording.header;
+    struct recorded_process *process = tracer.process;
+    take_settings(header, request->settings);
+    empty_header(header);
+    empty_process(process);
+    header->last_process = header->root = tracer.process_ref;
+    process->outer_pid = header->root_pid = request->outer_pid;
+    header->root_pid_namespace = request->outer_pid_namespace;
+    header->proc_device = request->outer_proc_device;
+    memcpy(process->name, request->name, sizeof process->name);
+    memcpy(process->first_name, request->name, sizeof process->name);
+    process->command_line =
+        name_intern_essential(request->command_line, strlen(request->command_line));
+    root_start_clock(header, clock_read_pair());
+    startup_adopt_settings();
+}
+
+static void count_open_descriptors(uint32_t limit)
+{
+    struct pollfd polled[256];
+    for (uint32_t first = 0, count; first < limit; first += count) {
+        for (count = 0; count < sizeof polled / sizeof *polled && first + count < limit; count++)
+            polled[count] = (struct pollfd){.fd = (int)(first + count)};
+        if (SYS(ppoll, polled, count, &(struct timespec){0}) < 0)
+            return;
+        for (uint32_t i = 0; i < count; i++)
+            if (!(polled[i].revents & POLLNVAL))
+                descriptors_count_older(polled[i].fd);
+    }
+}
+
+void fresh_start_counting(const struct attach_request *request)
+{
+    struct recording_header *header = recording.header;
+    struct recorded_process *process = tracer.process;
+    /* With all of them counted, a pool that is renewed does not seem to grow. */
+    tracer.inherited_descriptors = 0;
+    descriptors_forget_all();
+    process->open_files = 0;
+    count_open_descriptors(image.categories >> CATEGORY_IO & 1 ? request->descriptor_limit : 0);
+    process->start_open_files = (int32_t)process->open_files;
+    image.start.rss_bytes = start_status_read().rss_bytes;
+    root_start_clock(header, clock_read_pair());
+    header->discarded_before = process->start = header->first_clock.ticks;
+    usage_note_start(process);
+}
