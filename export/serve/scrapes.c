@@ -115,15 +115,24 @@ static void close_scrape(struct open_scrape *open)
     *open = (struct open_scrape){0};
 }
 
-static void finish_reading(struct open_scrape *open, const struct converter *converter)
+/* The totals outlast a detach, but the next attach clears them. */
+static bool is_replaced(const struct scrapes *scrapes)
 {
+    return scrapes->background.file->header->attachment > scrapes->attachment + 1;
+}
+
+static void finish_reading(const struct scrapes *scrapes, struct open_scrape *open)
+{
+    const struct converter *converter = &scrapes->background.converter;
     if (converter->outcome.is_made && open->scrape.makes_baseline) {
         open->scrape =
             (struct scrape){open->scrape.profile, false, converter->bytes, converter->size};
         open->due_ns = clock_ns(CLOCK_MONOTONIC) + open->seconds * 1000000000ull;
         return;
     }
-    if (converter->outcome.is_made)
+    if (is_replaced(scrapes))
+        http_refuse(open->client, "503 Service Unavailable", "another attach has begun");
+    else if (converter->outcome.is_made)
         http_respond(open->client, "200 OK", HTTP_BINARY, "", converter->bytes, converter->size);
     else
         http_refuse(open->client, "500 Internal Server Error", converter->outcome.error.message);
@@ -154,7 +163,7 @@ int scrapes_advance(struct scrapes *scrapes)
     if (background->is_busy)
         return BUSY_TURN_MS;
     if (scrapes->being_read)
-        finish_reading(scrapes->being_read, &background->converter);
+        finish_reading(scrapes, scrapes->being_read);
     scrapes->being_read = NULL;
     struct open_scrape *next = next_to_read(scrapes);
     if (!next)

@@ -13,10 +13,11 @@ struct open_scrape {
     uint64_t due_ns; /* of its next reading */
 };
 
-/* Start it zeroed but for the first two. */
+/* Start it zeroed but for the first three. */
 struct scrapes {
     struct background_conversion background;
     bool is_on_loopback;
+    uint32_t attachment; /* the header's, at our start */
 
     struct open_scrape open[HTTP_MAX_CLIENTS - 2]; /* the others can still be refused */
     struct open_scrape *being_read;

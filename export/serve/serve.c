@@ -15,6 +15,7 @@ enum { LOOK_GAP_MS = 500, LOOKS_TO_BE_SURE = 3 };
 
 struct tree_life {
     struct recording_file *file;
+    uint32_t attachment; /* at our start */
     ref survivor;
     uint64_t next_look_ns;
     int empty_looks;
@@ -41,11 +42,13 @@ static bool has_survivor(struct tree_life *life)
     return life->survivor;
 }
 
-/* Only the watcher notes that a process was killed. */
+/* A detach ends it too. Only the watcher notes that a process was killed. */
 static bool has_ended(struct tree_life *life)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (now_ns >= life->next_look_ns) {
+    if (life->file->header->attachment != life->attachment) {
+        life->empty_looks = LOOKS_TO_BE_SURE;
+    } else if (now_ns >= life->next_look_ns) {
         bool lives = (recording_has_watcher(&life->file->header->mailbox) && has_survivor(life)) ||
                      recording_in_use(life->file);
         life->empty_looks = lives ? 0 : life->empty_looks + 1;
@@ -62,14 +65,15 @@ void serve_tree(struct recording_file *file, struct http_server *server, bool is
     mallopt(M_ARENA_MAX, 1);
     symbolizer_start(&symbolizer, file, false);
     struct scrapes scrapes = {.background = {.file = file, .symbolizer = &symbolizer},
-                              .is_on_loopback = is_on_loopback};
-    struct tree_life life = {.file = file};
+                              .is_on_loopback = is_on_loopback,
+                              .attachment = file->header->attachment};
+    struct tree_life life = {.file = file, .attachment = scrapes.attachment};
     while (!has_ended(&life) || scrapes_hurry(&scrapes)) {
         int turn_ms = scrapes_advance(&scrapes);
         struct http_client *client =
             http_advance(server, turn_ms < LOOK_GAP_MS ? turn_ms : LOOK_GAP_MS);
         if (client && life.empty_looks >= LOOKS_TO_BE_SURE)
-            http_refuse(client, "503 Service Unavailable", "the program has ended");
+            http_refuse(client, "503 Service Unavailable", "the recording has ended");
         else if (client)
             scrapes_take_in(&scrapes, client);
     }
