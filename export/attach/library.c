@@ -16,15 +16,6 @@
 
 enum { LIBCS_OWN_DLOPEN = INT32_MIN }; /* a flag that __libc_dlopen_mode needs */
 
-static void turn_constructors_off(Elf64_Dyn *entry, size_t count)
-{
-    for (; count--; entry++)
-        if (entry->d_tag == DT_INIT)
-            entry->d_tag = DT_CHECKSUM;
-        else if (entry->d_tag == DT_INIT_ARRAYSZ)
-            entry->d_un.d_val = 0;
-}
-
 /* Leaves out what no segment holds, such as debug data. */
 static bool prepare(struct library *library)
 {
@@ -40,11 +31,9 @@ static bool prepare(struct library *library)
             segment->p_filesz > library->size - segment->p_offset)
             return false;
         raise_to(&end, segment->p_offset + segment->p_filesz);
-        if (segment->p_type == PT_DYNAMIC)
-            turn_constructors_off((void *)(library->bytes + segment->p_offset),
-                                  segment->p_filesz / sizeof(Elf64_Dyn));
     }
     header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    header->e_flags = ATTACHED_COPY_MARK;
     library->size = end;
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "export/attach/borrowed.h"
 
-/* What the loader reads of the file, with the constructors turned off. The caller frees the bytes.
+/* What the loader reads of the file, marked as a copy for attaching. The caller frees the bytes.
  */
 struct library {
     char *bytes;

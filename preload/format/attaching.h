@@ -1,6 +1,6 @@
 /* How `libtrace attach` drives the library in a process that was started without it.
  *
- * The command loads a copy whose constructors are turned off, and calls that copy's ELF entry point
+ * The command loads a copy that does not start by itself, and calls that copy's ELF entry point
  * in a thread that it has stopped, once for each step. Since libc has room for only a few copies,
  * a process keeps its first one, and its first recording, for all later attaches. */
 #pragma once
@@ -11,6 +11,9 @@
 /* The names of the two memfds. With the slash, the second reads like any recording's path. */
 #define ATTACHED_LIBRARY "libtrace.so"
 #define ATTACHED_RECORDING "attached/" RECORDING_PREFIX "0" RECORDING_SUFFIX
+
+/* In that copy's e_flags, which our processors do not use. */
+enum { ATTACHED_COPY_MARK = 1 };
 
 /* All but ATTACH_JOIN need the loader's lock. */
 enum attach_step {

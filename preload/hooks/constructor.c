@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "preload/allocators/other_allocator.h"
+#include "preload/format/attaching.h"
 #include "preload/hooks/exit.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/streams.h"
@@ -58,6 +59,12 @@ static void start_recording(void)
     errno = saved_errno;
 }
 
+bool constructor_is_off(void)
+{
+    extern const ElfW(Ehdr) __ehdr_start HIDDEN;
+    return __ehdr_start.e_flags == ATTACHED_COPY_MARK;
+}
+
 void constructor_start_early(void)
 {
     if (environ) /* libc has started */
@@ -66,6 +73,8 @@ void constructor_start_early(void)
 
 __attribute__((constructor)) static void start(void)
 {
+    if (constructor_is_off())
+        return;
     start_recording();
     bool records = thread_ensure();
     /* No sooner, since a library's constructor may expect its third argument to be `environ`. */

@@ -29,6 +29,8 @@ static NOINLINE void note_start(uintptr_t address)
 
 HOOK void __gmon_start__(void)
 {
+    if (constructor_is_off())
+        return;
     other_allocator_start();
     if (modules_loaded_later())
         note_start((uintptr_t)__builtin_return_address(0));
