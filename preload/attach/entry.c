@@ -84,21 +84,21 @@ static long prepare(const struct attach_request *request)
     return 0;
 }
 
-/* The calling thread starts before any other can reach a hook, as a program's first one would. */
+/* The hooks start to record only when all are in place. Otherwise they might see a lock taken, or a
+ * block allocated, but not its release. */
 static void begin(const struct attach_request *request)
 {
-    fresh_start_counting(request);
     sampler_note_earlier_actions();
     scripts_start();
     exit_register_handlers();
-    image.attachment = ++recording.header->attachment;
-    image.is_detached = false;
-    tracer.detour &= ~DETOUR_DETACHED;
-    thread_ensure();
-    streams_install();
     other_allocator_attach();
     if (!rebinding_start())
         tracer_set_flag(UNSEEN_DEEP_BINDING);
+    fresh_start_counting(request);
+    image.attachment = ++recording.header->attachment;
+    image.is_detached = false;
+    tracer.detour &= ~DETOUR_DETACHED;
+    streams_install();
 }
 
 long attach_entry(const struct attach_request *request);

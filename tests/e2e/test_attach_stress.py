@@ -1,6 +1,7 @@
 """Attaches and detaches at random moments change nothing in a program that checks its results."""
 import os
 import random
+import re
 import signal
 import time
 
@@ -20,23 +21,25 @@ def processor():
     need(os.uname().machine == "x86_64", "x86-64")
 
 
-def attach_once(lab, pid, chance):
+def attach_once(lab, program, chance):
     """The command's pipes close only when its watcher has ended too."""
     ending = chance.choice([None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "early"])
     time.sleep(chance.uniform(0, 0.01))
     limit = [] if ending else ["--for", f"{chance.randint(1, 30)}ms"]
     lab.trace.unlink(missing_ok=True)
     flags = *limit, *chance.choice(FLAGS)
-    command = lab.start([lab.command, "attach", "-o", lab.trace, *flags, pid])
+    command = lab.start([lab.command, "attach", "-o", lab.trace, *flags, program.pid])
     first = "" if ending == "early" else command.stderr.buffer.raw.readline().decode()
     if ending:
         time.sleep(chance.uniform(0, 0.05))
         command.send_signal(signal.SIGKILL if ending == "early" else ending)
     outcome = lab.finish(command)
     said = first + outcome.stderr
+    print(program.args, flags, ending, said, sep="\n")
+    assert program.poll() is None, lab.finish(program)
     if said:
         assert "attached to" in said and "trace: " in said and lab.trace.exists(), said
-        assert "damaged" not in said and "pass through" not in said, said
+        assert not re.search("damaged|pass through|DEADLOCK|LEAK|UNREAPED", said), said
     assert outcome.status == (-9 if ending in (signal.SIGKILL, "early") else 0), said
     return bool(said)
 
@@ -50,8 +53,7 @@ def stress(lab, attaches):
         program = lab.start_until_ready(["nice", "./restless", MODES[number % len(MODES)]])
         done = 0
         while done < ATTACHES_PER_PROGRAM:
-            done += attach_once(lab, program.pid, chance)
-            assert program.poll() is None, lab.finish(program)
+            done += attach_once(lab, program, chance)
         program.terminate()
         assert lab.finish(program).own == (0, "done\n", [])
 

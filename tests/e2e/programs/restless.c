@@ -4,6 +4,7 @@
  *     restless busy       a thread for each kind, and none that waits
  *     restless waiting    the same, beside a main thread that waits in epoll */
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -132,6 +133,12 @@ static void work_alone(void)
             kinds[turn % KINDS]();
 }
 
+/* From glibc 2.41 on, fork blocks signals for a moment. A SIGCHLD then wakes another thread. */
+static bool may_be_interrupted(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.41") >= 0;
+}
+
 static void work_together(bool waits)
 {
     pthread_t threads[KINDS];
@@ -139,7 +146,8 @@ static void work_together(bool waits)
     for (int i = 0; i < count; i++)
         threads[i] = start(repeat, (void *)(uintptr_t)i);
     while (waits && !is_stopping)
-        CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 3) == 0 || is_stopping);
+        CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 3) == 0 || is_stopping ||
+              may_be_interrupted());
     repeat((void *)(KINDS - 1));
     while (count--)
         join(threads[count]);
