@@ -87,8 +87,8 @@ static void scan_for_earlier_losses(struct recording_file *file)
                                              ? memfd_add_record(file, sizeof *record, &where)
                                              : NULL;
     if (record) {
-        *record = (struct recorded_first_scan){scanned->scan.unreachable_bytes,
-                                               scanned->scan.rss_live_bytes};
+        *record = (struct recorded_first_scan){
+            scanned->scan.unreachable_bytes, scanned->doubtful_bytes, scanned->scan.rss_live_bytes};
         file->header->first_scan = where;
     }
     scans_free(&scans);
@@ -156,8 +156,11 @@ static void name_children(struct recording_file *file)
     struct process_list added = recording_processes(file, session.newest_process);
     VEC_EACH (where, &added.records) {
         struct recorded_process *process = recording_process(file, *where);
+        bool is_born = process->pid;
         if (recorded_process_runs(process) && !process->outer_pid)
             process->outer_pid = recorded_process_pid(file->header, process);
+        if (recorded_process_runs(process) && !process->outer_pid && !is_born)
+            added.newest = session.newest_process; /* so we look again */
     }
     session.newest_process = added.newest;
     VEC_FREE(&added.records);

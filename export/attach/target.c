@@ -163,6 +163,21 @@ static struct exports exports_of(Dwfl_Module *known)
     return exports;
 }
 
+/* While we are attached, libc's table of symbols in memory is not its file's. If that file is gone,
+ * only what an earlier look has found will do. A forked child has the same. */
+static struct exports known_exports(const struct target_module *module, Dwfl_Module *known)
+{
+    static VEC(struct remembered {
+        uint64_t start, inode;
+        struct exports exports;
+    }) all;
+    VEC_EACH (earlier, &all)
+        if (earlier->start == module->start && earlier->inode == module->inode)
+            return earlier->exports;
+    VEC_PUSH(&all, (struct remembered){module->start, module->inode, exports_of(known)});
+    return VEC_LAST(&all)->exports;
+}
+
 static bool is_executable(Dwfl_Module *known)
 {
     GElf_Addr bias;
@@ -203,7 +218,7 @@ static void take_symbols(struct target *target, const struct exports *exports)
 static bool examine(struct target *target, struct target_module *module)
 {
     Dwfl_Module *known = dwfl_addrmodule(target->dwfl, module->start);
-    struct exports exports = exports_of(known);
+    struct exports exports = known_exports(module, known);
     const char *name = lbasename(module->path);
     GElf_Addr bias;
     dwfl_module_eh_cfi(known, &bias); /* now, and not while a thread is stopped */

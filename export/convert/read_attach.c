@@ -5,7 +5,10 @@
 #include "export/convert/base/reader.h"
 #include "preload/format/attaching.h"
 
-enum { SETTLING_PARTS = 10 }; /* in the first of these, our own code and tables come into its RSS */
+enum {
+    SETTLING_PARTS = 10, /* in the first of these, our own code and tables come into its RSS */
+    MIN_DOUBTFUL_BYTES = 64 << 10,
+};
 
 static uint64_t rss_gain_bytes(const struct reader *reader, process_id id)
 {
@@ -39,11 +42,16 @@ void read_attach(struct reader *reader, process_id id)
             ? counted_since(first->rss_live_bytes,
                             process->scan.rss_live_bytes + process->scan.rss_mapped_bytes)
             : rss_gain_bytes(reader, id);
+    if (first && first->doubtful_bytes >= MIN_DOUBTFUL_BYTES &&
+        first->doubtful_bytes >= first->unreachable_bytes / 10)
+        reader_note(reader, NOTE_LIMIT, id,
+                    "another %s were lost before the attach, unless a thread points to them from a "
+                    "register",
+                    BYTES(first->doubtful_bytes));
     if (life->unseen_threads)
         reader_note(reader, NOTE_LIMIT, id,
-                    "%s thread%s of %s stayed in a wait or a computation from before the attach; "
-                    "no call or deadlock of %s could be seen",
+                    "%s thread%s of %s made no call that could be seen; a wait or a deadlock from "
+                    "before the attach is unknown",
                     COUNT(life->unseen_threads), PLURAL(life->unseen_threads),
-                    model_string(reader->model, process->name),
-                    life->unseen_threads == 1 ? "that" : "those");
+                    model_string(reader->model, process->name));
 }

@@ -9,7 +9,7 @@ enum { FORMAT_REVISION = 1 };
 struct head {
     ref process;
     struct model_scan scan;
-    uint64_t sites, paths;
+    uint64_t doubtful_bytes, sites, paths;
 };
 
 uint32_t scans_format(void)
@@ -24,8 +24,8 @@ uint32_t scans_format(void)
 
 void scanned_write(const struct scanned *scanned, FILE *out)
 {
-    struct head head = {scanned->process, scanned->scan, scanned->sites.count,
-                        scanned->paths.count};
+    struct head head = {scanned->process, scanned->scan, scanned->doubtful_bytes,
+                        scanned->sites.count, scanned->paths.count};
     fwrite(&head, sizeof head, 1, out);
     VEC_EACH (site, &scanned->sites)
         fwrite(site, sizeof *site, 1, out);
@@ -78,7 +78,8 @@ static bool take_scanned(struct input *input, struct scanned *scanned)
     struct head head;
     if (!take(input, &head, sizeof head) || head.scan.outcome >= SCAN_OUTCOMES)
         return false;
-    *scanned = (struct scanned){.process = head.process, .scan = head.scan};
+    *scanned = (struct scanned){
+        .process = head.process, .scan = head.scan, .doubtful_bytes = head.doubtful_bytes};
     for (struct scanned_site site;
          scanned->sites.count < head.sites && take(input, &site, sizeof site);)
         VEC_PUSH(&scanned->sites, site);

@@ -30,6 +30,7 @@ struct scanned_site {
 struct scanned {
     ref process;
     struct model_scan scan;
+    uint64_t doubtful_bytes; /* as in struct pass */
     VEC(struct scanned_site) sites;
     VEC(struct scanned_path) paths; /* those of one stack are together */
 };

@@ -16,7 +16,8 @@ struct pass {
     struct heap heap;
     thread_list threads;
     stream_list streams;
-    bool is_undecided; /* some blocks are reached only from the heap's `possible_blocks` */
+    uint64_t doubtful_bytes; /* in an attach: lost, unless a register points to them */
+    bool is_undecided;       /* some blocks are reached only from the heap's `possible_blocks` */
 };
 
 /* Lists the process's regions. Returns SCAN_DONE if it can go on. Call pass_close in any case. */

@@ -62,6 +62,7 @@ void results_collect(struct pass *pass, const struct recording_file *file,
     add_mappings(&pass->graph, &sites);
     VEC_EACH (region, &pass->memory.regions)
         scan->rss_bytes += region->kind == REGION_OURS ? 0 : region->rss_bytes;
+    scanned->doubtful_bytes = pass->doubtful_bytes;
     scan->allocator_free_bytes = pass->heap.usage.free_bytes;
     scan->rss_live_bytes = pass->heap.usage.rss_live_bytes;
     scan->rss_free_bytes = pass->heap.usage.rss_free_bytes;

@@ -123,20 +123,24 @@ static int heaviest_first(const void *left, const void *right)
 
 /* In an attach, any untracked head may be one that a thread has kept in a register since before.
  * Leaving out as many of the heaviest can only make the loss too small. */
-static void acquit_heaviest(struct pass *pass, const struct structures *structures, uint64_t count)
+static void acquit_heaviest(const struct suspects *suspects, struct pass *pass,
+                            const struct structures *structures)
 {
+    uint64_t count = suspects->strangers_registers;
     struct graph *graph = &pass->graph;
     VEC(struct weighed_head) heads = {0};
     struct map places = {0};
     for (uint32_t node = 0; count && (node = graph_next_unmarked(graph, node));) {
         uint32_t head = structures->heads.items[node];
-        if (!row_of(graph, head))
+        if (!row_of(graph, head) && find(suspects, graph_range(graph, head).start))
             VEC_AT_KEY(&heads, &places, head, (struct weighed_head){head, 0})->bytes +=
                 nodes_bytes(&graph->nodes, node);
     }
     VEC_SORT(&heads, heaviest_first);
-    for (size_t i = 0; i < heads.count && i < count; i++)
+    for (size_t i = 0; i < heads.count && i < count; i++) {
         marks_add(&pass->marks, heads.items[i].node, (struct root){0, ROOT_STACK});
+        pass->doubtful_bytes += heads.items[i].bytes;
+    }
     VEC_FREE(&heads);
     map_free(&places);
 }
@@ -158,7 +162,7 @@ void suspects_acquit_others(const struct suspects *suspects, struct pass *pass,
             marks_add(&pass->marks, node, (struct root){0, ROOT_STACK});
         }
     }
-    acquit_heaviest(pass, &structures, suspects->strangers_registers);
+    acquit_heaviest(suspects, pass, &structures);
     structures_free(&structures);
     VEC_EACH (head, &heads) {
         ref row = row_of(graph, *head);

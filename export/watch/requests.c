@@ -81,9 +81,10 @@ static void take_in_new(struct requests *requests)
             take_in(requests, where);
 }
 
-static struct conversion conversion_for(const struct recorded_request *request)
+static struct conversion conversion_for(const struct requests *requests,
+                                        const struct recorded_request *request)
 {
-    uint32_t kind = request->kind;
+    uint32_t kind = requests->only_scans ? REQUEST_SCANS : request->kind;
     if (kind == REQUEST_SCANS)
         return (struct conversion){.product = PRODUCT_SCANS,
                                    .snapshot = request->bytes % (SNAPSHOT_WITH_ALL_SCANS + 1)};
@@ -98,7 +99,7 @@ static struct conversion conversion_for(const struct recorded_request *request)
 static void begin_first(struct requests *requests)
 {
     const struct recorded_request *request = request_at(requests, requests->waiting.items[0]);
-    struct conversion conversion = conversion_for(request);
+    struct conversion conversion = conversion_for(requests, request);
     conversion.path = requests->path = xstrndup(request->data, RECORDING_PATH_BYTES);
     conversion.scans = requests->scans;
     requests->is_converting = true;

@@ -15,6 +15,7 @@ struct requests {
     struct recording_file *file;
     struct background_conversion *background;
     const struct scans *scans;
+    bool only_scans; /* the program may name no file for us to write */
 
     VEC(ref) waiting;           /* for a conversion, the oldest first */
     bool is_converting;         /* for the first of those */

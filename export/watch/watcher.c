@@ -179,13 +179,13 @@ static bool is_ready_for_trace(struct watcher *watcher)
 static void convert_tree(struct watcher *watcher, bool with_summary)
 {
     struct recording_header *header = watcher->file.header;
-    struct conversion conversion = {.path = watcher->output_path,
-                                    .shown_path = watcher->output_path,
-                                    .tree_ended = watcher->final,
-                                    .summary =
-                                        with_summary && !header->settings.quiet ? stderr : NULL,
-                                    .program_chose_path = header->output_changed,
-                                    .scans = &watcher->scans.results};
+    struct conversion conversion = {
+        .path = watcher->output_path,
+        .shown_path = watcher->output_path,
+        .tree_ended = watcher->final,
+        .summary = with_summary && !header->settings.quiet ? stderr : NULL,
+        .program_chose_path = header->output_changed && !watcher->attach,
+        .scans = &watcher->scans.results};
     char *chosen = xstrndup(header->output_path, sizeof header->output_path);
     if (conversion.program_chose_path)
         conversion.path = conversion.shown_path = chosen;
@@ -359,6 +359,8 @@ bool watcher_run_attached(const char *recording_path, const char *output_path, i
     if (!watcher)
         return false;
     watcher->attach = steps;
+    /* A child that gives up root keeps the recording, but does not become its owner. */
+    watcher->requests.only_scans = true;
     watcher->stderr_pipe.is_pipe = false; /* it is the command's, and not the program's */
     return watch_attached(watcher, error);
 }

@@ -124,6 +124,12 @@ void other_allocator_detach(void)
         references_replace_symbols(&redirection.object, redirection.original);
 }
 
+void *other_allocator_hook(const char *name)
+{
+    uint32_t number = followed ? real_symbol_number(followed, name) : 0;
+    return number ? (void *)(followed->l_addr + redirection.changed[number].st_value) : NULL;
+}
+
 bool other_allocator_provides(const struct link_map *module)
 {
     return is_other && module == provider && module != real_first_object();

@@ -26,5 +26,8 @@ void other_allocator_describe(void);
 void other_allocator_attach(void);
 void other_allocator_detach(void);
 
+/* Where that function of the allocator leads while it is followed, or NULL. */
+void *other_allocator_hook(const char *name);
+
 /* Whether this is a library other than glibc from which the program gets its malloc. */
 bool other_allocator_provides(const struct link_map *module);

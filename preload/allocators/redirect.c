@@ -70,7 +70,9 @@ static bool bind_to_hook(const struct reference *reference, void *context)
         is_inner_call(redirection, reference))
         return false;
     uint32_t number = real_symbol_number(target->link_map, reference->name);
-    if (!is_redirected(redirection, number))
+    uintptr_t function = target->link_map->l_addr + redirection->original[number].st_value;
+    if (!is_redirected(redirection, number) ||
+        (reference->is_variable && (uintptr_t)reference->bound != function))
         return false;
     const struct link_map *owner = NULL;
     void *hook = real_find_first(reference->name, &owner);

@@ -33,6 +33,8 @@ static void empty_slot(struct thread *thread)
     thread->slot->held.count = 0;
     thread->small_limit = thread->sample_at = 0;
     thread->stratum_end = thread->slot->small_bytes;
+    thread->slot->rows = thread->slot_ref + offsetof(struct slot, other_heap) / REF_BYTES;
+    thread->rows_won = 0;
     thread->budget.time = NULL;
 }
 
@@ -59,7 +61,7 @@ static void take_settings(struct recording_header *header, struct settings setti
     header->settings = settings;
 }
 
-/* Readers pass over the rows of other generations. */
+/* A new generation makes each thread forget its rows. */
 static void empty_header(struct recording_header *header)
 {
     union scope scope = recording_scope(header);
@@ -67,25 +69,15 @@ static void empty_header(struct recording_header *header)
     header->was_paused = header->settings.paused;
     header->exact_budget = header->settings.sample_interval_bytes ? EXACT_SMALL_ALLOCATIONS : 0;
     header->last_exit = header->last_switch = header->hangs = header->first_scan = 0;
+    header->rows = header->index = header->row_count = header->object_row_count = 0;
     header->lost_events = header->lost_stacks = header->lost_calls = header->lost_threads = 0;
     header->sightings_stalled = header->output_changed = false;
-}
-
-/* A thread that ended unreaped may have been joined since. */
-static void empty_joinable_rows(const struct recorded_process *process)
-{
-    struct row *row;
-    for (ref where = process->rows; (row = recording_find(where, sizeof *row)); where = row->next)
-        if (row->kind == ROW_JOINABLE)
-            ((struct joinable_row *)row)->unreaped = 0;
 }
 
 static void empty_process(struct recorded_process *process)
 {
     struct recorded_process old = *process;
     *process = (struct recorded_process){.slots = old.slots,
-                                         .rows = old.rows,
-                                         .index = old.index,
                                          .pid = old.pid,
                                          .pid_namespace = old.pid_namespace,
                                          .rank = -1,
@@ -94,8 +86,8 @@ static void empty_process(struct recorded_process *process)
                                          .written_bytes = old.written_bytes};
     process->heap_stamp.period = history_period(0, 0);
     process->heap_stamp.epoch = old.heap_stamp.epoch + 1;
-    empty_joinable_rows(process);
-    tracer.thread_times = tracer.stalls = 0;
+    tracer.thread_times = tracer.stalls = tracer.row_count = tracer.rows_won = 0;
+    tracer.tree_heap_bytes = 0;
     tracer.longest_stall_ns = tracer.fork_ticks = 0;
 }
 

@@ -77,7 +77,12 @@ static void *choose_original(const struct reference *reference)
 {
     if (!lies_in(&own, reference->bound))
         return NULL;
-    void *function = real_find(reference->name, reference_version(reference), NULL);
+    /* The program may have put another function into its variable. */
+    const char *version = reference_version(reference);
+    if (reference->bound != real_find_in(own.link_map, reference->name, version) &&
+        reference->bound != other_allocator_hook(reference->name))
+        return NULL;
+    void *function = real_find(reference->name, version, NULL);
     return function ? function : real_find(reference->name, NULL, NULL);
 }
 

@@ -41,7 +41,7 @@ enum { ATTACH_FORMAT = 1 << 24 | RECORDING_REVISION << 16 | sizeof(struct attach
 
 /* What the scan before ATTACH_BEGIN found. */
 struct recorded_first_scan {
-    uint64_t unreachable_bytes, rss_live_bytes;
+    uint64_t unreachable_bytes, doubtful_bytes, rss_live_bytes;
 };
 
 /* Whether the recording is that of an attach which is over. */

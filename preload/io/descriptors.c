@@ -201,8 +201,8 @@ COLD void descriptors_forget_all(void)
     for (int number = 0; table && number < DESCRIPTOR_PAGES; number++) {
         struct descriptor *page = number ? LOAD(&table->pages[number]) : table->first_page;
         for (int i = 0; page && i < DESCRIPTOR_PAGE_ENTRIES; i++)
-            if (LOAD(&page[i].state))
-                release(&page[i], atomic_exchange(&page[i].state, 0));
+            if (LOAD(&page[i].state) || LOAD(&page[i].open_file))
+                memset(&page[i], 0, sizeof *page);
     }
 }
 

@@ -37,7 +37,7 @@ struct life {
     bool foreign_ids, end_known, ran_program, lost_preload, lacks_runnable;
     bool was_reaped; /* by a wait call that we saw */
     uint64_t sampled_ns;
-    uint32_t unseen_threads;    /* from before an attach, that have reached no hook */
+    uint32_t unseen_threads;    /* from before an attach, that made no call that we saw */
     uint64_t loading_ns;        /* from its start in the model to that in its record */
     struct call_shares *shares; /* by a row's `thread`; NULL without a budget */
     VEC(const struct slot *) slots;

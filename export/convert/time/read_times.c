@@ -131,6 +131,14 @@ static void give_to_thread(struct reader *reader, process_id id, const struct th
     ledger->is_critical = map_get(&reader->critical_threads, thread);
 }
 
+/* The thread that an attach stopped has a slot even so. Only a record from the watcher has no
+ * start. */
+static bool stayed_in_older_wait(const struct thread_time *record, const struct model_time *time)
+{
+    return !record->start && !(time->io_ns | time->lock_ns | time->wait_ns) &&
+           time->other_ns > time_whole_ns(time) / 2;
+}
+
 /* Returns a ledger for the threads without a slot and one for each slot, and whether the kernel
  * told of any wait for a core. */
 static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *has_runnable)
@@ -155,6 +163,7 @@ static struct ledger *read_ledgers(struct reader *reader, process_id id, bool *h
         if (!number) /* or it has started since the slots were listed */
             continue;
         struct ledger ledger = balance(reader, id, record, life->slots.items[number - 1]);
+        life->unseen_threads += stayed_in_older_wait(record, &ledger.time);
         if (record->tid == life->record->pid) {
             ledger.time.running_ns += ledger.time.loading_ns = loading_ns;
             loading_ns = 0;

@@ -21,7 +21,7 @@ static void *work(void *unused)
 int main(void)
 {
     prctl(PR_SET_DUMPABLE, 0);
-    CHECK(getpid() == 1 && unlink("inside/server") == 0);
+    CHECK(getpid() == 1 && unlink("inside/server") == 0 && unlink("inside/libc.so.6") == 0);
     pthread_t worker = start(work, NULL);
     for (be_ready(); !exists("attached");)
         poll(NULL, 0, 2);
@@ -32,9 +32,10 @@ int main(void)
 }
 C
 cp "$libtrace" "$library" product
+cp "$(LD_LIBRARY_PATH=. LD_TRACE_LOADED_OBJECTS=1 ./server | awk '$1 == "libc.so.6" { print $3 }')" .
 libtrace=$work/product/libtrace
 serve unshare --pid --fork --kill-child --mount-proc sh -ec '
-    mount -t tmpfs none product && mount -t tmpfs -o mode=777 none inside && mv server libjobs.so inside
+    mount -t tmpfs none product && mount -t tmpfs -o mode=777 none inside && mv server lib*.so* inside
     exec setpriv --reuid=65534 --regid=65534 --clear-groups inside/server'
 target=$(pgrep -P $server)
 attach

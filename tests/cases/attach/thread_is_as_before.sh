@@ -45,5 +45,6 @@ C
 serve ./server
 attach
 detach
+expect "$(cat err)" '*thread* of server made no call that could be seen*'
 kill -USR1 $server
 stop_serving
