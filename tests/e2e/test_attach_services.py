@@ -82,12 +82,28 @@ class Load(threading.Thread):
         assert self.is_alive(), "a request failed"
 
 
+def pointers_to_library(pid):
+    """In the data of the other modules. With none, calls cost what they did before."""
+    mappings = [(range(*(int(end, 16) for end in fields[0].split("-"))), fields[1], fields[5])
+                for fields in map(str.split, open(f"/proc/{pid}/maps")) if len(fields) > 5]
+    (code,) = [span for span, access, name in mappings
+               if name == "/memfd:libtrace.so" and "x" in access]
+    count = 0
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for span, access, name in mappings:
+            if access in ("r--p", "rw-p") and name.startswith("/") and "/memfd:" not in name:
+                data = os.pread(memory.fileno(), len(span), span.start)
+                count += sum(word in code for word in memoryview(data).cast("Q"))
+    return count
+
+
 def findings_of_an_attach(lab, server, request, meanwhile):
     load = Load(request)
     load.start()
     load.await_more(500)
     command = lab.start([lab.command, "attach", "-o", lab.trace, server.pid])
     assert "attached to" in command.stderr.buffer.raw.readline().decode()
+    assert pointers_to_library(server.pid) > 20
     meanwhile(load)
     command.send_signal(signal.SIGINT)
     outcome = lab.finish(command)
@@ -95,6 +111,7 @@ def findings_of_an_attach(lab, server, request, meanwhile):
     load.await_more(500)
     load.is_enough = True
     load.join()
+    assert pointers_to_library(server.pid) == 0
     print(outcome.stderr)
     # A busy machine can stall any loop.
     return [(finding["kind"], finding["function"]) for finding in lab.report()["findings"]
