@@ -35,7 +35,7 @@ STARTING_SOURCES := $(filter-out %/root.c %/launch.c %/ancestors.c %/private_cop
 	$(patsubst %,preload/life/%.c,thread_life lineage ending scan_request handler_fork signal_room halt) \
 	$(patsubst %,preload/hooks/%.c,hook constructor loading streams exit namespaces children malloc) \
 	$(patsubst %,preload/calls/%.c,budget sampler calls loops spins live_counts) \
-	$(patsubst %,preload/stacks/%.c,stacks stack_cache modules module_identity scripts loader_lock) \
+	$(patsubst %,preload/stacks/%.c,stacks stack_cache shared_rules modules module_identity scripts loader_lock) \
 	$(patsubst %,unwind/%.c,object raw_syscall walk step bounds rule cfi eh_frame eh_frame_lookup) \
 	$(patsubst %,preload/format/%.c,text launcher variables) \
 	$(patsubst %,preload/%.c,allocators/other_allocator python/interpreter life/fatal_signals \

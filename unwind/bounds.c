@@ -37,11 +37,14 @@ static bool is_first_thread(void)
     return first_thread == pthread_self();
 }
 
-/* The latest answer stands if the call is refused. */
+/* The latest answer stands if the call is refused. To store it again would copy a child's page. */
 static size_t first_stack_bytes(void)
 {
-    static struct rlimit64 limit;
+    static _Atomic uint64_t latest;
+    struct rlimit64 limit = {.rlim_cur = latest};
     unwind_system_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit);
+    if (limit.rlim_cur != latest)
+        latest = limit.rlim_cur;
     return limit.rlim_cur < FIRST_STACK_GAP_BYTES ? limit.rlim_cur : FIRST_STACK_GAP_BYTES;
 }
 

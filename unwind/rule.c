@@ -2,6 +2,7 @@
 
 #include "unwind/eh_frame_scan.h"
 #include "unwind/raw_syscall.h"
+#include "unwind/unwind.h"
 
 #include <dwarf.h>
 
@@ -159,6 +160,51 @@ static struct rule compute_rule(uintptr_t frame, struct cfi_machine *machine)
                                                    : frame_pointer_rule(frame);
 }
 
+/* ---- Rules from other processes. Only the plain kinds fit, whose every read is checked. ---- */
+
+static const struct unwind_rule_store *_Atomic store;
+
+void unwind_share_rules(const struct unwind_rule_store *given)
+{
+    store = given;
+}
+
+union packed_rule {
+    struct {
+        unsigned cfa_words : 10, ra_words : 7, from_fp : 1, is_set : 1;
+        signed fp_words : 5;
+    };
+    uint32_t all;
+};
+
+static struct rule unpack(union packed_rule packed)
+{
+    return (struct rule){.cfa_offset = packed.cfa_words * WORD_BYTES,
+                         .kind = packed.from_fp ? RULE_FROM_FP : RULE_FROM_SP,
+                         .fp_words = (int8_t)packed.fp_words,
+                         .ra_offset = (uint16_t)(packed.ra_words * WORD_BYTES)};
+}
+
+static struct rule borrow_or_compute(uintptr_t frame, struct cfi_machine *machine)
+{
+    uint64_t key = store ? store->key_of(frame) : 0;
+    union packed_rule packed = {.all = key ? store->find(key) : 0};
+    if (packed.all)
+        return unpack(packed);
+    struct rule rule = compute_rule(frame, machine);
+    packed.cfa_words = rule.cfa_offset / WORD_BYTES;
+    packed.ra_words = rule.ra_offset / WORD_BYTES;
+    packed.from_fp = rule.kind == RULE_FROM_FP;
+    packed.is_set = true;
+    packed.fp_words = (int)rule.fp_words;
+    struct rule kept = unpack(packed);
+    if (key && memcmp(&kept, &rule, sizeof rule) == 0)
+        store->add(key, packed.all);
+    return rule;
+}
+
+/* ---- The cache ---- */
+
 static void write_entry(struct rule_entry *entry, uint64_t check, uint64_t word)
 {
     atomic_store_explicit(&entry->check, check, memory_order_relaxed);
@@ -189,7 +235,8 @@ struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machi
 {
     count_miss();
     struct rule_entry *set = rule_set(frame);
-    struct rule rule = compute_rule(frame, machine);
+    struct rule rule =
+        epoch == rule_epoch ? borrow_or_compute(frame, machine) : compute_rule(frame, machine);
     uint64_t word;
     memcpy(&word, &rule, sizeof word);
     write_entry(&set[1], set[0].check, set[0].rule);

@@ -54,7 +54,13 @@ void rule_forget_all(void);
 /* The rule for machine->row. */
 struct rule rule_from_row(const struct cfi_machine *machine);
 
-/* Computes a rule and caches it. */
+/* In place of rule_epoch, for a caller that must not get a rule from another process. */
+static inline uint64_t rule_private_epoch(void)
+{
+    return ~atomic_load_explicit(&rule_epoch, memory_order_acquire);
+}
+
+/* Finds a rule and caches it. */
 struct rule rule_find(uintptr_t frame, uint64_t epoch, struct cfi_machine *machine);
 
 static inline struct rule_entry *rule_set(uintptr_t frame)

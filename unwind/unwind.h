@@ -71,6 +71,17 @@ uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwi
 /* Drops all that is cached by code address. Call it when a module has been unloaded. */
 void unwind_forget_code(void);
 
+/* Where processes leave each other the rules that they have worked out, each packed into a number
+ * above 1. A wrong one can make a walk wrong, but not unsafe, and no signal frame is found by one.
+ */
+enum { UNWIND_PACKED_RULE_BITS = 24 };
+struct unwind_rule_store {
+    uint64_t (*key_of)(uintptr_t frame); /* 0 if its rule is not to be shared */
+    uint32_t (*find)(uint64_t key);      /* 0 for none */
+    void (*add)(uint64_t key, uint32_t packed);
+};
+void unwind_share_rules(const struct unwind_rule_store *store);
+
 /* From now on every system call is made by this function, which may refuse it with -EPERM. */
 typedef long unwind_system_caller(long number, long a, long b, long c, long d, long e, long f);
 void unwind_route_system_calls(unwind_system_caller *route);

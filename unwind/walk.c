@@ -285,7 +285,7 @@ uintptr_t unwind_find_signal_frame(struct unwind_state *state, const struct unwi
                                    uintptr_t code_start, uintptr_t code_end)
 {
     struct stepper *stepper = &state->stepper;
-    uint64_t epoch = atomic_load_explicit(&rule_epoch, memory_order_acquire);
+    uint64_t epoch = rule_private_epoch(); /* the caller may write to the frame */
     struct step steps[2] = {{.pc = arch_code_address(origin->pc), origin->sp, origin->fp}};
     uintptr_t signal_frame = 0;
     bounds_enter(&stepper->bounds, origin->sp);

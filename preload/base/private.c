@@ -150,6 +150,7 @@ static void *map_listed(struct own_mapping *list, size_t bytes)
     }
     if (sys_failed(start))
         return NULL;
+    atomic_fetch_or(&list->start, 0); /* a write before the first read spares a page fault */
     replace_listed(list, 0, start, bytes);
     return (void *)start;
 }

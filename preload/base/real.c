@@ -95,8 +95,8 @@ static struct symbols read_symbols(const struct link_map *object)
 }
 
 /* Most searches end in libc, which is never unloaded. Its symbols are set before it is. */
-static const struct link_map *_Atomic glibc;
-static struct symbols glibcs_symbols;
+static ALWAYS_WRITTEN const struct link_map *_Atomic glibc;
+static ALWAYS_WRITTEN struct symbols glibcs_symbols;
 
 static struct symbols symbols_of(const struct link_map *object)
 {

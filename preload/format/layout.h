@@ -117,7 +117,7 @@ struct recording_header {
     _Atomic ref hangs;
     uint32_t outer_pipes[MAX_OUTER_PIPES]; /* the inodes of those that the root was started with */
     uint32_t top_recent_scale;             /* see history.h */
-    _Atomic ref file_names;                /* the library's table of inherited files */
+    _Atomic ref shortcuts;                 /* the library's table for new processes */
     _Atomic uint32_t attachment; /* rises as each attach begins and ends; 0 in any other run */
     ref first_scan;              /* see attaching.h */
     uint32_t spare[15];

@@ -12,6 +12,7 @@
 #include "preload/life/fatal_signals.h"
 #include "preload/life/scan_request.h"
 #include "preload/process/environment.h"
+#include "preload/stacks/shared_rules.h"
 #include "preload/stacks/stacks.h"
 
 HOOK const int libtrace_abi_version = 1;
@@ -55,6 +56,7 @@ static void start_recording(void)
         exit_register_handlers();
         scan_request_show_tables();
         streams_install();
+        shared_rules_start();
     }
     errno = saved_errno;
 }

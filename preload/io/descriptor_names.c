@@ -13,8 +13,7 @@
 #include "preload/format/text.h"
 #include "preload/io/socket_names.h"
 #include "preload/recording/names.h"
-
-enum { REMEMBERED_FILES = 64 };
+#include "preload/recording/shortcuts.h"
 
 /* Inode numbers are left out of "pipe:[123]", or each pipe would get totals of its own. */
 static ref name_pipe(struct descriptor *entry)
@@ -48,22 +47,18 @@ static bool is_settled(const struct statx *status)
                vdso_clock_ns(CLOCK_REALTIME_COARSE);
 }
 
-/* Each entry has the upper half of a file's key above its name. */
 static ref name_file(struct thread *thread, int fd, const struct statx *status)
 {
     uint64_t key = key_mix((uint64_t)status->stx_dev_major << 32 | status->stx_dev_minor, 0);
     key = key_mix(key_mix(key, status->stx_ino), status->stx_ctime.tv_sec);
     key = key_mix(key_mix(key, status->stx_ctime.tv_nsec), tracer.process->pid_namespace);
-    _Atomic uint64_t *table =
-        recording_get(&recording.header->file_names, REMEMBERED_FILES * sizeof *table);
-    uint64_t known = table ? LOAD(&table[key % REMEMBERED_FILES]) : 0;
+    ref name = shortcuts_find(key);
+    if (name)
+        return name;
     size_t length;
-    if (known >> 32 == key >> 32 && name_text((ref)known, &length))
-        return (ref)known;
-    ref name = name_from_proc(thread, fd, NULL);
-    const char *text = name_text(name, &length);
-    if (table && text && *text == '/')
-        STORE(&table[key % REMEMBERED_FILES], key >> 32 << 32 | name);
+    const char *text = name_text(name = name_from_proc(thread, fd, NULL), &length);
+    if (text && *text == '/')
+        shortcuts_add(key, name);
     return name;
 }
 
@@ -87,7 +82,7 @@ ref descriptor_name_from_kernel(struct thread *thread, int fd, struct descriptor
         return name_pipe(entry);
     if (type == S_IFSOCK && is_in_file_system(fd, SOCKFS_MAGIC))
         return socket_name_from_kernel(thread, fd);
-    return (type == S_IFREG || type == S_IFCHR) && is_settled(&status)
+    return (type == S_IFREG || type == S_IFCHR) && shortcuts_are_wanted() && is_settled(&status)
                ? name_file(thread, fd, &status)
                : name_from_proc(thread, fd, entry);
 }

@@ -18,6 +18,7 @@
 #include "preload/process/valgrind.h"
 #include "preload/recording/attach.h"
 #include "preload/recording/clock.h"
+#include "preload/recording/shortcuts.h"
 #include "unwind/object.h"
 #include "unwind/unwind.h"
 
@@ -142,6 +143,8 @@ static void start_image(void)
         return;
     startup_adopt_settings();
     find_loader();
+    if (!image.heads_tree)
+        shortcuts_start_process();
     private_start(&tracer, sizeof tracer);
     identity_register_image();
     if (tracer.process)
@@ -165,6 +168,7 @@ bool startup_ensure(void)
         atomic_exchange(&tracer.starting, 1))
         return tracer.process;
     if (image.started) {
+        shortcuts_start_process();
         identity_register_fork();
     } else {
         image.started = true;

@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "preload/base/cache.h"
+#include "preload/recording/shortcuts.h"
 
 enum {
     FULL_CHAIN = 8,       /* in the first table; further names go to a second, larger one */
     LONGEST_CHAIN = 1024, /* only a scribbled chain, with a loop, is longer */
 };
 
-static uint32_t hash_text(const char *text, size_t length)
+uint64_t name_hash(const char *text, size_t length)
 {
     uint64_t hash = length, word;
     for (; length >= sizeof word; length -= sizeof word, text += sizeof word) {
@@ -18,7 +19,7 @@ static uint32_t hash_text(const char *text, size_t length)
     }
     word = 0;
     memcpy(&word, text, length);
-    return (uint32_t)key_mix(hash, word);
+    return key_mix(hash, word);
 }
 
 /* Where a search ended: the bucket in which the text belongs, and what its head was. */
@@ -55,10 +56,9 @@ static ref find(struct position *position, uint32_t hash, const char *text, size
     return later ? search(position, &later[hash % LATER_NAME_BUCKETS], hash, text, length) : found;
 }
 
-static ref intern(const char *text, size_t length, bool essential)
+static ref intern_in_table(uint32_t hash, const char *text, size_t length, bool essential)
 {
     struct recording_header *header = recording.header;
-    uint32_t hash = hash_text(text, length);
     struct position position;
     ref found = find(&position, hash, text, length), added;
     if (found)
@@ -84,6 +84,18 @@ static ref intern(const char *text, size_t length, bool essential)
     return found;
 }
 
+static ref intern(const char *text, size_t length, bool essential)
+{
+    uint64_t hash = name_hash(text, length);
+    if (!shortcuts_are_wanted())
+        return intern_in_table((uint32_t)hash, text, length, essential);
+    uint64_t key = key_mix(hash, length); /* in the hash, a first byte can cancel the length */
+    ref name = shortcuts_find(key);
+    if (!name)
+        shortcuts_add(key, name = intern_in_table((uint32_t)hash, text, length, essential));
+    return name;
+}
+
 ref name_intern(const char *text, size_t length)
 {
     return intern(text, length, false);
@@ -102,7 +114,7 @@ ref name_intern_string(const char *text)
 ref name_find(const char *text, size_t length)
 {
     struct position position;
-    return find(&position, hash_text(text, length), text, length);
+    return find(&position, (uint32_t)name_hash(text, length), text, length);
 }
 
 const char *name_text(ref name, size_t *length)

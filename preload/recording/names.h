@@ -14,6 +14,9 @@ ref name_find(const char *text, size_t length);
  * the program uses, there is room for these. */
 ref name_intern_essential(const char *text, size_t length);
 
+/* Well mixed in all its bits. */
+uint64_t name_hash(const char *text, size_t length);
+
 /* Returns the text, which may not be terminated, or NULL. */
 const char *name_text(ref name, size_t *length);
 

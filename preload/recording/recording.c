@@ -148,9 +148,12 @@ static COLD bool reserve(uint64_t end)
     return false;
 }
 
-/* One call for a step that the watcher has reserved costs less than a fault for each page. */
+/* One call for a step that the watcher has reserved costs less than a fault for each page, unless
+ * this is one of many short processes, which will touch few of them. */
 static void map_step(uint64_t start)
 {
+    if (!recording_writer || recording_writer->written_bytes < RESERVE_STEP_BYTES / 2)
+        return;
     char *address = recording_find(start / REF_BYTES, RESERVE_STEP_BYTES);
     if (address)
         SYS(madvise, address, RESERVE_STEP_BYTES, MADV_POPULATE_WRITE);

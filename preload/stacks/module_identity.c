@@ -12,6 +12,7 @@
 #include "preload/process/tracer.h"
 #include "preload/process/view.h"
 #include "preload/recording/names.h"
+#include "preload/recording/shortcuts.h"
 
 enum {
     MAX_BUILD_ID_BYTES = 64,
@@ -91,6 +92,20 @@ static NOINLINE ref intern_path(const struct module_identity *identity)
         text_add_bytes(&text, first_folder, length);
     TEXT_ADD(&text, "/", name);
     return name_intern_essential(path, text.length);
+}
+
+/* The same program under the same name has the same path, which spares it a look into /proc. */
+static ref intern_program_path(const struct module_identity *identity)
+{
+    const char *name = (const char *)getauxval(AT_EXECFN);
+    if (identity->module.build_id <= REF_OTHER || !is_executed(identity) || !name ||
+        !means_the_same_to_others(name) || !shortcuts_are_wanted())
+        return intern_path(identity);
+    uint64_t key = key_mix(name_hash(name, strlen(name)), identity->module.build_id);
+    ref path = shortcuts_find(key);
+    if (!path)
+        shortcuts_add(key, path = intern_path(identity));
+    return path;
 }
 
 static bool look_at(const char *path, struct stat *status)
@@ -182,9 +197,9 @@ struct module_identity module_identify(const struct unwind_object *object, bool 
     /* A child that is forked in a chroot or a sandbox could not find the program again. */
     static ref program_path;
     bool is_program = object->link_map == real_first_object();
-    identity.module.path = is_program && program_path ? program_path : intern_path(&identity);
-    if (is_program)
-        program_path = identity.module.path;
+    if (is_program && !program_path)
+        program_path = intern_program_path(&identity);
+    identity.module.path = is_program ? program_path : intern_path(&identity);
     if (!identity.module.build_id)
         identity.module.build_id = intern_stamp(&identity);
     return identity;

@@ -125,6 +125,15 @@ uint64_t modules_place(uintptr_t address)
                     address);
 }
 
+uint64_t modules_known_place(uintptr_t address)
+{
+    struct unwind_object object;
+    uint32_t number;
+    bool is_known = unwind_find_object(address, &object) &&
+                    find_number(&known_first, (uintptr_t)object.link_map, &number) && number;
+    return is_known ? place_in(&object, number, address) : 0;
+}
+
 const struct link_map *modules_loaded_later(void)
 {
     const struct link_map *object = real_first_object();

@@ -10,6 +10,10 @@ unsigned modules_place_frames(uint64_t *frames, unsigned count);
 /* For data: a lock, say. */
 uint64_t modules_place(uintptr_t address);
 
+/* The same in a module that came with the program and is registered already, or else 0. It changes
+ * nothing. */
+uint64_t modules_known_place(uintptr_t address);
+
 /* The first module that dlopen has added, or NULL. The first call of this function, which the
  * loader causes before any constructor has run, settles which came with the program. */
 const struct link_map *modules_loaded_later(void);

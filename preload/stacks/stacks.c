@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "preload/process/command_line.h"
+#include "preload/recording/shortcuts.h"
 #include "preload/recording/trie.h"
 #include "preload/stacks/modules.h"
 #include "preload/stacks/splice.h"
@@ -23,15 +24,26 @@ static _Atomic ref *place_of_unhashed(uint64_t hash)
 
 static const struct stack_store store = {recording_allocate, recording_find, place_of_unhashed};
 
-static ref intern(const uint64_t *places, unsigned depth, bool truncated)
+static ref intern_in_table(const uint64_t *places, unsigned depth, bool truncated)
 {
-    if (!depth)
-        return 0;
     ref stack = stack_table_intern(&recording.header->stacks, &store, places, depth, truncated);
     if (stack)
         return stack;
     recording.header->lost_stacks++;
     return REF_OTHER;
+}
+
+static ref intern(const uint64_t *places, unsigned depth, bool truncated)
+{
+    if (!depth)
+        return 0;
+    if (!shortcuts_are_wanted())
+        return intern_in_table(places, depth, truncated);
+    uint64_t key = stack_hash(places, depth, truncated);
+    ref stack = shortcuts_find(key);
+    if (!stack)
+        shortcuts_add(key, stack = intern_in_table(places, depth, truncated));
+    return stack;
 }
 
 NOINLINE struct cache_entry *stacks_add(struct thread *thread, uint64_t hash)

@@ -3,7 +3,7 @@ recorder_objects = $(addprefix $(SANITIZED)/preload/,$(1:=.o))
 RECORDING_OBJECTS := $(SANITIZED)/tests/recorder/support.o $(call recorder_objects,base/real \
 	base/invariant base/patience base/say base/seccomp base/sys base/vdso recording/attach \
 	recording/clock recording/names recording/recording recording/ring \
-	recording/slow_events)
+	recording/shortcuts recording/slow_events)
 
 $(addprefix $(BUILD)/tests/unit/test_,blocks latch mapping_table names ring seccomp trie): $(RECORDING_OBJECTS)
 $(BUILD)/tests/unit/test_probe: $(call recorder_objects,python/probe)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "preload/recording/names.h"
+#include "preload/recording/shortcuts.h"
 #include "tests/check_main.h"
 #include "tests/recorder/random.h"
 #include "tests/recorder/support.h"
@@ -31,7 +32,12 @@ static void intern_all(int thread)
 START_TEST(racing_threads_get_the_same_ref_and_read_the_same_text)
 {
     start_recording(1);
+    if (_i) { /* as in a new child */
+        recording_stock_up();
+        shortcuts_start_process();
+    }
     race(intern_all);
+    ck_assert_int_eq(recording.header->shortcuts != 0, _i);
     ck_assert_uint_gt(recording.header->used_bytes, SEGMENT_BYTES);
     for (int thread = 1; thread < RACING_THREADS; thread++)
         ck_assert(memcmp(refs[0], refs[thread], sizeof *refs) == 0);
@@ -86,7 +92,7 @@ END_TEST
 int main(void)
 {
     TCase *tests = tcase_create("names");
-    tcase_add_test(tests, racing_threads_get_the_same_ref_and_read_the_same_text);
+    tcase_add_loop_test(tests, racing_threads_get_the_same_ref_and_read_the_same_text, 0, 2);
     tcase_add_loop_test(tests, a_full_table_still_finds_old_names_and_counts_the_new, 0, 2);
     tcase_add_loop_test(tests, a_scribbled_record_neither_hangs_nor_loses_the_name, 0, 2);
     tcase_add_test(tests, hooks_that_record_the_same_call_share_its_number);

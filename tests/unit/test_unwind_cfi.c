@@ -1,5 +1,6 @@
 #include "unwind/expression.h"
 #include "unwind/rule.h"
+#include "unwind/unwind.h"
 
 #include "tests/check_main.h"
 #include "tests/unwind/harness.h"
@@ -153,6 +154,39 @@ START_TEST(the_cache_grows_and_keeps_its_entries)
 }
 END_TEST
 
+static uint32_t stored_rule;
+
+static uint64_t key_of(uintptr_t frame)
+{
+    return frame;
+}
+
+static uint32_t find_stored(uint64_t key)
+{
+    return key ? stored_rule : 0;
+}
+
+static void add_stored(uint64_t key, uint32_t packed)
+{
+    stored_rule = key ? packed : 0;
+}
+
+START_TEST(a_shared_rule_comes_back_whole_but_never_to_a_private_search)
+{
+    static const struct unwind_rule_store store = {key_of, find_stored, add_stored};
+    struct cfi_machine machine;
+    uintptr_t frame = (uintptr_t)__builtin_return_address(0), no_code = 8;
+    unwind_share_rules(&store);
+    struct rule computed = rule_find(frame, rule_epoch, &machine);
+    ck_assert(stored_rule > 1 && stored_rule < 1 << UNWIND_PACKED_RULE_BITS);
+    struct rule borrowed = rule_for(no_code, rule_epoch, &machine);
+    ck_assert_mem_eq(&computed, &borrowed, sizeof computed);
+    ck_assert_int_eq(rule_for(no_code, rule_private_epoch(), &machine).kind, RULE_LOST);
+    unwind_share_rules(NULL);
+    rule_forget_all();
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("call-frame information");
@@ -161,5 +195,6 @@ int main(void)
     tcase_add_test(tests, an_entry_is_found_for_code_only);
     tcase_add_test(tests, a_torn_or_old_cache_entry_does_not_match);
     tcase_add_test(tests, the_cache_grows_and_keeps_its_entries);
+    tcase_add_test(tests, a_shared_rule_comes_back_whole_but_never_to_a_private_search);
     return run_tests("unwind_cfi", tests);
 }
