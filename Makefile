@@ -59,8 +59,11 @@ LINK_LIBRARY = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete
 .PHONY: all clean FORCE
 all: $(BUILD)/libtrace.so $(BUILD)/libtrace
 
+# The linker writes in small pieces, and the page cache keeps them so. A copy, like an installed library,
+# comes in large ones, which each new process maps faster.
 $(BUILD)/libtrace.so: $(LIBRARY_OBJECTS) preload/libtrace.map
 	$(LINK_LIBRARY)
+	cp $@ $@.copy && mv $@.copy $@
 
 $(BUILD)/libtrace: $(COMMAND_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)
