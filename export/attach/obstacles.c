@@ -60,8 +60,19 @@ static bool check_thread(const struct thread_status *status, struct error *error
     return true;
 }
 
+/* The process and the watcher both put times into the recording. */
+static bool shares_our_clocks(pid_t pid)
+{
+    char ours[128], theirs[128];
+    return !proc_read(getpid(), "timens_offsets", ours, sizeof ours) ||
+           !proc_read(pid, "timens_offsets", theirs, sizeof theirs) || strcmp(ours, theirs) == 0;
+}
+
 bool obstacles_check(pid_t pid, struct error *error)
 {
+    if (!shares_our_clocks(pid))
+        return fail(error,
+                    "its clocks are set apart from ours; attach under `nsenter --time -t %d`", pid);
     proc_list threads = proc_threads(pid);
     bool is_fine = true, has_memory = false;
     VEC_EACH (tid, &threads) {

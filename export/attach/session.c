@@ -130,12 +130,20 @@ static bool prepare(struct error *error)
     return !is_first || visit_survey(visit, pid, error);
 }
 
+/* The library could poll them, but some files lose an event that way. */
+static void list_descriptors(struct attach_request *request, pid_t thread)
+{
+    proc_list descriptors = proc_descriptors(thread);
+    VEC_EACH (fd, &descriptors)
+        if ((size_t)*fd / 64 < ARRAY_SIZE(request->open_descriptors))
+            request->open_descriptors[*fd / 64] |= 1ull << *fd % 64;
+    VEC_FREE(&descriptors);
+}
+
 static bool begin(struct error *error)
 {
     const struct attach_order *order = session.order;
-    struct thread_status status;
-    status_read(session.visit.target.thread, &status);
-    session.visit.request.descriptor_limit = status.descriptor_limit;
+    list_descriptors(&session.visit.request, session.visit.target.thread);
     earlier_threads_list(&session.threads, &session.file, order->pid);
     struct error cause;
     if (!visit_for(&session.visit, ATTACH_BEGIN, &cause))

@@ -28,8 +28,6 @@ static void take_line(struct thread_status *status, const char *line, char *valu
         status->has_our_ids = ids_are(value, geteuid()), status->user = (uid_t)number;
     else if (starts_with(line, "Gid:"))
         status->has_our_ids &= ids_are(value, getegid());
-    else if (starts_with(line, "FDSize:"))
-        status->descriptor_limit = (uint32_t)number;
     else if (starts_with(line, "Threads:"))
         status->threads = (uint32_t)number;
     else if (starts_with(line, "SigCgt:"))

@@ -14,7 +14,7 @@ struct thread_status {
     uid_t user;
     bool has_memory, has_shadow_stack, may_trace_any;
     int seccomp_mode, filters;
-    uint32_t descriptor_limit, threads;
+    uint32_t threads;
     uint64_t caught_signals;
 };
 

@@ -66,7 +66,10 @@ static long prepare(const struct attach_request *request)
     long result = recording.header ? 0 : start_library(request);
     if (result < 0)
         return result;
+    bool was_recording = !image.is_detached;
     end();
+    if (was_recording) /* its threads need a moment to notice */
+        return -EAGAIN;
     if (!tracer.process) {
         tracer.starting = 1;
         identity_register_late();

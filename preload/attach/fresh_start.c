@@ -1,6 +1,5 @@
 #include "preload/attach/fresh_start.h"
 
-#include <poll.h>
 #include <string.h>
 
 #include "preload/blocks/blocks.h"
@@ -110,18 +109,11 @@ void fresh_start_recording(const struct attach_request *request)
     startup_adopt_settings();
 }
 
-static void count_open_descriptors(uint32_t limit)
+static void count_open_descriptors(const struct attach_request *request)
 {
-    struct pollfd polled[256];
-    for (uint32_t first = 0, count; first < limit; first += count) {
-        for (count = 0; count < sizeof polled / sizeof *polled && first + count < limit; count++)
-            polled[count] = (struct pollfd){.fd = (int)(first + count)};
-        if (SYS(ppoll, polled, count, &(struct timespec){0}) < 0)
-            return;
-        for (uint32_t i = 0; i < count; i++)
-            if (!(polled[i].revents & POLLNVAL))
-                descriptors_count_older(polled[i].fd);
-    }
+    for (size_t i = 0; i < sizeof request->open_descriptors / sizeof(uint64_t); i++)
+        for (uint64_t left = request->open_descriptors[i]; left; left &= left - 1)
+            descriptors_count_older((int)i * 64 + __builtin_ctzll(left));
 }
 
 void fresh_start_counting(const struct attach_request *request)
@@ -132,7 +124,8 @@ void fresh_start_counting(const struct attach_request *request)
     tracer.inherited_descriptors = 0;
     descriptors_forget_all();
     process->open_files = 0;
-    count_open_descriptors(image.categories >> CATEGORY_IO & 1 ? request->descriptor_limit : 0);
+    if (image.categories >> CATEGORY_IO & 1)
+        count_open_descriptors(request);
     process->start_open_files = (int32_t)process->open_files;
     image.start.rss_bytes = start_status_read().rss_bytes;
     root_start_clock(header, clock_read_pair());

@@ -31,7 +31,7 @@ struct attach_request {
     /* These three are as the watcher sees them. */
     int32_t outer_pid;
     uint64_t outer_pid_namespace, outer_proc_device;
-    uint32_t descriptor_limit; /* all open ones are below it */
+    uint64_t open_descriptors[1024]; /* a bit for each */
     char name[16], command_line[1024];
     struct settings settings;
 };

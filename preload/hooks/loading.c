@@ -64,7 +64,7 @@ static bool is_only_thread(void)
  * loader's lock could hang the exit. */
 __attribute__((destructor)) static void look_back_at_all(void)
 {
-    const struct link_map *module = modules_loaded_later();
+    const struct link_map *module = constructor_is_off() ? NULL : modules_loaded_later();
     if (!module || !is_only_thread())
         return;
     for (; module; module = module->l_next)

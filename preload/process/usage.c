@@ -85,7 +85,7 @@ static uint64_t read_own_peak(const struct recorded_process *process)
 {
     uint64_t bytes = 0;
     char line[256];
-    if (may_look(process))
+    if (may_look(process) && !image.is_attached) /* that one's may be from before */
         sys_read_lines(OWN_PROC("status"), line, sizeof line, take_peak, &bytes);
     return bytes;
 }

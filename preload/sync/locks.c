@@ -179,7 +179,7 @@ void lock_end(struct lock_attempt *attempt, bool acquired, int error)
     if (thread) {
         record_wait(attempt, thread);
         thread_leave(thread);
-    } else if (image.is_detached && attempt->call.thread == current) {
+    } else if (image.is_detached && attempt->call.thread && attempt->call.thread == current) {
         /* The trace is yet to be written, and must not show it waiting for a lock that it has. */
         current->slot->pending_count = current->pending_count = attempt->call.level;
     }

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Each refusal names its cause and the way out, and leaves the program untouched.
-# needs: root setpriv musl-gcc strace
+# needs: root setpriv musl-gcc strace unshare nsenter
 . "${0%/*}/../attaching.sh"
 compile server <<'C'
 #include <signal.h>
@@ -64,6 +64,14 @@ untouched
 serve "${nobody[@]}" ./server private
 refused '*with sudo*' "${nobody[@]}"
 untouched
+
+serve unshare --time --boottime 1000 --fork --kill-child ./server
+target=$(pgrep -P $server)
+refused 'its clocks are set apart*nsenter*'
+nsenter --time -t "$target" "$libtrace" attach --for 1ms -o t.pftrace "$target" 2>err || fail "$(cat err)"
+expect "$(report '.duration_ns < 1e11')" true
+target=
+stop_serving
 
 serve ./server no-opening
 refused 'its seccomp filter would kill it for openat*libtrace run*'
