@@ -215,7 +215,8 @@ bool stopped_call(struct stopped *stopped, uint64_t function, const uint64_t arg
                   uint64_t *result)
 {
     (void)stopped, (void)function, (void)arguments;
-    return *result = false;
+    *result = 0;
+    return false;
 }
 
 void stopped_release(struct stopped *stopped)

@@ -4,6 +4,12 @@
 chmod 777 . # so that a server of another user can remove our files
 trap 'mkdir -p "$work/enough"; jobs -p | xargs -r kill -KILL 2>/dev/null; wait; cd /; rm -rf "$work"' EXIT
 
+if [ "$(uname -m)" != x86_64 ]; then
+    "$libtrace" attach $$ 2>err
+    expect "$? $(cat err)" '2 libtrace: attaching works only on x86-64*'
+    exit 0
+fi
+
 # serve COMMAND...
 serve() {
     rm -rf ready enough
