@@ -2,12 +2,13 @@
 import os
 import random
 import re
+import shutil
 import signal
 import time
 
 import pytest
 
-from harness.lab import ROOT
+from harness.lab import PATIENCE_S, ROOT
 from harness.needs import need, need_commands, need_library
 
 SOURCE = ROOT / "tests" / "e2e" / "programs" / "restless.c"
@@ -50,7 +51,7 @@ def stress(lab, attaches):
     chance = random.Random(seed)
     lab.compile(SOURCE, "-o", "restless", "-fno-builtin", "-ldl")
     for number in range(attaches // ATTACHES_PER_PROGRAM):
-        program = lab.start_until_ready(["nice", "./restless", MODES[number % len(MODES)]])
+        program = lab.start_until_ready(["./restless", MODES[number % len(MODES)]])
         done = 0
         while done < ATTACHES_PER_PROGRAM:
             done += attach_once(lab, program, chance)
@@ -72,14 +73,15 @@ def test_many_attaches(lab, glibc, attaches):
 GUEST = """
 chown 1000 . && scope=/proc/sys/kernel/yama/ptrace_scope
 echo 1 >$scope
-as-user sleep 1000 &
+as-user /bin/sleep 1000 &
 sleep 1
 as-user libtrace attach --for 1ms -o t.pftrace $! 2>refused
 libtrace attach --for 1ms -o root.pftrace $! 2>allowed
+kill $!
 for mode in alone busy waiting; do
-    as-user env LD_LIBRARY_PATH=/bin nice restless $mode >>out &
+    as-user env LD_LIBRARY_PATH=/bin restless $mode >>out &
     program=$!
-    until rmdir ready 2>/dev/null; do sleep 0.1; done
+    until rmdir ready 2>/dev/null; do kill -0 $program && sleep 0.1 || exit; done
     as-user libtrace attach --for 50ms -o t.pftrace $program 2>>said
     as-user libtrace attach --for 50ms --exact -o t.pftrace $program 2>>said
     mkfifo lines
@@ -100,10 +102,10 @@ def test_attaches_under_yama(lab):
     need_commands("qemu-system-x86_64")
     (lab.folder / "guest").write_text(GUEST)
     (lab.folder / "libresolv.so.2").symlink_to(need_library("libresolv.so.2"))
-    machine = lab.start(["env", "VM_SECONDS=500", ROOT / "scripts" / "run-in-vm",
-                         lab.command.parent, lab.folder / "guest", lab.program("restless"),
-                         lab.folder / "libresolv.so.2"])
-    assert lab.finish(machine, 600).status == 0
+    machine = lab.start([ROOT / "scripts" / "run-in-vm", lab.command.parent, lab.folder / "guest",
+                         lab.program("restless"), lab.folder / "libresolv.so.2",
+                         shutil.which("sleep")])
+    assert lab.finish(machine, 2 * PATIENCE_S).status == 0
     refused, allowed, said, out = ((lab.work / name).read_text()
                                    for name in ("refused", "allowed", "said", "out"))
     assert "ptrace_scope is 1); attach with sudo" in refused and "ptrace_scope is 3" in refused

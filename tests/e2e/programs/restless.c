@@ -101,7 +101,6 @@ static void (*const kinds[])(void) = {allocate, lock,  lock,         fork_child,
                                       load,     print, start_thread, compute};
 enum { KINDS = sizeof kinds / sizeof *kinds };
 
-/* The pauses leave the machine to the attach. */
 static void *repeat(void *kind)
 {
     for (int turn = 0; !is_stopping; turn++) {
@@ -156,6 +155,7 @@ static void work_together(bool waits)
 int main(int count, char **words)
 {
     CHECK(count == 2);
+    (void)!nice(10); /* it never rests, and must leave time for the attach */
     signal(SIGTERM, on_order);
     be_ready();
     SAY("ready");
