@@ -156,7 +156,7 @@ def test_a_tree_is_summed_by_program_first(lab):
     lab.record("sh", "-c", "for i in 1 2 3 4 5 6 7; do /bin/true; done")
     text = report(lab).stdout
     # The critical path comes before it if enough of that lies in the children.
-    tables = [title for title in titles(text) if title != "What the end waited for"]
+    tables = [title for title in titles(text) if "waited for" not in title]
     assert tables[0] == "Programs" and re.search(r" 7 +[\d.]+ [KM]B  true\n", text)
     assert "; 8 processes, " in text and " and 3 more\n" in text
 
