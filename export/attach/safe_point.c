@@ -75,19 +75,29 @@ static enum disturbance disturbance_of(const struct target *target, struct syste
     }
 }
 
+static bool drops_sigchld_among_threads(pid_t tid)
+{
+    struct thread_status status;
+    return status_read(tid, &status) && status.threads > 1 &&
+           !(status.caught_signals >> (SIGCHLD - 1) & 1);
+}
+
 bool safe_point_may_wake_others(pid_t tid)
 {
     char name[48], children[8];
-    struct thread_status status;
     snprintf(name, sizeof name, "task/%d/children", tid);
-    return proc_read(tid, name, children, sizeof children) && status_read(tid, &status) &&
-           status.threads > 1 && !(status.caught_signals >> (SIGCHLD - 1) & 1);
+    return proc_read(tid, name, children, sizeof children) && drops_sigchld_among_threads(tid);
 }
 
+/* A thread that has just reaped its last child may be about to start the next. */
 static bool is_allowed(const struct target *target, pid_t tid, enum disturbance allowed)
 {
-    return disturbance_of(target, status_call(tid)) <= allowed &&
-           (allowed >= DISTURBS_OTHERS || !safe_point_may_wake_others(tid));
+    struct system_call call = status_call(tid);
+    if (disturbance_of(target, call) > allowed)
+        return false;
+    bool reaps = call.number == SYS_wait4 || call.number == SYS_waitid;
+    return allowed >= DISTURBS_OTHERS ||
+           !(reaps ? drops_sigchld_among_threads(tid) : safe_point_may_wake_others(tid));
 }
 
 void safe_point_offer_threads(const struct target *target,

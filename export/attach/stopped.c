@@ -21,6 +21,7 @@ enum {
     RESTART_WITHOUT_HANDLER = 514,
     RESTART_LAST = 516,
     GET_RSEQ_CONFIGURATION = 0x420f,
+    SAMPLE_SIGNAL = 33, /* of --cpu, and of libc's setuid */
     LOOK_NS = 100000000,
     DEADLOCK_LOOKS = 50,
 };
@@ -126,14 +127,17 @@ static long move_vectors(struct stopped *stopped, int request)
     return result;
 }
 
+/* A CPU sample that stayed pending would interrupt the thread's wait once it goes on. */
 static bool borrow(struct stopped *stopped)
 {
-    uint64_t blocked = ~FAULTS;
+    uint64_t blocked = ~(FAULTS | SIGNAL_BIT(SAMPLE_SIGNAL));
     stopped->vector_bytes = sizeof stopped->vectors;
     if (move_vectors(stopped, PTRACE_GETREGSET) != 0 ||
         stopped->vector_bytes == sizeof stopped->vectors ||
-        trace(PTRACE_GETSIGMASK, stopped, sizeof blocked, &stopped->mask) != 0 ||
-        trace(PTRACE_SETSIGMASK, stopped, sizeof blocked, &blocked) != 0)
+        trace(PTRACE_GETSIGMASK, stopped, sizeof blocked, &stopped->mask) != 0)
+        return false;
+    blocked |= stopped->mask & SIGNAL_BIT(SAMPLE_SIGNAL);
+    if (trace(PTRACE_SETSIGMASK, stopped, sizeof blocked, &blocked) != 0)
         return false;
     stopped->state = THREAD_BORROWED;
     return true;
@@ -143,8 +147,10 @@ static bool borrow(struct stopped *stopped)
  * calls would stop it hundreds of times. A signal that somebody sends meanwhile is held back. */
 static bool run_to_fault(struct stopped *stopped)
 {
+    uintptr_t passed_signal = 0;
     for (bool may_give_up = true;;) {
-        trace(PTRACE_CONT, stopped, 0, NULL);
+        trace(PTRACE_CONT, stopped, 0, (void *)passed_signal);
+        passed_signal = 0;
         int status = await_stop(stopped, may_give_up);
         siginfo_t info = {0};
         if (status <= 0)
@@ -157,7 +163,10 @@ static bool run_to_fault(struct stopped *stopped)
         trace(PTRACE_GETSIGINFO, stopped, 0, &info);
         if (info.si_code > 0 && FAULTS & SIGNAL_BIT(WSTOPSIG(status)))
             return true;
-        stopped->held_signals |= SIGNAL_BIT(WSTOPSIG(status));
+        if (WSTOPSIG(status) != SAMPLE_SIGNAL)
+            stopped->held_signals |= SIGNAL_BIT(WSTOPSIG(status));
+        else if (info.si_code != SI_TIMER) /* a sample here would be of our own work */
+            passed_signal = SAMPLE_SIGNAL;
     }
 }
 

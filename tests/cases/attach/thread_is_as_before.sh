@@ -46,5 +46,9 @@ serve ./server
 attach
 detach
 expect "$(cat err)" '*thread* of server made no call that could be seen*'
+for _ in {1..8}; do # a sample must not wait for the thread to go on
+    attach --cpu
+    detach
+done
 kill -USR1 $server
 stop_serving
