@@ -64,12 +64,17 @@ static pthread_mutex_t read_lock(const struct target *target, int number)
     return lock;
 }
 
+bool borrowed_loader_is_busy(const struct target *target)
+{
+    return read_lock(target, 0).__data.__count || read_lock(target, 1).__data.__count;
+}
+
 /* Without libpthread there is only this thread, and the loader merely counts. */
 bool borrowed_lock_loader(struct borrowed *borrowed)
 {
     const struct target *target = borrowed->target;
     uint64_t try_lock = target->symbols[SYMBOL_pthread_mutex_trylock];
-    if (read_lock(target, 0).__data.__count || read_lock(target, 1).__data.__count)
+    if (borrowed_loader_is_busy(target))
         return false;
     borrowed->has_lock = !try_lock || !(int)BORROWED_CALL(borrowed, try_lock, target->loader_locks);
     return borrowed->has_lock && !borrowed->is_broken;

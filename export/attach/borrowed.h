@@ -22,6 +22,9 @@ struct borrowed {
 bool borrowed_begin(struct borrowed *borrowed, struct target *target, struct stopped *stopped);
 void borrowed_end(struct borrowed *borrowed);
 
+/* Whether a thread is loading or unloading, so that a stop would be in vain. */
+bool borrowed_loader_is_busy(const struct target *target);
+
 /* Keeps the other threads from loading and unloading until the end. Returns false if one is at it.
  */
 bool borrowed_lock_loader(struct borrowed *borrowed);

@@ -110,6 +110,8 @@ struct search {
 static bool take_thread(pid_t tid, enum disturbance allowed, void *context)
 {
     struct search *search = context;
+    if (borrowed_loader_is_busy(&search->visit->target))
+        return false;
     return (search->outcome = try_thread(search->visit, tid, allowed, search->error)) != NOT_HERE;
 }
 
