@@ -21,7 +21,7 @@ void say_all(const char *const *strings)
         parts[count++] = (struct iovec){(void *)*strings, strlen(*strings)};
     parts[count++] = (struct iovec){"\n", 1};
 
-    uint64_t mask = signals_block();
+    uint64_t mask = signals_block_handlers();
     /* Nobody may be reading a full pipe until the program has ended. */
     struct pollfd room = {.fd = STDERR_FILENO, .events = POLLOUT};
     long ready = SYS(ppoll, &room, 1, &((struct timespec){0, PATIENCE_NS}));

@@ -16,6 +16,22 @@ long sys_call(long number, long a, long b, long c, long d, long e, long f)
     return result;
 }
 
+static const uint64_t DROPPED_SIGNALS = 1ull << (SIGCHLD - 1) | 1ull << (SIGWINCH - 1);
+static _Atomic uint64_t handled_signals;
+
+uint64_t signals_to_block(void)
+{
+    return ~DROPPED_SIGNALS | handled_signals;
+}
+
+bool signals_note_handler(int number, sighandler_t handler)
+{
+    if ((number != SIGCHLD && number != SIGWINCH) || handler == SIG_DFL || handler == SIG_IGN)
+        return false;
+    handled_signals |= 1ull << (number - 1);
+    return true;
+}
+
 uintptr_t sys_page_bytes(void)
 {
     return getauxval(AT_PAGESZ);

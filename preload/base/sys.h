@@ -45,6 +45,22 @@ static inline uint64_t signals_block(void)
     return old;
 }
 
+/* The kernel drops SIGCHLD and SIGWINCH if they have no handler, but only if their thread does not
+ * block them. Otherwise they wake another thread, whose wait then fails with EINTR. So a thread
+ * that will go on blocks these two only once the program has had a handler for them. */
+uint64_t signals_to_block(void);
+
+/* Before the program sets a handler. Returns whether it is for one of those two. */
+bool signals_note_handler(int number, sighandler_t handler);
+
+/* Keeps the program's handlers from running. Returns the mask to restore. */
+static inline uint64_t signals_block_handlers(void)
+{
+    uint64_t blocked = signals_to_block(), old = 0;
+    SYS(rt_sigprocmask, SIG_BLOCK, &blocked, &old, sizeof blocked);
+    return old;
+}
+
 static inline void signals_restore(uint64_t mask)
 {
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);

@@ -107,9 +107,16 @@ static SIGNAL_HANDLER void on_signal(int number, siginfo_t *info, void *context)
 
 /* ---- The handler and the timers ---- */
 
+static struct kernel_action own_action(void)
+{
+    struct kernel_action action = private_signal_action(on_signal, SA_ONSTACK);
+    action.mask = signals_to_block();
+    return action;
+}
+
 static bool set_handler(void)
 {
-    struct kernel_action old, action = private_signal_action(on_signal, SA_ONSTACK);
+    struct kernel_action old, action = own_action();
     if (tracer.is_halting || private_signal_swap(NULL, &old) < 0)
         return false;
     if (old.handler == on_signal)
@@ -302,8 +309,19 @@ long sampler_sigaltstack(long (*real)(const stack_t *, stack_t *), const stack_t
     return result;
 }
 
+void sampler_note_handler(int number, sighandler_t handler)
+{
+    if (!signals_note_handler(number, handler) || !has_handler)
+        return;
+    struct kernel_action old, action = own_action();
+    if (private_signal_swap(NULL, &old) == 0 && old.handler == on_signal && !tracer.is_halting)
+        private_signal_swap(&action, NULL);
+}
+
 void sampler_note_action(int number, const struct sigaction *action)
 {
+    if (action)
+        sampler_note_handler(number, action->sa_handler);
     if (image.samples_cpu && action && signal_stack_note_action(number, action)) {
         sampler_hold();
         sampler_release();
@@ -313,9 +331,12 @@ void sampler_note_action(int number, const struct sigaction *action)
 COLD void sampler_note_earlier_actions(void)
 {
     struct kernel_action set;
-    for (int number = 1; image.samples_cpu && number < NSIG; number++)
-        if (number != PRIVATE_SIGNAL &&
-            SYS(rt_sigaction, number, NULL, &set, sizeof(uint64_t)) == 0)
-            signal_stack_note_action(number, &(struct sigaction){.sa_sigaction = set.handler,
-                                                                 .sa_flags = (int)set.flags});
+    for (int number = 1; number < NSIG; number++) {
+        if (number == PRIVATE_SIGNAL || SYS(rt_sigaction, number, NULL, &set, sizeof(uint64_t)) < 0)
+            continue;
+        struct sigaction action = {.sa_sigaction = set.handler, .sa_flags = (int)set.flags};
+        sampler_note_handler(number, action.sa_handler);
+        if (image.samples_cpu)
+            signal_stack_note_action(number, &action);
+    }
 }

@@ -23,7 +23,8 @@ void sampler_give_up(void);
 long sampler_sigaltstack(long (*real)(const stack_t *, stack_t *), const stack_t *stack,
                          stack_t *old);
 
-/* Before the program sets a handler. */
+/* Before the program sets a handler, with or without flags. */
+void sampler_note_handler(int number, sighandler_t handler);
 void sampler_note_action(int number, const struct sigaction *action);
 
 /* For the start and the end of an attach: looks at the handlers that the program has already, and

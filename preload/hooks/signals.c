@@ -100,6 +100,8 @@ long signals_sigaction(const long *arguments)
     struct kernel_action *old = (struct kernel_action *)arguments[2];
     if (number == PRIVATE_SIGNAL && arguments[1])
         sampler_give_up();
+    if (arguments[1]) /* only the kernel may read it, since it may be no address */
+        sampler_note_handler(number, SIG_ERR);
     long result = REAL(syscall)(SYS_rt_sigaction, arguments[0], arguments[1], old, arguments[3]);
     if (result != 0 || !fatal_signals_include(number))
         return result;
@@ -114,6 +116,7 @@ long signals_sigaction(const long *arguments)
 
 static sighandler_t set_handler(__typeof__(&signal) real, int number, sighandler_t handler)
 {
+    sampler_note_handler(number, handler);
     sighandler_t old = real(number, handler);
     if (old == SIG_ERR || !fatal_signals_include(number))
         return old;

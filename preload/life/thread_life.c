@@ -166,7 +166,7 @@ static struct thread *state_for_handler(struct thread *interrupted)
     struct thread *thread = interrupted->for_handlers;
     if (thread && thread->state != THREAD_DETACHED)
         return thread;
-    uint64_t mask = signals_block();
+    uint64_t mask = signals_block_handlers();
     if (thread || (thread = registry_new_state())) {
         thread->slot->in_handler = true;
         start_trackers(thread, interrupted->tid);

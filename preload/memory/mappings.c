@@ -15,7 +15,7 @@ static struct mappings *take_table(void)
                                  : NULL;
     if (!table)
         return NULL;
-    uint64_t signals = single_threaded() ? 0 : signals_block();
+    uint64_t signals = single_threaded() ? 0 : signals_block_handlers();
     if (tracer_take_latch(&table->lock)) {
         table->holder_signals = signals;
         return table;

@@ -60,8 +60,7 @@ def stress(lab, attaches):
 
 
 def test_a_few_attaches(lab):
-    """Without the third mode, whose epoll_wait an ignored SIGCHLD can end on a busy machine."""
-    stress(lab, 8)
+    stress(lab, 12)
 
 
 @pytest.mark.full
