@@ -100,6 +100,9 @@ struct coverage coverage_of(const struct model *model, int32_t pid)
             continue;
         coverage.lost_bytes += process->scan.unreachable_bytes;
         add_unparsed(&coverage, id);
+        if (process->attach.unseen_threads >
+            model->processes.items[coverage.least_seen].attach.unseen_threads)
+            coverage.least_seen = id;
         if (process->scan.outcome == SCAN_DONE) {
             coverage.scanned++;
             coverage.scanned_bytes += process->heap.leaked_bytes;

@@ -16,6 +16,7 @@ struct coverage {
     /* Heap in which a scan could tell no blocks apart, and the process that has the most of it. */
     uint64_t unparsed_bytes;
     process_id most_unparsed;
+    process_id least_seen; /* the attached process with the most threads that made no call, or 0 */
     /* Those passed over whose heap rose to the end, and the one that rose most. */
     uint32_t risers;
     process_id riser;

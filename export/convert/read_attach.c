@@ -35,6 +35,7 @@ void read_attach(struct reader *reader, process_id id)
     const struct recorded_first_scan *first =
         process->parent ? NULL : reader_record(reader, reader->header->first_scan, sizeof *first);
     process->attach.is_partial = true;
+    process->attach.unseen_threads = life->unseen_threads;
     process->attach.was_scanned = first;
     process->attach.unreachable_bytes = first ? least(first->unreachable_bytes, LARGEST_SANE) : 0;
     process->attach.gained_bytes =

@@ -89,7 +89,8 @@ struct model_process {
         bool is_partial;            /* it was recorded by `libtrace attach` */
         bool was_scanned;           /* as that began */
         uint64_t unreachable_bytes; /* what that scan found */
-        uint64_t gained_bytes; /* by all its memory, of which we have seen only the newer part */
+        uint64_t gained_bytes;   /* by all its memory, of which we have seen only the newer part */
+        uint32_t unseen_threads; /* that made no call since */
     } attach;
     struct model_time time, busy_time; /* of all its threads, and of those that did its work */
     uint32_t busy_threads;

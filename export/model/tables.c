@@ -28,7 +28,7 @@ const struct field process_fields[] = {
     LABEL(program, IS_STRING), TIME_FIELDS(time), TIME_FIELDS(busy_time), SUM(busy_threads),
     SUM(work_ns), SUM(page_faults),
     ANY(attach.is_partial), ANY(attach.was_scanned), SUM(attach.unreachable_bytes),
-    SUM(attach.gained_bytes),
+    SUM(attach.gained_bytes), SUM(attach.unseen_threads),
     LABEL(title, IS_STRING), LABEL(command_end, IS_STRING), {0}};
 #undef ROW
 

@@ -53,6 +53,20 @@ static char *add_unparsed(char *line, const struct coverage *coverage)
     return line;
 }
 
+static char *add_unseen_threads(char *line, const struct coverage *coverage)
+{
+    const struct model_process *process = &coverage->model->processes.items[coverage->least_seen];
+    uint32_t count = process->attach.unseen_threads;
+    char *name = name_of(coverage->model, process);
+    line = reconcat(
+        line, line,
+        coverage_has_gaps(coverage) ? ". Nor were hangs in " : ", but hangs were not checked in ",
+        COUNT(count), " thread", PLURAL(count), " of ", name,
+        " that made no call since the attach; `gdb -p` shows each thread's stack", NULL);
+    free(name);
+    return line;
+}
+
 char *verdict_line(const struct coverage *coverage, const struct findings *findings)
 {
     bool minor = false;
@@ -61,7 +75,8 @@ char *verdict_line(const struct coverage *coverage, const struct findings *findi
     char *unchecked = verdict_unchecked(coverage);
     const char *found = minor ? "only small leaks in code without source lines" : "no findings";
     char *line = unchecked ? reconcat(unchecked, found, ", but ", unchecked, NULL) : xstrdup(found);
-    return coverage->unparsed_bytes ? add_unparsed(line, coverage) : line;
+    line = coverage->unparsed_bytes ? add_unparsed(line, coverage) : line;
+    return coverage->least_seen ? add_unseen_threads(line, coverage) : line;
 }
 
 struct small_leaks {

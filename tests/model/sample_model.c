@@ -54,7 +54,7 @@ static void add_processes(struct model *model)
         .peak_mapped_bytes = 4096,
         .time = {777, 100, 40, 9500, 70, 3, 5, 200, 30, 20},
         .page_faults = 12,
-        .attach = {false, true, 640, 900},
+        .attach = {false, true, 640, 900, 3},
         .scan = {SCAN_DONE, true, 200, 3, 0, 0, 64, 700, 8000, 300, 600, 4096},
         .heap = {5,
                  1500,

@@ -31,6 +31,7 @@ C
 serve ./server
 record 20
 expect "$(cat err)" '*2 threads of server made no call that could be seen*'
+expect "$("$libtrace" report t.pftrace)" 'No findings, but hangs were not checked in 2 threads of server*'
 expect "$(sql "select name from thread where name in ('cruncher', 'hung') order by 1")" 'cruncher;hung'
 expect "$(report '.processes[0] | .time.running_ns > 1.5e8, .cpu_ns < 2 * .duration_ns')" 'true true'
 record 30 --cpu
