@@ -45,7 +45,10 @@ static ALWAYS_INLINE int plain_wait(__typeof__(&pthread_cond_wait) real, pthread
 {
     struct condition_wait wait;
     /* A thread that was made to give up the GIL waits until another has taken it. */
-    begin(&wait, gil_owns(condition) ? ENDLESS("drop_gil") : ENDLESS("pthread_cond_wait"),
+    begin(&wait,
+          gil_owns(condition)
+              ? CALL_TYPE_WITH("drop_gil", WAIT, OTHER, TRAIT_AWAITS_SIGNAL | TRAIT_HANDS_OVER)
+              : ENDLESS("pthread_cond_wait"),
           condition, mutex, origin);
     return end(&wait, real(condition, mutex));
 }

@@ -95,7 +95,7 @@ static uint64_t read_own_peak(const struct recorded_process *process)
 static void measure_recording(struct recorded_process *process)
 {
     long statm =
-        may_look(process) ? SYS(openat, AT_FDCWD, OWN_PROC("statm"), O_RDONLY | O_CLOEXEC) : -1;
+        usage_may_open() ? SYS(openat, AT_FDCWD, OWN_PROC("statm"), O_RDONLY | O_CLOEXEC) : -1;
     if (statm < 0)
         return;
     int64_t before = read_rss_bytes(statm);
@@ -118,7 +118,9 @@ void usage_note_end(struct recorded_process *process)
     if (peak_rss_bytes <= inherited_peak_rss_bytes && !(peak_rss_bytes = read_own_peak(process)))
         return;
     process->peak_rss_bytes = peak_rss_bytes;
+    /* Most short programs are a little unsure, so they look only for twice as much. */
+    int64_t added_bytes = (int64_t)(peak_rss_bytes - process->start_rss_bytes);
     if (recording_share_is_unsure(recording.header, process,
-                                  (int64_t)(peak_rss_bytes - process->start_rss_bytes)))
+                                  may_look(process) ? added_bytes : added_bytes / 2))
         measure_recording(process);
 }

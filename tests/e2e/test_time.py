@@ -121,10 +121,12 @@ def test_gvisor_has_no_scheduler_statistics_and_no_samples(lab):
     lab.compile(ROOT / "tests" / "cases" / "sampling" / "no_interruptions.c", "-o", "app")
     traced = lab.must(["runsc", f"--root={lab.new_folder('runsc')}", "--network=none",
                        "--ignore-cgroups", "do", f"--cwd={lab.work}", "sh", "-c",
-                       f'"$@" && base64 {lab.trace}', "sh", *lab.preloaded("./app", cpu=1)])
+                       f'"$@" && base64 {lab.trace}', "sh",
+                       *lab.preloaded("sh", "-c", "sleep 0.1; exec ./app", cpu=1)])
     lab.trace.write_bytes(base64.b64decode(traced.stdout))
-    assert traced.lines_with("no scheduler statistics") and traced.lines_with("no usable timer")
     report = lab.report()
+    notes = str(report["notes"])
+    assert "no scheduler statistics" in notes and "no usable timer" in notes
     assert report["time"]["running_ns"] > 250e6 and not report["top"]["cpu"]
 
 

@@ -70,6 +70,10 @@ START_TEST(a_job_does_not_wait_for_the_thread_that_shows_its_progress)
     EXPECT("contention crunch");
     model.threads.items[worker].tid = process()->timeline_pid;
     EXPECT_HEALTH();
+    model.threads.items[worker].time.wait_ns = SECOND;
+    EXPECT("contention crunch");
+    WAITS("drop_gil", "crunch main", .count = 100, .total_ns = SECOND, .traits = TRAIT_HANDS_OVER);
+    EXPECT_HEALTH();
     kill_process();
     EXPECT("contention crunch");
 }

@@ -32,8 +32,11 @@ static bool is_beside_the_work(const struct analysis *analysis, const struct sub
                                const struct model_call_total *wait)
 {
     const struct model_time *worker = subject->hardest;
-    return worker && cost_of(&analysis->costs, wait).blocked_ns > 2 * (double)worker->wait_ns &&
-           (double)worker->wait_ns < MAX_JOB_WAITING_SHARE * (double)time_whole_ns(worker);
+    if (!worker)
+        return false;
+    double paused_ns = (double)time_between(subject->handover_ns, worker->wait_ns);
+    return cost_of(&analysis->costs, wait).blocked_ns > 2 * paused_ns &&
+           paused_ns < MAX_JOB_WAITING_SHARE * (double)time_whole_ns(worker);
 }
 
 /* A job waits too: for its own threads, for its children, and for the pipe that its input comes
@@ -79,5 +82,15 @@ struct map subject_waiting_threads(const struct analysis *analysis, const struct
         if (recur(subject, *total, (*total)->idle_waits) &&
             is_beside_the_work(analysis, subject, *total))
             *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
+    return entries;
+}
+
+struct map subject_side_threads(const struct analysis *analysis, const struct subject *subject)
+{
+    struct map entries = {0};
+    if (subject->hardest_is_main && !subject_is_service(analysis, subject))
+        VEC_EACH (total, &subject->totals)
+            if ((*total)->idle_waits > 1 && is_beside_the_work(analysis, subject, *total))
+                *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
     return entries;
 }

@@ -12,6 +12,9 @@ bool subject_is_service(const struct analysis *analysis, const struct subject *s
  * service of its own. Returns their entries, as keys. The caller frees it. */
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject);
 
+/* The same for all threads that sleep beside a job which its main thread does, however seldom. */
+struct map subject_side_threads(const struct analysis *analysis, const struct subject *subject);
+
 /* The outermost function of the program's own. */
 function_id thread_entry_of(const struct program *program, stack_id stack);
 

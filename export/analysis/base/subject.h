@@ -7,8 +7,9 @@ struct subject {
     process_id id;
     const struct model_process *process;
     uint64_t lifetime_ns;
-    uint64_t active_end_ns;           /* when its last thread blocked for good, or else its end */
-    uint64_t waits;                   /* sleeps, polls and the like */
+    uint64_t active_end_ns; /* when its last thread blocked for good, or else its end */
+    uint64_t waits;         /* sleeps, polls and the like */
+    uint64_t handover_ns;   /* in the waits that only pass a lock on, and so are no pause */
     const struct model_time *hardest; /* of the thread that ran longest; may be NULL */
     bool hardest_is_main;
     uint32_t threads, children;

@@ -275,9 +275,7 @@ static void remove_waits_for_readers(struct blame *holders)
 static void remove_waits_beside_a_job(const struct analysis *analysis,
                                       const struct subject *subject, struct blame *holders)
 {
-    if (!subject->hardest_is_main || subject_is_service(analysis, subject))
-        return;
-    struct map entries = subject_waiting_threads(analysis, subject);
+    struct map entries = subject_side_threads(analysis, subject);
     VEC_KEEP_IF(suspect, &holders->suspects, ({
                     const struct model_call_total *wait = suspect->row;
                     !map_get(&entries, thread_entry_of(&analysis->program, wait->stack));
