@@ -162,7 +162,7 @@ static struct stretch take_reading(struct budget *budget, bool is_last)
         running_ns = usage_cpu_ns(&usage);
     uint64_t wall_ns = clock_boottime_ns();
     stretch.off_ns = (int64_t)(wall_ns - budget->wall_ns - (running_ns - budget->running_ns));
-    if (!stretch.sleeps)
+    if (!stretch.sleeps && usage.ru_nvcsw + usage.ru_nivcsw) /* gVisor counts no switch at all */
         budget->time->preempted_ns += stretch.off_ns;
     raise_atomically(&budget->time->running_ns, running_ns);
     budget->wall_ns = wall_ns;
