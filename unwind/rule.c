@@ -185,13 +185,17 @@ static struct rule unpack(union packed_rule packed)
                          .ra_offset = (uint16_t)(packed.ra_words * WORD_BYTES)};
 }
 
-static struct rule borrow_or_compute(uintptr_t frame, struct cfi_machine *machine)
+/* These two are apart, so that they add nothing to the stack that computing a rule takes. */
+static __attribute__((noinline)) union packed_rule borrow(uintptr_t frame)
 {
     uint64_t key = store ? store->key_of(frame) : 0;
-    union packed_rule packed = {.all = key ? store->find(key) : 0};
-    if (packed.all)
-        return unpack(packed);
-    struct rule rule = compute_rule(frame, machine);
+    return (union packed_rule){.all = key ? store->find(key) : 0};
+}
+
+static __attribute__((noinline)) struct rule share(uintptr_t frame, struct rule rule)
+{
+    uint64_t key = store ? store->key_of(frame) : 0;
+    union packed_rule packed = {.all = 0};
     packed.cfa_words = rule.cfa_offset / WORD_BYTES;
     packed.ra_words = rule.ra_offset / WORD_BYTES;
     packed.from_fp = rule.kind == RULE_FROM_FP;
@@ -201,6 +205,12 @@ static struct rule borrow_or_compute(uintptr_t frame, struct cfi_machine *machin
     if (key && memcmp(&kept, &rule, sizeof rule) == 0)
         store->add(key, packed.all);
     return rule;
+}
+
+static struct rule borrow_or_compute(uintptr_t frame, struct cfi_machine *machine)
+{
+    union packed_rule packed = borrow(frame);
+    return packed.all ? unpack(packed) : share(frame, compute_rule(frame, machine));
 }
 
 /* ---- The cache ---- */
