@@ -58,7 +58,7 @@ enum call_trait {
     TRAIT_AWAITS_SIGNAL = 8, /* only another thread can end it */
     TRAIT_NESTED = 16,       /* libc made it as a step of another call, such as a lookup */
     TRAIT_BORN_UNDER = 32,   /* a thread's first wait for a mutex that was held to create it */
-    TRAIT_HANDS_OVER = 64,   /* it gave up a lock, and lasts until another thread has taken that */
+    TRAIT_HANDS_OVER = 64, /* it passes on a lock that threads take in turns, as they do the GIL */
     TRAIT_AWAITS_POST = 128, /* only another thread, or a signal handler, can end it */
 };
 

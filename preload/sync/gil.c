@@ -41,7 +41,8 @@ static struct call *wait_of(struct thread *thread)
 
 static bool start_wait(struct call *call, const struct unwind_origin *origin)
 {
-    if (!call_enter(call, CALL_TYPE("take_gil", LOCK, OTHER), EVENT_LOCK, origin))
+    if (!call_enter(call, CALL_TYPE_WITH("take_gil", LOCK, OTHER, TRAIT_HANDS_OVER), EVENT_LOCK,
+                    origin))
         return false;
     if (gil.process != tracer.process_ref) {
         gil.process = tracer.process_ref;

@@ -60,6 +60,17 @@ START_TEST(very_short_waits_must_take_a_larger_share)
 }
 END_TEST
 
+START_TEST(waits_for_the_gil_must_take_a_larger_share)
+{
+    struct model_call_total *waits = contend_for_table("crunch main", 2);
+    EXPECT("contention crunch");
+    waits->traits = TRAIT_HANDS_OVER;
+    EXPECT_HEALTH();
+    waits->total_ns = SECONDS(4);
+    EXPECT("contention crunch");
+}
+END_TEST
+
 START_TEST(a_job_does_not_wait_for_the_thread_that_shows_its_progress)
 {
     thread_id worker = add_thread();
@@ -326,6 +337,7 @@ int main(void)
     tcase_add_test(tests, a_holder_that_blocks_is_accused_of_less);
     tcase_add_test(tests, a_holders_calls_may_add_up_to_hours);
     tcase_add_test(tests, very_short_waits_must_take_a_larger_share);
+    tcase_add_test(tests, waits_for_the_gil_must_take_a_larger_share);
     tcase_add_test(tests, a_job_does_not_wait_for_the_thread_that_shows_its_progress);
     tcase_add_test(tests, a_holder_that_had_no_core_is_not_to_blame);
     tcase_add_test(tests, a_sleepy_waiter_does_not_share_the_holders_lack_of_a_core);

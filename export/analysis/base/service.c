@@ -90,7 +90,7 @@ struct map subject_side_threads(const struct analysis *analysis, const struct su
     struct map entries = {0};
     if (subject->hardest_is_main && !subject_is_service(analysis, subject))
         VEC_EACH (total, &subject->totals)
-            if ((*total)->idle_waits > 1 && is_beside_the_work(analysis, subject, *total))
+            if ((*total)->idle_waits && is_beside_the_work(analysis, subject, *total))
                 *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
     return entries;
 }

@@ -49,7 +49,7 @@ struct subject *subjects_gather(const struct model *model)
         VEC_PUSH(&subjects[total->process].totals, total);
         if (total->category == CATEGORY_WAIT)
             subjects[total->process].waits += total->count;
-        if (total->traits & TRAIT_HANDS_OVER)
+        if (total->category == CATEGORY_WAIT && total->traits & TRAIT_HANDS_OVER)
             subjects[total->process].handover_ns += total->total_ns;
     }
     VEC_EACH (descriptor, &model->totals.descriptors)

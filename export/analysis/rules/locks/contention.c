@@ -99,7 +99,9 @@ static double least_share(const struct blame *holders, const struct lock_waits *
         waits->sums.max_ns < LONG_WAIT_NS &&
         (double)waits->sums.total_ns <
             MAX_WAITS_PER_THREAD_IN_A_STALL * waits->sums.threads * (double)waits->sums.max_ns;
-    return are_short || is_one_stall ? MIN_SHARE_IF_SHORT : MIN_SHARE;
+    /* The threads of any Python server wait for their turns at the GIL. */
+    bool takes_turns = waits->sums.traits & TRAIT_HANDS_OVER;
+    return are_short || is_one_stall || takes_turns ? MIN_SHARE_IF_SHORT : MIN_SHARE;
 }
 
 static char *describe_holder(const struct model *model, const struct culprit *holder, double all_ns,
