@@ -41,6 +41,19 @@ START_TEST(a_holder_that_blocks_is_accused_of_less)
 }
 END_TEST
 
+START_TEST(a_holder_that_waits_for_another_thread_is_judged_as_one_that_computes)
+{
+    struct model_call_total *waits = contend_for_table("link main", 0.6);
+    waits->holder_context = at("link:2 main");
+    WAITS("pthread_cond_wait", "link:2 main", .count = 100, .total_ns = SECOND,
+          .traits = TRAIT_AWAITS_SIGNAL);
+    EXPECT_HEALTH();
+    model.totals.call_totals.items->total_ns = SECONDS(3);
+    EXPECT("contention link");
+    EXPECT_SAYS(0, "held it, in pthread_cond_wait");
+}
+END_TEST
+
 START_TEST(a_holders_calls_may_add_up_to_hours)
 {
     contend_for_table("save main", 3)->holder_context = at("save:2 main");
@@ -335,6 +348,7 @@ int main(void)
     TCase *tests = builder_tests("rules_locks");
     tcase_add_test(tests, the_holder_of_a_contended_lock_gets_the_blame);
     tcase_add_test(tests, a_holder_that_blocks_is_accused_of_less);
+    tcase_add_test(tests, a_holder_that_waits_for_another_thread_is_judged_as_one_that_computes);
     tcase_add_test(tests, a_holders_calls_may_add_up_to_hours);
     tcase_add_test(tests, very_short_waits_must_take_a_larger_share);
     tcase_add_test(tests, waits_for_the_gil_must_take_a_larger_share);

@@ -206,6 +206,25 @@ START_TEST(a_thread_that_ticks_beside_a_job_answers_for_its_own_memory)
 }
 END_TEST
 
+START_TEST(a_runtimes_thread_that_backs_off_makes_no_job_a_service)
+{
+    thread_id worker = add_thread();
+    model.threads.items[worker].time =
+        (struct model_time){.running_ns = RUN_NS - SECOND, .wait_ns = SECOND};
+    HEAP("emit compile start", KB, MB, RISING);
+    split_time(WAITS("pthread_cond_wait", "take compile start", .count = 9, .total_ns = SECOND), 0,
+               SECOND);
+    split_time(WAITS("nanosleep", "halt collect start", .count = 40, .idle_waits = 40,
+                     .total_ns = (uint64_t)3 * MS),
+               0, (uint64_t)3 * MS);
+    model.totals.call_times.items[0].is_busy = true;
+    model.totals.call_times.items[1].is_busy = false;
+    EXPECT_HEALTH();
+    model.totals.call_times.items[1].is_busy = true;
+    EXPECT("growth emit");
+}
+END_TEST
+
 START_TEST(lost_growth_comes_before_larger_growth_that_is_kept)
 {
     serve();
@@ -342,6 +361,7 @@ int main(void)
     tcase_add_loop_test(tests, a_service_keeps_going_back_to_wait, 0, ARRAY_SIZE(habits));
     tcase_add_test(tests, a_killed_process_is_a_service);
     tcase_add_test(tests, a_thread_that_ticks_beside_a_job_answers_for_its_own_memory);
+    tcase_add_test(tests, a_runtimes_thread_that_backs_off_makes_no_job_a_service);
     tcase_add_test(tests, lost_growth_comes_before_larger_growth_that_is_kept);
     tcase_add_loop_test(tests, a_peak_is_large_and_passes, 0, ARRAY_SIZE(surges));
     tcase_add_loop_test(tests, a_job_that_waits_for_its_input_has_no_peak_in_its_only_work, 0, 2);

@@ -63,6 +63,7 @@ void costs_count(struct costs *costs, const struct model *model)
         site->running_ns += (double)time->running_ns;
         site->blocked_ns += (double)time->blocked_ns;
         site->count += (double)time->count;
+        site->busy_count += time->is_busy ? (double)time->count : 0;
     }
 }
 
@@ -81,6 +82,12 @@ struct cost cost_of(const struct costs *costs, const struct model_call_total *to
                              ns * fmin(site.blocked_ns / site.total_ns, 1)};
     double running_ns = fmin(ns, (double)total->count * AWAKE_CALL_NS);
     return (struct cost){running_ns, ns - running_ns};
+}
+
+bool cost_spares_busy_threads(const struct costs *costs, const struct model_call_total *total)
+{
+    struct site_time site = site_of(costs, total->process, total);
+    return site.count > 0 && site.busy_count == 0;
 }
 
 double cost_share_of_run(const struct costs *costs, const struct model_call_total *total, double ns,

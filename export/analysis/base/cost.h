@@ -11,7 +11,7 @@ struct cost {
 struct costs {
     const struct model *model;
     struct map places; /* by process, stack and call; process 0 has the sums of all */
-    VEC(struct site_time { double total_ns, running_ns, blocked_ns, count; }) sites;
+    VEC(struct site_time { double total_ns, running_ns, blocked_ns, count, busy_count; }) sites;
     double run_ns;    /* how long the run would have taken with a core for each thread */
     double serial_ns; /* and with one core for all */
 };
@@ -21,6 +21,10 @@ void costs_free(struct costs *costs);
 
 /* Without a budget, all of a call that can have slept counts as blocked. */
 struct cost cost_of(const struct costs *costs, const struct model_call_total *total);
+
+/* Whether no thread that did the process's work made calls at this total's site. Without a budget
+ * that is not known. */
+bool cost_spares_busy_threads(const struct costs *costs, const struct model_call_total *total);
 
 /* The share of the run that it would save if a process spent `ns` less in the calls at this total's
  * site, and other processes likewise. `threads` made them side by side. */

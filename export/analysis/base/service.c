@@ -27,7 +27,8 @@ static bool recur(const struct subject *subject, const struct model_call_total *
                MIN_IDLING_TIME;
 }
 
-/* A thread that shows progress or keeps watch sleeps beside others that work without a pause. */
+/* A thread that shows progress, keeps watch or backs off sleeps beside others that work without a
+ * pause. One that does much work too is told from the hardest by sleeping longer than that did. */
 static bool is_beside_the_work(const struct analysis *analysis, const struct subject *subject,
                                const struct model_call_total *wait)
 {
@@ -35,8 +36,9 @@ static bool is_beside_the_work(const struct analysis *analysis, const struct sub
     if (!worker)
         return false;
     double paused_ns = (double)time_between(subject->handover_ns, worker->wait_ns);
-    return cost_of(&analysis->costs, wait).blocked_ns > 2 * paused_ns &&
-           paused_ns < MAX_JOB_WAITING_SHARE * (double)time_whole_ns(worker);
+    return paused_ns < MAX_JOB_WAITING_SHARE * (double)time_whole_ns(worker) &&
+           (cost_spares_busy_threads(&analysis->costs, wait) ||
+            cost_of(&analysis->costs, wait).blocked_ns > 2 * paused_ns);
 }
 
 /* A job waits too: for its own threads, for its children, and for the pipe that its input comes
@@ -75,22 +77,35 @@ function_id thread_entry_of(const struct program *program, stack_id stack)
     return program_function(program, program_start_function(program, stack));
 }
 
+/* A runtime may start all its threads in one function, which then does not tell them apart. */
+static struct map entries_beside_the_work(const struct analysis *analysis,
+                                          const struct subject *subject, bool must_recur)
+{
+    struct map entries = {0}, busy_entries = {0};
+    VEC_EACH (time, &subject->call_times)
+        if ((*time)->is_busy)
+            *map_slot(&busy_entries, thread_entry_of(&analysis->program, (*time)->stack)) = 1;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *wait = *row;
+        if (!wait->idle_waits || (must_recur && !recur(subject, wait, wait->idle_waits)) ||
+            !is_beside_the_work(analysis, subject, wait))
+            continue;
+        function_id entry = thread_entry_of(&analysis->program, wait->stack);
+        if (!map_get(&busy_entries, entry) || !cost_spares_busy_threads(&analysis->costs, wait))
+            *map_slot(&entries, entry) = 1;
+    }
+    map_free(&busy_entries);
+    return entries;
+}
+
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject)
 {
-    struct map entries = {0};
-    VEC_EACH (total, &subject->totals)
-        if (recur(subject, *total, (*total)->idle_waits) &&
-            is_beside_the_work(analysis, subject, *total))
-            *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
-    return entries;
+    return entries_beside_the_work(analysis, subject, true);
 }
 
 struct map subject_side_threads(const struct analysis *analysis, const struct subject *subject)
 {
-    struct map entries = {0};
-    if (subject->hardest_is_main && !subject_is_service(analysis, subject))
-        VEC_EACH (total, &subject->totals)
-            if ((*total)->idle_waits && is_beside_the_work(analysis, subject, *total))
-                *map_slot(&entries, thread_entry_of(&analysis->program, (*total)->stack)) = 1;
-    return entries;
+    return subject->hardest_is_main && !subject_is_service(analysis, subject)
+               ? entries_beside_the_work(analysis, subject, false)
+               : (struct map){0};
 }

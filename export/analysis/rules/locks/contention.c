@@ -161,12 +161,14 @@ static void report(struct analysis *analysis, const struct subject *subject,
     free(holding);
 }
 
-/* Mapping memory waits for nothing but a core, as computing does. */
+/* Mapping memory waits for nothing but a core, as computing does. A wait for another thread lasts
+ * longer too when cores are short. */
 static bool may_block(const struct subject *subject, const string_id *calls, size_t count)
 {
     VEC_EACH (total, &subject->totals)
         for (size_t i = 0; i < count; i++)
-            if ((*total)->name == calls[i] && (*total)->category != CATEGORY_MMAP)
+            if ((*total)->name == calls[i] && (*total)->category != CATEGORY_MMAP &&
+                !((*total)->traits & (TRAIT_AWAITS_SIGNAL | TRAIT_AWAITS_POST)))
                 return true;
     return false;
 }
