@@ -104,20 +104,20 @@ static bool try_one(const struct sock_fprog *filter, struct filters *filters, st
            fail(error, "its seccomp filter cannot be tried out: %s", strerror((int)-result));
 }
 
-static bool fetch_from(pid_t tid, enum disturbance allowed, void *context)
+static enum answer fetch_from(pid_t tid, enum disturbance allowed, void *context)
 {
     filter_list *list = context;
     struct stopped stopped;
     (void)allowed;
     if (stopped_catch(&stopped, tid, -1) != 0)
-        return false;
+        return ANSWER_NOT_HERE;
     for (long length; (length = syscall(SYS_ptrace, GET_FILTER, tid, list->count, NULL)) > 0;) {
         struct sock_filter *steps = xcalloc(length, sizeof *steps);
         syscall(SYS_ptrace, GET_FILTER, tid, list->count, steps);
         VEC_PUSH(list, (struct sock_fprog){length, steps});
     }
     stopped_release(&stopped);
-    return true;
+    return ANSWER_TAKEN;
 }
 
 static bool count_filters(pid_t pid, int *count, struct error *error)

@@ -69,19 +69,31 @@ static bool fill(const struct library *library, pid_t tid, long their_fd, struct
     return is_written;
 }
 
-/* The second call of dlerror frees the message. */
+/* Leaves `text` as it is if the process lacks the function, or that returns NULL. */
+static void call_for_text(struct borrowed *borrowed, enum target_symbol symbol, char *text,
+                          size_t capacity)
+{
+    uint64_t function = borrowed->target->symbols[symbol];
+    uint64_t address = function ? BORROWED_CALL(borrowed, function, 0) : 0;
+    for (size_t i = 0; address && i < capacity - 1 && (!i || text[i - 1]); i++)
+        target_read(borrowed->target, address + i, &text[i], 1);
+}
+
+/* Before glibc 2.34 the loading that we use gives no reason. A second dlerror frees the message. */
 static bool explain_failure(struct borrowed *borrowed, struct error *error)
 {
-    uint64_t dlerror = borrowed->target->symbols[SYMBOL_dlerror];
-    uint64_t text = dlerror ? BORROWED_CALL(borrowed, dlerror, 0) : 0;
-    char message[256] = "no reason is given";
-    for (size_t i = 0; text && i < sizeof message - 1 && (!i || message[i - 1]); i++)
-        target_read(borrowed->target, text + i, &message[i], 1);
-    if (text)
-        BORROWED_CALL(borrowed, dlerror, 0);
-    return fail(error, "its loader refuses the library (%s); %s", message,
-                strstr(message, "GLIBC_") ? "use a libtrace that was built for as old a glibc"
-                                          : "start the program with `libtrace run`");
+    char message[256] = "", version[16] = "", ours[16];
+    call_for_text(borrowed, SYMBOL_dlerror, message, sizeof message);
+    call_for_text(borrowed, SYMBOL_dlerror, version, sizeof version);
+    call_for_text(borrowed, SYMBOL_gnu_get_libc_version, version, sizeof version);
+    snprintf(ours, sizeof ours, "%d.%d", __GLIBC__, __GLIBC_MINOR__);
+    if (strverscmp(version, ours) < 0 && (!*message || strstr(message, "GLIBC_")))
+        return fail(error,
+                    "it has glibc %s, and this libtrace was built for %s; use one that was built "
+                    "for as old a glibc",
+                    version, ours);
+    return fail(error, "its loader refuses the library (%s); start the program with `libtrace run`",
+                *message ? message : "no reason is given");
 }
 
 /* The descriptor will soon be another file's, which a debugger must not open for the library. */

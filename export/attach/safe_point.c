@@ -101,7 +101,8 @@ static bool is_allowed(const struct target *target, pid_t tid, enum disturbance 
 }
 
 void safe_point_offer_threads(const struct target *target,
-                              bool (*take)(pid_t tid, enum disturbance allowed, void *context),
+                              enum answer (*take)(pid_t tid, enum disturbance allowed,
+                                                  void *context),
                               void *context)
 {
     static const int last_rounds[] = {[DISTURBS_NOTHING] = 0,
@@ -109,16 +110,20 @@ void safe_point_offer_threads(const struct target *target,
                                       [DISTURBS_BY_CHANCE] = 500,
                                       [DISTURBS_OTHERS] = ROUNDS};
     enum disturbance allowed = DISTURBS_NOTHING;
-    bool is_taken = false;
-    for (int round = 0; round < ROUNDS && !is_taken && target_lives(target); round++) {
-        allowed += round > last_rounds[allowed];
+    enum answer answer = ANSWER_NOT_HERE;
+    for (int round = 0, vain_rounds = 0;
+         round < ROUNDS && answer != ANSWER_TAKEN && target_lives(target);) {
+        allowed += vain_rounds > last_rounds[allowed];
         proc_list threads = proc_threads(target->pid);
         if (round > 1)
             usleep(ROUND_GAP_US);
-        for (size_t i = 0; i < threads.count && !is_taken; i++)
-            is_taken = is_allowed(target, threads.items[i], allowed) &&
-                       take(threads.items[i], allowed, context);
-        round += (int)(threads.count / THREADS_PER_ROUND); /* a long round counts for several */
+        answer = ANSWER_NOT_HERE;
+        for (size_t i = 0; i < threads.count && answer == ANSWER_NOT_HERE; i++)
+            if (is_allowed(target, threads.items[i], allowed))
+                answer = take(threads.items[i], allowed, context);
+        int length = 1 + (int)(threads.count / THREADS_PER_ROUND); /* a long one counts for more */
+        round += length;
+        vain_rounds += answer == ANSWER_NOT_HERE ? length : 0;
         VEC_FREE(&threads);
     }
 }

@@ -14,10 +14,17 @@ enum disturbance {
     DISTURBS_RESULT,    /* its call might end early, as a write does; or it is of no use to us */
 };
 
-/* Offers the threads that a stop would disturb the least, and then others, for a few seconds or
- * until `take` returns true. `allowed` is how far it has come. */
+enum answer {
+    ANSWER_TAKEN,
+    ANSWER_NOT_HERE,
+    ANSWER_NOT_YET, /* the process is not ready, so another thread would do no better */
+};
+
+/* Offers the threads that a stop would disturb the least, and others only if those are of no use,
+ * for a few seconds or until one is taken. `allowed` is how far it has come. */
 void safe_point_offer_threads(const struct target *target,
-                              bool (*take)(pid_t tid, enum disturbance allowed, void *context),
+                              enum answer (*take)(pid_t tid, enum disturbance allowed,
+                                                  void *context),
                               void *context);
 
 /* The kernel does not drop an ignored signal that is for a traced thread, but wakes another thread

@@ -19,7 +19,8 @@ enum module_role {
 /* clang-format off */
 #define TARGET_SYMBOLS(X) \
     X(syscall) X(__errno_location) X(dlopen) X(dlerror) X(__libc_dlopen_mode) X(errno) \
-    X(__libc_dlerror_result) X(pthread_mutex_trylock) X(pthread_mutex_unlock) X(_rtld_global)
+    X(__libc_dlerror_result) X(pthread_mutex_trylock) X(pthread_mutex_unlock) X(_rtld_global) \
+    X(gnu_get_libc_version)
 /* clang-format on */
 
 #define TARGET_SYMBOL_NUMBER(name) SYMBOL_##name,

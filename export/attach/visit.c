@@ -9,7 +9,7 @@
 
 _Static_assert(sizeof(struct attach_request) <= BORROWED_DATA_BYTES, "it must fit");
 
-enum outcome { DONE, NOT_HERE, FAILED };
+enum outcome { DONE, FAILED, NOT_HERE, NOT_YET };
 
 bool visit_survey(struct visit *visit, pid_t pid, struct error *error)
 {
@@ -31,7 +31,7 @@ static enum outcome call_entry(struct visit *visit, struct borrowed *borrowed, s
     else if (result < 0)
         fail(error, "it cannot make a recording (%s); look at its limits with prlimit",
              strerror((int)-result));
-    return result == -EAGAIN ? NOT_HERE : result < 0 ? FAILED : DONE;
+    return result == -EAGAIN ? NOT_YET : result < 0 ? FAILED : DONE;
 }
 
 static enum outcome do_step(struct visit *visit, struct stopped *stopped, struct error *error)
@@ -41,7 +41,7 @@ static enum outcome do_step(struct visit *visit, struct stopped *stopped, struct
     if (!borrowed_begin(&borrowed, &visit->target, stopped))
         fail(error, "it cannot map more memory; look at its limits with prlimit");
     else if (visit->request.step != ATTACH_JOIN && !borrowed_lock_loader(&borrowed))
-        outcome = NOT_HERE;
+        outcome = NOT_YET;
     else
         outcome = call_entry(visit, &borrowed, error);
     if (borrowed.is_broken) {
@@ -107,12 +107,16 @@ struct search {
     enum outcome outcome;
 };
 
-static bool take_thread(pid_t tid, enum disturbance allowed, void *context)
+static enum answer take_thread(pid_t tid, enum disturbance allowed, void *context)
 {
     struct search *search = context;
     if (borrowed_loader_is_busy(&search->visit->target))
-        return false;
-    return (search->outcome = try_thread(search->visit, tid, allowed, search->error)) != NOT_HERE;
+        return ANSWER_NOT_YET;
+    enum outcome outcome = try_thread(search->visit, tid, allowed, search->error);
+    if (outcome == NOT_YET)
+        return ANSWER_NOT_YET;
+    search->outcome = outcome;
+    return outcome == NOT_HERE ? ANSWER_NOT_HERE : ANSWER_TAKEN;
 }
 
 bool visit_for(struct visit *visit, enum attach_step step, struct error *error)

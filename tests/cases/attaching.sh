@@ -65,3 +65,9 @@ refused() {
     expect "$? $(wc -l <err) $(cat err)" "2 1 libtrace: cannot attach to ${target:-$server}: $1"
     [ ! -e refused.pftrace ] || fail "a refusal left a trace"
 }
+
+# After a refusal.
+untouched() {
+    grep -q memfd /proc/$server/maps && fail "it was touched after: $(cat err)"
+    stop_serving
+}

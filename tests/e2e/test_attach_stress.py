@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from harness.glibc import own_version
 from harness.lab import PATIENCE_S, ROOT
 from harness.needs import need, need_commands, need_library
 
@@ -68,6 +69,18 @@ def test_a_few_attaches(lab):
                          indirect=["glibc"])
 def test_many_attaches(lab, glibc, attaches):
     stress(lab, attaches)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("glibc", ["oldest"], indirect=True)
+def test_a_program_on_an_older_glibc_is_refused(lab, glibc, product):
+    need(own_version() >= (2, 34), "a glibc whose symbols the oldest lacks")
+    lab.compile(SOURCE, "-o", "restless", "-fno-builtin", "-ldl")
+    program = lab.start_until_ready(["./restless", "waiting"])
+    refusal = lab.run([product / "libtrace", "attach", "--for", "1ms", program.pid])
+    assert refusal.status == 2 and "built for as old a glibc" in refusal.stderr, refusal
+    program.terminate()
+    assert lab.finish(program).own == (0, "done\n", [])
 
 
 GUEST = """

@@ -35,10 +35,6 @@ int main(int count, char **words)
 }
 C
 nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-untouched() {
-    grep -q memfd /proc/$server/maps && fail "it was touched after: $(cat err)"
-    stop_serving
-}
 
 "$libtrace" attach 4194304 2>err
 expect "$? $(cat err)" '2 libtrace: there is no process 4194304'

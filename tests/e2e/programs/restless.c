@@ -142,8 +142,14 @@ static void work_together(bool waits)
 {
     pthread_t threads[KINDS];
     int count = waits ? KINDS : KINDS - 1, events = epoll_create1(0);
+    /* Otherwise the order could wake this thread, and then be taken by another. */
+    sigset_t order;
+    sigemptyset(&order);
+    sigaddset(&order, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &order, NULL);
     for (int i = 0; i < count; i++)
         threads[i] = start(repeat, (void *)(uintptr_t)i);
+    pthread_sigmask(SIG_UNBLOCK, &order, NULL);
     while (waits && !is_stopping)
         CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 3) == 0 || is_stopping ||
               may_be_interrupted());
