@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "export/proc/files.h"
+#include "export/proc/probe.h"
 
 enum {
     ROUNDS = 2000,
@@ -89,15 +90,17 @@ bool safe_point_may_wake_others(pid_t tid)
     return proc_read(tid, name, children, sizeof children) && drops_sigchld_among_threads(tid);
 }
 
-/* A thread that has just reaped its last child may be about to start the next. */
+/* A thread that has just reaped its last child may be about to start the next, and so may any that
+ * runs in a process which has had children. */
 static bool is_allowed(const struct target *target, pid_t tid, enum disturbance allowed)
 {
     struct system_call call = status_call(tid);
     if (disturbance_of(target, call) > allowed)
         return false;
-    bool reaps = call.number == SYS_wait4 || call.number == SYS_waitid;
+    bool may_fork = call.number == SYS_wait4 || call.number == SYS_waitid ||
+                    (call.number == CALL_RUNS && probe_has_reaped(tid));
     return allowed >= DISTURBS_OTHERS ||
-           !(reaps ? drops_sigchld_among_threads(tid) : safe_point_may_wake_others(tid));
+           !(may_fork ? drops_sigchld_among_threads(tid) : safe_point_may_wake_others(tid));
 }
 
 void safe_point_offer_threads(const struct target *target,

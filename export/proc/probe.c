@@ -22,6 +22,7 @@
 enum {
     STAT_PARENT = 4, /* fields of /proc/PID/stat, counted from 1 */
     STAT_MINOR_FAULTS = 10,
+    STAT_CHILDRENS_FAULTS = 11,
     STAT_MAJOR_FAULTS = 12,
     STAT_THREADS = 20,
     STAT_START = 22,
@@ -147,6 +148,12 @@ uint64_t probe_page_faults(pid_t pid)
     return read_status(pid, &status)
                ? status.fields[STAT_MINOR_FAULTS] + status.fields[STAT_MAJOR_FAULTS]
                : 0;
+}
+
+bool probe_has_reaped(pid_t pid)
+{
+    struct status status;
+    return read_status(pid, &status) && status.fields[STAT_CHILDRENS_FAULTS];
 }
 
 /* The ids just below that of a process's exact clock count its ticks, and those outside the kernel.

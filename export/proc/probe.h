@@ -41,6 +41,9 @@ uint64_t probe_arguments_address(const struct probe *probe);
 /* 0 if we cannot tell. */
 uint64_t probe_page_faults(pid_t pid);
 
+/* Whether it has ever waited for a child to its end. */
+bool probe_has_reaped(pid_t pid);
+
 bool probe_thread(pid_t pid, pid_t tid, struct schedstat *stat);
 
 /* Zeroed if we cannot tell. */
