@@ -169,6 +169,8 @@ static void read_everything(struct reader *reader)
     read_captures(reader);
     if (!reader->header->revision)
         older_files_describe_files(model);
+    if (reader->header->revision < 2)
+        older_files_find_idle_waits(model);
 }
 
 static void read_one_source(struct reader *reader, enum source source)

@@ -139,6 +139,42 @@ void older_files_describe_files(struct model *model)
     }
 }
 
+/* ---- Waits ---- */
+
+/* Conditions, semaphores and barriers have one of these traits; sleeps and polls have neither. */
+static bool may_be_idle(const struct model *model, const struct model_call_total *total)
+{
+    return total->category == CATEGORY_WAIT && total->count > 1 &&
+           !(total->traits & (TRAIT_AWAITS_SIGNAL | TRAIT_TIMED)) &&
+           strcmp(model_string(model, total->name), "futex") != 0;
+}
+
+/* An event loop polls more than once for a read, and a shell asks until no child is left. */
+static void find_idle_waits_in(const struct model *model, struct totals *totals)
+{
+    enum { WAITS_PER_PIPE_READ = 3, WAITS_PER_CHILD = 2 };
+    double *unexplained = xcalloc(model->processes.count, sizeof *unexplained);
+    VEC_EACH (process, &model->processes)
+        unexplained[process->parent] -= WAITS_PER_CHILD;
+    VEC_EACH (thread, &model->threads)
+        unexplained[thread->process]--;
+    VEC_EACH (total, &totals->call_totals)
+        if (may_be_idle(model, total))
+            unexplained[total->process] += (double)total->count;
+        else if (total->action == ACTION_READ && total->file_kind == FILE_PIPE)
+            unexplained[total->process] -= WAITS_PER_PIPE_READ * (double)total->count;
+    VEC_EACH (total, &totals->call_totals)
+        if (may_be_idle(model, total) && unexplained[total->process] > 0)
+            total->idle_waits = total->count;
+    free(unexplained);
+}
+
+void older_files_find_idle_waits(struct model *model)
+{
+    for (size_t part = 0; part < model_parts(model); part++)
+        find_idle_waits_in(model, model_part(model, part));
+}
+
 /* ---- Locks ---- */
 
 static bool is_module(const struct model *model, const char *name, size_t length)
@@ -178,6 +214,7 @@ static void find_variables(struct model *model)
 void older_files_complete_trace(struct model *model)
 {
     older_files_describe_files(model);
+    older_files_find_idle_waits(model);
     find_variables(model);
     VEC_EACH (module, &model->modules)
         module->is_library = older_files_is_library(model_string(model, module->path));

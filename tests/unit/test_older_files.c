@@ -72,6 +72,16 @@ START_TEST(a_damaged_total_cannot_claim_all_memory)
 }
 END_TEST
 
+START_TEST(a_service_that_slept_is_still_told_from_a_job_that_polled_its_pipe)
+{
+    HEAP("keep main", KB, MB, RISING);
+    WAITS("poll", "serve main", .count = 100, .total_ns = SECONDS(9));
+    READS("serve main", "pipe", 0, .count = _i ? 50 : 1);
+    older_files_complete_trace(&model);
+    EXPECT(_i ? "" : "growth keep");
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = builder_tests("older_files");
@@ -80,5 +90,7 @@ int main(void)
     tcase_add_loop_test(tests, the_sampled_counts_still_tell_a_leak_from_a_cache, 0,
                         ARRAY_SIZE(counts));
     tcase_add_test(tests, a_damaged_total_cannot_claim_all_memory);
+    tcase_add_loop_test(tests, a_service_that_slept_is_still_told_from_a_job_that_polled_its_pipe,
+                        0, 2);
     return run_tests("older_files", tests);
 }
