@@ -182,7 +182,7 @@ struct model_call_total {
     uint64_t live;      /* descriptors still open, or bytes still mapped */
     uint64_t live_peak; /* of a sum of rows, only an upper bound */
     uint64_t scattered; /* reads or writes that were not near where the one before had ended */
-    uint64_t idle_waits; /* sleeps that were not for a thread, a child or a pipe */
+    uint64_t idle_waits; /* sleeps that were not for a thread, a child, a pipe or an event */
     uint8_t file_kind;  /* of a path, or of whatever else a descriptor stood for */
     struct model_variable variable; /* of a lock */
 };

@@ -108,7 +108,7 @@ void channel_explain_read(struct call *call, struct channel_use use, ssize_t res
 {
     struct thread *thread = call->thread;
     enum sleep sleep = call_sleep(call);
-    if (result >= 0 && !(use.channel & (CHANNEL_TWO_WAY | CHANNEL_EVENTS)))
+    if (result >= 0 && !(use.channel & CHANNEL_TWO_WAY))
         wake_note_input(thread);
     if (result == 0) {
         end_at_end_of_file(call, use.channel);

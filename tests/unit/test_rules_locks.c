@@ -189,6 +189,19 @@ START_TEST(taking_turns_at_a_slow_reader_is_no_contention)
 }
 END_TEST
 
+START_TEST(a_job_that_its_reader_holds_up_gains_nothing_from_a_lock)
+{
+    contend_for_table("merge main", 15);
+    EXPECT("contention merge");
+    split_time(
+        WRITES("emit main", "pipe", FILE_PIPE, .count = 100, .bytes = MB, .total_ns = SECONDS(8)),
+        0, SECONDS(8));
+    EXPECT_HEALTH();
+    serve();
+    EXPECT("contention merge");
+}
+END_TEST
+
 START_TEST(a_mutex_that_parks_a_thread_is_no_contention)
 {
     struct model_call_total *waits = contend_for_table("start_helper main", 9);
@@ -360,6 +373,7 @@ int main(void)
     tcase_add_loop_test(tests, locks_are_one_by_their_variable_or_else_by_their_holder, 0,
                         ARRAY_SIZE(pairs));
     tcase_add_test(tests, taking_turns_at_a_slow_reader_is_no_contention);
+    tcase_add_test(tests, a_job_that_its_reader_holds_up_gains_nothing_from_a_lock);
     tcase_add_test(tests, a_mutex_that_parks_a_thread_is_no_contention);
     tcase_add_test(tests, the_waits_of_all_processes_for_a_shared_lock_are_one_finding);
     tcase_add_test(tests, a_cycle_is_a_deadlock_unless_a_wait_has_a_deadline);

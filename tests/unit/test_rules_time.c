@@ -6,6 +6,7 @@ enum { ALL_MARKS = 0xffff };
 /* A loop whose turns usually take 1 ms stayed away for a second, from this one on. */
 static struct model_stall turn_at(double second)
 {
+    WAITS("poll", "loop main", .count = 1000, .idle_waits = 1000, .total_ns = SECOND);
     return (struct model_stall){.stack = at("loop main"),
                                 .process = 1,
                                 .loop = at("loop main"),
@@ -102,6 +103,42 @@ START_TEST(two_functions_of_one_name_are_two_stalls)
 }
 END_TEST
 
+static const struct {
+    bool is_stall;
+    uint64_t slept_ns, read_bytes;
+    enum file_kind input;
+} inputs[] = {
+    {true, 0, 1000, FILE_STREAM_SOCKET}, {true, SECOND, 1000, FILE_PIPE},
+    {false, 0, 1000, FILE_PIPE},         {false, SECOND, 100, FILE_PIPE},
+    {false, SECOND, 800, FILE_EVENTS},
+};
+
+START_TEST(a_loop_that_never_idles_stalls_only_if_it_has_clients)
+{
+    see(turn_at(2), "save loop:2 main", "fsync", ALL_MARKS);
+    struct model_call_total *polls = model.totals.call_totals.items;
+    polls->idle_waits = 0;
+    split_time(polls, MS, inputs[_i].slept_ns);
+    READS("take loop:3 main", "input", inputs[_i].input, .count = 100,
+          .bytes = inputs[_i].read_bytes, .last_ns = SECOND);
+    WRITES("answer loop:4 main", "input", inputs[_i].input, .count = 1);
+    EXPECT(inputs[_i].is_stall ? "stall save" : "");
+    model.narrowed = &(struct model_capture){.end_ns = RUN_NS};
+    EXPECT("stall save");
+}
+END_TEST
+
+START_TEST(a_shell_may_wait_for_the_command_that_was_typed)
+{
+    see(turn_at(2), "run loop:2 main", "waitpid", ALL_MARKS);
+    WAITS("waitpid", "run loop:2 main", .count = 1, .total_ns = SECOND);
+    add_process("make")->parent = 1;
+    EXPECT("stall run");
+    READS("take loop:3 main", "/dev/pts/0", FILE_DEVICE, .count = 100, .bytes = 100)->process = 1;
+    EXPECT_HEALTH();
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = builder_tests("rules_time");
@@ -113,5 +150,8 @@ int main(void)
     tcase_add_test(tests, a_call_that_is_slow_for_one_caller_only_is_that_callers);
     tcase_add_test(tests, a_turn_that_nobody_saw_names_the_loop);
     tcase_add_test(tests, two_functions_of_one_name_are_two_stalls);
+    tcase_add_loop_test(tests, a_loop_that_never_idles_stalls_only_if_it_has_clients, 0,
+                        ARRAY_SIZE(inputs));
+    tcase_add_test(tests, a_shell_may_wait_for_the_command_that_was_typed);
     return run_tests("rules_time", tests);
 }

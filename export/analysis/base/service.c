@@ -41,22 +41,46 @@ static bool is_beside_the_work(const struct analysis *analysis, const struct sub
             cost_of(&analysis->costs, wait).blocked_ns > 2 * paused_ns);
 }
 
+/* A runtime's timer ticks beside a job too, and an eventfd brings word from its own threads. */
+static bool is_own_event(const struct analysis *analysis, const struct subject *subject,
+                         const struct model_call_total *read)
+{
+    VEC_EACH (write, &subject->totals)
+        if ((*write)->action == ACTION_WRITE && (*write)->object == read->object)
+            return true;
+    return is_beside_the_work(analysis, subject, read);
+}
+
+static struct model_call_total requests_of(const struct analysis *analysis,
+                                           const struct subject *subject)
+{
+    struct model_call_total requests = {.first_ns = UINT64_MAX};
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *total = *row;
+        bool reads = total->action == ACTION_READ && total->file_kind != FILE_PIPE &&
+                     file_is_channel(total->file_kind) &&
+                     !(total->file_kind == FILE_EVENTS && is_own_event(analysis, subject, total));
+        if (!(total->traits & TRAIT_NESTED) && (reads || total->traits & TRAIT_ACCEPTS))
+            row_add(call_total_fields, &requests, total);
+    }
+    return requests;
+}
+
+bool subject_takes_requests(const struct analysis *analysis, const struct subject *subject)
+{
+    return requests_of(analysis, subject).count;
+}
+
 /* A job waits too: for its own threads, for its children, and for the pipe that its input comes
  * through. None of those waits is idle. */
 static bool keeps_waiting(const struct analysis *analysis, const struct subject *subject)
 {
-    struct model_call_total requests = {.first_ns = UINT64_MAX}, waits = requests;
-    VEC_EACH (row, &subject->totals) {
-        const struct model_call_total *total = *row;
-        if (total->traits & TRAIT_NESTED)
-            continue;
-        if (total->traits & TRAIT_ACCEPTS ||
-            (total->action == ACTION_READ && total->file_kind != FILE_PIPE &&
-             file_is_channel(total->file_kind)))
-            row_add(call_total_fields, &requests, total);
-        else if (total->idle_waits > 1 && !is_beside_the_work(analysis, subject, total))
-            row_add(call_total_fields, &waits, total);
-    }
+    struct model_call_total requests = requests_of(analysis, subject);
+    struct model_call_total waits = {.first_ns = UINT64_MAX};
+    VEC_EACH (total, &subject->totals)
+        if (!((*total)->traits & TRAIT_NESTED) && (*total)->idle_waits > 1 &&
+            !is_beside_the_work(analysis, subject, *total))
+            row_add(call_total_fields, &waits, *total);
     return recur(subject, &requests, requests.count) || recur(subject, &waits, waits.idle_waits);
 }
 

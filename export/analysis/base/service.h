@@ -8,6 +8,9 @@ enum { MIN_IDLE_CALLS = 8 }; /* fewer waits are no habit */
 /* It keeps going back to wait for input or to sleep, is still running, or was killed. */
 bool subject_is_service(const struct analysis *analysis, const struct subject *subject);
 
+/* At any time, it has accepted a connection, or has read a socket or an event from outside. */
+bool subject_takes_requests(const struct analysis *analysis, const struct subject *subject);
+
 /* A job may have threads that keep going back to sleep beside its work, and each of those is a
  * service of its own. Returns their entries, as keys. The caller frees it. */
 struct map subject_waiting_threads(const struct analysis *analysis, const struct subject *subject);

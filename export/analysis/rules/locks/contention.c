@@ -68,8 +68,27 @@ static double waiters_starved_share(const struct subject *subject, const struct 
     return (double)runnable_ns / fmax((double)whole_ns, 1);
 }
 
+/* For how long a job waited for the reader of its output, while those waits went on. */
+static double held_by_reader_ns(const struct analysis *analysis, const struct subject *subject,
+                                const struct model_call_total *waits)
+{
+    double ns = 0;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *write = *row;
+        if (write->action != ACTION_WRITE || write->file_kind != FILE_PIPE)
+            continue;
+        uint64_t start_ns = write->first_ns, end_ns = write->last_ns;
+        raise_to(&start_ns, waits->first_ns);
+        lower_to(&end_ns, waits->last_ns);
+        ns += cost_of(&analysis->costs, write).blocked_ns * (double)time_between(start_ns, end_ns) /
+              fmax((double)time_between(write->first_ns, write->last_ns), 1);
+    }
+    return ns > 0 && !subject_is_service(analysis, subject) ? ns : 0;
+}
+
 /* A holder that computes keeps the lock for longer when it has to wait for a core. That part of
- * the waits goes, and the waiters' own waits for a core do. */
+ * the waits goes, and the waiters' own waits for a core do. So does the time for which all had to
+ * wait for a reader, with or without the lock. */
 static void weigh_waits(const struct analysis *analysis, const struct subject *subject,
                         const struct blame *holders, bool holder_blocks, struct lock_waits *waits)
 {
@@ -79,9 +98,12 @@ static void weigh_waits(const struct analysis *analysis, const struct subject *s
         waits->cost_ns += cost.running_ns + on_core * cost.blocked_ns;
         stretched_ns += (1 - on_core) * cost.blocked_ns;
     }
+    double span_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns), 1);
+    double waiters = fmax(waits->sums.threads, ceil((double)waits->sums.total_ns / span_ns));
+    double unavoidable_ns = waiters * held_by_reader_ns(analysis, subject, &waits->sums);
+    waits->cost_ns = fmax(waits->cost_ns - unavoidable_ns, 0);
     double starved = waiters_starved_share(subject, holders);
-    double window_ns = fmax((double)time_between(waits->sums.first_ns, waits->sums.last_ns),
-                            (double)subject->lifetime_ns / 2);
+    double window_ns = fmax(span_ns, (double)subject->lifetime_ns / 2);
     double waiters_ns = waits->sums.threads * window_ns * (1 - starved) - stretched_ns;
     waits->share = waits->cost_ns / fmax(fmax(waiters_ns, waits->cost_ns), 1);
 }

@@ -1,6 +1,7 @@
 /* An event loop that stayed away from its poll for far longer than usual. What held it up gets the
  * blame. */
 #include "export/analysis/base/analysis.h"
+#include "export/analysis/base/service.h"
 #include "export/base/units.h"
 #include "preload/format/times.h"
 #include "symbolize/base/memory.h"
@@ -218,6 +219,39 @@ static void report(struct analysis *analysis, const struct subject *subject,
     free(length);
 }
 
+static struct model_call_total reads_of(const struct subject *subject, enum file_kind kind)
+{
+    struct model_call_total reads = {0};
+    VEC_EACH (total, &subject->totals)
+        if ((*total)->action == ACTION_READ && (*total)->file_kind == kind)
+            row_add(call_total_fields, &reads, *total);
+    return reads;
+}
+
+/* For a process without requests. A job polls too: for its own threads, or to see that a read will
+ * not block. And a shell is meant to wait for the command that was typed. */
+static bool keeps_somebody_waiting(const struct analysis *analysis, const struct subject *subject,
+                                   const struct turn *turn)
+{
+    bool idles = false, sleeps = false, turn_waited = false;
+    VEC_EACH (row, &subject->totals) {
+        const struct model_call_total *total = *row;
+        if (total->stack == turn->rows->loop) {
+            struct cost cost = cost_of(&analysis->costs, total);
+            idles |= total->idle_waits >= MIN_IDLE_CALLS;
+            sleeps |= cost.blocked_ns > cost.running_ns;
+        } else if (turn->worst && total->stack == turn->worst->stack) {
+            turn_waited |= total->category == CATEGORY_WAIT;
+        }
+    }
+    if (turn_waited && subject->children && reads_of(subject, FILE_DEVICE).count >= MIN_IDLE_CALLS)
+        return false;
+    /* Single bytes in a pipe are tokens, or calls to wake up. */
+    struct model_call_total piped = reads_of(subject, FILE_PIPE);
+    return idles || subject_is_service(analysis, subject) ||
+           (sleeps && piped.count >= MIN_IDLE_CALLS && piped.bytes > piped.count);
+}
+
 static int longest_first(const void *left, const void *right)
 {
     const struct model_stall *a = left, *b = right;
@@ -242,6 +276,8 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
     })
     culprits = {0};
     struct map places = {0};
+    /* A part of a run may lack the calls that would show them. */
+    bool has_clients = analysis->model->narrowed || subject_takes_requests(analysis, subject);
     for (size_t at = 0; at < rows.count;) {
         struct turn turn = {.rows = &rows.items[at], .call_depths = &call_depths};
         for (; at < rows.count && !longest_first(turn.rows, &rows.items[at]); at++) {
@@ -250,6 +286,8 @@ static void find_stalls(struct analysis *analysis, const struct subject *subject
         }
         turn.end = rows.items + at;
         find_culprit(&analysis->program, &turn);
+        if (!has_clients && !keeps_somebody_waiting(analysis, subject, &turn))
+            continue;
         turn.awaited = find_awaited(&analysis->program, turn.rows);
         uint64_t cause = hash_mix(
             hash_mix(turn.awaited.program, program_unit(&analysis->program, turn.awaited.frame)),
