@@ -31,19 +31,26 @@ static inline uint64_t targets_address(uint64_t word)
     return word & ((1ull << BLOCK_ADDRESS_BITS) - 1);
 }
 
-/* The place of the next word, from `at` on, whose address is in the span; or `count`. */
+static inline uint8_t targets_place(const struct targets *targets, uint64_t word)
+{
+    return targets->places[(word >> TARGET_GRAIN_BITS) % TARGET_PLACES];
+}
+
+/* The index of the next word, from `at` on, whose address is in the span and may be in a block or
+ * in a mapping without a witness; or `count`. A collector's heap is full of other addresses. */
 static inline size_t targets_next(const struct targets *targets, const uint64_t *words, size_t at,
                                   size_t count)
 {
     const struct range span = targets->span;
-    for (; at + 4 <= count; at += 4) {
-#pragma GCC unroll 4
-        for (size_t i = at; i < at + 4; i++)
-            if (range_has(span, targets_address(words[i])))
-                return i;
+    while (at < count) {
+        while (at + 4 <= count &&
+               !(targets_place(targets, words[at]) | targets_place(targets, words[at + 1]) |
+                 targets_place(targets, words[at + 2]) | targets_place(targets, words[at + 3])))
+            at += 4;
+        for (size_t end = at + 4 < count ? at + 4 : count; at < end; at++)
+            if (targets_place(targets, words[at]) && range_has(span, targets_address(words[at])))
+                return at;
     }
-    while (at < count && !range_has(span, targets_address(words[at])))
-        at++;
     return at;
 }
 
@@ -62,7 +69,7 @@ void targets_note_pointer(struct targets *targets, uint64_t address, uint64_t fr
 /* For an address in the span, which was found at `from`. That is not 0. */
 static inline bool targets_may_be_block(struct targets *targets, uint64_t address, uint64_t from)
 {
-    uint8_t place = targets->places[(address >> TARGET_GRAIN_BITS) % TARGET_PLACES];
+    uint8_t place = targets_place(targets, address);
     if (__builtin_expect(place % TARGET_HAS_BLOCKS, 0))
         targets_note_pointer(targets, address, from);
     return place & TARGET_HAS_BLOCKS;

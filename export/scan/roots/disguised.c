@@ -47,6 +47,34 @@ static inline bool is_telling(struct telltale telltale, uint64_t word)
     return !telltale.is_known || (zero_if_same - EACH_BYTE) & ~zero_if_same & telltale.other_places;
 }
 
+/* Most stretches of a large range hold nothing, which vector instructions tell without a branch. */
+typedef uint64_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+enum { LANES = sizeof(lanes) / sizeof(uint64_t), STRETCH_WORDS = 8 };
+
+/* In the top bit of each lane. */
+static inline lanes are_outside(struct range span, lanes addresses)
+{
+    return (addresses - span.start) | (span.end - 1 - addresses);
+}
+
+/* It also reads the word before the stretch. */
+static inline bool stretch_is_empty(const struct search *search, const uint64_t *words)
+{
+    lanes empty = ~(lanes){0};
+#pragma GCC unroll 4
+    for (const uint64_t *at = words; at < words + STRETCH_WORDS; at += LANES) {
+        lanes word = *(const lanes *)at;
+#pragma GCC unroll 7
+        for (size_t bytes = 1; bytes < sizeof *at; bytes++)
+            empty &= are_outside(search->span, *(const lanes *)((const char *)at - bytes));
+        empty &= are_outside(search->span, word >> 1);
+        empty &= are_outside(search->span, (word & UINT32_MAX) | word >> 32 << PYTHON_DIGIT_BITS);
+        if (search->wants_plain)
+            empty &= are_outside(search->span, word & targets_address(UINT64_MAX));
+    }
+    return (empty[0] & empty[1]) >> 63;
+}
+
 void disguised_search(const struct search *shared, struct range left, uint64_t end)
 {
     const struct search search = *shared;
@@ -55,11 +83,17 @@ void disguised_search(const struct search *shared, struct range left, uint64_t e
     uint64_t last = 0, from = left.start;
     for (size_t count; (count = window_next_words(&search.graph->window, &left, end, &words));)
         for (size_t i = 0; i < count; last = words[i++]) {
+            if (i % STRETCH_WORDS == 1 && i + STRETCH_WORDS <= count &&
+                stretch_is_empty(&search, words + i)) {
+                i += STRETCH_WORDS - 1;
+                continue;
+            }
             uint64_t word = words[i];
             if (!(word | last))
                 continue;
             from = left.start - (count - i) * sizeof word;
-            try_address(&search, targets_address(word), from, true);
+            if (search.wants_plain)
+                try_address(&search, targets_address(word), from, true);
             if (is_telling(telltale, last) || is_telling(telltale, word))
                 try_pair(&search, last, word, from);
             if (word & 1) /* as Ruby and OCaml keep an integer */
@@ -88,16 +122,15 @@ void disguised_search_blocks(const struct search *search)
 static void mark_start(void *context, uint64_t address, uint64_t from, bool is_plain)
 {
     struct marks *marks = context;
-    if (!is_plain)
-        marks_add(marks, graph_node_at(marks->graph, address), (struct root){from, ROOT_MAPPING});
+    (void)is_plain;
+    marks_add(marks, graph_node_at(marks->graph, address), (struct root){from, ROOT_MAPPING});
 }
 
 static void mark_from_code(void *context, uint64_t address, uint64_t from, bool is_plain)
 {
     struct marks *marks = context;
-    if (!is_plain)
-        marks_add(marks, graph_find(marks->graph, address, false),
-                  (struct root){from, ROOT_MAPPING});
+    (void)is_plain;
+    marks_add(marks, graph_find(marks->graph, address, false), (struct root){from, ROOT_MAPPING});
 }
 
 void disguised_mark(struct marks *marks, const root_list *roots)
@@ -108,8 +141,11 @@ void disguised_mark(struct marks *marks, const root_list *roots)
         return;
     while (graph_has(graph, last, NODE_MARKED))
         last--;
-    struct search search = {
-        graph, {graph_range(graph, first).start, graph_range(graph, last).end}, mark_start, marks};
+    struct search search = {graph,
+                            {graph_range(graph, first).start, graph_range(graph, last).end},
+                            mark_start,
+                            marks,
+                            false};
     marks->keeps_log = true;
     disguised_search_blocks(&search);
     VEC_EACH (root, roots) {

@@ -12,6 +12,7 @@ struct search {
     struct range span;
     void (*found)(void *context, uint64_t address, uint64_t from, bool is_plain);
     void *context;
+    bool wants_plain;
 };
 
 /* `end` is as for window_move. */

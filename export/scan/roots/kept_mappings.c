@@ -61,10 +61,15 @@ void kept_mappings_find(struct graph *graph, const root_list *roots)
     if (!doubtful.count)
         return;
     struct search search = {
-        graph, {doubtful.items->start, VEC_LAST(&doubtful)->end + 1}, try_address, targets};
+        graph, {doubtful.items->start, VEC_LAST(&doubtful)->end + 1}, try_address, targets, true};
     disguised_search_blocks(&search);
+    /* Usually the first witness was a stale copy, and a block has the pointer. */
+    bool needs_roots = false;
+    VEC_EACH (mapping, &targets->mappings)
+        needs_roots |= !mapping->is_kept && !mapping->witness;
     VEC_EACH (root, roots)
-        for (struct range left = root->range, gap; ranges_next_gap(&doubtful, &left, &gap);)
+        for (struct range left = root->range, gap;
+             needs_roots && ranges_next_gap(&doubtful, &left, &gap);)
             disguised_search(&search, gap, gap.end);
     while (keep_witnessed(graph, &search) && !graph->memory->is_late)
         continue;
