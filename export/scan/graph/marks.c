@@ -96,7 +96,10 @@ void marks_add_range(struct marks *marks, struct range range, enum root_kind kin
     struct graph *graph = marks->graph;
     const uint64_t *words;
     for (size_t count; (count = window_next_words(&graph->window, &range, range.end, &words));)
-        for (size_t i = 0; (i = targets_next(&graph->targets, words, i, count)) < count; i++) {
+        for (size_t i = 0; i < count; i++) {
+            i = targets_skip_far(&graph->targets, words, i, count);
+            if ((i = targets_next(&graph->targets, words, i, count)) == count)
+                break;
             uint64_t address = targets_address(words[i]);
             uint64_t from = range.start - (count - i) * sizeof *words;
             if (!targets_may_be_block(&graph->targets, address, from))

@@ -31,26 +31,36 @@ static inline uint64_t targets_address(uint64_t word)
     return word & ((1ull << BLOCK_ADDRESS_BITS) - 1);
 }
 
+/* The place of the next word, from `at` on, whose address is in the span; or `count`. */
+static inline size_t targets_next(const struct targets *targets, const uint64_t *words, size_t at,
+                                  size_t count)
+{
+    const struct range span = targets->span;
+    for (; at + 4 <= count; at += 4) {
+#pragma GCC unroll 4
+        for (size_t i = at; i < at + 4; i++)
+            if (range_has(span, targets_address(words[i])))
+                return i;
+    }
+    while (at < count && !range_has(span, targets_address(words[at])))
+        at++;
+    return at;
+}
+
 static inline uint8_t targets_place(const struct targets *targets, uint64_t word)
 {
     return targets->places[(word >> TARGET_GRAIN_BITS) % TARGET_PLACES];
 }
 
-/* The index of the next word, from `at` on, whose address is in the span and may be in a block or
- * in a mapping without a witness; or `count`. A collector's heap is full of other addresses. */
-static inline size_t targets_next(const struct targets *targets, const uint64_t *words, size_t at,
-                                  size_t count)
+/* Goes past words that are near no block, and no mapping without a witness. A collector's memory
+ * is full of such addresses, and a branch for each would cost ten times as much. */
+static inline size_t targets_skip_far(const struct targets *targets, const uint64_t *words,
+                                      size_t at, size_t count)
 {
-    const struct range span = targets->span;
-    while (at < count) {
-        while (at + 4 <= count &&
-               !(targets_place(targets, words[at]) | targets_place(targets, words[at + 1]) |
-                 targets_place(targets, words[at + 2]) | targets_place(targets, words[at + 3])))
-            at += 4;
-        for (size_t end = at + 4 < count ? at + 4 : count; at < end; at++)
-            if (targets_place(targets, words[at]) && range_has(span, targets_address(words[at])))
-                return at;
-    }
+    while (at + 4 <= count &&
+           !(targets_place(targets, words[at]) | targets_place(targets, words[at + 1]) |
+             targets_place(targets, words[at + 2]) | targets_place(targets, words[at + 3])))
+        at += 4;
     return at;
 }
 

@@ -48,31 +48,37 @@ static inline bool is_telling(struct telltale telltale, uint64_t word)
 }
 
 /* Most stretches of a large range hold nothing, which vector instructions tell without a branch. */
-typedef uint64_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t lanes __attribute__((vector_size(32), aligned(1), may_alias));
 enum { LANES = sizeof(lanes) / sizeof(uint64_t), STRETCH_WORDS = 8 };
 
 /* In the top bit of each lane. */
-static inline lanes are_outside(struct range span, lanes addresses)
-{
-    return (addresses - span.start) | (span.end - 1 - addresses);
-}
+#define ARE_OUTSIDE(span, addresses) (((addresses) - (span).start) | ((span).end - 1 - (addresses)))
 
-/* It also reads the word before the stretch. */
-static inline bool stretch_is_empty(const struct search *search, const uint64_t *words)
+/* Returns how many words at the start hold nothing. It also reads the word before them. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default")))
+#endif
+static size_t
+count_empty(struct range span, bool wants_plain, const uint64_t *words, size_t count)
 {
-    lanes empty = ~(lanes){0};
-#pragma GCC unroll 4
-    for (const uint64_t *at = words; at < words + STRETCH_WORDS; at += LANES) {
-        lanes word = *(const lanes *)at;
+    size_t done = 0;
+    for (; done + STRETCH_WORDS <= count; done += STRETCH_WORDS) {
+        lanes empty = ~(lanes){0};
+#pragma GCC unroll 2
+        for (size_t i = done; i < done + STRETCH_WORDS; i += LANES) {
+            lanes word = *(const lanes *)&words[i];
 #pragma GCC unroll 7
-        for (size_t bytes = 1; bytes < sizeof *at; bytes++)
-            empty &= are_outside(search->span, *(const lanes *)((const char *)at - bytes));
-        empty &= are_outside(search->span, word >> 1);
-        empty &= are_outside(search->span, (word & UINT32_MAX) | word >> 32 << PYTHON_DIGIT_BITS);
-        if (search->wants_plain)
-            empty &= are_outside(search->span, word & targets_address(UINT64_MAX));
+            for (size_t bytes = 1; bytes < sizeof *words; bytes++)
+                empty &= ARE_OUTSIDE(span, *(const lanes *)((const char *)&words[i] - bytes));
+            empty &= ARE_OUTSIDE(span, word >> 1);
+            empty &= ARE_OUTSIDE(span, (word & UINT32_MAX) | word >> 32 << PYTHON_DIGIT_BITS);
+            if (wants_plain)
+                empty &= ARE_OUTSIDE(span, word & targets_address(UINT64_MAX));
+        }
+        if (!((empty[0] & empty[1] & empty[2] & empty[3]) >> 63))
+            break;
     }
-    return (empty[0] & empty[1]) >> 63;
+    return done;
 }
 
 void disguised_search(const struct search *shared, struct range left, uint64_t end)
@@ -83,9 +89,11 @@ void disguised_search(const struct search *shared, struct range left, uint64_t e
     uint64_t last = 0, from = left.start;
     for (size_t count; (count = window_next_words(&search.graph->window, &left, end, &words));)
         for (size_t i = 0; i < count; last = words[i++]) {
-            if (i % STRETCH_WORDS == 1 && i + STRETCH_WORDS <= count &&
-                stretch_is_empty(&search, words + i)) {
-                i += STRETCH_WORDS - 1;
+            size_t empty = i % STRETCH_WORDS == 1 && i + STRETCH_WORDS <= count
+                               ? count_empty(search.span, search.wants_plain, words + i, count - i)
+                               : 0;
+            if (empty) {
+                i += empty - 1;
                 continue;
             }
             uint64_t word = words[i];
