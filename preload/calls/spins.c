@@ -123,13 +123,14 @@ static bool is_refusal(const struct call *call)
            lacks_peer;
 }
 
-/* The end of a file counts only straight after a poll: a database reads past it, and appends. */
+/* The end of a file or of a reader counts only straight after a poll: a database reads past the
+ * one and appends, and a job may go on writing its other files. */
 static bool has_lost_input(const struct call *call)
 {
     const struct spinner *spinner = &call->thread->spinner;
     if (call->category != CATEGORY_IO)
         return false;
-    if (!call->event.error)
+    if (!call->event.error || call->event.error == EPIPE)
         return spinner->latest == GOT_EVENTS && !spinner->succeeded.any;
     return (call->action == ACTION_READ || call->action == ACTION_CREATE) &&
            is_lasting(call->event.error);

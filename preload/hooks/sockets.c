@@ -30,13 +30,17 @@ WRAP(int, listen, (int fd, int backlog), (fd, backlog), BY_FD("listen", OTHER),
 WRAP(int, shutdown, (int fd, int how), (fd, how), struct io_call io;
      io_begin_shutdown(&io, IO_TYPE("shutdown", OTHER), fd, CALLER), io_end(&io, result))
 
-TRANSFER(recv, "recv", READ, (BUFFER(), int flags), (fd, data, bytes, flags))
-TRANSFER(__recv_chk, "recv", READ, (BUFFER(), size_t room, int flags),
-         (fd, data, bytes, room, flags))
-TRANSFER(recvfrom, "recvfrom", READ, (BUFFER(), int flags, PEER),
-         (fd, data, bytes, flags, peer, peer_bytes))
-TRANSFER(__recvfrom_chk, "recvfrom", READ, (BUFFER(), size_t room, int flags, PEER),
-         (fd, data, bytes, room, flags, peer, peer_bytes))
+#define RECEIVE(name, label, ...)                                                            \
+    WRAP(ssize_t, name, __VA_ARGS__, BY_FD(label, READ),                                     \
+         (flags & MSG_PEEK && result > 0 ? io_end_peek : io_end_transfer)(&io, result, data, \
+                                                                          bytes))
+
+RECEIVE(recv, "recv", (BUFFER(), int flags), (fd, data, bytes, flags))
+RECEIVE(__recv_chk, "recv", (BUFFER(), size_t room, int flags), (fd, data, bytes, room, flags))
+RECEIVE(recvfrom, "recvfrom", (BUFFER(), int flags, PEER),
+        (fd, data, bytes, flags, peer, peer_bytes))
+RECEIVE(__recvfrom_chk, "recvfrom", (BUFFER(), size_t room, int flags, PEER),
+        (fd, data, bytes, room, flags, peer, peer_bytes))
 TRANSFER(send, "send", WRITE, (BUFFER(const), int flags), (fd, data, bytes, flags))
 TRANSFER(sendto, "sendto", WRITE,
          (BUFFER(const), int flags, __CONST_SOCKADDR_ARG to, socklen_t to_bytes),

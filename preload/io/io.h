@@ -50,6 +50,8 @@ void io_end_with_error(struct io_call *io, int error);
 void io_discard(struct io_call *io);
 /* `data` may be NULL. `capacity` bounds it, for calls that report more than they stored. */
 void io_end_transfer(struct io_call *io, ssize_t moved, const void *data, size_t capacity);
+/* The same for data that was left to be read again, which is no progress. */
+void io_end_peek(struct io_call *io, ssize_t moved, const void *data, size_t capacity);
 void io_end_vector(struct io_call *io, ssize_t moved, const struct iovec *parts, size_t count);
 void io_end_message(struct io_call *io, ssize_t moved, const struct msghdr *message);
 /* After the end of a call that received this message. */

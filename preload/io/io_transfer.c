@@ -97,6 +97,15 @@ void io_end_transfer(struct io_call *io, ssize_t moved, const void *data, size_t
     end_transfer(io, moved, &(struct iovec){(void *)data, capacity}, data != NULL);
 }
 
+void io_end_peek(struct io_call *io, ssize_t moved, const void *data, size_t capacity)
+{
+    struct thread *thread = io->call.thread;
+    bool had_read = thread && thread->spinner.succeeded.by_action[ACTION_READ];
+    io_end_transfer(io, moved, data, capacity);
+    if (thread)
+        thread->spinner.succeeded.by_action[ACTION_READ] = had_read;
+}
+
 void io_end_vector(struct io_call *io, ssize_t moved, const struct iovec *parts, size_t count)
 {
     end_transfer(io, moved, parts, count);

@@ -55,7 +55,7 @@ refused 'it has a shadow stack*libtrace run*' \
 untouched
 
 # It makes the folder `ready`, and pauses. A kernel may be built without such programs.
-as --32 -o narrow.o <<'S' && ld -m elf_i386 -o narrow narrow.o || fail "no 32-bit program"
+as --32 -o narrow.o <<'S' || fail "no 32-bit object"
 .globl _start
 _start: mov $39, %eax; mov $name, %ebx; mov $0777, %ecx; int $0x80
         cmpl $1, (%esp); jne done
@@ -63,6 +63,7 @@ _start: mov $39, %eax; mov $name, %ebx; mov $0777, %ecx; int $0x80
 done:   mov $1, %eax; xor %ebx, %ebx; int $0x80
 name:   .asciz "ready"
 S
+ld -m elf_i386 -o narrow narrow.o || fail "no 32-bit program"
 if ./narrow once 2>/dev/null; then
     serve ./narrow
     refused 'it is a 32-bit program*'

@@ -4,9 +4,10 @@
 compile server <<'C'
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
-#include "tests/cases/case.h"
+#include "tests/cases/await.h"
 static int ends[2];
 static struct pollfd input;
 static char byte;
@@ -49,10 +50,19 @@ NOINLINE void write_until_told_to_stop(void)
     out = out ? out : fopen("records", "w");
     CHECK(access("stop", F_OK) < 0 && fputs("a record\n", out) >= 0);
 }
+NOINLINE void peek_after_reading(void)
+{
+    static int pair[2];
+    if (!pair[0])
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && write(pair[1], "?", 1) == 1);
+    CHECK(poll(&(struct pollfd){pair[0], POLLIN}, 1, -1) == 1);
+    CHECK(raw_syscall(SYS_write, pair[1], (long)"?", 1, 0, 0, 0) == 1); /* as another process would */
+    CHECK(recv(pair[0], &byte, 1, 0) == 1 && recv(pair[0], &byte, 1, MSG_PEEK) == 1);
+}
 int main(int count, char **words)
 {
     void (*turns[])(void) = {serve_at_full_speed, back_off, look_up_from_work, search_for_files, append_pages,
-                             write_until_told_to_stop};
+                             write_until_told_to_stop, peek_after_reading};
     CHECK(pipe2(ends, O_NONBLOCK) == 0);
     input = (struct pollfd){ends[0], POLLIN};
     while (clock() < CLOCKS_PER_SEC * 0.35)
@@ -60,7 +70,7 @@ int main(int count, char **words)
             turns[atoi(words[1])]();
 }
 C
-for way in 0 1 2 3 4 5; do
+for way in 0 1 2 3 4 5 6; do
     trace ./server $way
     expect "$(report '.findings[] | select(.kind == "spin") | .message')" ''
 done

@@ -32,16 +32,28 @@ NOINLINE void log_the_end(void)
     CHECK(epoll_wait(set, &event, 1, -1) == 1 && read(ends[0], &c, 1) == 0 && write(2, "gone\n", 5) == 5);
 }
 NOINLINE void log_the_error(void) { CHECK(accept(listener, NULL, NULL) < 0 && write(2, "failed\n", 7) == 7); }
+NOINLINE void await_whole_header(void)
+{
+    char header[8];
+    CHECK(epoll_wait(set, &event, 1, -1) == 1 && recv(ends[0], header, 8, MSG_PEEK) == 3);
+}
+NOINLINE void log_the_departure(void)
+{
+    CHECK(epoll_wait(set, &event, 1, -1) == 1 && send(ends[0], "?", 1, MSG_NOSIGNAL) < 0 && write(2, "gone\n", 5) == 5);
+}
 int main(int count, char **words)
 {
-    void (*turns[])(void) = {read_the_end, read_too_soon, admit, reconnect, ask_for_child, log_the_end, log_the_error};
+    void (*turns[])(void) = {read_the_end, read_too_soon, admit, reconnect, ask_for_child, log_the_end, log_the_error,
+                             await_whole_header, log_the_departure};
     void (*turn)(void) = turns[atoi(words[1])];
     unlink("socket");
     listener = socket(AF_UNIX, SOCK_STREAM, 0), set = epoll_create1(0);
     CHECK(bind(listener, (void *)&here, sizeof here) == 0 && pipe2(ends, O_NONBLOCK) == 0);
-    if (turn == log_the_end || turn == log_the_error)
+    if (turn == await_whole_header || turn == log_the_departure)
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && write(ends[1], "GET", 3) == 3);
+    if (turn == log_the_end || turn == log_the_error || turn == log_the_departure)
         CHECK(dup2(open("/dev/null", O_WRONLY), 2) == 2);
-    if (turn == read_the_end || turn == log_the_end)
+    if (turn == read_the_end || turn == log_the_end || turn == await_whole_header || turn == log_the_departure)
         CHECK(close(ends[1]) == 0 && epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &event) == 0);
     if (turn == admit) {
         CHECK(listen(listener, 1) == 0 && epoll_ctl(set, EPOLL_CTL_ADD, listener, &event) == 0);
@@ -59,7 +71,7 @@ C
 way=0
 for expected in 'read_the_end *read kept returning*' 'read_too_soon *EAGAIN*' 'admit *accept*EMFILE*' \
     'reconnect *ECONNREFUSED*' 'ask_for_child *waitpid*' 'log_the_end *read kept returning*' \
-    'log_the_error *accept*EINVAL*'; do
+    'log_the_error *accept*EINVAL*' 'await_whole_header *epoll_wait kept returning*' 'log_the_departure *send*EPIPE*'; do
     trace ./server $((way++))
     expect "$(report '.findings[] | select(.kind == "spin") | .message')" "$expected% of a core*"
 done
