@@ -225,6 +225,19 @@ START_TEST(a_runtimes_thread_that_backs_off_makes_no_job_a_service)
 }
 END_TEST
 
+START_TEST(a_timer_makes_a_service_only_of_those_whose_work_waits_for_it)
+{
+    thread_id worker = add_thread();
+    model.threads.items[worker].time.running_ns = SECONDS(2);
+    HEAP("keep main", KB, MB, RISING);
+    split_time(READS("tick main", "timerfd", FILE_EVENTS, .count = 100, .total_ns = SECONDS(8)), 0,
+               SECONDS(8));
+    EXPECT("growth keep");
+    model.totals.call_times.items->is_busy = false;
+    EXPECT_HEALTH();
+}
+END_TEST
+
 START_TEST(lost_growth_comes_before_larger_growth_that_is_kept)
 {
     serve();
@@ -362,6 +375,7 @@ int main(void)
     tcase_add_test(tests, a_killed_process_is_a_service);
     tcase_add_test(tests, a_thread_that_ticks_beside_a_job_answers_for_its_own_memory);
     tcase_add_test(tests, a_runtimes_thread_that_backs_off_makes_no_job_a_service);
+    tcase_add_test(tests, a_timer_makes_a_service_only_of_those_whose_work_waits_for_it);
     tcase_add_test(tests, lost_growth_comes_before_larger_growth_that_is_kept);
     tcase_add_loop_test(tests, a_peak_is_large_and_passes, 0, ARRAY_SIZE(surges));
     tcase_add_loop_test(tests, a_job_that_waits_for_its_input_has_no_peak_in_its_only_work, 0, 2);

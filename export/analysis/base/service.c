@@ -48,7 +48,8 @@ static bool is_own_event(const struct analysis *analysis, const struct subject *
     VEC_EACH (write, &subject->totals)
         if ((*write)->action == ACTION_WRITE && (*write)->object == read->object)
             return true;
-    return is_beside_the_work(analysis, subject, read);
+    return cost_spares_busy_threads(&analysis->costs, read) &&
+           is_beside_the_work(analysis, subject, read);
 }
 
 static struct model_call_total requests_of(const struct analysis *analysis,
