@@ -116,10 +116,11 @@ void channel_explain_read(struct call *call, struct channel_use use, ssize_t res
     }
     bool is_explained = result > 0 && wake_take_for_transfer(thread, &call->event, sleep,
                                                              incoming(use.channel, WRITTEN));
-    /* One that carries no data of anybody's may be a signalfd. */
-    if (!is_explained &&
-        (call->event.error == EINTR || (result > 0 && use.channel & CHANNEL_EVENTS)))
-        wake_take_signal(thread, &call->event, sleep);
+    /* One that carries no data of anybody's may be a signalfd, and otherwise is a timer. */
+    bool is_event = result > 0 && use.channel & CHANNEL_EVENTS;
+    if (!is_explained && (call->event.error == EINTR || is_event) &&
+        !wake_take_signal(thread, &call->event, sleep) && is_event && call->off_ns)
+        wake_note_nap(thread, &call->event, ++thread->path.timer_naps);
 }
 
 /* The client may have written before the thread ran, so the reads that follow explain it too. */

@@ -27,7 +27,7 @@ struct path {
     } awakening;
     uint64_t children_since; /* the same start, which lasts longer for reaps */
     uint64_t tried;          /* when it last found that no child had ended */
-    uint32_t sleeps_since_try;
+    uint32_t sleeps_since_try, timer_naps;
     uint64_t nap_start,
         nap_end;           /* of its latest sleep, if that was one of many that just ran out */
     uint32_t full_channel; /* the latest that had no room for its write */
