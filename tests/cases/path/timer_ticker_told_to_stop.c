@@ -2,6 +2,7 @@
 // exit: 0
 // report: .critical_path.parts[0].kind => computing
 // truth: The join waits only for the next tick, since main has set a flag just before.
+#include <stdint.h>
 #include <sys/timerfd.h>
 
 #include "tests/cases/compute.h"
