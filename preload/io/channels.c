@@ -134,6 +134,8 @@ void channel_end_accept(struct call *call, struct channel_use use)
 void channel_explain_write(struct call *call, struct channel_use use, bool was_cut_short)
 {
     struct thread *thread = call->thread;
+    if (thread->path.full_channel == use.channel && !(use.channel & CHANNEL_TWO_WAY))
+        wake_note_input(thread);
     /* Any peer reads at some time, but that explains only a write that found no room. */
     if (call->off_ns || thread->path.full_channel == use.channel) {
         thread->path.full_channel = 0;

@@ -64,8 +64,8 @@ static inline void wake_note_blocked_write(struct thread *thread, uint32_t outle
 void wake_note_poll(struct thread *thread, const struct event *event, enum sleep sleep,
                     struct ring_mark mark, _Atomic uint64_t *idle_waits);
 
-/* The thread has read a pipe or an event, or has reaped a child. So the poll before was not idle by
- * itself: what came tells whether this is a job. */
+/* The thread has read a pipe or an event, has found room in a pipe, or has reaped a child. So the
+ * poll before was not idle by itself: what came tells whether this is a job. */
 static inline void wake_note_input(struct thread *thread)
 {
     struct awakening *awakening = &thread->path.awakening;

@@ -35,7 +35,7 @@ def run_job(lab, inputs, name, needs, line):
     lab.work = lab.new_folder(name)
     lab.must(["env", f"IN={inputs}", f"HERE={HEALTHY}", f"PATH={copies}:{SEARCH_PATH}",
               "GIT_CONFIG_GLOBAL=/dev/null", "HGRCPATH=",
-              *lab.preloaded("bash", "-o", "pipefail", "-c", f"exec >../output; {line}")])
+              *lab.preloaded("bash", "-o", "pipefail", "-c", line)])
     lab.await_trace()
     report = lab.report()
     assert report["time"]["running_ns"] > 0

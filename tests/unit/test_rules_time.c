@@ -105,22 +105,14 @@ END_TEST
 
 static const struct {
     bool is_stall;
-    uint64_t slept_ns, read_bytes;
     enum file_kind input;
-} inputs[] = {
-    {true, 0, 1000, FILE_STREAM_SOCKET}, {true, SECOND, 1000, FILE_PIPE},
-    {false, 0, 1000, FILE_PIPE},         {false, SECOND, 100, FILE_PIPE},
-    {false, SECOND, 800, FILE_EVENTS},
-};
+} inputs[] = {{true, FILE_STREAM_SOCKET}, {false, FILE_PIPE}, {false, FILE_EVENTS}};
 
 START_TEST(a_loop_that_never_idles_stalls_only_if_it_has_clients)
 {
     see(turn_at(2), "save loop:2 main", "fsync", ALL_MARKS);
-    struct model_call_total *polls = model.totals.call_totals.items;
-    polls->idle_waits = 0;
-    split_time(polls, MS, inputs[_i].slept_ns);
-    READS("take loop:3 main", "input", inputs[_i].input, .count = 100,
-          .bytes = inputs[_i].read_bytes, .last_ns = SECOND);
+    model.totals.call_totals.items->idle_waits = 0;
+    READS("take loop:3 main", "input", inputs[_i].input, .count = 100, .last_ns = SECOND);
     WRITES("answer loop:4 main", "input", inputs[_i].input, .count = 1);
     EXPECT(inputs[_i].is_stall ? "stall save" : "");
     model.narrowed = &(struct model_capture){.end_ns = RUN_NS};

@@ -219,37 +219,25 @@ static void report(struct analysis *analysis, const struct subject *subject,
     free(length);
 }
 
-static struct model_call_total reads_of(const struct subject *subject, enum file_kind kind)
-{
-    struct model_call_total reads = {0};
-    VEC_EACH (total, &subject->totals)
-        if ((*total)->action == ACTION_READ && (*total)->file_kind == kind)
-            row_add(call_total_fields, &reads, *total);
-    return reads;
-}
-
-/* For a process without requests. A job polls too: for its own threads, or to see that a read will
- * not block. And a shell is meant to wait for the command that was typed. */
+/* For a process without requests. A job polls too: for its own threads, and for its pipes. And a
+ * shell is meant to wait for the command that was typed. */
 static bool keeps_somebody_waiting(const struct analysis *analysis, const struct subject *subject,
                                    const struct turn *turn)
 {
-    bool idles = false, sleeps = false, turn_waited = false;
+    bool idles = false, turn_waited = false;
+    uint64_t typed = 0;
     VEC_EACH (row, &subject->totals) {
         const struct model_call_total *total = *row;
-        if (total->stack == turn->rows->loop) {
-            struct cost cost = cost_of(&analysis->costs, total);
+        if (total->stack == turn->rows->loop)
             idles |= total->idle_waits >= MIN_IDLE_CALLS;
-            sleeps |= cost.blocked_ns > cost.running_ns;
-        } else if (turn->worst && total->stack == turn->worst->stack) {
+        else if (total->action == ACTION_READ && total->file_kind == FILE_DEVICE)
+            typed += total->count;
+        else if (turn->worst && total->stack == turn->worst->stack)
             turn_waited |= total->category == CATEGORY_WAIT;
-        }
     }
-    if (turn_waited && subject->children && reads_of(subject, FILE_DEVICE).count >= MIN_IDLE_CALLS)
+    if (turn_waited && subject->children && typed >= MIN_IDLE_CALLS)
         return false;
-    /* Single bytes in a pipe are tokens, or calls to wake up. */
-    struct model_call_total piped = reads_of(subject, FILE_PIPE);
-    return idles || subject_is_service(analysis, subject) ||
-           (sleeps && piped.count >= MIN_IDLE_CALLS && piped.bytes > piped.count);
+    return idles || subject_is_service(analysis, subject);
 }
 
 static int longest_first(const void *left, const void *right)
