@@ -29,6 +29,19 @@ static void build_graph(struct pass *pass)
     pass->allocator->list_blocks(&pass->heap);
 }
 
+/* They keep no block alive, but may point into one: jemalloc has there the start of each gigabyte
+ * that the thread has used lately. An ended thread's may be other memory by now. */
+static void leave_out_allocators_locals(struct pass *pass, const thread_words_list *known)
+{
+    struct map runs = {0};
+    VEC_EACH (thread, &pass->threads)
+        *map_slot(&runs, thread->tid) = true;
+    VEC_EACH (thread, known)
+        if (thread->allocators_locals.start && map_get(&runs, thread->tid))
+            VEC_PUSH(&pass->graph.no_roots, thread->allocators_locals);
+    map_free(&runs);
+}
+
 static void mark_memory(struct marks *marks, const root_list *roots)
 {
     VEC_EACH (root, roots) {
@@ -127,6 +140,7 @@ void pass_mark(struct pass *pass, uint64_t exit_frame, bool is_running)
     pass->marks.header_bytes = pass->heap.has_threads ? pass->allocator->header_bytes : 0;
     build_graph(pass);
     thread_words_list known = tables_threads(&pass->memory, &pass->guide);
+    leave_out_allocators_locals(pass, &known);
     range_list stacks =
         stacks_trim(&pass->graph, &pass->threads, &known, memory_word(&pass->memory, exit_frame));
     root_list roots = roots_list(&pass->graph, &pass->guide, &stacks);

@@ -88,10 +88,9 @@ static enum scan_outcome look(struct scanner *scanner, struct suspects *suspects
     if (scan_least_ns(memory_bytes_to_read(&pass->memory)) > scanner->allowed_ns)
         return SCAN_PASSED_OVER;
     pass->threads = threads_list(&pass->memory, !suspects);
-    if (suspects) {
-        renumber_threads(&pass->threads, process_of(scan));
+    renumber_threads(&pass->threads, process_of(scan));
+    if (suspects)
         suspects_judge_threads(suspects, &pass->threads, scan->file, process_of(scan));
-    }
     pass->memory.deadline_ns = scanner->deadline_ns;
     pass_mark(pass, suspects ? 0 : process_of(scan)->exit_frame, suspects);
     return pass->memory.is_late ? SCAN_PASSED_OVER

@@ -199,6 +199,8 @@ void other_allocator_describe(void)
         tracer_set_flag(UNSEEN_MALLOC);
     else if (is_other)
         tracer_set_flag(OTHER_ALLOCATOR);
+    if (followed && !real_came_last)
+        own_memory_find_locals(followed);
     const struct link_map *module;
     for (module = real_first_object()->l_next; module && !has_bystander; module = module->l_next)
         has_bystander = is_bystander(module);

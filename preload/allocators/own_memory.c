@@ -1,11 +1,14 @@
 #include "preload/allocators/own_memory.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "preload/base/real.h"
 #include "preload/blocks/bounds.h"
 
 enum { MAX_OWN_BLOCKS = 32 };
+
+struct thread_locals own_memory_locals;
 
 /* Where the allocator's calls go on to. */
 static __typeof__(mmap) *next_mmap;
@@ -115,4 +118,22 @@ bool own_memory_watch(const struct redirection *redirection, bool keeps_bounds)
     return WATCH("sbrk", next_sbrk, own_sbrk) && WATCH("__sbrk", libc_sbrk, own_libc_sbrk) &&
            WATCH("_Znwm", next_new, own_new) && WATCH("_ZdlPv", next_delete, own_delete) &&
            WATCH("_ZdlPvm", next_sized_delete, own_sized_delete);
+}
+
+static int note_locals(struct dl_phdr_info *module, size_t size, void *allocator)
+{
+    (void)size;
+    if (module->dlpi_addr != ((const struct link_map *)allocator)->l_addr)
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum && module->dlpi_tls_data; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS)
+            own_memory_locals = (struct thread_locals){
+                (ptrdiff_t)((uintptr_t)module->dlpi_tls_data - (uintptr_t)pthread_self()),
+                module->dlpi_phdr[i].p_memsz};
+    return 1;
+}
+
+void own_memory_find_locals(const struct link_map *allocator)
+{
+    dl_iterate_phdr(note_locals, (void *)allocator);
 }

@@ -7,7 +7,7 @@
 #include "preload/format/ref.h"
 #include <stdbool.h>
 
-enum { PRIVATE_TABLES_VERSION = 9 };
+enum { PRIVATE_TABLES_VERSION = 10 };
 
 /* Where they are. A process's record has its address. */
 struct scan_guide {
@@ -20,6 +20,14 @@ struct scan_guide {
     const void *threads;
     size_t next_thread, thread_handle, thread_argument, thread_signal_stack, thread_stopped_at;
     size_t thread_own_stack; /* a stack_t */
+    size_t thread_tid;
+    const struct thread_locals *allocators_locals;
+};
+
+/* Where a module's thread-local variables are, from each thread's handle. */
+struct thread_locals {
+    ptrdiff_t offset;
+    size_t bytes;
 };
 
 /* The library lists its first few hundred mappings. A start of 0 marks a free place. */

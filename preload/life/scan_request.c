@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "preload/allocators/own_memory.h"
 #include "preload/base/real.h"
 #include "preload/blocks/bounds.h"
 #include "preload/format/private_tables.h"
@@ -34,7 +35,9 @@ static const struct scan_guide guide = {
     .thread_argument = offsetof(struct thread, argument),
     .thread_signal_stack = offsetof(struct thread, signal_stack),
     .thread_stopped_at = offsetof(struct thread, stopped_at),
-    .thread_own_stack = offsetof(struct thread, sampler.stack.own)};
+    .thread_own_stack = offsetof(struct thread, sampler.stack.own),
+    .thread_tid = offsetof(struct thread, tid),
+    .allocators_locals = &own_memory_locals};
 
 /* libc uses that field only for the buffers that it allocated itself. */
 void scan_request_keep_buffers(void)

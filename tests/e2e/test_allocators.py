@@ -116,6 +116,15 @@ def test_an_exit_during_a_large_realloc_gets_a_true_verdict_or_none(lab, allocat
             assert lost(report) == {"lose_behind_freed_table": 500000}
 
 
+def test_a_round_address_inside_a_block_is_no_pointer_to_it(lab):
+    def finds_it():
+        run_large_blocks(lab, "round", need_library(ALLOCATORS["jemalloc"]))
+        return unreachable(lab.report())[-1] == 2 << 20
+
+    # In one layout of thirty, two numbers in libm's unwind tables spell such an address too.
+    assert any(finds_it() for _ in range(8))
+
+
 def test_an_empty_block_is_not_read(lab):
     run_large_blocks(lab, "empty", need_library("libtcmalloc_minimal_debug.so.4"),
                      "TCMALLOC_PAGE_FENCE=1")

@@ -106,8 +106,10 @@ void marks_add_range(struct marks *marks, struct range range, enum root_kind kin
                 continue;
             /* A frame may hold nothing but a cursor, beside any number of numbers. */
             bool is_among_numbers =
-                kind != ROOT_STACK && numbers_may_be(words[i]) &&
-                numbers_surround(&graph->numbers, &graph->window, from, (struct range){0});
+                kind == ROOT_STACK
+                    ? numbers_may_cover_pointer(words[i])
+                    : numbers_may_be(words[i]) && numbers_surround(&graph->numbers, &graph->window,
+                                                                   from, (struct range){0});
             marks_add(marks, graph_find(graph, address, is_among_numbers),
                       (struct root){from, kind});
             uint32_t next = kind == ROOT_STACK && marks->header_bytes

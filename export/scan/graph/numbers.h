@@ -15,6 +15,13 @@ static inline bool numbers_may_be(uint64_t word)
     return word <= UINT32_MAX;
 }
 
+/* Frames are full of old pointers whose lower half a small int has overwritten. They all lead to
+ * the same few places, and would keep whatever block lies there. */
+static inline bool numbers_may_cover_pointer(uint64_t word)
+{
+    return (int32_t)word == (int16_t)word;
+}
+
 /* Whether the small word at an address in the window stands among numbers. Its neighbours are those
  * in its `block`, or in its page if the block is smaller than that or is none. A small block is a
  * record, whose aligned words always count as pointers. */

@@ -166,15 +166,23 @@ thread_words_list tables_threads(const struct memory *memory, const struct scan_
 {
     enum { MOST_THREADS = 1 << 22 }; /* so that a scribbled list ends */
     thread_words_list threads = {0};
+    struct thread_locals locals = {0};
+    memory_fetch(memory, (uintptr_t)guide->allocators_locals, &locals, sizeof locals);
     for (uint64_t thread = memory_word(memory, follow(memory, guide->threads));
          thread && threads.count < MOST_THREADS;
-         thread = memory_word(memory, thread + guide->next_thread))
-        VEC_PUSH(&threads,
-                 (struct thread_words){memory_word(memory, thread + guide->thread_handle),
-                                       memory_word(memory, thread + guide->thread_argument),
-                                       memory_word(memory, thread + guide->thread_signal_stack),
-                                       memory_word(memory, thread + guide->thread_stopped_at),
-                                       read_stack(memory, thread + guide->thread_own_stack)});
+         thread = memory_word(memory, thread + guide->next_thread)) {
+        struct thread_words words = {
+            .handle = memory_word(memory, thread + guide->thread_handle),
+            .argument = memory_word(memory, thread + guide->thread_argument),
+            .signal_stack = memory_word(memory, thread + guide->thread_signal_stack),
+            .stopped_at = memory_word(memory, thread + guide->thread_stopped_at),
+            .own_stack = read_stack(memory, thread + guide->thread_own_stack)};
+        uint64_t start = words.handle + locals.offset;
+        if (words.handle && locals.bytes &&
+            memory_fetch(memory, thread + guide->thread_tid, &words.tid, sizeof words.tid))
+            words.allocators_locals = (struct range){start, start + locals.bytes};
+        VEC_PUSH(&threads, words);
+    }
     return threads;
 }
 

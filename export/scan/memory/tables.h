@@ -32,6 +32,8 @@ struct thread_words {
     uint64_t signal_stack;  /* until it ends; the program need not keep its address */
     uint64_t stopped_at;    /* where it left its own stack for a handler that never returns, or 0 */
     struct range own_stack; /* the signal stack that the library has given it, if any */
+    pid_t tid;
+    struct range allocators_locals; /* if the thread still runs */
 };
 
 typedef VEC(struct thread_words) thread_words_list;

@@ -89,6 +89,30 @@ NOINLINE static void wipe_stack(void)
     explicit_bzero((char[30000]){0}, 30000);
 }
 
+/* Returns how many times 4 GB the round address is. The blocks that lack one are kept. */
+NOINLINE static uintptr_t lose_around_round_address(void)
+{
+    enum { MOST_BLOCKS = 1 << 16, MARGIN = MEGABYTE / 8 };
+    static void *volatile others[MOST_BLOCKS];
+    for (int i = 0;; i++) {
+        CHECK(i < MOST_BLOCKS && (others[i] = malloc(2 * MEGABYTE)));
+        uintptr_t start = (uintptr_t)others[i], times = (start + 2 * MEGABYTE - MARGIN) >> 32;
+        if ((start + MARGIN) >> 32 != times) {
+            others[i] = NULL;
+            return times;
+        }
+    }
+}
+
+/* jemalloc has that address in a cache, and the frame has what an int leaves of an old pointer. */
+static void exit_beside_round_address(void)
+{
+    volatile uintptr_t half_old = lose_around_round_address() << 32 | 7;
+    wipe_stack();
+    puts("0");
+    exit(!half_old);
+}
+
 int main(int count, char **words)
 {
     CHECK(count == 2);
@@ -98,6 +122,8 @@ int main(int count, char **words)
         free(realloc(sink = malloc(0), 10)); /* NOLINT(*UnixAPI) */
     if (strcmp(words[1], "spare") == 0)
         keep_in_spare_ends();
+    if (strcmp(words[1], "round") == 0)
+        exit_beside_round_address();
     if (strcmp(words[1], "move") == 0) {
         lose_behind_freed_table();
         wipe_stack();
