@@ -18,5 +18,12 @@
 #define LOAD(place) atomic_load_explicit(place, memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(place, value, memory_order_relaxed)
 #define PUBLISH(place, value) atomic_store_explicit(place, value, memory_order_release)
+/* Starts to take a line from the other cores. On x86-64 the builtin would only get a share of it.
+ */
+#ifdef __x86_64__
+#define PREFETCH_TO_WRITE(place) __asm__ volatile("prefetchw %a0" : : "p"(place))
+#else
+#define PREFETCH_TO_WRITE(place) __builtin_prefetch(place, 1)
+#endif
 /* Keeps the compiler from moving memory accesses past a point where a signal may arrive. */
 #define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)

@@ -25,6 +25,16 @@ static ALWAYS_INLINE struct watched_lock *find_watch(uintptr_t key)
     return table ? shared_watch(table, key) : NULL;
 }
 
+/* For the holder, before it reads and then writes what the waiters have written. A hold that is a
+ * little longer than their way into the kernel puts them to sleep, which costs far more. */
+static ALWAYS_INLINE void fetch_notes(const struct watched_lock *watch)
+{
+    if (watch) {
+        PREFETCH_TO_WRITE(&watch->waiters);
+        PREFETCH_TO_WRITE(&watch->releases.longest);
+    }
+}
+
 /* Before the lock is taken, so that the walk keeps nobody waiting. The return address of a shared
  * lock's holder would mean nothing to another process, so that always becomes a stack. */
 static NOINLINE void take_stack(struct lock_attempt *attempt)
@@ -174,6 +184,7 @@ static void record_wait(struct lock_attempt *attempt, struct thread *thread)
 
 void lock_end(struct lock_attempt *attempt, bool acquired, int error)
 {
+    fetch_notes(attempt->watch);
     attempt->call.has_waker = !error;
     struct thread *thread = call_stop(&attempt->call, error);
     if (thread) {
@@ -237,6 +248,7 @@ struct held_lock lock_releasing(const volatile void *lock, const struct unwind_o
         return (struct held_lock){0};
     struct held_lock entry = take_from_list(held, lock);
     struct watched_lock *watch = entry.address ? find_watch(entry.address) : NULL;
+    fetch_notes(watch);
     if (watch && LOAD(&watch->waiters) > 0)
         note_release(watch, entry, origin);
     return entry;
