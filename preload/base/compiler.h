@@ -18,8 +18,7 @@
 #define LOAD(place) atomic_load_explicit(place, memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(place, value, memory_order_relaxed)
 #define PUBLISH(place, value) atomic_store_explicit(place, value, memory_order_release)
-/* Starts to take a line from the other cores. On x86-64 the builtin would only get a share of it.
- */
+/* Starts to take a line from the other cores. On x86-64 the builtin would only share it. */
 #ifdef __x86_64__
 #define PREFETCH_TO_WRITE(place) __asm__ volatile("prefetchw %a0" : : "p"(place))
 #else

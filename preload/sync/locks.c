@@ -248,9 +248,10 @@ struct held_lock lock_releasing(const volatile void *lock, const struct unwind_o
         return (struct held_lock){0};
     struct held_lock entry = take_from_list(held, lock);
     struct watched_lock *watch = entry.address ? find_watch(entry.address) : NULL;
-    fetch_notes(watch);
-    if (watch && LOAD(&watch->waiters) > 0)
+    if (watch && LOAD(&watch->waiters) > 0) {
+        fetch_notes(watch); /* not sooner: an rwlock's readers would take them from each other */
         note_release(watch, entry, origin);
+    }
     return entry;
 }
 
